@@ -17,8 +17,8 @@ import (
 
 	"github.com/creack/pty"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
-	"example.com/mq/internal/wire"
 )
 
 func fileWith(t *testing.T, text string) string {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/transport"
-	"example.com/mq/internal/wsconn"
+	"example.com/mq/internal/net/transport"
+	"example.com/mq/internal/net/wsconn"
 )
 
 // addressOptions are the flags, and the environment, that say where the broker

@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/bench"
-	"example.com/mq/internal/child"
-	"example.com/mq/internal/heap"
+	"example.com/mq/internal/command/bench"
+	"example.com/mq/internal/process/child"
+	"example.com/mq/internal/process/heap"
+	"example.com/mq/internal/text/words"
 	"example.com/mq/internal/ui"
-	"example.com/mq/internal/words"
 )
 
 type benchOptions struct {

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // benchReport is what scripts rely on.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
-	"example.com/mq/internal/wire"
 )
 
 // startAt runs a command of mq against a port of the loopback address.

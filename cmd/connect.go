@@ -16,11 +16,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/debuglog"
-	"example.com/mq/internal/property"
-	"example.com/mq/internal/server"
-	"example.com/mq/internal/target"
-	"example.com/mq/internal/transport"
+	"example.com/mq/internal/connect/debuglog"
+	"example.com/mq/internal/connect/host"
+	"example.com/mq/internal/connect/target"
+	"example.com/mq/internal/net/transport"
+	"example.com/mq/internal/payload/property"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/embedbroker"
 )

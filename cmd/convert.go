@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/artemis"
-	"example.com/mq/internal/textfile"
+	"example.com/mq/internal/access/artemis"
+	"example.com/mq/internal/text/textfile"
 	"example.com/mq/internal/ui"
 )
 

@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/lines"
-	"example.com/mq/internal/property"
-	"example.com/mq/internal/transport"
+	"example.com/mq/internal/net/transport"
+	"example.com/mq/internal/payload/property"
+	"example.com/mq/internal/text/lines"
 	"example.com/mq/pkg/client"
 )
 

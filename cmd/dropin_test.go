@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
-	"example.com/mq/internal/wire"
 )
 
 // A family is mosquitto's three clients, or mq under their names.

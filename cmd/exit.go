@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/child"
-	"example.com/mq/internal/subscriber"
+	"example.com/mq/internal/command/sub"
+	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/ui"
-	"example.com/mq/internal/wire"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
 )

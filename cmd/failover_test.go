@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
-	"example.com/mq/internal/wire"
 )
 
 func urls(ports ...string) string {

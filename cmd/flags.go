@@ -12,8 +12,8 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/dialect"
-	"example.com/mq/internal/words"
+	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/text/words"
 	"example.com/mq/pkg/embedbroker"
 )
 

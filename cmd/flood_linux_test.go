@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
-	"example.com/mq/internal/wire"
 )
 
 // A flood that nobody receives never makes its reader wait, and wakes no other goroutine.

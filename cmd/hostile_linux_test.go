@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // A rogue opens raw connections to a broker, which stay open until the test ends.

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/mq/internal/lint"
-	"example.com/mq/internal/words"
+	"example.com/mq/internal/text/words"
 )
 
 type lintOptions struct {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/transport"
+	"example.com/mq/internal/net/transport"
 )
 
 // A login is the credentials for one broker, with their origins.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/transport"
-	"example.com/mq/internal/wire"
-	"example.com/mq/internal/wsconn"
+	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/net/transport"
+	"example.com/mq/internal/net/wsconn"
 	"example.com/mq/pkg/client"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/dialect"
-	"example.com/mq/internal/lines"
-	"example.com/mq/internal/sift"
+	"example.com/mq/internal/command/match"
+	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/text/lines"
 	"example.com/mq/pkg/match"
 )
 

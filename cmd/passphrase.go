@@ -5,9 +5,9 @@ import (
 	"os"
 	"runtime"
 
-	"example.com/mq/internal/auth"
-	"example.com/mq/internal/child"
-	"example.com/mq/internal/tlsfile"
+	"example.com/mq/internal/access/passwords"
+	"example.com/mq/internal/net/tlsfile"
+	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/ui"
 )
 

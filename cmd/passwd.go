@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/auth"
-	"example.com/mq/internal/textfile"
+	"example.com/mq/internal/access/passwords"
+	"example.com/mq/internal/text/textfile"
 	"example.com/mq/internal/ui"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/child"
-	"example.com/mq/internal/probe"
-	"example.com/mq/internal/words"
+	"example.com/mq/internal/command/probe"
+	"example.com/mq/internal/process/child"
+	"example.com/mq/internal/text/words"
 )
 
 type probeOptions struct {

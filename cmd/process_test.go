@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"testing"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
-	"example.com/mq/internal/wire"
 )
 
 // startPiped starts a command whose standard input stays open.

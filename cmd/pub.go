@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/child"
-	"example.com/mq/internal/publisher"
-	"example.com/mq/internal/target"
-	"example.com/mq/internal/transport"
+	"example.com/mq/internal/command/pub"
+	"example.com/mq/internal/connect/target"
+	"example.com/mq/internal/net/transport"
+	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/ui"
 )
 

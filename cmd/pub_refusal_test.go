@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
-	"example.com/mq/internal/wire"
 )
 
 func TestPubNoticesAHangUpAtQoS0(t *testing.T) {

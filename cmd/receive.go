@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/child"
-	"example.com/mq/internal/format"
-	"example.com/mq/internal/subscriber"
+	"example.com/mq/internal/command/sub"
+	"example.com/mq/internal/payload/format"
+	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 )

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/mq/internal/debuglog"
-	"example.com/mq/internal/lines"
+	"example.com/mq/internal/connect/debuglog"
+	"example.com/mq/internal/process/version"
+	"example.com/mq/internal/text/lines"
 	"example.com/mq/internal/ui"
-	"example.com/mq/internal/version"
 	"example.com/mq/pkg/client"
 )
 

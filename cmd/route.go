@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/mq/internal/dialect"
-	"example.com/mq/internal/lines"
-	"example.com/mq/internal/plan"
-	"example.com/mq/internal/rehearsal"
-	"example.com/mq/internal/textfile"
+	"example.com/mq/internal/connect/dryrun"
+	"example.com/mq/internal/lint/plan"
+	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/text/lines"
+	"example.com/mq/internal/text/textfile"
 	"example.com/mq/pkg/embedbroker"
 )
 

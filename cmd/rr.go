@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/publisher"
-	"example.com/mq/internal/subscriber"
+	"example.com/mq/internal/command/pub"
+	"example.com/mq/internal/command/sub"
 	"example.com/mq/pkg/match"
 )
 

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
-	"example.com/mq/internal/wire"
 )
 
 // startScripted starts a broker for what real ones will not do on demand. It

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/publisher"
+	"example.com/mq/internal/command/pub"
 	"example.com/mq/pkg/client"
 )
 

@@ -14,11 +14,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/child"
-	"example.com/mq/internal/dialect"
-	"example.com/mq/internal/heap"
-	"example.com/mq/internal/server"
-	"example.com/mq/internal/transport"
+	"example.com/mq/internal/connect/host"
+	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/net/transport"
+	"example.com/mq/internal/process/child"
+	"example.com/mq/internal/process/heap"
 	"example.com/mq/pkg/embedbroker"
 )
 

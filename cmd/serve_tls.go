@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/transport"
+	"example.com/mq/internal/net/transport"
 )
 
 func (o *serveOptions) registerTLS(flags *pflag.FlagSet) {

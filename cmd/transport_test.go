@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"testing"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
-	"example.com/mq/internal/wire"
 )
 
 // serveOn starts mq serve on a URL. The port is empty for a Unix socket.

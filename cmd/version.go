@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/mq/internal/version"
+	"example.com/mq/internal/process/version"
 )
 
 func newVersion(io *streams) *cobra.Command {

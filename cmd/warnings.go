@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/mq/internal/target"
+	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 )

@@ -19,8 +19,8 @@ import (
 	"syscall"
 	"testing"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
-	"example.com/mq/internal/wire"
 )
 
 func startWhy(t *testing.T, port string, args ...string) *testpeer.Process {

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/child"
-	"example.com/mq/internal/subscriber"
-	"example.com/mq/internal/worker"
+	"example.com/mq/internal/command/sub"
+	"example.com/mq/internal/command/work"
+	"example.com/mq/internal/process/child"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 func TestWorkAcknowledgesOnlyWhatTheBrokerConfirmed(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mq/internal/acl"
-	"example.com/mq/internal/textfile"
+	"example.com/mq/internal/access/acl"
+	"example.com/mq/internal/text/textfile"
 	"example.com/mq/pkg/match"
 )
 

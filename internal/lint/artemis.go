@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mq/internal/artemis"
-	"example.com/mq/internal/textfile"
-	"example.com/mq/internal/yamldoc"
+	"example.com/mq/internal/access/artemis"
+	"example.com/mq/internal/text/textfile"
+	"example.com/mq/internal/text/yamldoc"
 )
 
 // parseKeyed returns the documents that have a key at the top. A file that does

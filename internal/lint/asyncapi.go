@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/mq/internal/textfile"
-	"example.com/mq/internal/yamldoc"
+	"example.com/mq/internal/text/textfile"
+	"example.com/mq/internal/text/yamldoc"
 	"example.com/mq/pkg/match"
 )
 

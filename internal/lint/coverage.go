@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mq/internal/nearmiss"
+	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/pkg/match"
 )
 

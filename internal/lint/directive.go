@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mq/internal/textfile"
+	"example.com/mq/internal/text/textfile"
 )
 
 // A directive is a comment that turns rules off.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/mq/internal/textfile"
+	"example.com/mq/internal/text/textfile"
 )
 
 // A Finding is one mistake. Users' text in its sentences is quoted.

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mq/internal/lines"
-	"example.com/mq/internal/textfile"
+	"example.com/mq/internal/text/lines"
+	"example.com/mq/internal/text/textfile"
 )
 
 // A Type is a kind of input.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"example.com/mq/internal/dialect"
-	"example.com/mq/internal/nearmiss"
+	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/pkg/match"
 )
 

@@ -16,8 +16,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/dialect"
-	"example.com/mq/internal/textfile"
+	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/text/textfile"
 )
 
 // Options says what to check, and how.

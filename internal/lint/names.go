@@ -8,8 +8,8 @@ import (
 	"sync"
 	"unicode"
 
-	"example.com/mq/internal/dialect"
-	"example.com/mq/internal/plan"
+	"example.com/mq/internal/lint/plan"
+	"example.com/mq/internal/mqtt/dialect"
 	"example.com/mq/pkg/match"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mq/internal/nearmiss"
-	"example.com/mq/internal/plan"
+	"example.com/mq/internal/lint/plan"
+	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/pkg/match"
 )
 

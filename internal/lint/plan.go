@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/mq/internal/acl"
-	"example.com/mq/internal/plan"
-	"example.com/mq/internal/rehearsal"
-	"example.com/mq/internal/textfile"
+	"example.com/mq/internal/access/acl"
+	"example.com/mq/internal/connect/dryrun"
+	"example.com/mq/internal/lint/plan"
+	"example.com/mq/internal/text/textfile"
 	"example.com/mq/pkg/embedbroker"
 	"example.com/mq/pkg/match"
 )

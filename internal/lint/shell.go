@@ -7,7 +7,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"example.com/mq/internal/textfile"
+	"example.com/mq/internal/text/textfile"
 )
 
 // A script is a shell script under inspection. This file follows its variables,

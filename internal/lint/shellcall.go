@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 	"mvdan.cc/sh/v3/syntax"
 
-	"example.com/mq/internal/property"
-	"example.com/mq/internal/textfile"
+	"example.com/mq/internal/payload/property"
+	"example.com/mq/internal/text/textfile"
 )
 
 // wrappers run a command that is among their arguments.

@@ -6,7 +6,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"example.com/mq/internal/textfile"
+	"example.com/mq/internal/text/textfile"
 )
 
 // maxUnrolled bounds the bytes of a script that are read again, as nested loops multiply.

@@ -12,7 +12,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"example.com/mq/internal/textfile"
+	"example.com/mq/internal/text/textfile"
 )
 
 // maxTreeDepth keeps the parser, and each walk of its tree, from overflowing the stack.

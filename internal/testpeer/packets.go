@@ -4,8 +4,8 @@ import (
 	"iter"
 	"net"
 
-	"example.com/mq/internal/netio"
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/net/netio"
 )
 
 // Packets yields what arrives on conn until it ends, with the version in force. That is

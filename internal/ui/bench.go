@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/mq/internal/bench"
+	"example.com/mq/internal/command/bench"
 )
 
 var limitWords = map[bench.Limit]string{

@@ -8,7 +8,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 
-	"example.com/mq/internal/topictree"
+	"example.com/mq/internal/command/tree/topictree"
 )
 
 // A Layout divides the explorer's screen. The pane is beside the tree on a wide

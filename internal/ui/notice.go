@@ -13,7 +13,7 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"example.com/mq/internal/nearmiss"
+	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/pkg/match"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/docker/go-units"
 
-	"example.com/mq/internal/property"
-	"example.com/mq/internal/topictree"
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/command/tree/topictree"
+	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/payload/property"
 	"example.com/mq/pkg/client"
 )
 

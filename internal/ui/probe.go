@@ -6,7 +6,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"example.com/mq/internal/probe"
+	"example.com/mq/internal/command/probe"
 )
 
 // Probe draws what mq probe found: a table for people, or else lines of three

@@ -8,7 +8,7 @@ import (
 	"charm.land/lipgloss/v2"
 	"charm.land/lipgloss/v2/tree"
 
-	"example.com/mq/internal/rehearsal"
+	"example.com/mq/internal/connect/dryrun"
 	"example.com/mq/pkg/match"
 )
 

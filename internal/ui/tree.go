@@ -11,7 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/docker/go-units"
 
-	"example.com/mq/internal/topictree"
+	"example.com/mq/internal/command/tree/topictree"
 )
 
 // Tree prints the topic tree for people, with a line of totals.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/eclipse/paho.golang/paho"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // A Version is a version of MQTT.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/mq/internal/dialect"
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // This file confirms QoS 0 on a broker that refuses a publish by hanging up. After a

@@ -11,8 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
-	"example.com/mq/internal/wire"
 	"example.com/mq/pkg/client"
 )
 

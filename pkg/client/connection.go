@@ -12,7 +12,7 @@ import (
 
 	"github.com/eclipse/paho.golang/paho"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // A connection is one network connection, with the paho client that runs on it.

@@ -7,7 +7,7 @@ import (
 	"time"
 	"unicode"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 var (

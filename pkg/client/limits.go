@@ -3,7 +3,7 @@ package client
 import (
 	"time"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // Limits are what a broker announced as the client connected. MQTT 3 announces

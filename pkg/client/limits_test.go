@@ -7,8 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"example.com/mq/internal/dialect"
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/client"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"example.com/mq/internal/netio"
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/net/netio"
 )
 
 // linkReader is the reading half of a link. It checks each packet, and hands it to

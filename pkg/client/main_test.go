@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
-	"example.com/mq/internal/wire"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/embedbroker"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/eclipse/paho.golang/paho/log"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // A pinger keeps a link alive. Unlike paho's own, it does not blame the broker

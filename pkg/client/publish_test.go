@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/client"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gammazero/deque"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // dismissal is a broker's refusal of a connection, or its end of one. A Server

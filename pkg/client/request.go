@@ -9,7 +9,7 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho/session"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // A request is one SUBSCRIBE or UNSUBSCRIBE, as paho's session takes it to number it.

@@ -9,8 +9,8 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho/session"
 
-	"example.com/mq/internal/netio"
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/net/netio"
 )
 
 // A sessionHook stands between one connection's paho client and the session

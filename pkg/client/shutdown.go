@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // ShutdownOptions changes how [Client.ShutdownWith] leaves. MQTT 3 has no way to

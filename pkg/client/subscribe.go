@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/match"
 )
 

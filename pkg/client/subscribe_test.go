@@ -5,7 +5,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/client"
 )
 

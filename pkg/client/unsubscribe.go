@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/match"
 )
 

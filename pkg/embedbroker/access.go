@@ -7,8 +7,8 @@ import (
 	"net"
 	"time"
 
-	"example.com/mq/internal/netio"
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/net/netio"
 	"example.com/mq/pkg/match"
 )
 

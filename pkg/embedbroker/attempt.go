@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/mq/internal/netio"
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/net/netio"
 )
 
 // A client may send its messages right behind its CONNECT, close, and connect again

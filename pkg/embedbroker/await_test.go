@@ -4,7 +4,7 @@ import (
 	"context"
 	"testing"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 func TestAwaitSubscriberWaitsForAMatch(t *testing.T) {

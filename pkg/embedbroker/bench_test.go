@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // A relay takes batches of messages through a broker over TCP, and itself allocates nothing.

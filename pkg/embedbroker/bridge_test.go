@@ -3,7 +3,7 @@ package embedbroker_test
 import (
 	"testing"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/embedbroker"
 )
 

@@ -24,9 +24,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/mq/internal/dialect"
-	"example.com/mq/internal/netio"
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/net/netio"
 	"example.com/mq/pkg/match"
 )
 

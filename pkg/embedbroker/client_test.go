@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // A client speaks raw packets. It reads only when asked to, and acknowledges

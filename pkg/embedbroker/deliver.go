@@ -1,6 +1,6 @@
 package embedbroker
 
-import "example.com/mq/internal/wire"
+import "example.com/mq/internal/mqtt/wire"
 
 // MQTT 3 has no Receive Maximum, so the broker picks the window. A group
 // member's is small, so that one slow worker cannot hoard the backlog.

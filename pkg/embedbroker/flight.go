@@ -3,7 +3,7 @@ package embedbroker
 import (
 	"slices"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // A flight is a QoS 1 or 2 delivery that was sent and is not fully acknowledged.

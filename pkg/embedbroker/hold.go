@@ -1,6 +1,6 @@
 package embedbroker
 
-import "example.com/mq/internal/wire"
+import "example.com/mq/internal/mqtt/wire"
 
 const (
 	// maxWithheldBytes bounds what one publisher adds to full queues before the

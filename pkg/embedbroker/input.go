@@ -5,7 +5,7 @@ import (
 	"net"
 	"sync"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // These bound how long one connection holds the lock: in packets, and in the

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 const (

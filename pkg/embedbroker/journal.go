@@ -5,8 +5,8 @@ import (
 	"log/slog"
 	"time"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/store"
-	"example.com/mq/internal/wire"
 )
 
 // retryInterval is the time between commits while they fail.

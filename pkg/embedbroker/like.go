@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/mq/internal/dialect"
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/match"
 )
 

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
-	"example.com/mq/internal/wire"
 )
 
 // A trial is one client's visit: it subscribes to the filter, and publishes to the topic.

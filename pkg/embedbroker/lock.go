@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"time"
 
-	"example.com/mq/internal/netio"
+	"example.com/mq/internal/net/netio"
 )
 
 // deferred is the work that gathers under the lock and is done by unlock.

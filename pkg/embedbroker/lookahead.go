@@ -3,7 +3,7 @@ package embedbroker
 import (
 	"runtime"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 const (

@@ -3,7 +3,7 @@ package embedbroker
 import (
 	"strings"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // A DropReason says why the broker gave up on one copy of a message.

@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"time"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // A party is a client or a group, as the log names it.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // wantOnlyTheSenderEnded also checks that what came before the fault counts, and

@@ -4,8 +4,8 @@ import (
 	"time"
 	"unsafe"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/store"
-	"example.com/mq/internal/wire"
 )
 
 // A message starts out borrowing the publisher's read buffer. Whatever needs it

@@ -4,7 +4,7 @@ import (
 	"crypto/rand"
 	"time"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // The most topic aliases on a connection, and bytes in their topics, in each direction.

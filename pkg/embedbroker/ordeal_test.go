@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"testing"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/embedbroker"
 	"example.com/mq/pkg/match"
 )

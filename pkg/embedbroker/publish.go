@@ -4,8 +4,8 @@ import (
 	"strings"
 	"unsafe"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/store"
-	"example.com/mq/internal/wire"
 	"example.com/mq/pkg/match"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // A route is what the index holds for one filter.

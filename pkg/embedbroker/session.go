@@ -6,8 +6,8 @@ import (
 
 	"github.com/gammazero/deque"
 
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/store"
-	"example.com/mq/internal/wire"
 )
 
 // A session is what the broker holds for one client id, connected or not.

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 func TestConcurrentPublishersKeepTheirOrderOverTCP(t *testing.T) {

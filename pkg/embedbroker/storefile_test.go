@@ -15,7 +15,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/embedbroker"
 )
 

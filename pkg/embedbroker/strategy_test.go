@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/embedbroker"
 )
 

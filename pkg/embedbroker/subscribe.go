@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/match"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/mq/internal/version"
+	"example.com/mq/internal/process/version"
 	"example.com/mq/pkg/match"
 )
 

@@ -3,8 +3,8 @@ package embedbroker
 import (
 	"time"
 
-	"example.com/mq/internal/netio"
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/net/netio"
 )
 
 // What has arrived on a connection is handled before it is taken over: the messages

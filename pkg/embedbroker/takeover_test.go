@@ -15,7 +15,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/embedbroker"
 )
 

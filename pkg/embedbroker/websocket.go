@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mq/internal/wsconn"
+	"example.com/mq/internal/net/wsconn"
 )
 
 // Handler returns a handler that serves MQTT over WebSocket, on any path.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 // overWebSocket connects a client, each of whose writes is one WebSocket message.

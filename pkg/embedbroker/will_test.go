@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/mq/internal/wire"
+	"example.com/mq/internal/mqtt/wire"
 )
 
 func delayedWill(seconds uint32) option {

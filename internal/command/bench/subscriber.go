@@ -1,0 +1,92 @@
+package bench
+
+import (
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"example.com/mq/internal/mqtt/wire"
+)
+
+type subscriber struct {
+	*peer
+	flow     *flow
+	ledger   *ledger
+	received int // under the flow's lock
+
+	// These gather during one read.
+	numbers []uint32
+	stamps  []stamp
+	acks    []byte
+}
+
+// A stamp stands for deliveries that were sent at one time, as a batch is.
+type stamp struct {
+	sent  time.Duration
+	count int64
+}
+
+func (s *subscriber) receive() error {
+	for {
+		if err := s.fill(); err != nil {
+			return err
+		}
+		now := s.flow.now()
+		s.numbers, s.stamps, s.acks = s.numbers[:0], s.stamps[:0], s.acks[:0]
+		err := s.eachBuffered(s.take, func(release *wire.Ack) { s.acknowledge(wire.TypePubcomp, release.PacketID) })
+		if len(s.acks) > 0 {
+			_, _ = s.Write(s.acks) // the next read reports a failure
+		}
+		if len(s.numbers) > 0 {
+			if err := s.record(now); err != nil {
+				return err
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *subscriber) take(m *wire.Publish) {
+	if m.QoS > 0 {
+		s.acknowledge(wire.TypePuback+wire.Type(m.QoS-1), m.PacketID)
+	}
+	if len(m.Payload) != s.flow.Size {
+		s.numbers = append(s.numbers, maxDeliveries)
+		return
+	}
+	s.numbers = append(s.numbers, binary.BigEndian.Uint32(m.Payload))
+	if sent, last := time.Duration(binary.BigEndian.Uint64(m.Payload[4:])), len(s.stamps)-1; last >= 0 && s.stamps[last].sent == sent {
+		s.stamps[last].count++
+	} else {
+		s.stamps = append(s.stamps, stamp{sent, 1})
+	}
+}
+
+func (s *subscriber) acknowledge(kind wire.Type, id uint16) {
+	ack := wire.Ack{Type: kind, PacketID: id}
+	s.acks = ack.Append(s.acks, s.version)
+}
+
+func (s *subscriber) record(now time.Duration) error {
+	f := s.flow
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, n := range s.numbers {
+		if n >= uint32(f.sent) {
+			return fmt.Errorf("a message came on %.200q that was never sent, or not like that", f.root)
+		}
+	}
+	for _, batch := range s.stamps {
+		recordLatency(f.latencies, now-batch.sent, batch.count)
+	}
+	if f.books.enter(s.ledger, s.numbers) {
+		f.room.Broadcast()
+	}
+	s.received += len(s.numbers)
+	f.reads, f.readBytes = f.reads+1, f.readBytes+s.in.Discarded()
+	f.lastDelivery, f.lastEvent = max(f.lastDelivery, now), max(f.lastEvent, now)
+	f.Done.Store(int64(f.books.received))
+	return nil
+}

@@ -1,0 +1,75 @@
+package probe_test
+
+import (
+	"net"
+	"strings"
+	"sync"
+	"testing"
+
+	"example.com/mq/internal/command/probe"
+	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/pkg/embedbroker"
+)
+
+// A verdict is how a broker treats a retained publish.
+type verdict struct {
+	acts bool
+	code wire.Code // with zero it does not answer
+}
+
+func (d verdict) give(conn net.Conn, v wire.Version, p *wire.Publish) (pass bool) {
+	if d.code != 0 {
+		answer(conn, v, &wire.Ack{Type: wire.TypePuback, PacketID: p.PacketID, Code: d.code})
+	}
+	p.QoS, p.PacketID = 0, 0 // so that the real broker adds no answer
+	return d.acts
+}
+
+func isClearing(p *wire.Publish) bool { return p.Retain && len(p.Payload) == 0 }
+
+func onEachClearing(d verdict) quirk {
+	return on(func(conn net.Conn, v wire.Version, p *wire.Publish) bool { return !isClearing(p) || d.give(conn, v, p) })
+}
+
+func onFirstClearing(d verdict) quirk {
+	var topics sync.Map
+	return on(func(conn net.Conn, v wire.Version, p *wire.Publish) bool {
+		if !isClearing(p) {
+			return true
+		}
+		_, again := topics.LoadOrStore(strings.Clone(p.Topic), true) // the packet points into a buffer
+		return again || d.give(conn, v, p)
+	})
+}
+
+func TestCleanUpAfterADoubtfulAnswer(t *testing.T) {
+	simulateEach(t, map[string]quirk{
+		"clears, and always says that it failed": onEachClearing(verdict{true, wire.ImplementationError}),
+		"clears, and at first does not answer":   onFirstClearing(verdict{acts: true}),
+		"fails to clear at first":                onFirstClearing(verdict{false, wire.ImplementationError}),
+		"retains, and says that it failed": on(func(conn net.Conn, v wire.Version, p *wire.Publish) bool {
+			return !p.Retain || isClearing(p) || verdict{true, wire.ImplementationError}.give(conn, v, p)
+		}),
+	}, func(t *testing.T, q quirk) {
+		b := startOdd(t, embedbroker.Config{}, q)
+		report, err := probe.Run(t.Context(), b.Options)
+		if err != nil || report.Leftovers != nil {
+			t.Fatal(err, report)
+		}
+		b.wantNothingLeft(t)
+	})
+}
+
+func TestCleanUpNamesWhatIsReallyLeft(t *testing.T) {
+	simulateEach(t, map[string]verdict{"refuses": {false, wire.ImplementationError}, "ignores": {}}, func(t *testing.T, d verdict) {
+		b := startOdd(t, embedbroker.Config{}, onEachClearing(d))
+		report, err := probe.Run(t.Context(), b.Options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		held := b.Stats().Retained
+		if held == 0 || len(report.Leftovers) != held {
+			t.Errorf("%d retained messages are left, and it reports %v", held, report.Leftovers)
+		}
+	})
+}

@@ -1,0 +1,76 @@
+package explorer
+
+import (
+	"slices"
+
+	"example.com/mq/internal/command/tree/topictree"
+	"example.com/mq/internal/ui"
+)
+
+func (m *model) compose() ui.Screen {
+	s := ui.Screen{
+		Layout: m.layout, Title: m.Title(), Totals: m.Tree.Totals(), Oddities: m.oddities.Count,
+		Search: m.search.state(), Notice: m.Notices.Latest(), Help: m.help,
+	}
+	if leftOut := m.Tree.LeftOut(); s.Notice == "" && len(leftOut) > 0 {
+		s.Notice = leftOut[0]
+	}
+	for _, row := range m.rowsAroundCursor() {
+		shown := ui.TreeRow{Row: row, Foldable: true, Selected: row.Path == m.cursor, Odd: m.oddities.Note(row.Path) != ""}
+		if shown.Match = row.Topic != nil && m.search.filter.Match(row.Path); row.Folded {
+			shown.Hidden = m.search.matches.Below(row.Path)
+		}
+		if s.Rows = append(s.Rows, shown); shown.Selected && s.PaneHeight > 0 {
+			s.Pane = m.Out.Pane(m.selection(row), s.PaneWidth)
+		}
+	}
+	m.scroll = max(0, min(m.scroll, len(s.Pane)-s.PaneHeight))
+	s.Scroll = m.scroll
+	return s
+}
+
+func (m *model) selection(row topictree.Row) ui.Selection {
+	s := ui.Selection{Row: row, Note: m.oddities.Note(row.Path)}
+	if row.Topic != nil {
+		s.Properties, s.History = m.Tree.Follow(row.Path)
+		s.Series = topictree.SeriesOf(s.History, row.Topic.Payload)
+	}
+	return s
+}
+
+// rowsAroundCursor scrolls no further than it must to show the cursor and fill the screen.
+func (m *model) rowsAroundCursor() []topictree.Row {
+	height, folded := m.layout.TreeHeight, m.folds.folded
+	if !m.moved {
+		m.cursor = m.Tree.Step("", 0, folded)
+	}
+	m.top = topictree.Visible(m.top, folded)
+	rows := m.rows(m.top, height)
+	hasCursor := func() bool {
+		return slices.ContainsFunc(rows, func(r topictree.Row) bool { return r.Path == m.cursor })
+	}
+	if len(rows) > 0 && !hasCursor() {
+		if m.top = m.cursor; topictree.Before(rows[0].Path, m.cursor) {
+			m.top = m.Tree.Step(m.cursor, 1-height, folded)
+		}
+		rows = m.rows(m.top, height)
+	}
+	if len(rows) > 0 && len(rows) < height {
+		m.top = m.Tree.Step(rows[0].Path, len(rows)-height, folded)
+		rows = m.rows(m.top, height)
+	}
+	if len(rows) > 0 && !hasCursor() { // new rows have just pushed it off
+		m.top = m.cursor
+		rows = m.rows(m.top, height)
+	}
+	return rows
+}
+
+func (m *model) rows(from string, n int) (rows []topictree.Row) {
+	for row := range m.Tree.Rows(from, m.folds.folded) {
+		if rows = append(rows, row); len(rows) == n {
+			break
+		}
+	}
+	return rows
+}

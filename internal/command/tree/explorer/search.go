@@ -1,0 +1,95 @@
+package explorer
+
+import (
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	tea "charm.land/bubbletea/v2"
+
+	"example.com/mq/internal/command/tree/topictree"
+	"example.com/mq/internal/ui"
+	"example.com/mq/pkg/match"
+)
+
+// A search is the filter of the / key. Rows on the screen are matched as they are
+// drawn, and all others in the background.
+type search struct {
+	typing        bool
+	text, problem string
+	filter        match.Filter // the zero one unless text is valid
+	matches       topictree.Names
+	counted       bool // matches belong to filter
+	jump          bool // Enter came before the matches did
+	pass          pass
+}
+
+// searched ends a pass for matches.
+type searched struct {
+	filter  match.Filter
+	matches topictree.Names
+}
+
+func (s *search) edit(text string) {
+	*s = search{typing: s.typing, text: text, pass: pass{running: s.pass.running}}
+	filter, err := match.Parse(text)
+	if err == nil {
+		s.filter = filter
+	} else if syntax, ok := errors.AsType[*match.SyntaxError](err); ok && text != "" {
+		s.problem = syntax.Problem
+	}
+}
+
+func (s *search) start(tree *topictree.Tree) tea.Cmd {
+	filter := s.filter
+	if filter == (match.Filter{}) || !s.pass.begin(tree) {
+		return nil
+	}
+	return func() tea.Msg { return searched{filter, tree.Names().Matching(filter)} }
+}
+
+// accept reports whether the cursor has been waiting for the matches.
+func (s *search) accept(result searched) (jump bool) {
+	if result.filter != s.filter || s.pass.began.IsZero() { // the text has been edited since
+		s.pass = pass{}
+		return false
+	}
+	s.pass.end()
+	jump, s.jump = s.jump, false
+	s.matches, s.counted = result.matches, true
+	return jump
+}
+
+func (s *search) state() ui.Search {
+	state := ui.Search{Text: s.text, Typing: s.typing, Problem: s.problem, Matches: -1}
+	if s.counted {
+		state.Matches = s.matches.Len()
+	}
+	return state
+}
+
+// typeFilter reports whether a key was for the filter. The arrows are not.
+func (m *model) typeFilter(key tea.KeyPressMsg) bool {
+	s := &m.search
+	switch key.String() {
+	case "enter":
+		s.typing, s.jump = false, !s.counted
+		m.goToMatch(topictree.Names.After)
+	case "esc":
+		s.typing = false
+		s.edit("")
+	case "backspace", "ctrl+h":
+		_, size := utf8.DecodeLastRuneInString(s.text)
+		s.edit(s.text[:len(s.text)-size])
+	case "ctrl+w":
+		s.edit(s.text[:strings.LastIndexByte(strings.TrimSuffix(s.text, "/"), '/')+1])
+	case "ctrl+u":
+		s.edit("")
+	default:
+		if key.Text == "" {
+			return false
+		}
+		s.edit(s.text + key.Text)
+	}
+	return true
+}

@@ -1,0 +1,136 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/payload/record"
+	"example.com/mq/pkg/client"
+)
+
+// A letter is one form of a dead letter. Every form has the whole payload, since
+// its message is acknowledged once the letter is taken.
+type letter struct {
+	payload    []byte
+	properties client.Properties
+	omitted    []string // what it goes without
+}
+
+func (l *lane) sendDeadLetter(d *client.Delivery, failed *failure, what string) error {
+	forms, isTooLarge := formsWithProperties(d, failed), isRefusedForSize
+	if l.client.Version() != client.V5 { // where a hang-up is the only refusal that shows
+		forms, isTooLarge = formsWithEnvelope(d, failed), l.mayPass
+	}
+	var sent letter
+	var unheard bool
+	var err error
+	for _, sent = range forms {
+		unheard, err = l.publishLetter(sent, d.QoS)
+		if !isTooLarge(err) {
+			break
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s; its message is not acknowledged, since the dead letter was not taken: %w; with --keep-going in place of --dead-letter it is dropped%s",
+			what, err, l.wayPast())
+	}
+	fate := fmt.Sprintf("its message went to %.200q", l.DeadLetter)
+	if len(sent.omitted) > 0 {
+		fate += ", without what did not fit (" + strings.Join(sent.omitted, ", ") + ")"
+	}
+	if unheard {
+		fate += ", where no subscriber keeps it"
+	}
+	l.Warn("%s; %s", what, fate)
+	return nil
+}
+
+func (l *lane) publishLetter(form letter, receivedAt byte) (unheard bool, err error) {
+	m := client.Message{Topic: l.DeadLetter, Payload: form.payload, QoS: max(receivedAt, 1), Properties: form.properties}
+	unheard, err = l.publish(m)
+	if isRefusedWith(err, wire.QoSNotSupported) && receivedAt == 0 {
+		m.QoS = 0 // the broker has nothing better
+		return l.publish(m)
+	}
+	return unheard, err
+}
+
+func isRefusedForSize(err error) bool { return isRefusedWith(err, wire.PacketTooLarge) }
+
+func isRefusedWith(err error, code wire.Code) bool {
+	refusal, ok := errors.AsType[*client.RefusedError](err)
+	return ok && refusal.Op == client.OpPublish && wire.Code(refusal.Code) == code
+}
+
+// reason is short, though it may quote the broker.
+func (f *failure) reason() string { return validText(fmt.Sprintf("%.1000s", f.cause.Error())) }
+
+// validText replaces what no MQTT string may hold, which would cost the whole letter.
+func validText(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
+}
+
+// formsWithProperties returns the whole letter, and then ever smaller ones. It drops
+// the expiry, which would lose the letter, and sets the Response Topic aside, or a
+// worker that reads dead letters would answer it.
+func formsWithProperties(d *client.Delivery, failed *failure) (forms []letter) {
+	p := d.Properties
+	notes := []client.UserProperty{
+		{Name: "mq-topic", Value: validText(d.Topic)},
+		{Name: "mq-error", Value: failed.reason()},
+		{Name: "mq-attempts", Value: strconv.Itoa(failed.attempts)},
+	}
+	if p.ResponseTopic != "" {
+		notes = append(notes, client.UserProperty{Name: "mq-response-topic", Value: p.ResponseTopic})
+	}
+	own := client.Properties{PayloadFormat: p.PayloadFormat, ContentType: p.ContentType, CorrelationData: p.CorrelationData}
+	own.User = slices.DeleteFunc(slices.Clone(p.User), func(user client.UserProperty) bool {
+		return user.Name == omittedNote || slices.ContainsFunc(notes, named(user.Name))
+	})
+	var omitted []string
+	add := func(more ...client.UserProperty) {
+		form := letter{d.Payload, own, slices.Clone(omitted)}
+		form.properties.User = slices.Concat(own.User, notes, more)
+		forms = append(forms, form)
+	}
+	addShortened := func() {
+		add(client.UserProperty{Name: omittedNote, Value: strings.Join(omitted, ",")})
+		add()
+	}
+	add()
+	for _, name := range []string{"mq-error", "mq-attempts", "mq-response-topic", "mq-topic"} {
+		if slices.ContainsFunc(notes, named(name)) {
+			notes, omitted = slices.DeleteFunc(notes, named(name)), append(omitted, name)
+			addShortened()
+		}
+	}
+	if own.PayloadFormat != nil || own.ContentType != "" || len(own.CorrelationData)+len(own.User) > 0 {
+		own, omitted = client.Properties{}, append(omitted, "properties")
+		addShortened()
+	}
+	return forms
+}
+
+// omittedNote lists what a letter goes without, if there is room even for that.
+const omittedNote = "mq-omitted"
+
+func named(name string) func(client.UserProperty) bool {
+	return func(p client.UserProperty) bool { return p.Name == name }
+}
+
+// formsWithEnvelope is for MQTT 3, which has only the payload to say it all in.
+func formsWithEnvelope(d *client.Delivery, failed *failure) []letter {
+	envelope := struct {
+		Topic         string  `json:"topic"`
+		Error         string  `json:"error"`
+		Attempts      int     `json:"attempts"`
+		Payload       *string `json:"payload,omitempty"`
+		PayloadBase64 []byte  `json:"payload_base64,omitempty"`
+	}{Topic: d.Topic, Error: failed.reason(), Attempts: failed.attempts}
+	envelope.Payload, envelope.PayloadBase64 = record.TextOrBinary(d.Payload)
+	return []letter{{payload: []byte(toJSON(envelope))}, {payload: d.Payload, omitted: []string{"the JSON envelope"}}}
+}

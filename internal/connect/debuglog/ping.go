@@ -1,0 +1,50 @@
+package debuglog
+
+import (
+	"time"
+
+	"example.com/mq/internal/mqtt/wire"
+)
+
+// A pingFilter leaves out the ping that confirms QoS 0 before a DISCONNECT, which
+// mosquitto's clients do not send. It differs from theirs in that the keep-alive
+// has not run out.
+type pingFilter struct {
+	keepAlive           time.Duration
+	lastSent, lastHeard time.Time
+	sentQoS0            bool
+	unanswered          []bool // for each ping, whether it was shown
+}
+
+// showsSent is given every packet that goes out.
+func (f *pingFilter) showsSent(packet wire.Packet) bool {
+	idle := max(time.Since(f.lastSent), time.Since(f.lastHeard))
+	show := true
+	switch p := packet.(type) {
+	case *wire.Connect:
+		*f = pingFilter{keepAlive: time.Duration(p.KeepAlive) * time.Second}
+	case *wire.Publish:
+		f.sentQoS0 = f.sentQoS0 || p.QoS == 0
+	case *wire.Ping:
+		show = !f.sentQoS0 || f.keepAlive > 0 && idle >= f.keepAlive
+		f.unanswered = append(f.unanswered, show)
+	}
+	f.lastSent = time.Now()
+	return show
+}
+
+// showsReceived is given every packet that comes in.
+func (f *pingFilter) showsReceived(packet wire.Packet) bool {
+	f.lastHeard = time.Now()
+	show := true
+	switch p := packet.(type) {
+	case *wire.Connack:
+		seconds := p.Properties.Int(wire.ServerKeepAlive, uint32(f.keepAlive/time.Second))
+		f.keepAlive = time.Duration(seconds) * time.Second
+	case *wire.Ping:
+		if len(f.unanswered) > 0 {
+			show, f.unanswered = f.unanswered[0], f.unanswered[1:]
+		}
+	}
+	return show
+}

@@ -1,0 +1,47 @@
+package rehearsal_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"example.com/mq/internal/connect/dryrun"
+	"example.com/mq/pkg/embedbroker"
+	"example.com/mq/pkg/match"
+)
+
+func TestHashStrategiesPickAlikeInEveryRun(t *testing.T) {
+	group, err := match.Parse("$share/g/+")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Were two of these to share an id, one would take over the other's connection.
+	members := []rehearsal.Subscription{{Name: "w"}, {Name: "w", Instance: 1}, {Name: "w/1"}, {Name: "/publisher"}, {Name: "\xff"}}
+	for i := range members {
+		members[i].Filter = group
+	}
+	picks := func(strategy embedbroker.Strategy) (picked []int) {
+		stage, err := rehearsal.Start(t.Context(), members, match.Rules{}, strategy)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer stage.Close()
+		for topic := range 50 {
+			if _, err := stage.Publish(fmt.Sprint(topic), 1, func(d rehearsal.Delivery) error {
+				picked = append(picked, d...)
+				return nil
+			}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return picked
+	}
+	for _, strategy := range []embedbroker.Strategy{embedbroker.HashTopic, embedbroker.HashClient} {
+		first := picks(strategy)
+		for range 3 {
+			if next := picks(strategy); len(next) != 50 || !slices.Equal(first, next) {
+				t.Fatalf("%v picked %v, and then %v", strategy, first, next)
+			}
+		}
+	}
+}

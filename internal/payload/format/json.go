@@ -1,0 +1,83 @@
+package format
+
+import (
+	"encoding/json"
+
+	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/payload/property"
+)
+
+// json writes %j or, with embed, %J.
+func (m message) json(embed bool) {
+	d, j := m.d, &jsonWriter{pretty: m.Pretty}
+	j.open('{')
+	j.member("tst", m.now.Format("2006-01-02T15:04:05.000000-0700"))
+	j.member("topic", d.Topic)
+	j.member("qos", d.QoS)
+	j.member("retain", d.Retain)
+	j.member("payloadlen", len(d.Payload))
+	if d.QoS > 0 {
+		j.member("mid", d.PacketID)
+	}
+	if len(d.PropertyOrder) > 0 {
+		m.jsonProperties(j)
+	}
+	j.key("payload")
+	switch {
+	case len(d.Payload) == 0:
+		j.value(nil)
+	case !embed:
+		j.value(string(d.Payload))
+	case !json.Valid(d.Payload):
+		m.Warn("the payload on %.200q is not JSON, so %%J gives it as a string", d.Topic)
+		j.value(string(d.Payload))
+	case !j.embed(d.Payload):
+		m.Warn("the payload on %.200q is nested more than %d deep, so %%J gives it as a string", d.Topic, maxNesting)
+		j.value(string(d.Payload))
+	}
+	j.close('}')
+	if m.EscapeJSON != nil {
+		m.w.WriteString(m.EscapeJSON(j.String()))
+	} else {
+		m.w.Write(j.Bytes())
+	}
+}
+
+func (m message) jsonProperties(j *jsonWriter) {
+	p, ids, usersDone := &m.d.Properties, m.d.SubscriptionIDs, false
+	j.key("properties")
+	j.open('{')
+	for _, code := range m.d.PropertyOrder {
+		switch id, name := wire.Property(code), property.Name(wire.Property(code)); id {
+		case wire.PayloadFormat:
+			j.member(name, *p.PayloadFormat)
+		case wire.MessageExpiry:
+			j.member(name, *p.MessageExpiry)
+		case wire.ContentType:
+			j.member(name, p.ContentType)
+		case wire.ResponseTopic:
+			j.member(name, p.ResponseTopic)
+		case wire.CorrelationData:
+			j.member(name, string(p.CorrelationData))
+		case wire.TopicAlias:
+			j.member(name, p.TopicAlias)
+		case wire.SubscriptionID:
+			j.member(name, ids[0])
+			ids = ids[1:]
+		case wire.UserProperty:
+			if usersDone {
+				continue
+			}
+			usersDone = true
+			j.key("user-properties")
+			j.open('[')
+			for _, user := range p.User {
+				j.open('{')
+				j.member(user.Name, user.Value)
+				j.close('}')
+			}
+			j.close(']')
+		}
+	}
+	j.close('}')
+}

@@ -1,0 +1,143 @@
+// Package yamldoc reads YAML and JSON as trees that know their places.
+package yamldoc
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"example.com/mq/internal/text/textfile"
+	"example.com/mq/internal/text/words"
+)
+
+// A Node is a mapping, a list or a scalar, with aliases resolved. The zero Node
+// is one that is absent, and has no children.
+type Node struct {
+	file *textfile.File
+	raw  *yaml.Node
+}
+
+func wrap(file *textfile.File, n *yaml.Node) Node {
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	return Node{file, n}
+}
+
+func (n Node) is(kind yaml.Kind) bool { return n.raw != nil && n.raw.Kind == kind }
+
+// Exists reports whether the node is in the document, if only as a null.
+func (n Node) Exists() bool { return n.raw != nil }
+
+// IsNull reports whether the node is absent or has no value.
+func (n Node) IsNull() bool { return n.raw == nil || n.raw.ShortTag() == "!!null" }
+
+// IsMapping reports whether the node has keys.
+func (n Node) IsMapping() bool { return n.is(yaml.MappingNode) }
+
+// IsList reports whether the node has items.
+func (n Node) IsList() bool { return n.is(yaml.SequenceNode) }
+
+// IsScalar reports whether the node is one value, and not a null.
+func (n Node) IsScalar() bool { return n.is(yaml.ScalarNode) && !n.IsNull() }
+
+// Text returns a scalar as it is written, or "".
+func (n Node) Text() string {
+	if !n.IsScalar() {
+		return ""
+	}
+	return n.raw.Value
+}
+
+// Decode reads a scalar into a bool or a number, and reports whether it is one.
+func (n Node) Decode(target any) bool { return n.IsScalar() && n.raw.Decode(target) == nil }
+
+// Place returns where a node that exists starts.
+func (n Node) Place() textfile.Place { return n.file.PlaceAt(n.raw.Line, n.raw.Column) }
+
+// Value returns the text and the place of a node that exists.
+func (n Node) Value() textfile.Value { return textfile.Value{Text: n.Text(), Place: n.Place()} }
+
+// Items returns the items of a list.
+func (n Node) Items() (items []Node) {
+	if n.IsList() {
+		for _, item := range n.raw.Content {
+			items = append(items, wrap(n.file, item))
+		}
+	}
+	return items
+}
+
+// Pairs yields the keys and values of a mapping, and then those that it merges in with <<.
+func (n Node) Pairs() iter.Seq2[Node, Node] {
+	return func(yield func(Node, Node) bool) {
+		if !n.IsMapping() {
+			return
+		}
+		var merged []Node
+		for pair := range slices.Chunk(n.raw.Content, 2) {
+			if key, value := wrap(n.file, pair[0]), wrap(n.file, pair[1]); key.raw.ShortTag() == "!!merge" {
+				merged = append(append(merged, value), value.Items()...)
+			} else if !yield(key, value) {
+				return
+			}
+		}
+		if merged != nil {
+			n.yieldMerged(merged, yield)
+		}
+	}
+}
+
+func (n Node) yieldMerged(sources []Node, yield func(Node, Node) bool) {
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(n.raw.Content, 2) {
+		seen[pair[0].Value] = true
+	}
+	for _, source := range sources {
+		for key, value := range source.Pairs() {
+			if !seen[key.Text()] && !yield(key, value) {
+				return
+			}
+			seen[key.Text()] = true
+		}
+	}
+}
+
+// Get follows a path of keys.
+func (n Node) Get(path ...string) Node {
+	if len(path) == 0 {
+		return n
+	}
+	for key, value := range n.Pairs() {
+		if key.Text() == path[0] {
+			return value.Get(path[1:]...)
+		}
+	}
+	return Node{}
+}
+
+// CheckKeys refuses a key that is repeated or, when some are listed, unknown.
+func (n Node) CheckKeys(known ...string) error {
+	seen := map[string]bool{}
+	for key := range n.Pairs() {
+		if name := key.Text(); len(known) > 0 && !slices.Contains(known, name) {
+			return key.Place().Errorf("unknown key %.80q; did you mean %q? The keys here are %s", name, words.Nearest(name, known), strings.Join(known, ", "))
+		} else if seen[name] {
+			return key.Place().Errorf("the key %.80q is there twice", name)
+		}
+		seen[key.Text()] = true
+	}
+	return nil
+}
+
+// HasTopKey reports, without parsing, whether a line of YAML starts with this key.
+func HasTopKey(text, key string) bool {
+	for line := range strings.Lines(text) {
+		if rest, found := strings.CutPrefix(strings.TrimLeft(line, `"'`), key); found && strings.HasPrefix(strings.TrimLeft(rest, `"' `), ":") {
+			return true
+		}
+	}
+	return false
+}
