@@ -206,7 +206,7 @@ func (o *connectOptions) host() (*target.Target, error) {
 	if len(o.brokers) > 1 {
 		return nil, usagef("MQ_URL lists %d brokers, and --serve hosts one; choose its address with -h, -p or --unix", len(o.brokers))
 	}
-	return target.Host(server.Options{
+	return target.Host(host.Options{
 		Broker:    embedbroker.Config{Logger: o.logger(slog.LevelWarn)},
 		Endpoints: []transport.Endpoint{o.brokers[0].Endpoint}, TLS: o.dial.TLS, AllowAnonymous: o.allowAnonymous,
 	}, o.config())

@@ -68,7 +68,7 @@ func exitStatus(command *cobra.Command, err error, stderr *ui.Output) int {
 		return int(refusal.Code)
 	case interrupted:
 		return int(statusSignal) + int(stop.Signal)
-	case errors.Is(err, subscriber.ErrTimedOut):
+	case errors.Is(err, sub.ErrTimedOut):
 		return int(statusTimedOut)
 	case command.Annotations["failure"] != "":
 		return int(statusInvalid)

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/command/match"
+	matchcmd "example.com/mq/internal/command/match"
 	"example.com/mq/internal/mqtt/dialect"
 	"example.com/mq/internal/text/lines"
 	"example.com/mq/pkg/match"
@@ -127,7 +127,7 @@ func (o *matchOptions) readFilters() (filters []match.Filter, err error) {
 
 func (o *matchOptions) sift(filters []match.Filter, args []string, out *bufio.Writer) error {
 	topics := o.topicList(args, out)
-	sieve := sift.Sieve{Filters: filters, Like: o.like, Invert: o.invert, Visit: o.printer(filters, topics, out), Invalid: func(err error) {
+	sieve := matchcmd.Sieve{Filters: filters, Like: o.like, Invert: o.invert, Visit: o.printer(filters, topics, out), Invalid: func(err error) {
 		if o.err.ForPeople {
 			_ = out.Flush() // keeps the screen in order; run reports a failure
 		}
@@ -161,7 +161,7 @@ func (o *matchOptions) printer(filters []match.Filter, topics *lines.List, out *
 	case o.quiet || o.count:
 		return func(string, bool) bool { return true }
 	case o.json:
-		return o.eachPair(filters, sift.JSON(o.out.JSON(out)))
+		return o.eachPair(filters, matchcmd.JSON(o.out.JSON(out)))
 	case o.explain:
 		gap := ""
 		return o.eachPair(filters, func(f match.Filter, topic string) {

@@ -44,7 +44,7 @@ func (s *streams) askPassphrase(prompt string) (string, error) {
 	}
 	ctx, cancel := child.Interruptible()
 	defer cancel(nil)
-	typed, err := auth.Prompt(ctx, keyboard, screen, ui.Escape(prompt))
+	typed, err := passwords.Prompt(ctx, keyboard, screen, ui.Escape(prompt))
 	if err != nil {
 		return "", err
 	}

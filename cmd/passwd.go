@@ -18,11 +18,11 @@ import (
 type passwdOptions struct {
 	*streams
 	create, batch, remove, upgrade bool
-	method                         auth.Method
+	method                         passwords.Method
 }
 
 func newPasswd(io *streams) *cobra.Command {
-	o := &passwdOptions{streams: io, method: auth.Method{Algorithm: auth.PBKDF2, Iterations: auth.DefaultIterations}}
+	o := &passwdOptions{streams: io, method: passwords.Method{Algorithm: passwords.PBKDF2, Iterations: passwords.DefaultIterations}}
 	command := &cobra.Command{
 		Use:   "passwd [flags] FILE [USER [PASSWORD]]",
 		Short: "Edit a password file for mq serve or mosquitto",
@@ -43,8 +43,8 @@ or comes from a pipe. SIGHUP makes a running broker read the file again.`,
 	flags.BoolVarP(&o.batch, "batch", "b", false, "take the password from the command line")
 	flags.BoolVarP(&o.remove, "delete", "D", false, "delete the user")
 	flags.BoolVarP(&o.upgrade, "upgrade", "U", false, "hash the passwords that the file has in plain text")
-	flags.VarP(choice(&o.method.Algorithm, auth.PBKDF2, auth.Argon2id, auth.SHA512), "hash", "H", "the `algorithm`: sha512-pbkdf2, argon2id or sha512")
-	flags.VarP(number(&o.method.Iterations, 1, auth.MaxIterations), "iterations", "I", "run sha512-pbkdf2 for `n` iterations")
+	flags.VarP(choice(&o.method.Algorithm, passwords.PBKDF2, passwords.Argon2id, passwords.SHA512), "hash", "H", "the `algorithm`: sha512-pbkdf2, argon2id or sha512")
+	flags.VarP(number(&o.method.Iterations, 1, passwords.MaxIterations), "iterations", "I", "run sha512-pbkdf2 for `n` iterations")
 	return command
 }
 
@@ -61,8 +61,8 @@ func (o *passwdOptions) check(flags *pflag.FlagSet, args []string) error {
 	switch {
 	case err != nil:
 		return err
-	case flags.Changed("iterations") && o.method.Algorithm != auth.PBKDF2:
-		return usagef("-I is only for -H %s", auth.PBKDF2)
+	case flags.Changed("iterations") && o.method.Algorithm != passwords.PBKDF2:
+		return usagef("-I is only for -H %s", passwords.PBKDF2)
 	case len(args) > 1 && strings.HasPrefix(args[1], "-") && flags.ArgsLenAtDash() < 0:
 		return usagef("the flags go before FILE")
 	case len(args) == 3 && len(want) == 2 && !o.remove:
@@ -72,7 +72,7 @@ func (o *passwdOptions) check(flags *pflag.FlagSet, args []string) error {
 	case o.upgrade:
 		return nil
 	}
-	return auth.CheckName(args[1])
+	return passwords.CheckName(args[1])
 }
 
 func (o *passwdOptions) run(flags *pflag.FlagSet, args []string) error {
@@ -81,9 +81,9 @@ func (o *passwdOptions) run(flags *pflag.FlagSet, args []string) error {
 	}
 	switch path := args[0]; {
 	case o.remove:
-		return auth.Rewrite(path, false, func(d *auth.Draft) error { return d.Delete(args[1]) })
+		return passwords.Rewrite(path, false, func(d *passwords.Draft) error { return d.Delete(args[1]) })
 	case o.upgrade:
-		return auth.Rewrite(path, false, func(d *auth.Draft) error { return d.HashPlain(o.method) })
+		return passwords.Rewrite(path, false, func(d *passwords.Draft) error { return d.HashPlain(o.method) })
 	}
 	if _, err := os.Stat(args[0]); errors.Is(err, os.ErrNotExist) && !o.create { // before anyone types
 		return fmt.Errorf("%s does not exist; -c creates it", args[0])
@@ -92,11 +92,11 @@ func (o *passwdOptions) run(flags *pflag.FlagSet, args []string) error {
 	if err != nil {
 		return err
 	}
-	set := func(d *auth.Draft) error { return d.Set(args[1], password, o.method) }
+	set := func(d *passwords.Draft) error { return d.Set(args[1], password, o.method) }
 	if args[0] != "-" || !o.create {
-		return auth.Rewrite(args[0], o.create, set)
+		return passwords.Rewrite(args[0], o.create, set)
 	}
-	draft := auth.NewDraft(&textfile.File{})
+	draft := passwords.NewDraft(&textfile.File{})
 	if err = set(draft); err == nil {
 		_, err = fmt.Fprint(o.out, draft)
 	}
@@ -108,7 +108,7 @@ func (o *passwdOptions) password(args []string) ([]byte, error) {
 	case o.batch:
 		return []byte(args[2]), nil
 	case ui.IsTerminal(o.in):
-		return auth.Ask(o.in, o.err)
+		return passwords.Ask(o.in, o.err)
 	}
-	return auth.ReadPassword(o.in)
+	return passwords.ReadPassword(o.in)
 }

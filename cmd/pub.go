@@ -93,7 +93,7 @@ func (o *pubOptions) run(flags *pflag.FlagSet, args []string) error {
 			defer o.err.ShowProgress(&o.progress)()
 		}
 	}
-	err = publisher.Run(ctx, publisher.Options{
+	err = pub.Run(ctx, pub.Options{
 		Target: t, Source: source, Topic: o.message.Topic, Confirmed: &o.progress.Messages, Warn: o.err.Warn,
 		OneByOne: o.repeat > 1 && (o.repeatDelay > 0 || o.connect.debug),
 	})
@@ -126,22 +126,22 @@ func (o *pubOptions) checkFlags(flags *pflag.FlagSet, args []string) error {
 }
 
 // source also arranges for the progress to be measured.
-func (o *pubOptions) source(t *target.Target) publisher.Source {
+func (o *pubOptions) source(t *target.Target) pub.Source {
 	if !o.byLine && !o.json {
 		o.progress.Total = int64(len(o.message.Payload)) * int64(o.repeat)
 		t.Wrap(func(conn net.Conn) net.Conn {
 			return transport.Tap(conn, func(b []byte) { _, _ = o.progress.Write(b) }, nil)
 		})
-		return publisher.Repeat(o.message, o.repeat, o.repeatDelay)
+		return pub.Repeat(o.message, o.repeat, o.repeatDelay)
 	}
 	if info, err := o.in.Stat(); err == nil && info.Mode().IsRegular() {
 		o.progress.Total = info.Size()
 	}
 	input := io.TeeReader(o.in, &o.progress)
 	if o.byLine {
-		return publisher.Lines(o.message, input)
+		return pub.Lines(o.message, input)
 	}
-	return publisher.Replay(input, o.speed, func(err error) {
+	return pub.Replay(input, o.speed, func(err error) {
 		o.badLines.Store(true)
 		o.err.Error(err)
 	})

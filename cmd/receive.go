@@ -15,7 +15,7 @@ import (
 
 // receiveOptions are the flags that mq sub and mq rr have in common.
 type receiveOptions struct {
-	subscriber.Options
+	sub.Options
 	format         format.Format
 	retainHandling string
 }
@@ -69,6 +69,6 @@ func (o *receiveOptions) start(connect *connectOptions) (ctx context.Context, ca
 		o.Preface = connect.log.Delivery
 	}
 	ctx, cancel = child.Interruptible()
-	o.Reader = subscriber.WatchPipe(os.Stdout)
+	o.Reader = sub.WatchPipe(os.Stdout)
 	return ctx, cancel, nil
 }

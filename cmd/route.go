@@ -24,7 +24,7 @@ type routeOptions struct {
 	like        *dialect.Dialect
 	planPath    string
 
-	subscriptions []rehearsal.Subscription
+	subscriptions []dryrun.Subscription
 	publishers    map[string][]string // of each of a plan's topics
 }
 
@@ -63,7 +63,7 @@ func (o *routeOptions) run(topics []string) (err error) {
 	if err := o.checkInput(topics); err != nil {
 		return err
 	}
-	stage, err := rehearsal.Start(context.Background(), o.subscriptions, o.like.Rules, o.strategy)
+	stage, err := dryrun.Start(context.Background(), o.subscriptions, o.like.Rules, o.strategy)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (o *routeOptions) readPlan(topics []string) ([]string, error) {
 // checkInput reports every fault on the command line before anything is published.
 func (o *routeOptions) checkInput(topics []string) (err error) {
 	for _, text := range o.subscribers {
-		if s, fault := rehearsal.ParseSubscription(text, o.like); fault != nil {
+		if s, fault := dryrun.ParseSubscription(text, o.like); fault != nil {
 			o.err.Error(fault)
 			err = statusInvalid
 		} else if !slices.Contains(o.subscriptions, s) {
@@ -121,7 +121,7 @@ func (o *routeOptions) checkInput(topics []string) (err error) {
 	return err
 }
 
-func (o *routeOptions) publishAll(stage *rehearsal.Stage, topics *lines.List, out *bufio.Writer) error {
+func (o *routeOptions) publishAll(stage *dryrun.Stage, topics *lines.List, out *bufio.Writer) error {
 	var worst status
 	gap := ""
 	for line := range topics.All() {
@@ -134,7 +134,7 @@ func (o *routeOptions) publishAll(stage *rehearsal.Stage, topics *lines.List, ou
 		if o.times == 0 && o.planPath != "" {
 			times = stage.Turns(line.Text)
 		}
-		result, err := stage.Publish(line.Text, times, func(d rehearsal.Delivery) (err error) {
+		result, err := stage.Publish(line.Text, times, func(d dryrun.Delivery) (err error) {
 			if !o.out.ForPeople {
 				_, err = out.WriteString(line.Text + "\t" + o.subscriptions[d[0]].Name + "\n")
 			}

@@ -74,7 +74,7 @@ func (o *rrOptions) run(flags *pflag.FlagSet, args []string) error {
 	// A response that is published during an outage would never come.
 	o.Target.Config.NoReconnect = !o.connect.persistent
 	o.Filters, o.Template.QoS, o.Format = []match.Filter{match.MustParse(o.responseTopic)}, o.send.message.QoS, o.defaultFormat(o.streams)
-	request := subscriber.Request{Message: o.send.message, Unheard: o.reportUnheard}
+	request := sub.Request{Message: o.send.message, Unheard: o.reportUnheard}
 	if err = o.connect.log.Finish(ctx, request.Run(ctx, o.Options)); err == nil && o.latency {
 		_, err = fmt.Fprint(o.out, request.Latency())
 	}
@@ -83,7 +83,7 @@ func (o *rrOptions) run(flags *pflag.FlagSet, args []string) error {
 
 func (o *rrOptions) reportUnheard(address string) {
 	if o.Target.FailsOver() {
-		o.err.Warn("%s", publisher.Unheard(o.send.message.Topic, address))
+		o.err.Warn("%s", pub.Unheard(o.send.message.Topic, address))
 	} else {
 		o.err.Warn("nobody subscribes to %.200q", o.send.message.Topic)
 	}

@@ -56,14 +56,14 @@ func (o *sendOptions) readPayload(stdin *os.File) (err error) {
 	switch {
 	case o.stdin:
 		// As with mosquitto, a command that fails before a pipe must not clear a retained message.
-		if o.message.Payload, err = publisher.ReadAll("standard input", stdin); err == nil && len(o.message.Payload) == 0 {
+		if o.message.Payload, err = pub.ReadAll("standard input", stdin); err == nil && len(o.message.Payload) == 0 {
 			err = errors.New("standard input is empty; -n sends an empty message")
 		}
 	case len(o.files) > 0:
 		var file *os.File
 		if file, err = os.Open(o.files[0]); err == nil {
 			defer file.Close()
-			o.message.Payload, err = publisher.ReadAll(o.files[0], file)
+			o.message.Payload, err = pub.ReadAll(o.files[0], file)
 		}
 	case len(o.texts) > 0:
 		o.message.Payload = []byte(o.texts[0])

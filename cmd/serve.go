@@ -30,7 +30,7 @@ const (
 
 type serveOptions struct {
 	*streams
-	server.Options
+	host.Options
 	urls      []string
 	verbose   bool
 	onReady   string
@@ -142,7 +142,7 @@ func (o *serveOptions) openLog() {
 
 // queueLog keeps the reader of standard error from holding up or ending the broker.
 func (o *serveOptions) queueLog(ctx context.Context) {
-	o.Log = server.NewLogQueue(o.err.Writer, func(lines uint64) {
+	o.Log = host.NewLogQueue(o.err.Writer, func(lines uint64) {
 		o.Broker.Logger.Warn("lost lines of this log, which was not being read", "count", lines)
 	})
 	o.err.Writer = o.Log
@@ -244,8 +244,8 @@ func (o *serveOptions) run(command []string, dashAt int) error {
 	defer cancel(nil)
 	o.queueLog(ctx)
 	heap.Pace()
-	hangups := server.CatchHangups()
-	s, err := server.Listen(o.Options)
+	hangups := host.CatchHangups()
+	s, err := host.Listen(o.Options)
 	if err != nil {
 		return err
 	}

@@ -117,7 +117,7 @@ func (o *subOptions) run(flags *pflag.FlagSet, args []string) error {
 		o.Witness = inquiry
 		defer inquiry.Finish(ctx)
 	}
-	err = o.connect.log.Finish(ctx, subscriber.Run(ctx, o.Options))
+	err = o.connect.log.Finish(ctx, sub.Run(ctx, o.Options))
 	if _, interrupted := errors.AsType[child.Interruption](err); interrupted && o.Count == 0 && !o.ExpectNone && !o.SubscribeOnly {
 		return nil
 	}

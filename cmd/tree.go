@@ -31,7 +31,7 @@ import (
 type treeOptions struct {
 	*streams
 	connect connectOptions
-	census.Options
+	tree.Options
 	topics      []string
 	json, watch bool
 }
@@ -113,8 +113,8 @@ func (o *treeOptions) explainDenial(err error) error {
 }
 
 // start also warns of a broker whose retained messages the tree will lack.
-func (o *treeOptions) start(ctx context.Context) (*census.Census, error) {
-	c, err := census.Start(ctx, o.Options)
+func (o *treeOptions) start(ctx context.Context) (*tree.Census, error) {
+	c, err := tree.Start(ctx, o.Options)
 	if err == nil && o.guess(c) == dialect.LikeRabbitMQ {
 		o.err.Warn("this broker looks like RabbitMQ, which sends no retained messages to a filter with a wildcard; to see one, give its topic in full")
 	}
@@ -122,7 +122,7 @@ func (o *treeOptions) start(ctx context.Context) (*census.Census, error) {
 }
 
 // guess names the brokers that would keep retained messages from these filters.
-func (o *treeOptions) guess(c *census.Census) dialect.Guess {
+func (o *treeOptions) guess(c *tree.Census) dialect.Guess {
 	if !slices.ContainsFunc(o.Filters, match.Filter.HasWildcard) {
 		return dialect.NeitherRabbitMQNorAWS
 	}

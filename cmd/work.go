@@ -18,12 +18,12 @@ import (
 type workOptions struct {
 	*streams
 	connect connectOptions
-	worker.Options
+	work.Options
 	topics []string
 }
 
 func newWork(io *streams) *cobra.Command {
-	o := &workOptions{streams: io, Options: worker.Options{QoS: 1, Jobs: 1}}
+	o := &workOptions{streams: io, Options: work.Options{QoS: 1, Jobs: 1}}
 	command := &cobra.Command{
 		Use:   "work [flags] FILTER -- COMMAND [ARG...]",
 		Short: "Run a command for each message, and acknowledge it when that succeeds",
@@ -47,7 +47,7 @@ code when it refuses, and 130 or 143 when a signal leaves work undone.`,
 	flags := command.Flags()
 	flags.StringArrayVarP(&o.topics, "topic", "t", nil, "the `filter`, in place of the argument")
 	flags.VarP(number(&o.QoS, 0, 2), "qos", "q", "the highest `qos` to receive at: 0, 1 or 2")
-	flags.VarP(number(&o.Jobs, 1, worker.MaxJobs), "jobs", "j", "run up to `n` jobs at once")
+	flags.VarP(number(&o.Jobs, 1, work.MaxJobs), "jobs", "j", "run up to `n` jobs at once")
 	flags.Var(number(&o.Retries, 0, noLimit), "retries", "run a failed job up to `n` more times, with growing pauses")
 	flags.Var(positiveDuration(&o.JobTimeout), "timeout", "end an attempt, and all that it started, after this `duration`")
 	flags.StringVar(&o.DeadLetter, "dead-letter", "", "publish a failed job's message to this `topic`, and go on")
@@ -83,9 +83,9 @@ func (o *workOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	}
 	o.err.HintAtQuotes(o.Filter)
 	o.SubscriptionID, o.Response = o.connect.properties.SubscriptionID, o.connect.properties.Publish
-	o.Out, o.Reader, o.Warn, o.Subscribed = os.Stdout, subscriber.WatchPipe(os.Stdout), o.err.Warn, o.reportReady
+	o.Out, o.Reader, o.Warn, o.Subscribed = os.Stdout, sub.WatchPipe(os.Stdout), o.err.Warn, o.reportReady
 	drain, stop := child.Drainable(func() { o.err.Status("letting the running jobs finish; a second signal stops them") })
-	return worker.Run(drain, stop, o.Options)
+	return work.Run(drain, stop, o.Options)
 }
 
 func (o *workOptions) checkFlags(flags *pflag.FlagSet, filters []string) (err error) {
@@ -121,7 +121,7 @@ func (o *workOptions) checkProperties() error {
 		return usagef("-D connect receive-maximum %d is too few messages for --jobs %d", window, o.Jobs)
 	case set.Publish.CorrelationData != nil || set.Publish.ResponseTopic != "":
 		return usagef("-D publish is for responses, which take their topic and correlation data from the request")
-	case set.Has("unsubscribe") && (!o.Filter.Shared() || worker.Keeps(o.connect.config())):
+	case set.Has("unsubscribe") && (!o.Filter.Shared() || work.Keeps(o.connect.config())):
 		return usagef("-D unsubscribe has no effect, since this command unsubscribes only from a group, and without a kept session")
 	}
 	return nil

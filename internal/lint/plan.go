@@ -96,7 +96,7 @@ func (c *checker) checkExpectations(p *plan.Plan) error {
 		return nil
 	}
 	subscriptions, _ := p.Subscriptions(c.like, 1) // the invalid ones have their findings
-	stage, err := rehearsal.Start(context.Background(), subscriptions, c.like.Rules, embedbroker.RoundRobin)
+	stage, err := dryrun.Start(context.Background(), subscriptions, c.like.Rules, embedbroker.RoundRobin)
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (c *checker) checkExpectations(p *plan.Plan) error {
 			continue
 		}
 		got := map[string]match.Filter{}
-		_, err := stage.Publish(topic.Text, stage.Turns(topic.Text), func(d rehearsal.Delivery) error {
+		_, err := stage.Publish(topic.Text, stage.Turns(topic.Text), func(d dryrun.Delivery) error {
 			got[subscriptions[d[0]].Name] = subscriptions[d[0]].Filter
 			return nil
 		})
@@ -120,7 +120,7 @@ func (c *checker) checkExpectations(p *plan.Plan) error {
 	return nil
 }
 
-func (c *checker) judge(e plan.Expectation, got map[string]match.Filter, subscriptions []rehearsal.Subscription) {
+func (c *checker) judge(e plan.Expectation, got map[string]match.Filter, subscriptions []dryrun.Subscription) {
 	topic := e.Topic.Text
 	for _, client := range e.Never {
 		if f, reached := got[client.Text]; reached {
@@ -137,7 +137,7 @@ func (c *checker) judge(e plan.Expectation, got map[string]match.Filter, subscri
 }
 
 // whyNot explains the client's filter that gets furthest.
-func whyNot(topic, client string, subscriptions []rehearsal.Subscription) string {
+func whyNot(topic, client string, subscriptions []dryrun.Subscription) string {
 	why, furthest := ", which has no valid subscription", -1
 	for _, s := range subscriptions {
 		if s.Name != client {

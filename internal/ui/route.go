@@ -17,7 +17,7 @@ var likelyMistakes = []match.Cause{match.CauseLetterCase, match.CauseWhitespace,
 
 // Route draws who received a topic: each group with its members, each plain
 // subscriber, and the filters that only just missed.
-func (o *Output) Route(subscriptions []rehearsal.Subscription, r rehearsal.Result) string {
+func (o *Output) Route(subscriptions []dryrun.Subscription, r dryrun.Result) string {
 	summary := o.paint(faint, count(r.Messages, "message", "messages")+", "+count(r.Copies, "delivery", "deliveries"))
 	if r.Copies == 0 {
 		summary = o.paint(alarm, "reached nobody")
@@ -58,7 +58,7 @@ func (o *Output) Route(subscriptions []rehearsal.Subscription, r rehearsal.Resul
 	return b.String()
 }
 
-func subscriberName(s rehearsal.Subscription) string {
+func subscriberName(s dryrun.Subscription) string {
 	if s.Instance > 0 {
 		return fmt.Sprintf("%s %d", shorten(s.Name, 24), s.Instance)
 	}
@@ -74,7 +74,7 @@ func (o *Output) branch(label string) *tree.Tree {
 }
 
 // share shows which messages subscription i got, or its share of very many.
-func (o *Output) share(style lipgloss.Style, r rehearsal.Result, i int) string {
+func (o *Output) share(style lipgloss.Style, r dryrun.Result, i int) string {
 	const barWidth = 20
 	var picture string
 	if r.Marks == nil {

@@ -1,4 +1,4 @@
-package auth
+package passwords
 
 import (
 	"crypto/pbkdf2"

@@ -1,5 +1,5 @@
-// Package auth reads, checks and edits password files in mosquitto's format.
-package auth
+// Package passwords reads, checks and edits password files in mosquitto's format.
+package passwords
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package auth_test
+package passwords_test
 
 import (
 	"context"
@@ -25,15 +25,15 @@ const (
 	argon2Hash = "$argon2id$v=19$m=64,t=2,p=1$c2l4dGVlbi1ieXRlLXNhbHQ$GFVTcshDGVfSzaPO6GAhIAdM/ryKFw6Qfz3/FW99z3Nxmc8QWFP+E5W5fVDxAg4AUX0kHLcn17NWdiySXrO6nQ"
 )
 
-func parse(text string) (*auth.Passwords, error) {
+func parse(text string) (*passwords.Passwords, error) {
 	file, err := textfile.From("passwords", strings.NewReader(text))
 	if err != nil {
 		return nil, err
 	}
-	return auth.Parse(file)
+	return passwords.Parse(file)
 }
 
-func mustParse(t testing.TB, text string) *auth.Passwords {
+func mustParse(t testing.TB, text string) *passwords.Passwords {
 	t.Helper()
 	p, err := parse(text)
 	if err != nil {
@@ -42,18 +42,18 @@ func mustParse(t testing.TB, text string) *auth.Passwords {
 	return p
 }
 
-func wantPassword(t *testing.T, p *auth.Passwords, user, password string) {
+func wantPassword(t *testing.T, p *passwords.Passwords, user, password string) {
 	t.Helper()
 	if err := p.Check(t.Context(), user, []byte(password)); err != nil {
 		t.Errorf("%s: %v", user, err)
 	}
 	for _, wrong := range [][]byte{nil, {}, []byte(password + " "), []byte(password[1:])} {
-		if err := p.Check(t.Context(), user, wrong); !errors.Is(err, auth.ErrRefused) {
+		if err := p.Check(t.Context(), user, wrong); !errors.Is(err, passwords.ErrRefused) {
 			t.Errorf("%s with %q: %v", user, wrong, err)
 		}
 	}
 	// An unknown name borrows a user's hash, and must not get in by it.
-	if err := p.Check(t.Context(), user+"2", []byte(password)); !errors.Is(err, auth.ErrRefused) {
+	if err := p.Check(t.Context(), user+"2", []byte(password)); !errors.Is(err, passwords.ErrRefused) {
 		t.Errorf("an unknown user: %v", err)
 	}
 }
@@ -72,7 +72,7 @@ func TestFilesOfMosquittoPasswd(t *testing.T) {
 			t.Fatalf("%v: %s", err, out)
 		}
 	}
-	p, err := auth.Read(path)
+	p, err := passwords.Read(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -134,7 +134,7 @@ func TestRevoked(t *testing.T) {
 	}
 }
 
-var quick = auth.Method{Algorithm: auth.PBKDF2, Iterations: 1}
+var quick = passwords.Method{Algorithm: passwords.PBKDF2, Iterations: 1}
 
 func TestRewriteKeepsAllElse(t *testing.T) {
 	folder := t.TempDir()
@@ -144,7 +144,7 @@ func TestRewriteKeepsAllElse(t *testing.T) {
 		t.Skip(err)
 	}
 	before, _ := os.Stat(path)
-	if err := auth.Rewrite(link, false, func(d *auth.Draft) error { return d.Set("bob", []byte("new one"), quick) }); err != nil {
+	if err := passwords.Rewrite(link, false, func(d *passwords.Draft) error { return d.Set("bob", []byte("new one"), quick) }); err != nil {
 		t.Fatal(err)
 	}
 	text, _ := os.ReadFile(path)
@@ -169,7 +169,7 @@ func FuzzPasswords(f *testing.F) {
 		if err != nil {
 			return
 		}
-		before, err := auth.Parse(file)
+		before, err := passwords.Parse(file)
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "passwords, line ") {
 				t.Fatal(err)
@@ -179,7 +179,7 @@ func FuzzPasswords(f *testing.F) {
 		if !costly.MatchString(file.Text) && before.Check(t.Context(), "a", []byte("not the password")) == nil {
 			t.Fatal("a wrong password got in")
 		}
-		draft := auth.NewDraft(file)
+		draft := passwords.NewDraft(file)
 		if err := draft.Set("a", []byte("new"), quick); err != nil {
 			t.Fatal(err)
 		}
@@ -194,8 +194,8 @@ func FuzzPasswords(f *testing.F) {
 }
 
 func BenchmarkDefaultHash(b *testing.B) {
-	draft := auth.NewDraft(&textfile.File{})
-	if err := draft.Set("a", []byte("s3cret"), auth.Method{Algorithm: auth.PBKDF2, Iterations: auth.DefaultIterations}); err != nil {
+	draft := passwords.NewDraft(&textfile.File{})
+	if err := draft.Set("a", []byte("s3cret"), passwords.Method{Algorithm: passwords.PBKDF2, Iterations: passwords.DefaultIterations}); err != nil {
 		b.Fatal(err)
 	}
 	p := mustParse(b, draft.String())

@@ -1,4 +1,4 @@
-package sift
+package match
 
 import (
 	"slices"

@@ -1,5 +1,5 @@
-// Package sift runs a list of topics past some filters, as grep does with lines.
-package sift
+// Package match runs a list of topics past some filters, as grep does with lines.
+package match
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package sift_test
+package match_test
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/mq/internal/command/match"
+	matchcmd "example.com/mq/internal/command/match"
 	"example.com/mq/internal/mqtt/dialect"
 	"example.com/mq/internal/text/lines"
 	"example.com/mq/pkg/match"
@@ -33,7 +33,7 @@ func TestLeapingChangesNoResult(t *testing.T) {
 	list.WriteString("line7/é")
 	for _, filter := range []string{"line7/#", "+/line7", "$share/xyz/é/+/#", "+/é/a", "$s/+", "a/b", "#", "absent/+", "line7/é"} {
 		run := func(leap bool) (events []string) {
-			sieve := sift.Sieve{
+			sieve := matchcmd.Sieve{
 				Filters: []match.Filter{match.MustParse(filter)}, Like: dialect.Standard, OnlySelected: leap,
 				Invalid: func(err error) { events = append(events, err.Error()) },
 				Visit: func(topic string, selected bool) bool {
@@ -57,7 +57,7 @@ func BenchmarkMillionLines(b *testing.B) {
 	for i := range 1_000_000 {
 		fmt.Fprintf(&topics, "%s/site%d/line%d/%s\n", []string{"factory", "home", "office"}[i%3], i%7, i%100, []string{"temperature", "door", "humidity", "power"}[i%4])
 	}
-	sieve := sift.Sieve{
+	sieve := matchcmd.Sieve{
 		Filters: []match.Filter{match.MustParse("factory/+/+/temperature")},
 		Like:    dialect.Standard,
 		Visit:   func(string, bool) bool { return true },

@@ -1,6 +1,6 @@
-// Package publisher is the work of mq pub: it publishes without waiting between
+// Package pub is the work of mq pub: it publishes without waiting between
 // messages, and checks the broker's verdict on every one.
-package publisher
+package pub
 
 import (
 	"context"

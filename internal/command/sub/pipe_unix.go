@@ -1,6 +1,6 @@
 //go:build unix
 
-package subscriber
+package sub
 
 import (
 	"context"

@@ -1,6 +1,6 @@
-// Package subscriber is the work of mq sub and mq rr: it subscribes, writes each
+// Package sub is the work of mq sub and mq rr: it subscribes, writes each
 // message, and acknowledges only what it has written.
-package subscriber
+package sub
 
 import (
 	"bufio"

@@ -1,6 +1,6 @@
-// Package census is the work of mq tree: it subscribes, counts each message once,
+// Package tree is the work of mq tree: it subscribes, counts each message once,
 // and knows when the retained messages have all come.
-package census
+package tree
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package worker
+package work
 
 import (
 	"errors"
@@ -44,7 +44,7 @@ func (l *lane) respond(d *client.Delivery, output []byte, attempts int) error {
 	m.Properties.CorrelationData = d.Properties.CorrelationData
 	unheard, err := l.publish(m)
 	if unheard && l.Target.FailsOver() {
-		l.caveats.unheard.Do(func() { l.Warn("%s", publisher.Unheard(m.Topic, l.client.Address())) })
+		l.caveats.unheard.Do(func() { l.Warn("%s", pub.Unheard(m.Topic, l.client.Address())) })
 	}
 	if refusal, ok := errors.AsType[*client.RefusedError](err); ok && refusal.Op == client.OpPublish {
 		return &failure{err, attempts}

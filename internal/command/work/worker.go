@@ -1,10 +1,10 @@
-// Package worker is the work of mq work: it runs a command for each message, and
+// Package work is the work of mq work: it runs a command for each message, and
 // acknowledges a message only when its job is done.
 //
 // A lane is one connection with its jobs. A shared filter gets a lane for each
 // slot, so that the broker hands out work only as slots come free. A plain filter
 // gets one lane, since each further connection would get its own copy.
-package worker
+package work
 
 import (
 	"cmp"
@@ -92,7 +92,7 @@ func Run(drain, stop context.Context, options Options) error {
 	w := &worker{Options: options, kept: Keeps(options.Target.Config), caveats: caveats{warn: options.Warn}}
 	if w.alive = stop; w.Timeout > 0 {
 		var cancel context.CancelFunc
-		w.alive, cancel = context.WithTimeoutCause(stop, w.Timeout, fmt.Errorf("%w after %v (-W)", subscriber.ErrTimedOut, w.Timeout))
+		w.alive, cancel = context.WithTimeoutCause(stop, w.Timeout, fmt.Errorf("%w after %v (-W)", sub.ErrTimedOut, w.Timeout))
 		defer cancel()
 	}
 	w.working, w.drain = context.WithCancelCause(w.alive)
@@ -183,7 +183,7 @@ func (w *worker) outcome(hook *child.Hook) error {
 		return *w.failure.Load()
 	case w.quota.met():
 		err := hook.Wait(w.working)
-		if errors.Is(err, subscriber.ErrTimedOut) {
+		if errors.Is(err, sub.ErrTimedOut) {
 			return fmt.Errorf("the --on-ready command has not ended: %w", err)
 		}
 		return err

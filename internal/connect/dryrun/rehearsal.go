@@ -1,6 +1,6 @@
-// Package rehearsal finds out who gets a topic by really publishing it: through
+// Package dryrun finds out who gets a topic by really publishing it: through
 // an in-process broker, to one real client for each subscriber.
-package rehearsal
+package dryrun
 
 import (
 	"context"

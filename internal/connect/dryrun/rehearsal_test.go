@@ -1,4 +1,4 @@
-package rehearsal_test
+package dryrun_test
 
 import (
 	"fmt"
@@ -16,18 +16,18 @@ func TestHashStrategiesPickAlikeInEveryRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	// Were two of these to share an id, one would take over the other's connection.
-	members := []rehearsal.Subscription{{Name: "w"}, {Name: "w", Instance: 1}, {Name: "w/1"}, {Name: "/publisher"}, {Name: "\xff"}}
+	members := []dryrun.Subscription{{Name: "w"}, {Name: "w", Instance: 1}, {Name: "w/1"}, {Name: "/publisher"}, {Name: "\xff"}}
 	for i := range members {
 		members[i].Filter = group
 	}
 	picks := func(strategy embedbroker.Strategy) (picked []int) {
-		stage, err := rehearsal.Start(t.Context(), members, match.Rules{}, strategy)
+		stage, err := dryrun.Start(t.Context(), members, match.Rules{}, strategy)
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer stage.Close()
 		for topic := range 50 {
-			if _, err := stage.Publish(fmt.Sprint(topic), 1, func(d rehearsal.Delivery) error {
+			if _, err := stage.Publish(fmt.Sprint(topic), 1, func(d dryrun.Delivery) error {
 				picked = append(picked, d...)
 				return nil
 			}); err != nil {

@@ -1,4 +1,4 @@
-package server
+package host
 
 import (
 	"cmp"
@@ -24,7 +24,7 @@ const certified = "cert:"
 
 // A gate is what the files said at one moment. Each part is nil without its flag.
 type gate struct {
-	passwords *auth.Passwords
+	passwords *passwords.Passwords
 	guard     *acl.Guard
 	tls       *tls.Config
 	anonymous bool // such clients get in
@@ -59,7 +59,7 @@ func (o *Options) admitsAnonymous() (bool, error) {
 func (o *Options) readGate(anonymous bool) (g *gate, err error) {
 	g = &gate{anonymous: anonymous}
 	if o.PasswordFile != "" {
-		if g.passwords, err = auth.Read(o.PasswordFile); err != nil {
+		if g.passwords, err = passwords.Read(o.PasswordFile); err != nil {
 			return nil, fmt.Errorf("--password-file: %w", err)
 		}
 	}

@@ -1,6 +1,6 @@
-// Package server runs the embedded broker on some listeners: for mq serve, and
+// Package host runs the embedded broker on some listeners: for mq serve, and
 // for --serve.
-package server
+package host
 
 import (
 	"cmp"

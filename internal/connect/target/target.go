@@ -24,7 +24,7 @@ type Target struct {
 	Config   client.Config
 	Farewell client.ShutdownOptions
 	// Hosted is nil unless the broker runs in this process.
-	Hosted *server.Server
+	Hosted *host.Server
 	// Exported is how a child process is told of each broker, in the order of the list.
 	Exported []transport.Broker
 
@@ -65,8 +65,8 @@ func (t *Target) Environment(c *client.Client) []string {
 
 // Host starts a broker on one endpoint. It takes other clients once the caller
 // has called Hosted.Accept, so that none can come before the caller is ready.
-func Host(options server.Options, config client.Config) (*Target, error) {
-	s, err := server.Listen(options)
+func Host(options host.Options, config client.Config) (*Target, error) {
+	s, err := host.Listen(options)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 
 // Subscriptions returns those of every instance of every client, up to most
 // instances of each. It leaves out the invalid ones, and joins their errors.
-func (p *Plan) Subscriptions(like *dialect.Dialect, most int) (all []rehearsal.Subscription, err error) {
+func (p *Plan) Subscriptions(like *dialect.Dialect, most int) (all []dryrun.Subscription, err error) {
 	var faults []error
 	for _, c := range p.Clients {
 		var filters []match.Filter
@@ -26,7 +26,7 @@ func (p *Plan) Subscriptions(like *dialect.Dialect, most int) (all []rehearsal.S
 		}
 		for i := range min(c.Instances, most) {
 			for _, f := range filters {
-				s := rehearsal.Subscription{Name: c.Name, Filter: f}
+				s := dryrun.Subscription{Name: c.Name, Filter: f}
 				if c.Instances > 1 {
 					s.Instance = i + 1
 				}
@@ -45,7 +45,7 @@ type Topic struct {
 
 // Topics returns each declared topic, with its placeholders as they are. After
 // it come the values of those that some subscription singles out.
-func (p *Plan) Topics(like *dialect.Dialect, subscriptions []rehearsal.Subscription) (topics []Topic, err error) {
+func (p *Plan) Topics(like *dialect.Dialect, subscriptions []dryrun.Subscription) (topics []Topic, err error) {
 	var filters match.Index[match.Filter]
 	for _, s := range subscriptions {
 		filters.Set(s.Filter, s.Filter)

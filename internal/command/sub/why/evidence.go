@@ -45,7 +45,7 @@ type arrivals struct {
 	skippedRetained, skippedTopic, empty atomic.Int64
 }
 
-func (a *arrivals) add(d *client.Delivery, skipped bool, sub *subscriber.Options) {
+func (a *arrivals) add(d *client.Delivery, skipped bool, sub *sub.Options) {
 	a.all.Add(1)
 	if d.Retain {
 		a.retained.Add(1)

@@ -41,14 +41,14 @@ const (
 
 // Options says what to explain, and to whom.
 type Options struct {
-	Sub      subscriber.Options
+	Sub      sub.Options
 	Notices  *ui.Output
 	Duration time.Duration
 	// Untapped returns Sub's target, with connections that leave no trace on stdout.
 	Untapped func() (*target.Target, error)
 }
 
-// An Inquiry is the [subscriber.Witness] of one run. End it with Finish.
+// An Inquiry is the [sub.Witness] of one run. End it with Finish.
 type Inquiry struct {
 	Options
 	sub      *client.Client
