@@ -175,6 +175,6 @@ func (o *benchOptions) print(r *bench.Report) error {
 	if o.json {
 		return json.NewEncoder(o.out.JSON(o.out)).Encode(r)
 	}
-	_, err := fmt.Fprint(o.out, o.out.Bench(r))
+	_, err := fmt.Fprint(o.out, bench.Render(o.out, r))
 	return err
 }

@@ -48,7 +48,7 @@ func writeHelp(out *ui.Output, c *cobra.Command) {
 	sections = append(sections, ui.Section{Title: "Usage", Text: usage})
 	sections = append(sections, commandSections(c)...)
 	sections = append(sections, ui.Section{Text: c.Long})
-	fmt.Fprint(out, out.Help(append(sections, flagSections(c, out.HelpWidth())...)))
+	fmt.Fprint(out, out.Help(append(sections, flagSections(c, out.Width())...)))
 }
 
 func commandSections(c *cobra.Command) (sections []ui.Section) {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	lintcmd "example.com/mq/internal/command/lint"
 	"example.com/mq/internal/lint"
 	"example.com/mq/internal/text/words"
 )
@@ -83,7 +84,7 @@ func (o *lintOptions) run(root *cobra.Command, paths []string) error {
 		o.err.Error(err)
 	}
 	if result.Files > 0 && o.format == "text" && (o.err.ForPeople || len(result.Findings) > 0) {
-		o.err.LintSummary(result)
+		lintcmd.RenderSummary(o.err, result)
 	}
 	switch {
 	case len(result.Errors) > 0:
@@ -103,7 +104,7 @@ func (o *lintOptions) write(findings []*lint.Finding) error {
 		_ = write(o.out.JSON(out), findings) // out keeps the error
 	} else {
 		for _, f := range findings {
-			out.WriteString(o.out.Finding(f))
+			out.WriteString(lintcmd.RenderFinding(o.out, f))
 		}
 	}
 	return flush(out)

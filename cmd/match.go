@@ -12,6 +12,7 @@ import (
 
 	matchcmd "example.com/mq/internal/command/match"
 	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/internal/text/lines"
 	"example.com/mq/pkg/match"
 )
@@ -88,14 +89,14 @@ func (o *matchOptions) run(flags *pflag.FlagSet, args []string) error {
 	case o.check:
 		for _, f := range filters {
 			if o.out.ForPeople && !o.quiet {
-				out.WriteString(o.out.ValidFilter(f))
+				out.WriteString(matchcmd.ValidFilter(o.out, f))
 			}
 		}
 	case err != nil:
 	case !o.compare:
 		err = o.sift(filters, args, out)
 	case len(filters) == 2:
-		out.WriteString(o.out.Comparison(filters[0], filters[1]))
+		out.WriteString(matchcmd.Comparison(o.out, filters[0], filters[1]))
 	default:
 		err = usagef("--compare takes two filters, not %d", len(filters))
 	}
@@ -148,7 +149,7 @@ func (o *matchOptions) sift(filters []match.Filter, args []string, out *bufio.Wr
 		return nil
 	case tally.Selected == 0 && len(args) > 0 && o.out.ForPeople && !o.invert && !o.quiet && !o.count && !o.explain && !o.json:
 		o.err.Status("No match. Add --explain to see why.")
-		o.err.HintAtQuotes(filters[0])
+		nearmiss.HintAtQuotes(o.err, filters[0])
 	}
 	return statusNo
 }
@@ -165,14 +166,14 @@ func (o *matchOptions) printer(filters []match.Filter, topics *lines.List, out *
 	case o.explain:
 		gap := ""
 		return o.eachPair(filters, func(f match.Filter, topic string) {
-			out.WriteString(gap + o.out.Explanation(f, topic))
+			out.WriteString(gap + matchcmd.Explanation(o.out, f, topic))
 			gap = "\n"
 		})
 	}
 	return func(topic string, selected bool) bool {
 		if selected {
 			if o.out.ForPeople {
-				topic = o.out.MatchedTopic(filters, topic)
+				topic = matchcmd.MatchedTopic(o.out, filters, topic)
 			}
 			out.WriteString(topic)
 			out.WriteByte('\n')

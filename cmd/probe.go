@@ -126,7 +126,7 @@ func (o *probeOptions) print(report *probe.Report) error {
 	if o.json {
 		_ = json.NewEncoder(o.out.JSON(out)).Encode(report) // flush reports a failure
 	} else {
-		out.WriteString(o.out.Probe(report))
+		out.WriteString(probe.Render(o.out, report))
 	}
 	return flush(out)
 }

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"bufio"
 	"context"
 	"os"
 
@@ -51,7 +52,7 @@ func (o *receiveOptions) plainFormat(io *streams) format.Func {
 // defaultFormat is the look for people, unless a flag asks for an exact one.
 func (o *receiveOptions) defaultFormat(io *streams) format.Func {
 	if io.out.ForPeople && o.format.Template == nil && !o.format.NoNewline {
-		return io.out.Message
+		return func(w *bufio.Writer, d *client.Delivery) { sub.RenderMessage(io.out, w, d) }
 	}
 	return o.plainFormat(io)
 }

@@ -8,9 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/mq/internal/command/route"
 	"example.com/mq/internal/connect/dryrun"
 	"example.com/mq/internal/lint/plan"
 	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/internal/text/lines"
 	"example.com/mq/internal/text/textfile"
 	"example.com/mq/pkg/embedbroker"
@@ -105,7 +107,7 @@ func (o *routeOptions) checkInput(topics []string) (err error) {
 			o.err.Error(fault)
 			err = statusInvalid
 		} else if !slices.Contains(o.subscriptions, s) {
-			o.err.HintAtQuotes(s.Filter)
+			nearmiss.HintAtQuotes(o.err, s.Filter)
 			o.subscriptions = append(o.subscriptions, s)
 		}
 	}
@@ -148,7 +150,7 @@ func (o *routeOptions) publishAll(stage *dryrun.Stage, topics *lines.List, out *
 		}
 		if o.out.ForPeople {
 			result.Publishers = o.publishers[line.Text]
-			out.WriteString(gap + o.out.Route(o.subscriptions, result))
+			out.WriteString(gap + route.Render(o.out, o.subscriptions, result))
 			gap = "\n"
 		} else if result.Copies == 0 {
 			o.err.Warn("%.200q reached nobody", line.Text)

@@ -16,6 +16,7 @@ import (
 	"example.com/mq/internal/command/sub"
 	"example.com/mq/internal/command/sub/why"
 	"example.com/mq/internal/connect/target"
+	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/internal/payload/format"
 	"example.com/mq/internal/payload/record"
 	"example.com/mq/internal/process/child"
@@ -181,7 +182,7 @@ func (o *subOptions) parseFilters(args []string) (err error) {
 	o.Filters, o.Unsubscribe, o.Skip = parse(o.topics), parse(o.unsubscribe), parse(o.filterOut)
 	for _, f := range o.Filters {
 		if !o.connect.quiet {
-			o.err.HintAtQuotes(f)
+			nearmiss.HintAtQuotes(o.err, f)
 		}
 	}
 	return err

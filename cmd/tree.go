@@ -16,9 +16,11 @@ import (
 	"example.com/mq/internal/command/tree"
 	"example.com/mq/internal/command/tree/explorer"
 	"example.com/mq/internal/command/tree/topictree"
+	"example.com/mq/internal/command/tree/view"
 	"example.com/mq/internal/connect/debuglog"
 	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/process/heap"
@@ -142,7 +144,7 @@ func (o *treeOptions) parseFilters(args []string) (err error) {
 			return usagef("%.200q is a shared filter, so mq tree would take messages from its group; use %.200q to see the same topics", f, f.Pattern())
 		}
 		if !o.connect.quiet {
-			o.err.HintAtQuotes(f)
+			nearmiss.HintAtQuotes(o.err, f)
 		}
 	}
 	return err
@@ -188,7 +190,7 @@ func (o *treeOptions) print(ctx context.Context, debug bool) error {
 	case o.json:
 		o.Tree.WriteJSON(o.out.JSON(out))
 	case o.out.ForPeople:
-		o.out.Tree(out, o.Tree, oddities)
+		view.Tree(o.out, out, o.Tree, oddities)
 	default:
 		o.Tree.WritePlain(out)
 	}
@@ -196,7 +198,7 @@ func (o *treeOptions) print(ctx context.Context, debug bool) error {
 		return err
 	}
 	if o.json || !o.out.ForPeople {
-		o.err.ListOddities(oddities)
+		view.ListOddities(o.err, oddities)
 	}
 	if o.warnOfLimits(); cause == nil && o.Tree.Totals().Topics == 0 {
 		o.explainSilence(c.Address(), o.guess(c))

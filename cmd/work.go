@@ -10,6 +10,7 @@ import (
 
 	"example.com/mq/internal/command/sub"
 	"example.com/mq/internal/command/work"
+	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/internal/process/child"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
@@ -81,7 +82,7 @@ func (o *workOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	if o.Target, err = o.connect.open(); err != nil {
 		return err
 	}
-	o.err.HintAtQuotes(o.Filter)
+	nearmiss.HintAtQuotes(o.err, o.Filter)
 	o.SubscriptionID, o.Response = o.connect.properties.SubscriptionID, o.connect.properties.Publish
 	o.Out, o.Reader, o.Warn, o.Subscribed = os.Stdout, sub.WatchPipe(os.Stdout), o.err.Warn, o.reportReady
 	drain, stop := child.Drainable(func() { o.err.Status("letting the running jobs finish; a second signal stops them") })

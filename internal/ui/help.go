@@ -14,12 +14,9 @@ func (o *Output) Help(sections []Section) string {
 			continue
 		}
 		if s.Title != "" {
-			text = o.paint(strong, s.Title+":") + "\n" + text
+			text = o.Paint(Strong, s.Title+":") + "\n" + text
 		}
 		parts = append(parts, text)
 	}
 	return strings.Join(parts, "\n\n") + "\n"
 }
-
-// HelpWidth is the column to wrap help at.
-func (o *Output) HelpWidth() int { return o.width }

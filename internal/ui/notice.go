@@ -13,7 +13,6 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/pkg/match"
 )
 
@@ -37,7 +36,7 @@ func (o *Output) Error(err error) {
 	}
 	syntax, isSyntax := errors.AsType[*match.SyntaxError](err)
 	if !isSyntax || !o.ForPeople || syntax.Input == "" {
-		o.notice(alarm, "error", err.Error())
+		o.notice(Alarm, "error", err.Error())
 		return
 	}
 	place, _, _ := strings.Cut(err.Error(), syntax.Error())
@@ -45,20 +44,20 @@ func (o *Output) Error(err error) {
 	if syntax.IsTopic {
 		kind = "invalid topic: "
 	}
-	o.notice(alarm, "error", place+kind+syntax.Problem)
+	o.notice(Alarm, "error", place+kind+syntax.Problem)
 	fmt.Fprint(o, o.caret(syntax))
 }
 
 func (o *Output) caret(e *match.SyntaxError) string {
-	line, caret := o.pointAt(e.Input[:e.Offset], e.Input[e.Offset:], alarm)
+	line, caret := o.PointAt(e.Input[:e.Offset], e.Input[e.Offset:], Alarm)
 	if e.Suggestion != "" {
-		caret += " did you mean " + o.paint(good, shorten(ShellQuote(e.Suggestion), o.width)) + "?"
+		caret += " did you mean " + o.Paint(Good, Shorten(ShellQuote(e.Suggestion), o.width)) + "?"
 	}
 	return "\n    " + line + "\n    " + caret + "\n\n"
 }
 
-// pointAt returns a line, cut to fit around a place in it, and a caret for under that place.
-func (o *Output) pointAt(before, after string, style lipgloss.Style) (line, caret string) {
+// PointAt returns a line, cut to fit around a place in it, and a caret for under that place.
+func (o *Output) PointAt(before, after string, style lipgloss.Style) (line, caret string) {
 	room := max(o.width-10, 20)
 	// Only so much can show, and a line may be megabytes long.
 	before, after = Escape(before[max(0, len(before)-8*room):]), Escape(after[:min(len(after), 8*room)])
@@ -67,20 +66,20 @@ func (o *Output) pointAt(before, after string, style lipgloss.Style) (line, care
 	}
 	after = ansi.Truncate(after, room-lipgloss.Width(before), "…")
 	_, size := utf8.DecodeRuneInString(after)
-	return before + o.paint(style, after[:size]) + after[size:], pad("", lipgloss.Width(before)) + o.paint(style, "^")
+	return before + o.Paint(style, after[:size]) + after[size:], Pad("", lipgloss.Width(before)) + o.Paint(style, "^")
 }
 
 // Warn reports something that does not stop the command.
 func (o *Output) Warn(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !o.recorded(slog.LevelWarn, text) {
-		o.notice(caution, "warning", text)
+		o.notice(Caution, "warning", text)
 	}
 }
 
 // Hint suggests a next step.
 func (o *Output) Hint(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !o.recorded(slog.LevelInfo, text) {
-		o.notice(wildcard, "hint", text)
+		o.notice(Wildcard, "hint", text)
 	}
 }
 
@@ -93,7 +92,7 @@ func (o *Output) Status(format string, args ...any) {
 	if text = Escape(text); !o.ForPeople {
 		text = "mq: " + text
 	}
-	fmt.Fprintln(o, o.paint(faint, text))
+	fmt.Fprintln(o, o.Paint(Faint, text))
 }
 
 // recorded reports whether Notices has taken the text.
@@ -106,7 +105,7 @@ func (o *Output) recorded(level slog.Level, text string) bool {
 
 // notice names the program when its words may land in a log among others.
 func (o *Output) notice(style lipgloss.Style, label, text string) {
-	prefix := o.paint(style, label+":") + " "
+	prefix := o.Paint(style, label+":") + " "
 	if !o.ForPeople {
 		prefix = "mq: " + prefix
 	}
@@ -117,11 +116,8 @@ func (o *Output) notice(style lipgloss.Style, label, text string) {
 	fmt.Fprint(o, b.String())
 }
 
-// HintAtQuotes says so if a filter looks like a shared one that the shell has
-// eaten the start of.
-func (o *Output) HintAtQuotes(f match.Filter) {
-	if meant, found := nearmiss.BeforeShell(f); found {
-		o.Hint("%.200q starts with a slash; if you typed %.200s, the shell ate $share: put it in single quotes, %.200s",
-			f, meant, ShellQuote(meant.String()))
-	}
+// Filter shows a topic filter, with the prefix of a shared one in its own colour.
+func (o *Output) Filter(f match.Filter) string {
+	prefix := strings.TrimSuffix(f.String(), f.Pattern())
+	return o.Paint(Shared, Shorten(prefix, 100)) + o.Paint(Strong, Shorten(f.Pattern(), 200))
 }

@@ -35,14 +35,14 @@ func (o *Output) ShowProgress(p *Progress) (stop func()) {
 	began, quit, done := time.Now(), make(chan struct{}), make(chan struct{})
 	describe := func() string {
 		messages, bytes, elapsed := p.Messages.Load(), p.Bytes.Load(), time.Since(began)
-		text := fmt.Sprintf("%s, %s in %v, %.0f/s", count(int(messages), "message", "messages"),
+		text := fmt.Sprintf("%s, %s in %v, %.0f/s", Count(int(messages), "message", "messages"),
 			units.BytesSize(float64(bytes)), elapsed.Round(time.Second), float64(messages)/elapsed.Seconds())
 		if p.Duration > 0 {
-			text = fmt.Sprintf("%3d%%  %s so far, %s/s", min(100*elapsed/p.Duration, 100), o.number(int(messages)), o.number(int(float64(messages)/elapsed.Seconds())))
+			text = fmt.Sprintf("%3d%%  %s so far, %s/s", min(100*elapsed/p.Duration, 100), o.Number(int(messages)), o.Number(int(float64(messages)/elapsed.Seconds())))
 		} else if p.Total > 0 {
 			text = fmt.Sprintf("%3d%%  %s", min(100*bytes/p.Total, 100), text)
 		}
-		return o.paint(faint, ansi.Truncate(text, o.width-1, ""))
+		return o.Paint(Faint, ansi.Truncate(text, o.width-1, ""))
 	}
 	go func() {
 		defer close(done)

@@ -66,15 +66,25 @@ func (j jsonEscaper) Write(line []byte) (int, error) {
 	return len(line), err
 }
 
-// shorten escapes text and cuts it to a width.
-func shorten(text string, width int) string { return ansi.Truncate(Escape(text), width, "…") }
+// Shorten escapes text and cuts it to a width.
+func Shorten(text string, width int) string { return ansi.Truncate(Escape(text), width, "…") }
 
 // ShellQuote writes text so that it can be pasted into a POSIX shell.
 func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
-func count(n int, one, many string) string {
+// Count writes a number with its noun, singular or plural.
+func Count(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one
 	}
 	return fmt.Sprintf("%d %s", n, many)
+}
+
+// Number groups the digits for people.
+func (o *Output) Number(n int) string {
+	digits := strconv.Itoa(n)
+	for at := len(digits) - 3; o.ForPeople && at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
 }

@@ -49,6 +49,12 @@ func NewOutput(f *os.File, mode ColorMode) *Output {
 	return o
 }
 
+// Width is the number of columns to fill.
+func (o *Output) Width() int { return o.width }
+
+// Colored reports whether Paint has any effect.
+func (o *Output) Colored() bool { return o.color }
+
 // Unstyle makes the output plain even on a terminal.
 func (o *Output) Unstyle() { o.ForPeople, o.color = false, false }
 
@@ -58,31 +64,32 @@ func IsTerminal(f *os.File) bool { return isatty.IsTerminal(f.Fd()) || isatty.Is
 // Only the 16 basic colours are used. They follow the user's theme, and asking a
 // terminal for its background can stall for seconds.
 var (
-	good     = lipgloss.NewStyle().Foreground(lipgloss.Green)
-	bad      = lipgloss.NewStyle().Foreground(lipgloss.Red)
-	alarm    = bad.Bold(true)
-	caution  = lipgloss.NewStyle().Foreground(lipgloss.Yellow)
-	wildcard = lipgloss.NewStyle().Foreground(lipgloss.Cyan)
-	shared   = lipgloss.NewStyle().Foreground(lipgloss.Magenta)
-	strong   = lipgloss.NewStyle().Bold(true)
-	faint    = lipgloss.NewStyle().Faint(true)
-	plain    = lipgloss.NewStyle()
+	Good     = lipgloss.NewStyle().Foreground(lipgloss.Green)
+	Bad      = lipgloss.NewStyle().Foreground(lipgloss.Red)
+	Alarm    = Bad.Bold(true)
+	Caution  = lipgloss.NewStyle().Foreground(lipgloss.Yellow)
+	Wildcard = lipgloss.NewStyle().Foreground(lipgloss.Cyan)
+	Shared   = lipgloss.NewStyle().Foreground(lipgloss.Magenta)
+	Strong   = lipgloss.NewStyle().Bold(true)
+	Faint    = lipgloss.NewStyle().Faint(true)
+	Plain    = lipgloss.NewStyle()
 )
 
-// paint styles one line of text that is already safe.
-func (o *Output) paint(style lipgloss.Style, text string) string {
+// Paint styles one line of text that is already safe.
+func (o *Output) Paint(style lipgloss.Style, text string) string {
 	if !o.color || text == "" {
 		return text
 	}
 	return style.Render(text)
 }
 
-func pad(text string, width int) string {
+// Pad fills text with spaces up to a width on the screen.
+func Pad(text string, width int) string {
 	return text + strings.Repeat(" ", max(0, width-lipgloss.Width(text)))
 }
 
-// wrap fits a paragraph to the terminal, with every line indented.
-func (o *Output) wrap(indent, text string) string {
+// Wrap fits a paragraph to the terminal, with every line indented.
+func (o *Output) Wrap(indent, text string) string {
 	if o.ForPeople {
 		text = lipgloss.Wrap(text, max(o.width-lipgloss.Width(indent), 20), "")
 	}

@@ -1,55 +1,54 @@
-package ui
+package bench
 
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"example.com/mq/internal/command/bench"
+	"example.com/mq/internal/ui"
 )
 
-var limitWords = map[bench.Limit]string{
-	bench.ByBroker:    "the broker or the network",
-	bench.ByGenerator: "this generator, so the broker may be able to do more",
-	bench.ByRate:      "the rate that was asked for",
-	bench.ByRoundTrip: "the round trip, since one goes at a time",
-	bench.ByUnknown:   "not known, since the broker shares this process",
+var limitWords = map[Limit]string{
+	ByBroker:    "the broker or the network",
+	ByGenerator: "this generator, so the broker may be able to do more",
+	ByRate:      "the rate that was asked for",
+	ByRoundTrip: "the round trip, since one goes at a time",
+	ByUnknown:   "not known, since the broker shares this process",
 }
 
-// Bench gives a line for each figure. People also get bars for the latency and a group's members.
-func (o *Output) Bench(r *bench.Report) string {
+// Render gives a line for each figure. People also get bars for the latency and a group's members.
+func Render(o *ui.Output, r *Report) string {
 	var text strings.Builder
 	line := func(name, format string, args ...any) {
-		fmt.Fprintf(&text, "%s %s\n", o.paint(faint, pad(name, 11)), fmt.Sprintf(format, args...))
+		fmt.Fprintf(&text, "%s %s\n", o.Paint(ui.Faint, ui.Pad(name, 11)), fmt.Sprintf(format, args...))
 	}
 	unit, load := "deliveries", fmt.Sprintf("%d to %d, QoS %d, %d bytes", r.Publishers, r.Subscribers, r.QoS, r.Size)
-	if r.Scenario == bench.Connections {
+	if r.Scenario == Connections {
 		unit, load = "connections", "one after another"
 	}
-	line("scenario", "%s: %s, MQTT %s, %s", r.Scenario, load, r.Version, Escape(r.Broker))
+	line("scenario", "%s: %s, MQTT %s, %s", r.Scenario, load, r.Version, ui.Escape(r.Broker))
 	if r.Filters > 0 {
-		line("filters", "%s in %.2f s", o.number(r.Filters), r.SubscribeSeconds)
+		line("filters", "%s in %.2f s", o.Number(r.Filters), r.SubscribeSeconds)
 	}
-	line("throughput", "%s %s/s", o.paint(strong, o.number(r.PerSecond)), unit)
-	line("received", "%s of %s in %.2f s", o.number(r.Received), o.number(r.Expected), r.Seconds)
-	line("lost", "%s", o.fault(r.Lost))
-	line("duplicates", "%s", o.fault(r.Duplicates))
+	line("throughput", "%s %s/s", o.Paint(ui.Strong, o.Number(r.PerSecond)), unit)
+	line("received", "%s of %s in %.2f s", o.Number(r.Received), o.Number(r.Expected), r.Seconds)
+	line("lost", "%s", fault(o, r.Lost))
+	line("duplicates", "%s", fault(o, r.Duplicates))
 	if r.Refused > 0 {
-		line("refused", "%s", o.fault(r.Refused))
+		line("refused", "%s", fault(o, r.Refused))
 	}
 	l := r.Latency
-	line("latency", "p50 %s, p90 %s, p99 %s, p99.9 %s, max %s", o.paint(strong, micros(l.P50)), micros(l.P90), micros(l.P99), micros(l.P999), micros(l.Max))
+	line("latency", "p50 %s, p90 %s, p99 %s, p99.9 %s, max %s", o.Paint(ui.Strong, micros(l.P50)), micros(l.P90), micros(l.P99), micros(l.P999), micros(l.Max))
 	if o.ForPeople && len(r.Histogram) > 0 {
-		most := slices.MaxFunc(r.Histogram, func(a, b bench.Bucket) int { return int(a.Count - b.Count) }).Count
+		most := slices.MaxFunc(r.Histogram, func(a, b Bucket) int { return int(a.Count - b.Count) }).Count
 		for _, b := range r.Histogram {
-			line("", "< %7s %s", micros(float64(b.Below/time.Microsecond)), o.bar(b.Count, most, int64(r.Received+r.Duplicates)))
+			line("", "< %7s %s", micros(float64(b.Below/time.Microsecond)), bar(o, b.Count, most, int64(r.Received+r.Duplicates)))
 		}
 	}
 	for i, n := range r.Members {
 		if name, all := fmt.Sprint("member ", i+1), int64(r.Received+r.Duplicates); o.ForPeople {
-			line(name, "%9s %s", o.number(n), o.bar(int64(n), int64(slices.Max(r.Members)), all))
+			line(name, "%9s %s", o.Number(n), bar(o, int64(n), int64(slices.Max(r.Members)), all))
 		} else {
 			line(name, "%d %s", n, percent(int64(n), all))
 		}
@@ -58,20 +57,11 @@ func (o *Output) Bench(r *bench.Report) string {
 	return text.String()
 }
 
-func (o *Output) fault(n int) string {
+func fault(o *ui.Output, n int) string {
 	if n > 0 {
-		return o.paint(alarm, o.number(n))
+		return o.Paint(ui.Alarm, o.Number(n))
 	}
-	return o.paint(good, "0")
-}
-
-// number groups the digits for people.
-func (o *Output) number(n int) string {
-	digits := strconv.Itoa(n)
-	for at := len(digits) - 3; o.ForPeople && at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
+	return o.Paint(ui.Good, "0")
 }
 
 func micros(us float64) string {
@@ -87,8 +77,8 @@ func micros(us float64) string {
 func percent(n, all int64) string { return fmt.Sprintf("%.1f%%", 100*float64(n)/float64(max(all, 1))) }
 
 // bar shows any count above zero, however small.
-func (o *Output) bar(n, most, all int64) string {
-	width := int64(min(max(o.width-30, 4), 40))
+func bar(o *ui.Output, n, most, all int64) string {
+	width := int64(min(max(o.Width()-30, 4), 40))
 	length := (n*width + most - 1) / max(most, 1)
-	return fmt.Sprintf("%s %6s", pad(o.paint(wildcard, strings.Repeat("█", int(max(length, 0)))), int(width)), percent(n, all))
+	return fmt.Sprintf("%s %6s", ui.Pad(o.Paint(ui.Wildcard, strings.Repeat("█", int(max(length, 0)))), int(width)), percent(n, all))
 }

@@ -1,4 +1,4 @@
-package ui
+package match
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 
+	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/match"
 )
 
@@ -13,24 +14,24 @@ var outcomes = map[match.Outcome]struct {
 	style lipgloss.Style
 	note  string
 }{
-	match.StepSame:      {good, "same"},
-	match.StepAny:       {wildcard, "+ takes one level"},
-	match.StepRest:      {wildcard, "# takes the rest"},
-	match.StepParent:    {wildcard, "# can take nothing"},
-	match.StepDifferent: {bad, "different"},
-	match.StepReserved:  {bad, "wildcards skip $"},
-	match.StepExtra:     {bad, "the filter has ended"},
-	match.StepMissing:   {bad, "the topic has ended"},
+	match.StepSame:      {ui.Good, "same"},
+	match.StepAny:       {ui.Wildcard, "+ takes one level"},
+	match.StepRest:      {ui.Wildcard, "# takes the rest"},
+	match.StepParent:    {ui.Wildcard, "# can take nothing"},
+	match.StepDifferent: {ui.Bad, "different"},
+	match.StepReserved:  {ui.Bad, "wildcards skip $"},
+	match.StepExtra:     {ui.Bad, "the filter has ended"},
+	match.StepMissing:   {ui.Bad, "the topic has ended"},
 }
 
 // Explanation lines a filter and a topic up, level by level.
-func (o *Output) Explanation(f match.Filter, topic string) string {
+func Explanation(o *ui.Output, f match.Filter, topic string) string {
 	e := f.Explain(topic)
 	var b strings.Builder
-	verdict := o.verdict(e.Match, "match", "no match")
-	fmt.Fprintf(&b, "%s  %s %s %s\n\n", verdict, o.filter(f), o.paint(faint, "against"), o.paint(strong, shorten(topic, 200)))
+	verdict := verdict(o, e.Match, "match", "no match")
+	fmt.Fprintf(&b, "%s  %s %s %s\n\n", verdict, o.Filter(f), o.Paint(ui.Faint, "against"), o.Paint(ui.Strong, ui.Shorten(topic, 200)))
 
-	cellWidth := max((o.width-38)/2, 12)
+	cellWidth := max((o.Width()-38)/2, 12)
 	rows := [][2]string{{"filter", "topic"}}
 	filterWidth, topicWidth := len("filter"), len("topic")
 	for _, s := range e.Steps {
@@ -41,24 +42,24 @@ func (o *Output) Explanation(f match.Filter, topic string) string {
 		filterWidth, topicWidth = max(filterWidth, lipgloss.Width(row[0])), max(topicWidth, lipgloss.Width(row[1]))
 		rows = append(rows, row)
 	}
-	fmt.Fprintf(&b, "  %s\n", o.paint(faint, "level  "+pad(rows[0][0], filterWidth)+"  "+rows[0][1]))
+	fmt.Fprintf(&b, "  %s\n", o.Paint(ui.Faint, "level  "+ui.Pad(rows[0][0], filterWidth)+"  "+rows[0][1]))
 	differed := false
 	for i, s := range e.Steps {
 		look := outcomes[s.Outcome]
-		note := o.mark(s.Outcome.Matches()) + look.note
+		note := mark(o, s.Outcome.Matches()) + look.note
 		if differed {
-			look.style = faint
+			look.style = ui.Faint
 		} else if differed = !s.Outcome.Matches(); differed {
-			look.style = alarm
+			look.style = ui.Alarm
 		}
-		cells := pad(rows[i+1][0], filterWidth) + "  " + pad(rows[i+1][1], topicWidth) + "  " + note
-		fmt.Fprintf(&b, "  %s  %s\n", o.paint(faint, fmt.Sprintf("%5d", i+1)), o.paint(look.style, cells))
+		cells := ui.Pad(rows[i+1][0], filterWidth) + "  " + ui.Pad(rows[i+1][1], topicWidth) + "  " + note
+		fmt.Fprintf(&b, "  %s  %s\n", o.Paint(ui.Faint, fmt.Sprintf("%5d", i+1)), o.Paint(look.style, cells))
 	}
 	if !e.Match {
-		fmt.Fprintf(&b, "\n%s\n", o.wrap("  ", Escape(e.Reason)))
+		fmt.Fprintf(&b, "\n%s\n", o.Wrap("  ", ui.Escape(e.Reason)))
 	}
 	if f.Shared() {
-		fmt.Fprintf(&b, "\n%s\n", o.wrap("  ", "The prefix names the group "+shorten(f.Group(), 60)+", and takes no part in matching."))
+		fmt.Fprintf(&b, "\n%s\n", o.Wrap("  ", "The prefix names the group "+ui.Shorten(f.Group(), 60)+", and takes no part in matching."))
 	}
 	return b.String()
 }
@@ -73,10 +74,10 @@ func levelCell(level string, exists bool, width int) string {
 	case strings.TrimSpace(level) != level:
 		level = `"` + level + `"`
 	}
-	return shorten(level, width)
+	return ui.Shorten(level, width)
 }
 
-func (o *Output) mark(ok bool) string {
+func mark(o *ui.Output, ok bool) string {
 	switch {
 	case !o.ForPeople:
 		return ""
@@ -86,23 +87,18 @@ func (o *Output) mark(ok bool) string {
 	return "✗ "
 }
 
-func (o *Output) verdict(ok bool, yes, no string) string {
+func verdict(o *ui.Output, ok bool, yes, no string) string {
 	if ok {
-		return o.paint(good.Bold(true), o.mark(ok)+yes)
+		return o.Paint(ui.Good.Bold(true), mark(o, ok)+yes)
 	}
-	return o.paint(alarm, o.mark(ok)+no)
-}
-
-func (o *Output) filter(f match.Filter) string {
-	prefix := strings.TrimSuffix(f.String(), f.Pattern())
-	return o.paint(shared, shorten(prefix, 100)) + o.paint(strong, shorten(f.Pattern(), 200))
+	return o.Paint(ui.Alarm, mark(o, ok)+no)
 }
 
 // MatchedTopic shows a topic, and colours the levels that the wildcards of the
 // first matching filter took.
-func (o *Output) MatchedTopic(filters []match.Filter, topic string) string {
+func MatchedTopic(o *ui.Output, filters []match.Filter, topic string) string {
 	for _, f := range filters {
-		if !o.color || !f.Match(topic) {
+		if !o.Colored() || !f.Match(topic) {
 			continue
 		}
 		var b strings.Builder
@@ -111,9 +107,9 @@ func (o *Output) MatchedTopic(filters []match.Filter, topic string) string {
 			// A step has the length of its part of the topic, but may have slashes for its dots.
 			level, after := rest[:len(s.Topic)], rest[len(s.Topic):]
 			if s.Outcome == match.StepSame || level == "" {
-				b.WriteString(Escape(level))
+				b.WriteString(ui.Escape(level))
 			} else {
-				b.WriteString(o.paint(wildcard, Escape(level)))
+				b.WriteString(o.Paint(ui.Wildcard, ui.Escape(level)))
 			}
 			rest = after
 			if holdsItsEnd := f.Dots() == match.DotsEndLevels && strings.HasSuffix(level, "."); rest != "" && !holdsItsEnd {
@@ -123,14 +119,14 @@ func (o *Output) MatchedTopic(filters []match.Filter, topic string) string {
 		}
 		return b.String()
 	}
-	return Escape(topic)
+	return ui.Escape(topic)
 }
 
 // ValidFilter confirms a filter to a person.
-func (o *Output) ValidFilter(f match.Filter) string {
-	text := o.verdict(true, "valid", "") + "  " + o.filter(f)
+func ValidFilter(o *ui.Output, f match.Filter) string {
+	text := verdict(o, true, "valid", "") + "  " + o.Filter(f)
 	if f.Shared() {
-		text += o.paint(faint, "  shared, in group "+shorten(f.Group(), 60))
+		text += o.Paint(ui.Faint, "  shared, in group "+ui.Shorten(f.Group(), 60))
 	}
 	return text + "\n"
 }
@@ -144,12 +140,12 @@ var relations = map[match.Relation]string{
 }
 
 // Comparison gives the relation, and then the example topics that prove it.
-func (o *Output) Comparison(a, b match.Filter) string {
+func Comparison(o *ui.Output, a, b match.Filter) string {
 	c := match.Compare(a, b)
 	text := string(c.Relation) + "\n"
 	if o.ForPeople {
-		text = fmt.Sprintf("%s  %s\n\n  %s  %s\n  %s  %s\n\n", o.paint(wildcard.Bold(true), string(c.Relation)), relations[c.Relation],
-			o.paint(faint, "A"), o.filter(a), o.paint(faint, "B"), o.filter(b))
+		text = fmt.Sprintf("%s  %s\n\n  %s  %s\n  %s  %s\n\n", o.Paint(ui.Wildcard.Bold(true), string(c.Relation)), relations[c.Relation],
+			o.Paint(ui.Faint, "A"), o.Filter(a), o.Paint(ui.Faint, "B"), o.Filter(b))
 	}
 	for _, example := range []struct{ key, label, topic string }{
 		{"both", "both match", c.Both}, {"only-a", "only A", c.OnlyA}, {"only-b", "only B", c.OnlyB},
@@ -157,7 +153,7 @@ func (o *Output) Comparison(a, b match.Filter) string {
 		switch {
 		case example.topic == "":
 		case o.ForPeople:
-			text += "  " + o.paint(faint, pad(example.label, 12)) + o.paint(good, Escape(example.topic)) + "\n"
+			text += "  " + o.Paint(ui.Faint, ui.Pad(example.label, 12)) + o.Paint(ui.Good, ui.Escape(example.topic)) + "\n"
 		default:
 			text += example.key + "\t" + example.topic + "\n"
 		}

@@ -1,4 +1,4 @@
-package ui
+package probe
 
 import (
 	"fmt"
@@ -6,50 +6,50 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"example.com/mq/internal/command/probe"
+	"example.com/mq/internal/ui"
 )
 
-// Probe draws what mq probe found: a table for people, or else lines of three
+// Render draws what mq probe found: a table for people, or else lines of three
 // fields with tabs between them.
-func (o *Output) Probe(r *probe.Report) string {
+func Render(o *ui.Output, r *Report) string {
 	if !o.ForPeople {
 		return probeLines(r)
 	}
 	var b strings.Builder
-	b.WriteString(o.paint(strong, Escape(r.Broker)) + o.paint(faint, ", tried with MQTT "+r.Protocol) + "\n\n")
-	checks, nameWidth := probe.Checks(), 0
+	b.WriteString(o.Paint(ui.Strong, ui.Escape(r.Broker)) + o.Paint(ui.Faint, ", tried with MQTT "+r.Protocol) + "\n\n")
+	checks, nameWidth := Checks(), 0
 	for _, c := range checks {
 		nameWidth = max(nameWidth, len(c.Name))
 	}
 	row := func(name, verdict, text string) {
-		b.WriteString(o.hanging("  "+pad(name, nameWidth)+"  "+pad(verdict, len("? unknown"))+"  ", plain, text))
+		b.WriteString(hanging(o, "  "+ui.Pad(name, nameWidth)+"  "+ui.Pad(verdict, len("? unknown"))+"  ", ui.Plain, text))
 	}
 	const under = "      "
 	lastReason := ""
 	for _, c := range checks {
 		answer := r.Answers[c.Name]
 		switch answer.Result {
-		case probe.Yes:
-			row(c.Name, o.paint(good, "✓ yes"), c.Claim)
-		case probe.No:
-			row(c.Name, o.paint(alarm, "✗ no"), c.Claim)
-			b.WriteString(o.hanging(under, faint, asSentence(answer.Detail)) + o.hanging(under, caution, c.IfNo))
+		case Yes:
+			row(c.Name, o.Paint(ui.Good, "✓ yes"), c.Claim)
+		case No:
+			row(c.Name, o.Paint(ui.Alarm, "✗ no"), c.Claim)
+			b.WriteString(hanging(o, under, ui.Faint, asSentence(answer.Detail)) + hanging(o, under, ui.Caution, c.IfNo))
 		default:
-			row(c.Name, o.paint(caution, "? unknown"), c.Claim)
+			row(c.Name, o.Paint(ui.Caution, "? unknown"), c.Claim)
 			if r.Blocked == nil || answer.Detail != lastReason { // which would fill the screen
-				b.WriteString(o.hanging(under, faint, asSentence(answer.Detail)))
+				b.WriteString(hanging(o, under, ui.Faint, asSentence(answer.Detail)))
 			}
 		}
 		lastReason = answer.Detail
 	}
-	b.WriteString("\n" + o.paint(strong, "A group's messages") + "  " + o.paint(shared, r.Spread.Strategy) + "\n")
-	b.WriteString(o.hanging("  ", faint, asSentence(r.Spread.Detail)))
-	return b.String() + "\n" + o.paint(strong, "Limits in the CONNACK") + "\n" + o.probeLimits(r.Limits)
+	b.WriteString("\n" + o.Paint(ui.Strong, "A group's messages") + "  " + o.Paint(ui.Shared, r.Spread.Strategy) + "\n")
+	b.WriteString(hanging(o, "  ", ui.Faint, asSentence(r.Spread.Detail)))
+	return b.String() + "\n" + o.Paint(ui.Strong, "Limits in the CONNACK") + "\n" + probeLimits(o, r.Limits)
 }
 
-func (o *Output) probeLimits(limits probe.Limits) string {
+func probeLimits(o *ui.Output, limits Limits) string {
 	if limits == nil {
-		return o.hanging("  ", faint, "Only MQTT 5 announces limits.")
+		return hanging(o, "  ", ui.Faint, "Only MQTT 5 announces limits.")
 	}
 	nameWidth := 0
 	for _, l := range limits {
@@ -61,9 +61,9 @@ func (o *Output) probeLimits(limits probe.Limits) string {
 		switch {
 		case l.Value == nil:
 			value = "none announced"
-		case l.Unit == probe.Flag && *l.Value == 0:
+		case l.Unit == Flag && *l.Value == 0:
 			value = "no"
-		case l.Unit == probe.Flag:
+		case l.Unit == Flag:
 			value = "yes"
 		case l.Unit != "":
 			value += " " + l.Unit
@@ -72,24 +72,24 @@ func (o *Output) probeLimits(limits probe.Limits) string {
 			value += ", by default"
 		}
 		if !l.Announced {
-			value = o.paint(faint, value)
+			value = o.Paint(ui.Faint, value)
 		}
-		b.WriteString("  " + pad(l.Name, nameWidth) + "  " + value + "\n")
+		b.WriteString("  " + ui.Pad(l.Name, nameWidth) + "  " + value + "\n")
 	}
 	return b.String()
 }
 
 // hanging escapes text, and fits it to the terminal on the right of a lead.
-func (o *Output) hanging(lead string, style lipgloss.Style, text string) string {
+func hanging(o *ui.Output, lead string, style lipgloss.Style, text string) string {
 	const narrowest = 20
 	var b strings.Builder
-	if o.width-lipgloss.Width(lead) < narrowest && strings.TrimSpace(lead) != "" {
+	if o.Width()-lipgloss.Width(lead) < narrowest && strings.TrimSpace(lead) != "" {
 		b.WriteString(strings.TrimRight(lead, " ") + "\n")
 		lead = "      "
 	}
-	indent := pad("", lipgloss.Width(lead))
-	for line := range strings.SplitSeq(lipgloss.Wrap(Escape(text), max(o.width-len(indent), narrowest), ""), "\n") {
-		b.WriteString(lead + o.paint(style, line) + "\n")
+	indent := ui.Pad("", lipgloss.Width(lead))
+	for line := range strings.SplitSeq(lipgloss.Wrap(ui.Escape(text), max(o.Width()-len(indent), narrowest), ""), "\n") {
+		b.WriteString(lead + o.Paint(style, line) + "\n")
 		lead = indent
 	}
 	return b.String()
@@ -103,10 +103,10 @@ func asSentence(clause string) string {
 	return clause + "."
 }
 
-func probeLines(r *probe.Report) string {
+func probeLines(r *Report) string {
 	var b strings.Builder
-	line := func(name, value, detail string) { fmt.Fprintf(&b, "%s\t%s\t%s\n", name, value, Escape(detail)) }
-	for _, name := range probe.Names() {
+	line := func(name, value, detail string) { fmt.Fprintf(&b, "%s\t%s\t%s\n", name, value, ui.Escape(detail)) }
+	for _, name := range Names() {
 		line(name, string(r.Answers[name].Result), r.Answers[name].Detail)
 	}
 	line("spread", r.Spread.Strategy, r.Spread.Detail)

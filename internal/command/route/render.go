@@ -1,4 +1,5 @@
-package ui
+// Package route is mq route: it publishes through an in-process broker, and shows who receives what.
+package route
 
 import (
 	"fmt"
@@ -9,23 +10,24 @@ import (
 	"charm.land/lipgloss/v2/tree"
 
 	"example.com/mq/internal/connect/dryrun"
+	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/match"
 )
 
 // likelyMistakes are the causes that are worth showing even when the topic reached someone.
 var likelyMistakes = []match.Cause{match.CauseLetterCase, match.CauseWhitespace, match.CauseLeadingSlash, match.CauseTrailingSlash, match.CauseForeignWildcard}
 
-// Route draws who received a topic: each group with its members, each plain
+// Render draws who received a topic: each group with its members, each plain
 // subscriber, and the filters that only just missed.
-func (o *Output) Route(subscriptions []dryrun.Subscription, r dryrun.Result) string {
-	summary := o.paint(faint, count(r.Messages, "message", "messages")+", "+count(r.Copies, "delivery", "deliveries"))
+func Render(o *ui.Output, subscriptions []dryrun.Subscription, r dryrun.Result) string {
+	summary := o.Paint(ui.Faint, ui.Count(r.Messages, "message", "messages")+", "+ui.Count(r.Copies, "delivery", "deliveries"))
 	if r.Copies == 0 {
-		summary = o.paint(alarm, "reached nobody")
+		summary = o.Paint(ui.Alarm, "reached nobody")
 	}
 	if len(r.Publishers) > 0 {
-		summary = o.paint(faint, "from "+shorten(strings.Join(r.Publishers, ", "), 60)+": ") + summary
+		summary = o.Paint(ui.Faint, "from "+ui.Shorten(strings.Join(r.Publishers, ", "), 60)+": ") + summary
 	}
-	root := o.branch(o.paint(strong, shorten(r.Topic, 200)) + "  " + summary)
+	root := branch(o, o.Paint(ui.Strong, ui.Shorten(r.Topic, 200))+"  "+summary)
 	nameWidth := 0
 	for _, s := range subscriptions {
 		nameWidth = max(nameWidth, lipgloss.Width(subscriberName(s)))
@@ -40,15 +42,15 @@ func (o *Output) Route(subscriptions []dryrun.Subscription, r dryrun.Result) str
 		switch e := s.Filter.Explain(r.Topic); {
 		case e.Match && s.Filter.Shared():
 			if groups[s.Filter] == nil {
-				groups[s.Filter] = o.branch(o.paint(shared.Bold(true), "group "+shorten(s.Filter.Group(), 40)) + "  " + o.paint(faint, shorten(s.Filter.String(), 100)))
+				groups[s.Filter] = branch(o, o.Paint(ui.Shared.Bold(true), "group "+ui.Shorten(s.Filter.Group(), 40))+"  "+o.Paint(ui.Faint, ui.Shorten(s.Filter.String(), 100)))
 				root.Child(groups[s.Filter])
 			}
-			groups[s.Filter].Child(pad(name, nameWidth) + "  " + o.share(shared, r, i))
+			groups[s.Filter].Child(ui.Pad(name, nameWidth) + "  " + share(o, ui.Shared, r, i))
 		case e.Match:
-			root.Child(pad(name, nameWidth+indent) + "  " + o.share(good, r, i) + "  " + o.paint(faint, shorten(s.Filter.String(), 100)))
+			root.Child(ui.Pad(name, nameWidth+indent) + "  " + share(o, ui.Good, r, i) + "  " + o.Paint(ui.Faint, ui.Shorten(s.Filter.String(), 100)))
 		case s.Instance <= 1 && (listAll || slices.Contains(likelyMistakes, e.Cause) || r.Copies == 0 && e.Cause != match.CauseDifferentLevel):
-			reason := lipgloss.Wrap(Escape(e.Reason), max(o.width-indent-2, 20), "")
-			misses = append(misses, o.paint(bad, "✗ "+name)+"  "+o.filter(s.Filter)+"\n  "+strings.ReplaceAll(reason, "\n", "\n  "))
+			reason := lipgloss.Wrap(ui.Escape(e.Reason), max(o.Width()-indent-2, 20), "")
+			misses = append(misses, o.Paint(ui.Bad, "✗ "+name)+"  "+o.Filter(s.Filter)+"\n  "+strings.ReplaceAll(reason, "\n", "\n  "))
 		}
 	}
 	var b strings.Builder
@@ -60,32 +62,32 @@ func (o *Output) Route(subscriptions []dryrun.Subscription, r dryrun.Result) str
 
 func subscriberName(s dryrun.Subscription) string {
 	if s.Instance > 0 {
-		return fmt.Sprintf("%s %d", shorten(s.Name, 24), s.Instance)
+		return fmt.Sprintf("%s %d", ui.Shorten(s.Name, 24), s.Instance)
 	}
-	return shorten(s.Name, 24)
+	return ui.Shorten(s.Name, 24)
 }
 
-func (o *Output) branch(label string) *tree.Tree {
-	style := plain
-	if o.color {
-		style = faint
+func branch(o *ui.Output, label string) *tree.Tree {
+	style := ui.Plain
+	if o.Colored() {
+		style = ui.Faint
 	}
 	return tree.Root(label).EnumeratorStyle(style.PaddingRight(1)).IndenterStyle(style.PaddingRight(1))
 }
 
 // share shows which messages subscription i got, or its share of very many.
-func (o *Output) share(style lipgloss.Style, r dryrun.Result, i int) string {
+func share(o *ui.Output, style lipgloss.Style, r dryrun.Result, i int) string {
 	const barWidth = 20
 	var picture string
 	if r.Marks == nil {
 		filled := (r.Counts[i]*barWidth + r.Messages - 1) / r.Messages
-		picture = o.paint(style, strings.Repeat("█", filled)) + o.paint(faint, strings.Repeat("░", barWidth-filled))
+		picture = o.Paint(style, strings.Repeat("█", filled)) + o.Paint(ui.Faint, strings.Repeat("░", barWidth-filled))
 	} else {
 		for n := range r.Messages {
 			if r.Marks[i]>>n&1 == 1 {
-				picture += o.paint(style, "●")
+				picture += o.Paint(style, "●")
 			} else {
-				picture += o.paint(faint, "·")
+				picture += o.Paint(ui.Faint, "·")
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package nearmiss
 import (
 	"strings"
 
+	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/match"
 )
 
@@ -15,4 +16,13 @@ func BeforeShell(f match.Filter) (match.Filter, bool) {
 	}
 	shared, err := match.Parse("$share" + f.String())
 	return shared, err == nil
+}
+
+// HintAtQuotes says so if a filter looks like a shared one that the shell has
+// eaten the start of.
+func HintAtQuotes(o *ui.Output, f match.Filter) {
+	if meant, found := BeforeShell(f); found {
+		o.Hint("%.200q starts with a slash; if you typed %.200s, the shell ate $share: put it in single quotes, %.200s",
+			f, meant, ui.ShellQuote(meant.String()))
+	}
 }

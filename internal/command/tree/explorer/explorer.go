@@ -13,6 +13,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"example.com/mq/internal/command/tree/topictree"
+	"example.com/mq/internal/command/tree/view"
 	"example.com/mq/internal/ui"
 )
 
@@ -31,7 +32,7 @@ func Run(done <-chan struct{}, options Options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
 	program := tea.NewProgram(&model{Options: options}, tea.WithInput(options.In), tea.WithOutput(options.Out.Writer),
-		tea.WithColorProfile(options.Out.ColorProfile()), tea.WithoutSignalHandler())
+		tea.WithColorProfile(view.ColorProfile()), tea.WithoutSignalHandler())
 	go func() {
 		select {
 		case <-done:
@@ -47,7 +48,7 @@ func Run(done <-chan struct{}, options Options) error {
 
 type model struct {
 	Options
-	layout ui.Layout
+	layout view.Layout
 	folds  folds
 	// cursor and top are the paths of the selected row and of the first on the screen.
 	cursor, top string
@@ -85,7 +86,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var next tea.Cmd
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
-		m.layout = ui.NewLayout(msg.Width, msg.Height)
+		m.layout = view.NewLayout(msg.Width, msg.Height)
 	case tea.KeyPressMsg:
 		next = m.press(msg)
 	case tea.PasteMsg:
@@ -115,7 +116,7 @@ func (m *model) draw() tea.Cmd {
 		m.stale = true
 		return after(frame, redraw{})
 	default:
-		m.drawn, m.drawAt = m.Out.Explorer(m.compose()), time.Now()
+		m.drawn, m.drawAt = view.Explorer(m.Out, m.compose()), time.Now()
 	}
 	return nil
 }

@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"example.com/mq/internal/command/tree/topictree"
-	"example.com/mq/internal/ui"
+	"example.com/mq/internal/command/tree/view"
 )
 
-func (m *model) compose() ui.Screen {
-	s := ui.Screen{
+func (m *model) compose() view.Screen {
+	s := view.Screen{
 		Layout: m.layout, Title: m.Title(), Totals: m.Tree.Totals(), Oddities: m.oddities.Count,
 		Search: m.search.state(), Notice: m.Notices.Latest(), Help: m.help,
 	}
@@ -16,12 +16,12 @@ func (m *model) compose() ui.Screen {
 		s.Notice = leftOut[0]
 	}
 	for _, row := range m.rowsAroundCursor() {
-		shown := ui.TreeRow{Row: row, Foldable: true, Selected: row.Path == m.cursor, Odd: m.oddities.Note(row.Path) != ""}
+		shown := view.TreeRow{Row: row, Foldable: true, Selected: row.Path == m.cursor, Odd: m.oddities.Note(row.Path) != ""}
 		if shown.Match = row.Topic != nil && m.search.filter.Match(row.Path); row.Folded {
 			shown.Hidden = m.search.matches.Below(row.Path)
 		}
 		if s.Rows = append(s.Rows, shown); shown.Selected && s.PaneHeight > 0 {
-			s.Pane = m.Out.Pane(m.selection(row), s.PaneWidth)
+			s.Pane = view.Pane(m.Out, m.selection(row), s.PaneWidth)
 		}
 	}
 	m.scroll = max(0, min(m.scroll, len(s.Pane)-s.PaneHeight))
@@ -29,8 +29,8 @@ func (m *model) compose() ui.Screen {
 	return s
 }
 
-func (m *model) selection(row topictree.Row) ui.Selection {
-	s := ui.Selection{Row: row, Note: m.oddities.Note(row.Path)}
+func (m *model) selection(row topictree.Row) view.Selection {
+	s := view.Selection{Row: row, Note: m.oddities.Note(row.Path)}
 	if row.Topic != nil {
 		s.Properties, s.History = m.Tree.Follow(row.Path)
 		s.Series = topictree.SeriesOf(s.History, row.Topic.Payload)

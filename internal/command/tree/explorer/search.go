@@ -8,7 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"example.com/mq/internal/command/tree/topictree"
-	"example.com/mq/internal/ui"
+	"example.com/mq/internal/command/tree/view"
 	"example.com/mq/pkg/match"
 )
 
@@ -60,8 +60,8 @@ func (s *search) accept(result searched) (jump bool) {
 	return jump
 }
 
-func (s *search) state() ui.Search {
-	state := ui.Search{Text: s.text, Typing: s.typing, Problem: s.problem, Matches: -1}
+func (s *search) state() view.Search {
+	state := view.Search{Text: s.text, Typing: s.typing, Problem: s.problem, Matches: -1}
 	if s.counted {
 		state.Matches = s.matches.Len()
 	}

@@ -1,4 +1,4 @@
-package ui
+package view
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"example.com/mq/internal/command/tree/topictree"
+	"example.com/mq/internal/ui"
 )
 
 // A Layout divides the explorer's screen. The pane is beside the tree on a wide
@@ -20,7 +21,7 @@ type Layout struct {
 }
 
 // ColorProfile keeps a terminal library from probing for one. What [Output] draws has the right colours already.
-func (*Output) ColorProfile() colorprofile.Profile { return colorprofile.ANSI }
+func ColorProfile() colorprofile.Profile { return colorprofile.ANSI }
 
 // NewLayout leaves a line for the title, and two for the status and the keys.
 func NewLayout(width, height int) Layout {
@@ -52,7 +53,7 @@ type Screen struct {
 	Totals   topictree.Totals
 	Oddities int
 	Rows     []TreeRow
-	Pane     []string // from [Output.Pane]
+	Pane     []string // from [Pane]
 	Scroll   int      // how many lines of Pane are above the screen
 	Search   Search
 	Notice   string
@@ -74,10 +75,10 @@ var explorerKeys = [...][2]string{
 }
 
 // Explorer draws a screen.
-func (o *Output) Explorer(s Screen) string {
-	tree, pane := o.explorerTree(s), slices.Clone(s.Pane[min(s.Scroll, len(s.Pane)):])
+func Explorer(o *ui.Output, s Screen) string {
+	tree, pane := explorerTree(o, s), slices.Clone(s.Pane[min(s.Scroll, len(s.Pane)):])
 	if more := len(pane) - s.PaneHeight; more > 0 && s.PaneHeight > 1 {
-		pane[s.PaneHeight-1] = o.paint(faint, fmt.Sprintf("… %d more lines; J and K scroll", more+1))
+		pane[s.PaneHeight-1] = o.Paint(ui.Faint, fmt.Sprintf("… %d more lines; J and K scroll", more+1))
 	}
 	tree, pane = exactly(tree, s.TreeHeight), exactly(pane, s.PaneHeight)
 	body := tree
@@ -85,18 +86,18 @@ func (o *Output) Explorer(s Screen) string {
 	case s.Help:
 		body = nil
 		for _, key := range explorerKeys {
-			body = append(body, "  "+o.paint(wildcard, pad(key[0], 14))+key[1])
+			body = append(body, "  "+o.Paint(ui.Wildcard, ui.Pad(key[0], 14))+key[1])
 		}
 		body = exactly(body, max(s.Height-3, 1))
 	case s.TreeWidth < s.Width:
 		for i := range body {
-			body[i] = pad(tree[i], s.TreeWidth) + o.paint(faint, " │ ") + pane[i]
+			body[i] = ui.Pad(tree[i], s.TreeWidth) + o.Paint(ui.Faint, " │ ") + pane[i]
 		}
 	case s.PaneHeight > 0:
-		body = slices.Concat(tree, []string{o.paint(faint, strings.Repeat("─", s.Width))}, pane)
+		body = slices.Concat(tree, []string{o.Paint(ui.Faint, strings.Repeat("─", s.Width))}, pane)
 	}
-	title := o.paint(strong, shortenLong(s.Title, s.Width/2)) + "  " + o.paint(faint, treeSummary(s.Totals, s.Oddities))
-	lines := exactly(slices.Concat([]string{title}, body, []string{o.explorerStatus(s), o.paint(faint, keyLine(s))}), s.Height)
+	title := o.Paint(ui.Strong, shortenLong(s.Title, s.Width/2)) + "  " + o.Paint(ui.Faint, treeSummary(s.Totals, s.Oddities))
+	lines := exactly(slices.Concat([]string{title}, body, []string{explorerStatus(o, s), o.Paint(ui.Faint, keyLine(s))}), s.Height)
 	for i, line := range lines {
 		lines[i] = fit(line, s.Width)
 	}
@@ -107,51 +108,51 @@ func exactly(lines []string, n int) []string {
 	return append(lines, make([]string, max(0, n-len(lines)))...)[:n]
 }
 
-func (o *Output) explorerTree(s Screen) (lines []string) {
+func explorerTree(o *ui.Output, s Screen) (lines []string) {
 	if len(s.Rows) == 0 {
-		return []string{o.paint(faint, "  Waiting for the first message.")}
+		return []string{o.Paint(ui.Faint, "  Waiting for the first message.")}
 	}
 	// The columns must not move as rows scroll by.
 	const gutter = 2
 	columns := newTreeColumns(s.TreeWidth-gutter, max(s.TreeWidth*2/5, 1), topictree.Totals{Messages: s.Totals.Messages, Rate: 1})
-	inks := o.treeInks()
+	inks := newTreeInks(o)
 	for _, row := range s.Rows {
 		// These marks also serve where there is no colour.
 		cursor, mark := " ", " "
 		if row.Selected {
-			cursor = o.paint(strong, ">")
+			cursor = o.Paint(ui.Strong, ">")
 		}
 		if row.Match {
-			mark = o.paint(good.Bold(true), "*")
+			mark = o.Paint(ui.Good.Bold(true), "*")
 		} else if row.Odd {
-			mark = o.paint(caution, "!")
+			mark = o.Paint(ui.Caution, "!")
 		}
 		lines = append(lines, cursor+mark+treeLine(columns, inks, row))
 	}
 	return lines
 }
 
-func (o *Output) explorerStatus(s Screen) string {
+func explorerStatus(o *ui.Output, s Screen) string {
 	search := s.Search
 	if !search.Typing && search.Text == "" {
-		return o.paint(caution, Escape(s.Notice))
+		return o.Paint(ui.Caution, ui.Escape(s.Notice))
 	}
-	line := Escape(search.Text)
+	line := ui.Escape(search.Text)
 	if excess := ansi.StringWidth(line) - s.Width/2; excess > 0 {
 		line = ansi.TruncateLeft(line, excess+1, "…")
 	}
-	if line = o.paint(faint, "filter: ") + line; search.Typing {
+	if line = o.Paint(ui.Faint, "filter: ") + line; search.Typing {
 		line += "█"
 	}
 	switch {
 	case search.Problem != "":
-		line += "  " + o.paint(bad, Escape(search.Problem))
+		line += "  " + o.Paint(ui.Bad, ui.Escape(search.Problem))
 	case search.Text == "":
-		line += "  " + o.paint(faint, "such as home/+/temperature or home/#")
+		line += "  " + o.Paint(ui.Faint, "such as home/+/temperature or home/#")
 	case search.Matches >= 0:
-		line += "  " + o.paint(good, count(search.Matches, "match", "matches"))
+		line += "  " + o.Paint(ui.Good, ui.Count(search.Matches, "match", "matches"))
 	}
-	return line + "  " + o.paint(caution, Escape(s.Notice))
+	return line + "  " + o.Paint(ui.Caution, ui.Escape(s.Notice))
 }
 
 func keyLine(s Screen) string {

@@ -1,4 +1,4 @@
-package ui
+package view
 
 import (
 	"encoding/hex"
@@ -13,6 +13,7 @@ import (
 	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/payload/property"
+	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 )
 
@@ -29,59 +30,59 @@ type Selection struct {
 const panePayload, paneUserProperties = 16 << 10, 50
 
 // Pane returns the lines about the selected row.
-func (o *Output) Pane(s Selection, width int) (lines []string) {
+func Pane(o *ui.Output, s Selection, width int) (lines []string) {
 	wrapped := func(text string) []string { return strings.Split(ansi.Hardwrap(text, width, true), "\n") }
 	for _, line := range wrapped(levelName(s.Path, 3*width-3)) {
-		lines = append(lines, o.paint(wildcard.Bold(true), line))
+		lines = append(lines, o.Paint(ui.Wildcard.Bold(true), line))
 	}
 	if s.Note != "" {
-		for line := range strings.SplitSeq(ansi.Wrap("! "+Escape(s.Note), width, ""), "\n") {
-			lines = append(lines, o.paint(caution, line))
+		for line := range strings.SplitSeq(ansi.Wrap("! "+ui.Escape(s.Note), width, ""), "\n") {
+			lines = append(lines, o.Paint(ui.Caution, line))
 		}
 	}
 	if s.Branch {
-		lines = append(lines, o.paint(faint, "branch: "+treeSummary(s.Totals, 0)))
+		lines = append(lines, o.Paint(ui.Faint, "branch: "+treeSummary(s.Totals, 0)))
 	}
 	t := s.Topic
 	if t == nil {
 		return lines
 	}
-	facts := []string{count(int(t.Messages), "message", "messages"), rate(t.Rate), units.BytesSize(float64(t.Bytes)), "last " + t.Arrived.Format(time.TimeOnly)}
-	line := o.paint(faint, strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), ", "))
+	facts := []string{ui.Count(int(t.Messages), "message", "messages"), rate(t.Rate), units.BytesSize(float64(t.Bytes)), "last " + t.Arrived.Format(time.TimeOnly)}
+	line := o.Paint(ui.Faint, strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), ", "))
 	if t.Retained {
-		line += " " + o.paint(shared, "retained")
+		line += " " + o.Paint(ui.Shared, "retained")
 	}
 	lines = append(lines, line)
 	for _, series := range s.Series {
-		lines = append(lines, o.sparkline(series, width))
+		lines = append(lines, sparkline(o, series, width))
 	}
 	for _, p := range describeProperties(s.Properties) {
-		lines = append(lines, o.paint(faint, shortenLong(p[0], width/2)+": ")+shortenLong(p[1], width))
+		lines = append(lines, o.Paint(ui.Faint, shortenLong(p[0], width/2)+": ")+shortenLong(p[1], width))
 	}
-	lines = append(lines, wrapped(strings.ReplaceAll(strings.TrimSuffix(o.panePayload(t), "\n"), "\t", "    "))...)
+	lines = append(lines, wrapped(strings.ReplaceAll(strings.TrimSuffix(renderPayload(o, t), "\n"), "\t", "    "))...)
 	if len(s.History) > 0 {
-		lines = append(lines, "", o.paint(strong, "earlier"))
+		lines = append(lines, "", o.Paint(ui.Strong, "earlier"))
 	}
 	for _, sample := range slices.Backward(s.History) {
 		text, _ := preview(&topictree.Topic{Payload: sample.Payload, Size: len(sample.Payload)}, width)
-		lines = append(lines, o.paint(faint, sample.Arrived.Format("15:04:05.000"))+"  "+text)
+		lines = append(lines, o.Paint(ui.Faint, sample.Arrived.Format("15:04:05.000"))+"  "+text)
 	}
 	return lines
 }
 
-func (o *Output) panePayload(t *topictree.Topic) string {
+func renderPayload(o *ui.Output, t *topictree.Topic) string {
 	switch {
 	case t.Omitted:
 		text, _ := preview(t, 0)
-		return o.paint(faint, text)
+		return o.Paint(ui.Faint, text)
 	case t.Size <= panePayload:
-		return o.payload([]byte(t.Payload))
+		return o.Payload([]byte(t.Payload))
 	}
-	start := EscapeBlock(strings.ToValidUTF8(t.Payload[:panePayload], ""))
+	start := ui.EscapeBlock(strings.ToValidUTF8(t.Payload[:panePayload], ""))
 	if isBinary(t.Payload) {
-		start = hex.Dump([]byte(t.Payload[:shownBinary]))
+		start = hex.Dump([]byte(t.Payload[:ui.ShownBinary]))
 	}
-	return o.paint(faint, "the start of "+units.BytesSize(float64(t.Size))) + "\n" + start
+	return o.Paint(ui.Faint, "the start of "+units.BytesSize(float64(t.Size))) + "\n" + start
 }
 
 // describeProperties returns names and values, with the names of -D.
@@ -113,7 +114,7 @@ func describeProperties(p *client.Properties) (pairs [][2]string) {
 }
 
 // sparkline draws as many of the latest values as fit, and their range.
-func (o *Output) sparkline(s topictree.Series, width int) string {
+func sparkline(o *ui.Output, s topictree.Series, width int) string {
 	const rangeWidth = 22
 	label := ""
 	if s.Name != "" {
@@ -129,5 +130,5 @@ func (o *Output) sparkline(s topictree.Series, width int) string {
 		}
 		line.WriteRune(bars[int(height*float64(len(bars)-1)+0.5)])
 	}
-	return label + o.paint(good, line.String()) + o.paint(faint, fmt.Sprintf(" %.6g to %.6g", low, high))
+	return label + o.Paint(ui.Good, line.String()) + o.Paint(ui.Faint, fmt.Sprintf(" %.6g to %.6g", low, high))
 }

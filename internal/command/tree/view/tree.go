@@ -1,4 +1,5 @@
-package ui
+// Package view draws the topic tree: once for mq tree, and as the screen of --watch.
+package view
 
 import (
 	"bufio"
@@ -12,21 +13,22 @@ import (
 	"github.com/docker/go-units"
 
 	"example.com/mq/internal/command/tree/topictree"
+	"example.com/mq/internal/ui"
 )
 
 // Tree prints the topic tree for people, with a line of totals.
-func (o *Output) Tree(w *bufio.Writer, tree *topictree.Tree, oddities topictree.Oddities) {
+func Tree(o *ui.Output, w *bufio.Writer, tree *topictree.Tree, oddities topictree.Oddities) {
 	totals := tree.Totals()
 	if totals.Topics == 0 {
 		return
 	}
 	widest := 0
 	for row := range tree.Rows("", nil) {
-		if widest = max(widest, guideWidth*row.Depth+ansi.StringWidth(levelName(row.Level, o.width))); widest > o.width {
+		if widest = max(widest, guideWidth*row.Depth+ansi.StringWidth(levelName(row.Level, o.Width()))); widest > o.Width() {
 			break
 		}
 	}
-	columns, inks := newTreeColumns(o.width, widest, totals), o.treeInks()
+	columns, inks := newTreeColumns(o.Width(), widest, totals), newTreeInks(o)
 	if widest <= columns.name { // so nothing needs cutting
 		columns.guides = widest + guideWidth
 	}
@@ -37,21 +39,21 @@ func (o *Output) Tree(w *bufio.Writer, tree *topictree.Tree, oddities topictree.
 			if row.Branch {
 				indent = guides(row.Continues, row.Depth+1, columns.guides, "│ ", "│ ")
 			}
-			for line := range strings.SplitSeq(ansi.Wrap("! "+Escape(note), o.width-ansi.StringWidth(indent), ""), "\n") {
-				w.WriteString(o.paint(faint, indent) + o.paint(caution, line) + "\n")
+			for line := range strings.SplitSeq(ansi.Wrap("! "+ui.Escape(note), o.Width()-ansi.StringWidth(indent), ""), "\n") {
+				w.WriteString(o.Paint(ui.Faint, indent) + o.Paint(ui.Caution, line) + "\n")
 			}
 		}
 	}
-	w.WriteString("\n" + o.paint(faint, fit(treeSummary(totals, oddities.Count), o.width)) + "\n")
+	w.WriteString("\n" + o.Paint(ui.Faint, fit(treeSummary(totals, oddities.Count), o.Width())) + "\n")
 }
 
 func treeSummary(totals topictree.Totals, oddities int) string {
-	text := count(totals.Topics, "topic", "topics") + ", " + count(int(totals.Messages), "message", "messages")
+	text := ui.Count(totals.Topics, "topic", "topics") + ", " + ui.Count(int(totals.Messages), "message", "messages")
 	if totals.Rate > 0 {
 		text += ", " + rate(totals.Rate)
 	}
 	if oddities > 0 {
-		text += ", " + count(oddities, "oddity", "oddities")
+		text += ", " + ui.Count(oddities, "oddity", "oddities")
 	}
 	return text
 }
@@ -107,8 +109,8 @@ func guides(continues uint32, depth, room int, middle, last string) string {
 // An ink is a style worked out once, since lipgloss takes too long over a million rows.
 type ink struct{ before, after string }
 
-func (o *Output) ink(style lipgloss.Style) ink {
-	before, after, _ := strings.Cut(o.paint(style, "x"), "x")
+func newInk(o *ui.Output, style lipgloss.Style) ink {
+	before, after, _ := strings.Cut(o.Paint(style, "x"), "x")
 	return ink{before, after}
 }
 
@@ -121,8 +123,8 @@ func (i ink) on(text string) string {
 
 type treeInks struct{ faint, branch, odd, match, rate, retained, selected ink }
 
-func (o *Output) treeInks() treeInks {
-	return treeInks{o.ink(faint), o.ink(strong), o.ink(caution), o.ink(good.Bold(true)), o.ink(wildcard), o.ink(shared), o.ink(plain.Reverse(true))}
+func newTreeInks(o *ui.Output) treeInks {
+	return treeInks{newInk(o, ui.Faint), newInk(o, ui.Strong), newInk(o, ui.Caution), newInk(o, ui.Good.Bold(true)), newInk(o, ui.Wildcard), newInk(o, ui.Shared), newInk(o, ui.Plain.Reverse(true))}
 }
 
 func treeLine(c treeColumns, inks treeInks, r TreeRow) string {
@@ -164,17 +166,17 @@ func treeLine(c treeColumns, inks treeInks, r TreeRow) string {
 		line += "   "
 	}
 	if r.Hidden > 0 {
-		line += inks.match.on(count(r.Hidden, "match", "matches")) + " "
+		line += inks.match.on(ui.Count(r.Hidden, "match", "matches")) + " "
 	}
 	if r.Topic == nil || r.Folded {
-		line += inks.faint.on(count(r.Topics, "topic", "topics"))
+		line += inks.faint.on(ui.Count(r.Topics, "topic", "topics"))
 	} else if text, isText := preview(r.Topic, c.total-c.name); isText {
 		line += text
 	} else {
 		line += inks.faint.on(text)
 	}
 	if line = fit(line, c.total); r.Selected {
-		return inks.selected.on(pad(line, c.total))
+		return inks.selected.on(ui.Pad(line, c.total))
 	}
 	return line
 }
@@ -189,7 +191,7 @@ func shortenLong(text string, width int) string {
 	if width = max(width, 0); len(text) > 16*width {
 		text = text[:16*width] + "…"
 	}
-	return shorten(text, width)
+	return ui.Shorten(text, width)
 }
 
 // levelName makes visible what would not be: an empty level, and spaces at an edge.
@@ -215,7 +217,7 @@ func preview(t *topictree.Topic, width int) (text string, isText bool) {
 	case t.Size == 0:
 		return "(empty)", false
 	case isBinary(t.Payload):
-		return fmt.Sprintf("(%s) % .16x", count(t.Size, "byte", "bytes"), t.Payload), false
+		return fmt.Sprintf("(%s) % .16x", ui.Count(t.Size, "byte", "bytes"), t.Payload), false
 	}
 	return shortenLong(t.Payload, width), true
 }
@@ -235,7 +237,7 @@ func rate(perSecond float64) string {
 }
 
 // ListOddities is for an output that has no room for them beside the topics.
-func (o *Output) ListOddities(oddities topictree.Oddities) {
+func ListOddities(o *ui.Output, oddities topictree.Oddities) {
 	const most = 20
 	paths := oddities.Paths()
 	for _, path := range paths[:min(len(paths), most)] {
