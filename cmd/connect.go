@@ -162,7 +162,7 @@ func (o *connectOptions) open() (t *target.Target, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.Farewell = o.properties.Disconnect; o.quiet {
+	if t.Shutdown = o.properties.Disconnect; o.quiet {
 		o.err.Writer = io.Discard
 	}
 	o.warnOfWeakCiphers(o.dial.TLS)

@@ -65,13 +65,13 @@ func (o *routeOptions) run(topics []string) (err error) {
 	if err := o.checkInput(topics); err != nil {
 		return err
 	}
-	stage, err := dryrun.Start(context.Background(), o.subscriptions, o.like.Rules, o.strategy)
+	broker, err := dryrun.Start(context.Background(), o.subscriptions, o.like.Rules, o.strategy)
 	if err != nil {
 		return err
 	}
-	defer stage.Close()
+	defer broker.Close()
 	out := bufio.NewWriter(o.out)
-	err = o.publishAll(stage, o.topicList(topics, out), out)
+	err = o.publishAll(broker, o.topicList(topics, out), out)
 	return cmp.Or(flush(out), err)
 }
 
@@ -123,7 +123,7 @@ func (o *routeOptions) checkInput(topics []string) (err error) {
 	return err
 }
 
-func (o *routeOptions) publishAll(stage *dryrun.Stage, topics *lines.List, out *bufio.Writer) error {
+func (o *routeOptions) publishAll(broker *dryrun.Broker, topics *lines.List, out *bufio.Writer) error {
 	var worst status
 	gap := ""
 	for line := range topics.All() {
@@ -134,9 +134,9 @@ func (o *routeOptions) publishAll(stage *dryrun.Stage, topics *lines.List, out *
 		}
 		times := max(o.times, 1)
 		if o.times == 0 && o.planPath != "" {
-			times = stage.Turns(line.Text)
+			times = broker.MaxGroupSize(line.Text)
 		}
-		result, err := stage.Publish(line.Text, times, func(d dryrun.Delivery) (err error) {
+		result, err := broker.Publish(line.Text, times, func(d dryrun.Delivery) (err error) {
 			if !o.out.ForPeople {
 				_, err = out.WriteString(line.Text + "\t" + o.subscriptions[d[0]].Name + "\n")
 			}

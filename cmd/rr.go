@@ -69,7 +69,7 @@ func (o *rrOptions) run(flags *pflag.FlagSet, args []string) error {
 	}
 	defer cancel(nil)
 	if o.connect.log != nil {
-		o.connect.log.HideGoodbye = true
+		o.connect.log.HideDisconnect = true
 	}
 	// A response that is published during an outage would never come.
 	o.Target.Config.NoReconnect = !o.connect.persistent

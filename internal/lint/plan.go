@@ -108,7 +108,7 @@ func (c *checker) checkExpectations(p *plan.Plan) error {
 			continue
 		}
 		got := map[string]match.Filter{}
-		_, err := stage.Publish(topic.Text, stage.Turns(topic.Text), func(d dryrun.Delivery) error {
+		_, err := stage.Publish(topic.Text, stage.MaxGroupSize(topic.Text), func(d dryrun.Delivery) error {
 			got[subscriptions[d[0]].Name] = subscriptions[d[0]].Filter
 			return nil
 		})

@@ -36,7 +36,7 @@ func (o *Output) Error(err error) {
 	}
 	syntax, isSyntax := errors.AsType[*match.SyntaxError](err)
 	if !isSyntax || !o.ForPeople || syntax.Input == "" {
-		o.notice(Alarm, "error", err.Error())
+		o.notice(Error, "error", err.Error())
 		return
 	}
 	place, _, _ := strings.Cut(err.Error(), syntax.Error())
@@ -44,12 +44,12 @@ func (o *Output) Error(err error) {
 	if syntax.IsTopic {
 		kind = "invalid topic: "
 	}
-	o.notice(Alarm, "error", place+kind+syntax.Problem)
+	o.notice(Error, "error", place+kind+syntax.Problem)
 	fmt.Fprint(o, o.caret(syntax))
 }
 
 func (o *Output) caret(e *match.SyntaxError) string {
-	line, caret := o.PointAt(e.Input[:e.Offset], e.Input[e.Offset:], Alarm)
+	line, caret := o.PointAt(e.Input[:e.Offset], e.Input[e.Offset:], Error)
 	if e.Suggestion != "" {
 		caret += " did you mean " + o.Paint(Good, Shorten(ShellQuote(e.Suggestion), o.width)) + "?"
 	}
@@ -72,14 +72,14 @@ func (o *Output) PointAt(before, after string, style lipgloss.Style) (line, care
 // Warn reports something that does not stop the command.
 func (o *Output) Warn(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !o.recorded(slog.LevelWarn, text) {
-		o.notice(Caution, "warning", text)
+		o.notice(Warning, "warning", text)
 	}
 }
 
 // Hint suggests a next step.
 func (o *Output) Hint(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !o.recorded(slog.LevelInfo, text) {
-		o.notice(Wildcard, "hint", text)
+		o.notice(Accent, "hint", text)
 	}
 }
 

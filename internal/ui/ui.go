@@ -64,15 +64,15 @@ func IsTerminal(f *os.File) bool { return isatty.IsTerminal(f.Fd()) || isatty.Is
 // Only the 16 basic colours are used. They follow the user's theme, and asking a
 // terminal for its background can stall for seconds.
 var (
-	Good     = lipgloss.NewStyle().Foreground(lipgloss.Green)
-	Bad      = lipgloss.NewStyle().Foreground(lipgloss.Red)
-	Alarm    = Bad.Bold(true)
-	Caution  = lipgloss.NewStyle().Foreground(lipgloss.Yellow)
-	Wildcard = lipgloss.NewStyle().Foreground(lipgloss.Cyan)
-	Shared   = lipgloss.NewStyle().Foreground(lipgloss.Magenta)
-	Strong   = lipgloss.NewStyle().Bold(true)
-	Faint    = lipgloss.NewStyle().Faint(true)
-	Plain    = lipgloss.NewStyle()
+	Good    = lipgloss.NewStyle().Foreground(lipgloss.Green)
+	Bad     = lipgloss.NewStyle().Foreground(lipgloss.Red)
+	Error   = Bad.Bold(true)
+	Warning = lipgloss.NewStyle().Foreground(lipgloss.Yellow)
+	Accent  = lipgloss.NewStyle().Foreground(lipgloss.Cyan)
+	Shared  = lipgloss.NewStyle().Foreground(lipgloss.Magenta)
+	Strong  = lipgloss.NewStyle().Bold(true)
+	Faint   = lipgloss.NewStyle().Faint(true)
+	Plain   = lipgloss.NewStyle()
 )
 
 // Paint styles one line of text that is already safe.

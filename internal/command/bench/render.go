@@ -59,7 +59,7 @@ func Render(o *ui.Output, r *Report) string {
 
 func fault(o *ui.Output, n int) string {
 	if n > 0 {
-		return o.Paint(ui.Alarm, o.Number(n))
+		return o.Paint(ui.Error, o.Number(n))
 	}
 	return o.Paint(ui.Good, "0")
 }
@@ -80,5 +80,5 @@ func percent(n, all int64) string { return fmt.Sprintf("%.1f%%", 100*float64(n)/
 func bar(o *ui.Output, n, most, all int64) string {
 	width := int64(min(max(o.Width()-30, 4), 40))
 	length := (n*width + most - 1) / max(most, 1)
-	return fmt.Sprintf("%s %6s", ui.Pad(o.Paint(ui.Wildcard, strings.Repeat("█", int(max(length, 0)))), int(width)), percent(n, all))
+	return fmt.Sprintf("%s %6s", ui.Pad(o.Paint(ui.Accent, strings.Repeat("█", int(max(length, 0)))), int(width)), percent(n, all))
 }

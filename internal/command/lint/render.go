@@ -12,9 +12,9 @@ import (
 // RenderFinding reads like a compiler's message: the place and the cause, the source
 // line with a caret, and the fix. The first line is the same for people and programs.
 func RenderFinding(o *ui.Output, f *lint.Finding) string {
-	style := ui.Caution.Bold(true)
+	style := ui.Warning.Bold(true)
 	if f.Rule.Severity == lint.Error {
-		style = ui.Alarm
+		style = ui.Error
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s %s %s %s\n", o.Paint(ui.Strong, fmt.Sprintf("%s:%d:%d:", ui.Escape(f.File.Path), f.Line, f.Column())),
@@ -26,7 +26,7 @@ func RenderFinding(o *ui.Output, f *lint.Finding) string {
 	gutter := ui.Pad("", len(number))
 	fmt.Fprintf(&b, "%s %s\n%s %s\n", o.Paint(ui.Faint, number+" |"), line, o.Paint(ui.Faint, gutter+" |"), caret)
 	if f.Example != "" {
-		fmt.Fprintf(&b, "%s %s\n", o.Paint(ui.Faint, gutter+" = example:"), o.Paint(ui.Wildcard, ui.Shorten(f.Example, 200)))
+		fmt.Fprintf(&b, "%s %s\n", o.Paint(ui.Faint, gutter+" = example:"), o.Paint(ui.Accent, ui.Shorten(f.Example, 200)))
 	}
 	if f.Fix != "" {
 		fmt.Fprintf(&b, "%s %s\n", o.Paint(ui.Faint, gutter+" = fix:"), o.Paint(ui.Good, ui.Escape(f.Fix)))

@@ -15,9 +15,9 @@ var outcomes = map[match.Outcome]struct {
 	note  string
 }{
 	match.StepSame:      {ui.Good, "same"},
-	match.StepAny:       {ui.Wildcard, "+ takes one level"},
-	match.StepRest:      {ui.Wildcard, "# takes the rest"},
-	match.StepParent:    {ui.Wildcard, "# can take nothing"},
+	match.StepAny:       {ui.Accent, "+ takes one level"},
+	match.StepRest:      {ui.Accent, "# takes the rest"},
+	match.StepParent:    {ui.Accent, "# can take nothing"},
 	match.StepDifferent: {ui.Bad, "different"},
 	match.StepReserved:  {ui.Bad, "wildcards skip $"},
 	match.StepExtra:     {ui.Bad, "the filter has ended"},
@@ -50,7 +50,7 @@ func Explanation(o *ui.Output, f match.Filter, topic string) string {
 		if differed {
 			look.style = ui.Faint
 		} else if differed = !s.Outcome.Matches(); differed {
-			look.style = ui.Alarm
+			look.style = ui.Error
 		}
 		cells := ui.Pad(rows[i+1][0], filterWidth) + "  " + ui.Pad(rows[i+1][1], topicWidth) + "  " + note
 		fmt.Fprintf(&b, "  %s  %s\n", o.Paint(ui.Faint, fmt.Sprintf("%5d", i+1)), o.Paint(look.style, cells))
@@ -91,7 +91,7 @@ func verdict(o *ui.Output, ok bool, yes, no string) string {
 	if ok {
 		return o.Paint(ui.Good.Bold(true), mark(o, ok)+yes)
 	}
-	return o.Paint(ui.Alarm, mark(o, ok)+no)
+	return o.Paint(ui.Error, mark(o, ok)+no)
 }
 
 // MatchedTopic shows a topic, and colours the levels that the wildcards of the
@@ -109,7 +109,7 @@ func MatchedTopic(o *ui.Output, filters []match.Filter, topic string) string {
 			if s.Outcome == match.StepSame || level == "" {
 				b.WriteString(ui.Escape(level))
 			} else {
-				b.WriteString(o.Paint(ui.Wildcard, ui.Escape(level)))
+				b.WriteString(o.Paint(ui.Accent, ui.Escape(level)))
 			}
 			rest = after
 			if holdsItsEnd := f.Dots() == match.DotsEndLevels && strings.HasSuffix(level, "."); rest != "" && !holdsItsEnd {
@@ -144,7 +144,7 @@ func Comparison(o *ui.Output, a, b match.Filter) string {
 	c := match.Compare(a, b)
 	text := string(c.Relation) + "\n"
 	if o.ForPeople {
-		text = fmt.Sprintf("%s  %s\n\n  %s  %s\n  %s  %s\n\n", o.Paint(ui.Wildcard.Bold(true), string(c.Relation)), relations[c.Relation],
+		text = fmt.Sprintf("%s  %s\n\n  %s  %s\n  %s  %s\n\n", o.Paint(ui.Accent.Bold(true), string(c.Relation)), relations[c.Relation],
 			o.Paint(ui.Faint, "A"), o.Filter(a), o.Paint(ui.Faint, "B"), o.Filter(b))
 	}
 	for _, example := range []struct{ key, label, topic string }{

@@ -32,10 +32,10 @@ func Render(o *ui.Output, r *Report) string {
 		case Yes:
 			row(c.Name, o.Paint(ui.Good, "✓ yes"), c.Claim)
 		case No:
-			row(c.Name, o.Paint(ui.Alarm, "✗ no"), c.Claim)
-			b.WriteString(hanging(o, under, ui.Faint, asSentence(answer.Detail)) + hanging(o, under, ui.Caution, c.IfNo))
+			row(c.Name, o.Paint(ui.Error, "✗ no"), c.Claim)
+			b.WriteString(hanging(o, under, ui.Faint, asSentence(answer.Detail)) + hanging(o, under, ui.Warning, c.IfNo))
 		default:
-			row(c.Name, o.Paint(ui.Caution, "? unknown"), c.Claim)
+			row(c.Name, o.Paint(ui.Warning, "? unknown"), c.Claim)
 			if r.Blocked == nil || answer.Detail != lastReason { // which would fill the screen
 				b.WriteString(hanging(o, under, ui.Faint, asSentence(answer.Detail)))
 			}

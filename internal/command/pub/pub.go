@@ -64,11 +64,11 @@ func Run(ctx context.Context, options Options) (err error) {
 		fail(err)
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), parting)
 		defer cancel()
-		_ = r.client.ShutdownWith(ctx, r.Target.Farewell)
+		_ = r.client.ShutdownWith(ctx, r.Target.Shutdown)
 		return err
 	}
 	// Only QoS 0 depends on a clean close.
-	if err = r.client.ShutdownWith(ctx, r.Target.Farewell); err != nil && r.sentQoS0 {
+	if err = r.client.ShutdownWith(ctx, r.Target.Shutdown); err != nil && r.sentQoS0 {
 		return err
 	}
 	return r.awaitDelivery(ctx)

@@ -22,7 +22,7 @@ var likelyMistakes = []match.Cause{match.CauseLetterCase, match.CauseWhitespace,
 func Render(o *ui.Output, subscriptions []dryrun.Subscription, r dryrun.Result) string {
 	summary := o.Paint(ui.Faint, ui.Count(r.Messages, "message", "messages")+", "+ui.Count(r.Copies, "delivery", "deliveries"))
 	if r.Copies == 0 {
-		summary = o.Paint(ui.Alarm, "reached nobody")
+		summary = o.Paint(ui.Error, "reached nobody")
 	}
 	if len(r.Publishers) > 0 {
 		summary = o.Paint(ui.Faint, "from "+ui.Shorten(strings.Join(r.Publishers, ", "), 60)+": ") + summary

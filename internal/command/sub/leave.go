@@ -42,7 +42,7 @@ func (r *run) finish(cause error) error {
 
 // leave acknowledges what was written, and disconnects.
 func (r *run) leave(held []*client.Delivery, cutShort bool) error {
-	farewell := r.Target.Farewell
+	farewell := r.Target.Shutdown
 	farewell.SendWill = cutShort && r.Target.Config.Version == client.V5 // as mosquitto_sub -V 5 does
 	mustArrive, patience := r.publishes || farewell.SessionExpiry != 0, briefParting
 	if mustArrive || r.wrote.Load() {

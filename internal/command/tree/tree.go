@@ -120,7 +120,7 @@ func (c *Census) dial(ctx context.Context, filters []match.Filter, live bool) (*
 	config.NoReconnect = !live
 	if n := c.connections.Add(1); n > 1 {
 		config.Will, config.WillDelay, config.Persistent, config.SessionExpiry = nil, 0, false, 0
-		own.Farewell.SessionExpiry = 0
+		own.Shutdown.SessionExpiry = 0
 		if config.ClientID != "" {
 			config.ClientID += fmt.Sprint("-", n)
 		}
@@ -135,7 +135,7 @@ func (c *Census) dial(ctx context.Context, filters []match.Filter, live bool) (*
 	}
 	// Another broker of a list may speak only MQTT 3.
 	asPublished := live && connected.Version() == client.V5 && !own.FailsOver()
-	return &feed{client: connected, farewell: own.Farewell, filters: filters, asPublished: asPublished}, nil
+	return &feed{client: connected, farewell: own.Shutdown, filters: filters, asPublished: asPublished}, nil
 }
 
 // Done closes when the census has ended by itself, or with its context.

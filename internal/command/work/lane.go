@@ -219,11 +219,11 @@ func (l *lane) leave() error {
 	}
 	ctx, cancel := context.WithTimeoutCause(context.Background(), parting, errNoAnswer)
 	defer cancel()
-	err := l.client.ShutdownWith(ctx, l.Target.Farewell)
+	err := l.client.ShutdownWith(ctx, l.Target.Shutdown)
 	if err != nil && l.acknowledged {
 		return fmt.Errorf("the connection did not close cleanly, so the last jobs may run again: %w", err)
 	}
-	if l.published.Load() || l.Target.Farewell.SessionExpiry != 0 {
+	if l.published.Load() || l.Target.Shutdown.SessionExpiry != 0 {
 		return err
 	}
 	return nil // nothing depended on the close

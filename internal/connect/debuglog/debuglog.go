@@ -25,8 +25,8 @@ type Log struct {
 	// Unsubscribes is how many of them follow the first SUBSCRIBE. The replies are
 	// held back until the last has gone, since mosquitto_sub sends all before it reads.
 	Unsubscribes int
-	// HideGoodbye leaves out a normal DISCONNECT, which mosquitto_rr never sends.
-	HideGoodbye bool
+	// HideDisconnect leaves out a normal DISCONNECT, which mosquitto_rr never sends.
+	HideDisconnect bool
 	// Live logs deliveries and their acknowledgements as they pass, in place of [Log.Delivery], and every ping.
 	Live bool
 	// Escape makes topics and ids safe for the output.
@@ -127,7 +127,7 @@ func (l *Log) sent(packet wire.Packet) (text string) {
 	case *wire.Ping:
 		return l.line("sending %v", p.Type)
 	case *wire.Disconnect:
-		if text = l.release(); !l.HideGoodbye || p.Code != wire.Success {
+		if text = l.release(); !l.HideDisconnect || p.Code != wire.Success {
 			text += l.line("sending DISCONNECT")
 		}
 	}

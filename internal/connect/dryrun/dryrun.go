@@ -57,8 +57,8 @@ func ParseSubscription(text string, like *dialect.Dialect) (Subscription, error)
 // one client: its overlapping plain filters share a copy.
 type Delivery []int
 
-// A Stage is a running broker with its clients.
-type Stage struct {
+// A Broker is a running broker with its clients.
+type Broker struct {
 	broker     *embedbroker.Broker
 	publisher  *client.Client
 	clients    []*client.Client
@@ -71,12 +71,12 @@ type Stage struct {
 }
 
 // Start connects one client for each name, and subscribes in the order given.
-func Start(ctx context.Context, subscriptions []Subscription, rules match.Rules, strategy embedbroker.Strategy) (*Stage, error) {
+func Start(ctx context.Context, subscriptions []Subscription, rules match.Rules, strategy embedbroker.Strategy) (*Broker, error) {
 	broker, err := embedbroker.New(embedbroker.Config{MaxLevels: match.MaxLength + 1, MaxSubscriptions: len(subscriptions) + 1, Rules: rules, Strategy: strategy, NoSys: true})
 	if err != nil {
 		return nil, err
 	}
-	s := &Stage{broker: broker, deliveries: make(chan Delivery)}
+	s := &Broker{broker: broker, deliveries: make(chan Delivery)}
 	s.life, s.end = context.WithCancelCause(ctx)
 	if err := s.connectAll(subscriptions); err != nil {
 		s.Close()
@@ -85,7 +85,7 @@ func Start(ctx context.Context, subscriptions []Subscription, rules match.Rules,
 	return s, nil
 }
 
-func (s *Stage) connectAll(subscriptions []Subscription) (err error) {
+func (s *Broker) connectAll(subscriptions []Subscription) (err error) {
 	byName := map[Subscription]*client.Client{}
 	for i, sub := range subscriptions {
 		if sub.Filter.Shared() {
@@ -110,7 +110,7 @@ func (s *Stage) connectAll(subscriptions []Subscription) (err error) {
 	return err
 }
 
-func (s *Stage) connect(id string) (*client.Client, error) {
+func (s *Broker) connect(id string) (*client.Client, error) {
 	c, err := client.Dial(s.life, client.Config{Dial: s.broker.DialContext, ClientID: id, Version: client.V5, NoReconnect: true})
 	if err == nil {
 		s.clients = append(s.clients, c)
@@ -118,7 +118,7 @@ func (s *Stage) connect(id string) (*client.Client, error) {
 	return c, err
 }
 
-func (s *Stage) receive(c *client.Client) error {
+func (s *Broker) receive(c *client.Client) error {
 	for {
 		d, err := c.Receive(s.life)
 		if err != nil {
@@ -137,7 +137,7 @@ func (s *Stage) receive(c *client.Client) error {
 }
 
 // publish sends one message, and returns its deliveries in the order of the subscriptions.
-func (s *Stage) publish(topic string) ([]Delivery, error) {
+func (s *Broker) publish(topic string) ([]Delivery, error) {
 	receipt, err := s.publisher.Publish(s.life, client.Message{Topic: topic, QoS: 1})
 	if err == nil {
 		err = receipt.Wait(s.life)
@@ -160,11 +160,13 @@ func (s *Stage) publish(topic string) ([]Delivery, error) {
 	return deliveries, nil
 }
 
-// Turns returns how many messages it takes for topic to reach every member of its groups, by round robin.
-func (s *Stage) Turns(topic string) int { return slices.Max(s.groups.AppendMatches([]int{1}, topic)) }
+// MaxGroupSize returns how many messages it takes for topic to reach every member of its groups, by round robin.
+func (s *Broker) MaxGroupSize(topic string) int {
+	return slices.Max(s.groups.AppendMatches([]int{1}, topic))
+}
 
 // Close stops the clients and the broker.
-func (s *Stage) Close() {
+func (s *Broker) Close() {
 	s.end(errors.New("the rehearsal is over"))
 	for _, c := range s.clients {
 		c.Close()
@@ -189,7 +191,7 @@ type Result struct {
 }
 
 // Publish sends a number of messages to topic, and calls each for every delivery.
-func (s *Stage) Publish(topic string, times int, each func(Delivery) error) (Result, error) {
+func (s *Broker) Publish(topic string, times int, each func(Delivery) error) (Result, error) {
 	r := Result{Topic: topic, Messages: times, Counts: map[int]int{}}
 	if times <= marked {
 		r.Marks = map[int]uint32{}

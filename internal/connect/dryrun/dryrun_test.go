@@ -21,13 +21,13 @@ func TestHashStrategiesPickAlikeInEveryRun(t *testing.T) {
 		members[i].Filter = group
 	}
 	picks := func(strategy embedbroker.Strategy) (picked []int) {
-		stage, err := dryrun.Start(t.Context(), members, match.Rules{}, strategy)
+		broker, err := dryrun.Start(t.Context(), members, match.Rules{}, strategy)
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer stage.Close()
+		defer broker.Close()
 		for topic := range 50 {
-			if _, err := stage.Publish(fmt.Sprint(topic), 1, func(d dryrun.Delivery) error {
+			if _, err := broker.Publish(fmt.Sprint(topic), 1, func(d dryrun.Delivery) error {
 				picked = append(picked, d...)
 				return nil
 			}); err != nil {

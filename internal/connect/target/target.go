@@ -22,7 +22,7 @@ import (
 type Target struct {
 	Endpoint transport.Endpoint // the first
 	Config   client.Config
-	Farewell client.ShutdownOptions
+	Shutdown client.ShutdownOptions
 	// Hosted is nil unless the broker runs in this process.
 	Hosted *host.Server
 	// Exported is how a child process is told of each broker, in the order of the list.

@@ -86,7 +86,7 @@ func Explorer(o *ui.Output, s Screen) string {
 	case s.Help:
 		body = nil
 		for _, key := range explorerKeys {
-			body = append(body, "  "+o.Paint(ui.Wildcard, ui.Pad(key[0], 14))+key[1])
+			body = append(body, "  "+o.Paint(ui.Accent, ui.Pad(key[0], 14))+key[1])
 		}
 		body = exactly(body, max(s.Height-3, 1))
 	case s.TreeWidth < s.Width:
@@ -125,7 +125,7 @@ func explorerTree(o *ui.Output, s Screen) (lines []string) {
 		if row.Match {
 			mark = o.Paint(ui.Good.Bold(true), "*")
 		} else if row.Odd {
-			mark = o.Paint(ui.Caution, "!")
+			mark = o.Paint(ui.Warning, "!")
 		}
 		lines = append(lines, cursor+mark+treeLine(columns, inks, row))
 	}
@@ -135,7 +135,7 @@ func explorerTree(o *ui.Output, s Screen) (lines []string) {
 func explorerStatus(o *ui.Output, s Screen) string {
 	search := s.Search
 	if !search.Typing && search.Text == "" {
-		return o.Paint(ui.Caution, ui.Escape(s.Notice))
+		return o.Paint(ui.Warning, ui.Escape(s.Notice))
 	}
 	line := ui.Escape(search.Text)
 	if excess := ansi.StringWidth(line) - s.Width/2; excess > 0 {
@@ -152,7 +152,7 @@ func explorerStatus(o *ui.Output, s Screen) string {
 	case search.Matches >= 0:
 		line += "  " + o.Paint(ui.Good, ui.Count(search.Matches, "match", "matches"))
 	}
-	return line + "  " + o.Paint(ui.Caution, ui.Escape(s.Notice))
+	return line + "  " + o.Paint(ui.Warning, ui.Escape(s.Notice))
 }
 
 func keyLine(s Screen) string {

@@ -33,11 +33,11 @@ const panePayload, paneUserProperties = 16 << 10, 50
 func Pane(o *ui.Output, s Selection, width int) (lines []string) {
 	wrapped := func(text string) []string { return strings.Split(ansi.Hardwrap(text, width, true), "\n") }
 	for _, line := range wrapped(levelName(s.Path, 3*width-3)) {
-		lines = append(lines, o.Paint(ui.Wildcard.Bold(true), line))
+		lines = append(lines, o.Paint(ui.Accent.Bold(true), line))
 	}
 	if s.Note != "" {
 		for line := range strings.SplitSeq(ansi.Wrap("! "+ui.Escape(s.Note), width, ""), "\n") {
-			lines = append(lines, o.Paint(ui.Caution, line))
+			lines = append(lines, o.Paint(ui.Warning, line))
 		}
 	}
 	if s.Branch {

@@ -40,7 +40,7 @@ func Tree(o *ui.Output, w *bufio.Writer, tree *topictree.Tree, oddities topictre
 				indent = guides(row.Continues, row.Depth+1, columns.guides, "│ ", "│ ")
 			}
 			for line := range strings.SplitSeq(ansi.Wrap("! "+ui.Escape(note), o.Width()-ansi.StringWidth(indent), ""), "\n") {
-				w.WriteString(o.Paint(ui.Faint, indent) + o.Paint(ui.Caution, line) + "\n")
+				w.WriteString(o.Paint(ui.Faint, indent) + o.Paint(ui.Warning, line) + "\n")
 			}
 		}
 	}
@@ -124,7 +124,7 @@ func (i ink) on(text string) string {
 type treeInks struct{ faint, branch, odd, match, rate, retained, selected ink }
 
 func newTreeInks(o *ui.Output) treeInks {
-	return treeInks{newInk(o, ui.Faint), newInk(o, ui.Strong), newInk(o, ui.Caution), newInk(o, ui.Good.Bold(true)), newInk(o, ui.Wildcard), newInk(o, ui.Shared), newInk(o, ui.Plain.Reverse(true))}
+	return treeInks{newInk(o, ui.Faint), newInk(o, ui.Strong), newInk(o, ui.Warning), newInk(o, ui.Good.Bold(true)), newInk(o, ui.Accent), newInk(o, ui.Shared), newInk(o, ui.Plain.Reverse(true))}
 }
 
 func treeLine(c treeColumns, inks treeInks, r TreeRow) string {
