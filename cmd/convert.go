@@ -72,7 +72,7 @@ func (o *convertOptions) run(flags *pflag.FlagSet, args []string) error {
 			o.err.Warn("--client changes nothing here: the queue of a shared filter is named after its group")
 		}
 	}
-	return cmp.Or(flush(out), err)
+	return cmp.Or(ui.Flush(out), err)
 }
 
 // writeEach writes a line for each valid argument, and reports the others.

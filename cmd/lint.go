@@ -14,6 +14,7 @@ import (
 	lintcmd "example.com/mq/internal/command/lint"
 	"example.com/mq/internal/lint"
 	"example.com/mq/internal/text/words"
+	"example.com/mq/internal/ui"
 )
 
 type lintOptions struct {
@@ -107,5 +108,5 @@ func (o *lintOptions) write(findings []*lint.Finding) error {
 			out.WriteString(lintcmd.RenderFinding(o.out, f))
 		}
 	}
-	return flush(out)
+	return ui.Flush(out)
 }

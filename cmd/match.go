@@ -14,6 +14,7 @@ import (
 	"example.com/mq/internal/mqtt/dialect"
 	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/internal/text/lines"
+	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/match"
 )
 
@@ -100,7 +101,7 @@ func (o *matchOptions) run(flags *pflag.FlagSet, args []string) error {
 	default:
 		err = usagef("--compare takes two filters, not %d", len(filters))
 	}
-	return cmp.Or(flush(out), err)
+	return cmp.Or(ui.Flush(out), err)
 }
 
 // readFilters reports every invalid filter, not just the first.

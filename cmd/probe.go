@@ -12,6 +12,7 @@ import (
 	"example.com/mq/internal/command/probe"
 	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/text/words"
+	"example.com/mq/internal/ui"
 )
 
 type probeOptions struct {
@@ -128,5 +129,5 @@ func (o *probeOptions) print(report *probe.Report) error {
 	} else {
 		out.WriteString(probe.Render(o.out, report))
 	}
-	return flush(out)
+	return ui.Flush(out)
 }

@@ -4,7 +4,6 @@ package cmd
 
 import (
 	"bufio"
-	"fmt"
 	"log/slog"
 	"os"
 	"slices"
@@ -37,6 +36,12 @@ func (s *streams) open(mode ui.ColorMode) {
 		s.out.Unstyle()
 		s.err.Unstyle()
 	}
+}
+
+// standard returns the streams in the form that a command's package takes. Call it
+// when the command runs, since --color replaces the outputs after the flags are parsed.
+func (s *streams) standard() ui.Streams {
+	return ui.Streams{Stdin: s.in, Stdout: s.out, Stderr: s.err}
 }
 
 func (s *streams) logger(level slog.Level) *slog.Logger {
@@ -177,11 +182,4 @@ func rejectUnknownCommand(root *cobra.Command, args []string) error {
 		return usagef("there is no command %q; did you mean %q?", args[0], near[0])
 	}
 	return usagef("there is no command %q", args[0])
-}
-
-func flush(out *bufio.Writer) error {
-	if err := out.Flush(); err != nil {
-		return fmt.Errorf("cannot write the output: %w", err)
-	}
-	return nil
 }

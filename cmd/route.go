@@ -15,6 +15,7 @@ import (
 	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/internal/text/lines"
 	"example.com/mq/internal/text/textfile"
+	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/embedbroker"
 )
 
@@ -72,7 +73,7 @@ func (o *routeOptions) run(topics []string) (err error) {
 	defer broker.Close()
 	out := bufio.NewWriter(o.out)
 	err = o.publishAll(broker, o.topicList(topics, out), out)
-	return cmp.Or(flush(out), err)
+	return cmp.Or(ui.Flush(out), err)
 }
 
 // readPlan takes the plan's subscriptions, and returns its topics unless some are given.

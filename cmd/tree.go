@@ -194,7 +194,7 @@ func (o *treeOptions) print(ctx context.Context, debug bool) error {
 	default:
 		o.Tree.WritePlain(out)
 	}
-	if err := flush(out); err != nil {
+	if err := ui.Flush(out); err != nil {
 		return err
 	}
 	if o.json || !o.out.ForPeople {
