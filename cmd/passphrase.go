@@ -5,7 +5,6 @@ import (
 	"os"
 	"runtime"
 
-	"example.com/mq/internal/access/passwords"
 	"example.com/mq/internal/net/tlsfile"
 	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/ui"
@@ -44,7 +43,7 @@ func (s *streams) askPassphrase(prompt string) (string, error) {
 	}
 	ctx, cancel := child.Interruptible()
 	defer cancel(nil)
-	typed, err := passwords.Prompt(ctx, keyboard, screen, ui.Escape(prompt))
+	typed, err := ui.AskSecrets(ctx, keyboard, screen, ui.Escape(prompt))
 	if err != nil {
 		return "", err
 	}
