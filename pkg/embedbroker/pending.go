@@ -142,7 +142,7 @@ func (c *conn) enlistAsChecking(p *wire.Connect, buffered int) *wire.Error {
 // awaitRoomToOpen comes before a connection from the network is adopted.
 func (b *Broker) awaitRoomToOpen() {
 	for !b.makeRoomToOpen() {
-		time.Sleep(netio.CrowdPoll)
+		time.Sleep(netio.AcceptPoll)
 	}
 }
 

@@ -97,7 +97,7 @@ func (l *lane) runAndRespond(d *client.Delivery) error {
 		// fails every job. Neither is the message's fault.
 		case l.alive.Err() != nil, exited && exit.Interrupted() && !l.worksThrough(signalLag):
 			return errCutShort
-		case child.Unread(l.Out), child.Unread(os.Stderr): // Reader may not have heard yet
+		case child.HasNoReader(l.Out), child.HasNoReader(os.Stderr): // Reader may not have heard yet
 			return fmt.Errorf("cannot write the output: %w", syscall.EPIPE)
 		case errors.Is(err, syscall.E2BIG):
 			return &failure{errors.New("its topic and properties are too large for this system's environment"), attempt - 1}

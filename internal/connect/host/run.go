@@ -46,7 +46,7 @@ func (s *Server) serve(ctx context.Context, onReady string, command []string) er
 	}
 	// The broker stays up while the command cleans up after a signal.
 	if stop, ok := errors.AsType[child.Interruption](context.Cause(ctx)); ok {
-		p.PassOn(stop)
+		p.Forward(stop)
 	} else {
 		p.Stop()
 	}

@@ -34,8 +34,8 @@ func PeerHasClosed(conn net.Conn) (closed bool) {
 const (
 	// StallTime is how long a new connection has to introduce itself while others wait for its place.
 	StallTime = 2 * time.Second
-	// CrowdPoll is how often a server that has no room for a new connection looks again.
-	CrowdPoll = 5 * time.Millisecond
+	// AcceptPoll is how often a server that has no room for a new connection looks again.
+	AcceptPoll = 5 * time.Millisecond
 )
 
 // Stalled reports whether a connection that has not introduced itself should make room

@@ -87,7 +87,7 @@ func (s *Server) follow(nc net.Conn, state http.ConnState) {
 func (s *Server) enter(c *httpConn) {
 	for oldest := s.tryEnter(c); oldest != nil; oldest = s.tryEnter(c) {
 		if s.isSteady() || !netio.Stalled(oldest, oldest.accepted) {
-			time.Sleep(netio.CrowdPoll)
+			time.Sleep(netio.AcceptPoll)
 			continue
 		}
 		wasWaiting := s.leave(oldest)

@@ -93,9 +93,9 @@ func (p *Process) Stop() {
 	}
 }
 
-// PassOn sends the command the signal that mq got. After Ctrl-C the terminal has
+// Forward sends the command the signal that mq got. After Ctrl-C the terminal has
 // done that already, and a second SIGINT would cut short the command's cleaning up.
-func (p *Process) PassOn(stop Interruption) {
+func (p *Process) Forward(stop Interruption) {
 	if stop.Signal != syscall.SIGINT || !p.hearsKeyboard() {
 		p.Signal(stop.Signal)
 	}

@@ -37,8 +37,8 @@ func stopGroup(leader *os.Process) {
 	}
 }
 
-// Unread reports whether out has lost its reader, which fails any job that writes there.
-func Unread(out *os.File) bool {
+// HasNoReader reports whether out has lost its reader, which fails any job that writes there.
+func HasNoReader(out *os.File) bool {
 	// With no events asked for, poll reports only errors and hang-ups.
 	watched := []unix.PollFd{{Fd: int32(out.Fd())}}
 	_, err := unix.Poll(watched, 0)

@@ -10,8 +10,8 @@ func jobAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
 
-// Unread is always false: here a closed pipe shows only to a write.
-func Unread(*os.File) bool { return false }
+// HasNoReader is always false: here a closed pipe shows only to a write.
+func HasNoReader(*os.File) bool { return false }
 
 // Windows has no #! lines, and its groups cannot be killed as one. So there is
 // nothing to check or to guard, and only the job's own process is stopped.
