@@ -3,7 +3,6 @@ package embedbroker_test
 import (
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,7 +13,7 @@ import (
 	"example.com/mq/pkg/match"
 )
 
-// branch permits one filter's topics, both ways.
+// branch permits publishing to, and receiving, the topics that one filter matches.
 type branch struct{ match.Filter }
 
 func (b branch) MayPublish(topic string) bool { return b.Match(topic) }
@@ -46,7 +45,10 @@ func rules(filters map[string]string) embedbroker.Access {
 var guarded = config{Access: rules(map[string]string{"ann": "t/ann/#", "bob": "t/bob/#"})}
 
 func as(user string) option {
-	return func(p *wire.Connect) { p.Username, p.Password = &user, []byte("secret") }
+	return func(p *wire.Connect) {
+		p.Username = &user
+		p.Password = []byte("secret")
+	}
 }
 
 func TestWrongPasswordIsRefusedAndHarmsNobody(t *testing.T) {
@@ -58,7 +60,7 @@ func TestWrongPasswordIsRefusedAndHarmsNobody(t *testing.T) {
 		ann.wantPending()
 		r.equal("refusals", r.refused(embedbroker.OpConnect, "not-authorized"), 1)
 		r.wantLogged("wrong password")
-		r.equal("the password is logged", strings.Contains(strings.Join(r.log.lines(), ""), "hunter2"), false)
+		r.wantNotLogged("hunter2")
 	})
 }
 
@@ -80,7 +82,9 @@ func TestSlowAuthenticationHoldsUpNobody(t *testing.T) {
 		r.dial().send(&wire.Connect{Version: wire.V5, Username: new("slow")})
 		before := time.Now()
 		r.equal("Shutdown", r.broker.Shutdown(r.Context()), nil)
-		r.equal("it waited for the check", time.Since(before) >= time.Minute, false)
+		if waited := time.Since(before); waited >= time.Minute {
+			r.Fatalf("Shutdown waited %v for the password check", waited)
+		}
 	})
 }
 
@@ -106,18 +110,20 @@ func TestDeniedPublish(t *testing.T) {
 			if topic[0] == '$' {
 				user = as("root")
 			}
-			bob, c := r.subscriber("bob", "t/bob/#", 2, as("bob")), r.connect("c", user)
+			bob := r.subscriber("bob", "t/bob/#", 2, as("bob"))
+			c := r.connect("c", user)
 			c.publish(retained(message(topic, "x", 0)))
 			c.publishAll("t/ann/x", 1, "the connection is still good")
 			if r.version == wire.V5 {
-				r.equal("verdicts", []wire.Code{c.publish(message(topic, "x", 1)), c.publish(message(topic, "x", 2))}, []wire.Code{wire.NotAuthorized, wire.NotAuthorized})
+				r.equal("verdicts", []wire.Code{c.publish(message(topic, "x", 1)), c.publish(message(topic, "x", 2))},
+					[]wire.Code{wire.NotAuthorized, wire.NotAuthorized})
 			} else {
 				c.send(c.numbered(message(topic, "x", 1)))
-				c.wantClosed() // an acknowledgement would say that it was taken
+				c.wantClosed() // MQTT 3 has no failing acknowledgement.
 			}
 			bob.wantPending()
 			r.equal("retained", r.broker.Stats().Retained, 0)
-			r.equal("counted", r.refused(embedbroker.OpPublish, "not-authorized") >= 2, true)
+			r.atLeast("refusals", r.refused(embedbroker.OpPublish, "not-authorized"), 2)
 			r.wantLogged(topic)
 			r.equal("a will there", r.tryConnect("w", user, will(message(topic, "x", 0))).connack.Code, wire.NotAuthorized)
 		})
@@ -127,10 +133,11 @@ func TestDeniedPublish(t *testing.T) {
 func TestNoPrefixGetsAroundTheRules(t *testing.T) {
 	for _, prefix := range []string{"", "$share/g/", "$queue/"} {
 		simulate(t, wire.V5, guarded, func(r *rig) {
-			root, ann := r.connect("root"), r.connect("ann", as("ann"))
+			root := r.connect("root")
+			ann := r.connect("ann", as("ann"))
 			root.publish(retained(message("t/bob/old", "bob's", 1)))
-			r.equal("codes", ann.request(nil, wire.Subscription{Filter: prefix + "t/bob/#"}, wire.Subscription{Filter: prefix + "$SYS/#"}),
-				[]wire.Code{wire.NotAuthorized, wire.NotAuthorized})
+			codes := ann.request(nil, wire.Subscription{Filter: prefix + "t/bob/#"}, wire.Subscription{Filter: prefix + "$SYS/#"})
+			r.equal("codes", codes, []wire.Code{wire.NotAuthorized, wire.NotAuthorized})
 			ann.subscribe(prefix+"#", 1)
 			root.publishAll("t/bob/x", 1, "bob's")
 			root.publishAll("t/ann/x", 1, "ann's")
@@ -145,7 +152,8 @@ func TestGroupSkipsMembersThatMayNotRead(t *testing.T) {
 	for _, strategy := range embedbroker.Strategies() {
 		t.Run(string(strategy), func(t *testing.T) {
 			simulate(t, wire.V5, config{Access: guarded.Access, Strategy: strategy}, func(r *rig) {
-				ann, pub := r.subscriber("ann", "$share/g/t/#", 1, as("ann")), r.connect("pub")
+				ann := r.subscriber("ann", "$share/g/t/#", 1, as("ann"))
+				pub := r.connect("pub")
 				for _, n := range numbers(0, 4) {
 					pub.publishAll("t/bob/x", 1, n)
 					pub.publishAll("t/ann/x", 1, n)
@@ -160,11 +168,16 @@ func TestGroupSkipsMembersThatMayNotRead(t *testing.T) {
 					pub.publishAll("t/ann/"+n, 1, n)
 				}
 				var anns, bobs []*wire.Publish
-				for range 8 { // under one key they take turns
-					anns, bobs = append(anns, ann.drain()...), append(bobs, bob.drain()...)
+				for range 8 { // Messages that share a key reach one member at a time, so this takes several rounds.
+					anns = append(anns, ann.drain()...)
+					bobs = append(bobs, bob.drain()...)
 				}
 				r.equal("what each got", [][]string{payloads(anns), payloads(bobs)}, [][]string{numbers(0, 4), numbers(0, 4)})
-				r.equal("ann got bob's", slices.ContainsFunc(anns, func(m *wire.Publish) bool { return strings.Contains(m.Topic, "bob") }), false)
+				for _, m := range anns {
+					if strings.Contains(m.Topic, "bob") {
+						r.Fatalf("ann got a message on %s", m.Topic)
+					}
+				}
 				r.wantDrops(nil)
 				r.wantNothingQueued()
 			})
@@ -174,7 +187,8 @@ func TestGroupSkipsMembersThatMayNotRead(t *testing.T) {
 
 func TestWhatNoMemberMayReadMakesWay(t *testing.T) {
 	simulate(t, wire.V5, config{Access: guarded.Access, MaxQueueBytes: smallQueues.MaxQueueBytes}, func(r *rig) {
-		ann, pub := r.subscriber("ann", "$share/g/t/#", 1, as("ann")), r.connect("pub")
+		ann := r.subscriber("ann", "$share/g/t/#", 1, as("ann"))
+		pub := r.connect("pub")
 		for n := range 20 {
 			pub.publish(bulky("t/bob/x", n, 1))
 		}
@@ -220,9 +234,11 @@ func TestAnonymousSessionKeepsNoUserOut(t *testing.T) {
 
 func TestNewRulesReachEverything(t *testing.T) {
 	simulate(t, wire.V5, config{Access: rules(nil)}, func(r *rig) {
-		live, member := r.subscriber("live", "t/#", 1, as("ann")), r.subscriber("member", "$share/g/t/#", 1, as("ann"))
+		live := r.subscriber("live", "t/#", 1, as("ann"))
+		member := r.subscriber("member", "$share/g/t/#", 1, as("ann"))
 		away := r.subscriber("away", "t/#", 1, as("ann"), persistent, with(wire.ReceiveMaximum, 1))
-		device, gone := r.connect("device", as("ann"), will(message("t/bob/will", "will", 1))), r.connect("gone", as("eve"))
+		device := r.connect("device", as("ann"), will(message("t/bob/will", "will", 1)))
+		gone := r.connect("gone", as("eve"))
 		pub := r.connect("pub")
 		pub.publishAll("t/bob/x", 1, "in flight", "queued")
 		pub.publishAll("t/ann/x", 1, "hers")
@@ -288,7 +304,9 @@ func TestDeniedCopyIsCountedOnce(t *testing.T) {
 }
 
 func TestAnyUserNameCanBeStored(t *testing.T) {
-	latin1 := embedbroker.Access{Authenticate: func(context.Context, embedbroker.Credentials) (string, error) { return "Ren\xe9", nil }}
+	latin1 := embedbroker.Access{
+		Authenticate: func(context.Context, embedbroker.Credentials) (string, error) { return "Ren\xe9", nil },
+	}
 	simulate(t, wire.V5, config{Access: latin1, DataDir: t.TempDir()}, func(r *rig) {
 		r.connect("c", persistent)
 		r.crash(0).resume("c")
@@ -299,7 +317,8 @@ func TestReturnedMessageStaysAheadOfWhatWasSetAside(t *testing.T) {
 	for _, strategy := range embedbroker.Strategies() {
 		t.Run(string(strategy), func(t *testing.T) {
 			simulate(t, wire.V5, config{Access: rules(nil), Strategy: strategy}, func(r *rig) {
-				first, pub := r.subscriber("first", everything, 1, as("bob")), r.connect("pub")
+				first := r.subscriber("first", everything, 1, as("bob"))
+				pub := r.connect("pub")
 				pub.publishAll("t/x", 1, "0")
 				first.wantPending("0")
 				r.subscriber("ann", everything, 1, as("ann"))

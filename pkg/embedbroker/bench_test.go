@@ -35,39 +35,43 @@ func (r *relay) add(subscribers int, filter string, qos byte) *relay {
 	return r
 }
 
+// check takes the results of a read or a write.
 func (r *relay) check(_ int, err error) {
 	if err != nil {
 		r.Fatal(err)
 	}
 }
 
-func (r *relay) allowTime() {
+func (r *relay) extendDeadlines() {
 	for _, c := range append(r.subs, r.pub) {
 		_ = c.nc.SetDeadline(time.Now().Add(10 * time.Minute))
 	}
 }
 
-// stepper returns a function that sends one batch, and has each subscriber take that many
-// messages of it. The batches come in turn, and all their messages must have one size.
+// stepper returns a function that sends the next batch of messages, and has every
+// subscriber read "each" messages. All the messages must have the same size.
 func (r *relay) stepper(messages []*wire.Publish, batch, each int) func() {
 	var stream []byte
 	for _, m := range messages {
 		stream = r.pub.numbered(m).Append(stream, r.version)
 	}
 	first := messages[0]
-	size, at := first.Size(r.version), 0
+	size := first.Size(r.version)
+	at := 0
 	idAt := bytes.Index(stream, []byte(first.Topic)) + len(first.Topic)
 	r.in = make([]byte, batch*size)
-	r.allowTime()
+	r.extendDeadlines()
 	return func() {
 		r.check(r.pub.nc.Write(stream[at:][:batch*size]))
 		at = (at + batch*size) % len(stream)
 		for _, sub := range r.subs {
 			got := r.in[:each*size]
-			if r.check(io.ReadFull(sub.nc, got)); !bytes.HasSuffix(got, first.Payload) {
+			r.check(io.ReadFull(sub.nc, got))
+			if !bytes.HasSuffix(got, first.Payload) {
 				r.Fatal("the messages did not arrive as they were sent")
 			}
-			if r.acks = r.acks[:0]; first.QoS == 1 {
+			r.acks = r.acks[:0]
+			if first.QoS == 1 {
 				for ; len(got) > 0; got = got[size:] {
 					r.acks = append(r.acks, byte(wire.TypePuback)<<4, 2, got[idAt], got[idAt+1])
 				}
@@ -87,7 +91,7 @@ func TestAllocationsForEachMessage(t *testing.T) {
 		t.Skip("sync.Pool drops items under the race detector")
 	}
 	const batch = 10
-	// At QoS 1 it is the one copy that all subscribers share.
+	// The one allocation at QoS 1 is the copy of the message, which serves all subscribers.
 	for qos, want := range []float64{0, 1} {
 		for filter, each := range map[string]int{"home/+/temperature": batch, "$share/g/home/#": batch / 2} {
 			t.Run(fmt.Sprint(qos, filter), func(t *testing.T) {
@@ -120,7 +124,8 @@ func BenchmarkRelay(b *testing.B) {
 		}{{"pipe", "t/+", 1, batch}, {"fanout", "t/+", 50, batch}, {"share", "$share/g/t/+", 8, batch / 8}} {
 			b.Run(fmt.Sprintf("%s/qos=%d", c.name, qos), func(b *testing.B) {
 				messages := slices.Repeat([]*wire.Publish{reading("t/1", qos)}, batch)
-				measure(b, c.subscribers*c.each, newRelay(b, wire.V5).add(c.subscribers, c.filter, qos).stepper(messages, batch, c.each))
+				measure(b, c.subscribers*c.each,
+					newRelay(b, wire.V5).add(c.subscribers, c.filter, qos).stepper(messages, batch, c.each))
 			})
 		}
 	}
@@ -134,7 +139,8 @@ func BenchmarkScale(b *testing.B) {
 	scattered := func(n int, retain bool) (messages []*wire.Publish) {
 		for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(max(n, batch)) {
 			m := reading(device(i%n)+"/state", 0)
-			m.Retain, messages = retain, append(messages, m)
+			m.Retain = retain
+			messages = append(messages, m)
 		}
 		return messages
 	}
@@ -167,7 +173,7 @@ func BenchmarkScale(b *testing.B) {
 		b.Run(fmt.Sprint("unbatched-members=", n), func(b *testing.B) {
 			r := newRelay(b, wire.V5).add(n, "$share/g/t", 0)
 			packet := reading("t", 0).Append(nil, wire.V5)
-			r.allowTime()
+			r.extendDeadlines()
 			measure(b, n, func() {
 				for _, member := range r.subs {
 					r.check(r.pub.nc.Write(packet))

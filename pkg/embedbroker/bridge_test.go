@@ -11,19 +11,20 @@ const statePrefix = "$SYS/broker/connection/"
 
 func asBridge(p *wire.Connect) { p.Bridge = true }
 
-// bridge connects as mosquitto's does on its defaults.
+// bridge connects as a mosquitto bridge does with its default settings.
 func (r *rig) bridge(options ...option) *client {
 	r.Helper()
 	const state = statePrefix + "edge/state"
 	c := r.connect("edge", append(options, asBridge, will(retained(message(state, "0", 1))))...)
-	r.equal("verdict", c.publish(retained(message(state, "1", 1))).Failed(), false)
+	r.wantAccepted("verdict", c.publish(retained(message(state, "1", 1))), true)
 	return c
 }
 
 func TestBridgeGetsNoEchoAndKeepsTheRetainFlag(t *testing.T) {
 	for _, v := range []wire.Version{wire.V31, wire.V311} {
 		simulate(t, v, config{}, func(r *rig) {
-			bridge, plain := r.subscriber("bridge", "t", 0, asBridge), r.subscriber("plain", "t", 0)
+			bridge := r.subscriber("bridge", "t", 0, asBridge)
+			plain := r.subscriber("plain", "t", 0)
 			bridge.publishAll("t", 1, "own")
 			r.connect("pub").publish(retained(message("t", "kept", 1)))
 			r.equal("retain flag for the bridge", bridge.wantPending("kept")[0].Retain, true)
@@ -78,7 +79,7 @@ func TestClientWritesOnlyItsOwnState(t *testing.T) {
 		{"site/a", statePrefix + "site/a/state", true},
 		{"site/a", statePrefix + "site%2Fa/state", true},
 		{"50%", statePrefix + "50%/state", true},
-		{"site%2Fa", statePrefix + "site%2Fa/state", false}, // that of site/a
+		{"site%2Fa", statePrefix + "site%2Fa/state", false}, // This is the topic of the client site/a.
 		{"a", statePrefix + "b/state", false},
 		{"a", statePrefix + "a/state/more", false},
 		{"a", statePrefix + "a/other", false},
@@ -87,8 +88,8 @@ func TestClientWritesOnlyItsOwnState(t *testing.T) {
 	} {
 		simulate(t, wire.V5, config{}, func(r *rig) {
 			what := c.id + " on " + c.topic
-			r.equal("publish of "+what, !r.connect(c.id).publish(message(c.topic, "1", 1)).Failed(), c.allowed)
-			r.equal("will of "+what, !r.tryConnect(c.id, will(message(c.topic, "0", 1))).connack.Code.Failed(), c.allowed)
+			r.wantAccepted("publish of "+what, r.connect(c.id).publish(message(c.topic, "1", 1)), c.allowed)
+			r.wantAccepted("will of "+what, r.tryConnect(c.id, will(message(c.topic, "0", 1))).connack.Code, c.allowed)
 		})
 	}
 }
@@ -103,7 +104,7 @@ func TestRulesApplyToTheStateTopic(t *testing.T) {
 	simulate(t, wire.V311, config{Access: access, WhenDenied: embedbroker.DropWhenDenied}, func(r *rig) {
 		watcher := r.subscriber("watcher", statePrefix+"edge/state", 1)
 		r.bridge(as("ann")).die()
-		watcher.wantDrained("1", "0") // the broker's own
+		watcher.wantDrained("1", "0") // These are the broker's own reports.
 		r.equal("retained", r.broker.Stats().Retained, 0)
 		r.wantDrops(drops{embedbroker.DropDenied: 2})
 	})
@@ -123,14 +124,18 @@ func TestDropWhenDeniedKeepsTheClient(t *testing.T) {
 		r.wantLogged("refused publishes")
 		r.equal("retained", r.broker.Stats().Retained, 0)
 		r.equal("refusals", r.refused(embedbroker.OpPublish, "not-authorized"), 2)
-		unaware := map[bool]uint64{true: 1, false: 3}[r.version == wire.V5]
-		r.wantDrops(drops{embedbroker.DropDenied: unaware})
+		dropped := uint64(1) // the will
+		if r.version != wire.V5 {
+			dropped += 2 // the publishes, whose sender cannot be told
+		}
+		r.wantDrops(drops{embedbroker.DropDenied: dropped})
 	})
 }
 
 func TestBridgeHasNoMoreQoS2UnderWayThanMosquittoTakes(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		bridge, pub := r.bridge(), r.connect("pub")
+		bridge := r.bridge()
+		pub := r.connect("pub")
 		bridge.subscribe("t", 2)
 		pub.publishAll("t", 1, numbers(0, 30)...)
 		bridge.ack(bridge.wantPending(numbers(0, 30)...)...)

@@ -85,7 +85,8 @@ func TestServeReturnsWhyItStopped(t *testing.T) {
 func TestStats(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
 		r.subscriber("away", "t", 1, persistent).disconnect()
-		sub, pub := r.subscriber("sub", "t", 1, persistent), r.connect("pub")
+		sub := r.subscriber("sub", "t", 1, persistent)
+		pub := r.connect("pub")
 		before := r.broker.Stats()
 		pub.publish(retained(message("t", "kept", 0)))
 		pub.publish(message("$queue/t", "refused", 1))
@@ -101,7 +102,8 @@ func TestStats(t *testing.T) {
 				{Op: embedbroker.OpPublish, Reason: "topic-name-invalid"}:    1,
 				{Op: embedbroker.OpConnection, Reason: "session-taken-over"}: 1,
 			},
-			In: got.In, Out: got.Out, RetainedBytes: got.RetainedBytes, SubscriptionBytes: got.SubscriptionBytes, OfflineBytes: got.OfflineBytes,
+			In: got.In, Out: got.Out, RetainedBytes: got.RetainedBytes, SubscriptionBytes: got.SubscriptionBytes,
+			OfflineBytes: got.OfflineBytes,
 		})
 		r.equal("payload bytes", []uint64{got.In.PayloadBytes, got.Out.PayloadBytes}, []uint64{4 + 7 + 10, 4 + 10 + 10})
 		r.equal("an earlier snapshot", before.Dropped, drops{})

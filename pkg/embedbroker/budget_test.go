@@ -14,7 +14,7 @@ import (
 	"example.com/mq/pkg/embedbroker"
 )
 
-// untilRefused returns how many tries succeed.
+// untilRefused calls try with "0", "1" and so on until it exceeds a quota, and returns how many calls succeeded.
 func (r *rig) untilRefused(try func(n string) wire.Code) int {
 	r.Helper()
 	for n := range 1000 {
@@ -29,7 +29,8 @@ func (r *rig) untilRefused(try func(n string) wire.Code) int {
 
 func TestRetainedMessagesAreBounded(t *testing.T) {
 	simulate(t, wire.V5, config{MaxRetainedBytes: 10 << 10}, func(r *rig) {
-		sub, pub := r.subscriber("sub", "t/#", 0), r.connect("pub")
+		sub := r.subscriber("sub", "t/#", 0)
+		pub := r.connect("pub")
 		keep := func(n, payload string) wire.Code { return pub.publish(retained(message("t/"+n, payload, 1))) }
 		kept := r.untilRefused(func(n string) wire.Code { return keep(n, "old") })
 		r.equal("delivered", len(sub.drain()), kept)
@@ -48,7 +49,7 @@ func TestDeepTopicsCountAsMore(t *testing.T) {
 	simulate(t, wire.V5, config{MaxRetainedBytes: 100 << 10}, func(r *rig) {
 		pub := r.connect("pub")
 		kept := r.untilRefused(func(n string) wire.Code { return pub.publish(retained(message(n+strings.Repeat("/", 200), "x", 1))) })
-		r.equal("few were kept", kept < 5, true)
+		r.below("retained messages", kept, 5)
 	})
 }
 
@@ -66,7 +67,7 @@ func TestPersistentSessionsAreBounded(t *testing.T) {
 		r.resume("first").subscribe("t", 1)
 		r.advance(time.Minute)
 		r.subscriber("new", "t", 1, persistent)
-		r.equal("some expired", r.broker.Stats().ExpiredSessions > 0, true)
+		r.above("expired sessions", int(r.broker.Stats().ExpiredSessions), 0)
 	})
 }
 
@@ -75,7 +76,7 @@ func TestMaxSessionExpiry(t *testing.T) {
 		c := r.connect("c", persistent)
 		if r.version == wire.V5 {
 			r.equal("announced", c.connack.Properties.Int(wire.SessionExpiry, 0), uint32(3600))
-			r.equal("announced needlessly", r.connect("brief", expiring(5)).connack.Properties.Has(wire.SessionExpiry), false)
+			r.wantProperty("expiry within the limit", r.connect("brief", expiring(5)).connack.Properties, wire.SessionExpiry, false)
 			r.connect("brief").disconnect()
 			c.send(&wire.Disconnect{Properties: property(wire.SessionExpiry, wire.NeverExpires)})
 		}
@@ -93,13 +94,16 @@ func TestOneClientCannotTakeAllSubscriptions(t *testing.T) {
 		most := r.untilRefused(func(filter string) wire.Code { return greedy.request(nil, wire.Subscription{Filter: filter})[0] })
 		modest := r.connect("modest")
 		few := r.untilRefused(func(filter string) wire.Code { return modest.request(nil, wire.Subscription{Filter: filter})[0] })
-		r.equal("the second got a reserve", few >= 20 && few < most, true)
+		r.atLeast("subscriptions of the second client", few, 20)
+		r.below("subscriptions of the second client", few, most)
 	})
 }
 
 func TestTimeToConnect(t *testing.T) {
 	simulate(t, wire.V5, config{ConnectTimeout: 3 * time.Second}, func(r *rig) {
-		silent, dribbling, done := r.dial(), r.dial(), r.connect("done")
+		silent := r.dial()
+		dribbling := r.dial()
+		done := r.connect("done")
 		for _, b := range []byte{0x10, 100, 0} {
 			dribbling.write([]byte{b})
 			r.advance(time.Second)
@@ -115,17 +119,20 @@ func TestTimeToConnect(t *testing.T) {
 func TestUnfinishedConnectsMakeWay(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
 		large := strings.Repeat("x", 65535)
-		connect := (&wire.Connect{Version: wire.V5, ClientID: large, Username: &large, Password: []byte(large), Will: message(large, large, 0)}).Append(nil, wire.V5)
-		settled, visitors := r.connect("settled"), make([]*client, 120)
-		for i := range visitors {
-			visitors[i] = r.dial()
-			visitors[i].write(connect[:len(connect)-1])
+		connect := (&wire.Connect{
+			Version: wire.V5, ClientID: large, Username: &large, Password: []byte(large), Will: message(large, large, 0),
+		}).Append(nil, wire.V5)
+		settled := r.connect("settled")
+		unfinished := make([]*client, 120)
+		for i := range unfinished {
+			unfinished[i] = r.dial()
+			unfinished[i].write(connect[:len(connect)-1])
 		}
-		visitors[0].wantClosed()
-		r.equal("some were turned out", r.refused(embedbroker.OpConnect, "crowded-out") > 0, true)
+		unfinished[0].wantClosed()
+		r.above("connections closed for room", r.refused(embedbroker.OpConnect, "crowded-out"), 0)
 		r.connect("newcomer").wantPending()
 		settled.wantPending()
-		last := visitors[len(visitors)-1]
+		last := unfinished[len(unfinished)-1]
 		last.write(connect[len(connect)-1:])
 		r.equal("code", next[*wire.Connack](last).Code, wire.Success)
 	})
@@ -155,10 +162,12 @@ func TestLargePacketsTakeTurnsAndSlowOnesMakeWay(t *testing.T) {
 		for n := range 50 {
 			r.connect("announcer" + strconv.Itoa(n)).write(packet[:100])
 		}
-		stuck, steady, waiting := r.connect("stuck"), r.connect("steady"), r.connect("waiting")
+		stuck := r.connect("stuck")
+		steady := r.connect("steady")
+		waiting := r.connect("waiting")
 		stuck.write(packet[:1<<20])
 		steady.write(packet[:1<<20])
-		r.advance(time.Hour) // with nobody waiting there is no hurry
+		r.advance(time.Hour) // A slow packet has no time limit while no other waits for its room.
 		waiting.write(packet[:64<<10])
 		r.connect("small").publishAll("t", 1, padded("", 100<<10))
 
@@ -185,10 +194,11 @@ func TestLargePayloadIsHeldOnceForAllSubscribers(t *testing.T) {
 			}
 			r.connect("pub").publishAll("t", 2, "before", string(payload), "after")
 			queued := r.broker.Stats().QueuedBytes
-			r.equal("held once", queued > len(payload) && queued < 2*len(payload), true)
+			r.above("queued bytes", queued, len(payload))
+			r.below("queued bytes", queued, 2*len(payload))
 			for _, sub := range subscribers {
 				r.equal("first", string(sub.receive().Payload), "before")
-				r.equal("intact", bytes.Equal(sub.receive().Payload, payload), true)
+				r.equalBytes("payload", sub.receive().Payload, payload)
 				r.equal("last", string(sub.receive().Payload), "after")
 			}
 		})
@@ -198,16 +208,16 @@ func TestLargePayloadIsHeldOnceForAllSubscribers(t *testing.T) {
 func TestLargeMessagesCannotPileUpBehindDeafReaders(t *testing.T) {
 	simulate(t, wire.V5, config{MaxPacketSize: 256 << 10, MaxQueueBytes: 1 << 20, MaxTotalQueueBytes: 2 << 20}, func(r *rig) {
 		pub := r.connect("pub")
-		var deaf []*client
+		var notReading []*client
 		r.untilRefused(func(topic string) wire.Code {
-			deaf = append(deaf, r.subscriber(topic, topic, 0))
+			notReading = append(notReading, r.subscriber(topic, topic, 0))
 			return pub.publish(message(topic, padded("", 200<<10), 1))
 		})
-		r.equal("bounded", r.broker.Stats().QueuedBytes < 4<<20, true)
+		r.below("queued bytes", r.broker.Stats().QueuedBytes, 4<<20)
 		small := r.subscriber("small", "small", 1)
 		pub.publishAll("small", 1, "still flows")
 		small.wantDrained("still flows")
-		for _, c := range deaf {
+		for _, c := range notReading {
 			c.die()
 		}
 		pub.publishAll("small", 1, padded("", 200<<10))
@@ -222,10 +232,12 @@ func TestRetainedMessagesCannotPileUpBehindDeafReaders(t *testing.T) {
 		}
 		r.connect("pub").send(all...)
 		for _, id := range numbers(0, 40) {
-			r.connect(id, with(wire.ReceiveMaximum, 1)).send(&wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: "#", QoS: 1}}})
+			r.connect(id, with(wire.ReceiveMaximum, 1)).send(&wire.Subscribe{
+				PacketID: 1, Subscriptions: []wire.Subscription{{Filter: "#", QoS: 1}},
+			})
 		}
-		r.equal("bounded", r.broker.Stats().QueuedBytes < 4<<20, true)
-		r.equal("some were told", r.refused(embedbroker.OpConnection, "quota-exceeded") > 0, true)
+		r.below("queued bytes", r.broker.Stats().QueuedBytes, 4<<20)
+		r.above("clients disconnected", r.refused(embedbroker.OpConnection, "quota-exceeded"), 0)
 	})
 }
 
@@ -239,7 +251,7 @@ func TestFloodOfWarningsIsSummedUp(t *testing.T) {
 		r.advance(time.Second)
 		lines := r.log.lines()
 		r.equal("lines", len(lines), 101)
-		r.equal("a line is short", len(lines[0]) < 1200, true)
+		r.below("length of a line", len(lines[0]), 1200)
 		r.wantLogged("count=200")
 		r.equal("counted", r.refused(embedbroker.OpConnection, "session-taken-over"), 300)
 	})
@@ -265,7 +277,8 @@ func TestSteadyStreamOfLargePacketsIsNotTakenForASlowOne(t *testing.T) {
 	})
 }
 
-// None of these can be slowed down, and a full queue that drains takes what it is given.
+// A full queue that is draining accepts more, and relies on slowing its publishers.
+// These sources cannot be slowed, so the queue needs another bound.
 func TestNothingFillsADrainingQueueWithoutEnd(t *testing.T) {
 	payload := padded("", 30<<10)
 	for name, add := range map[string]func(r *rig, sub *client){
@@ -276,13 +289,15 @@ func TestNothingFillsADrainingQueueWithoutEnd(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			simulate(t, wire.V5, config{MaxPacketSize: 32 << 10, MaxQueueBytes: 128 << 10, MaxTotalQueueBytes: 256 << 10}, func(r *rig) {
+			simulate(t, wire.V5, config{
+				MaxPacketSize: 32 << 10, MaxQueueBytes: 128 << 10, MaxTotalQueueBytes: 256 << 10,
+			}, func(r *rig) {
 				sub := r.subscriber("sub", "t", 0)
 				for range 400 {
 					add(r, sub)
 				}
-				r.equal("bounded", r.broker.Stats().QueuedBytes < 600<<10, true)
-				r.equal("counted", r.broker.Stats().Dropped[embedbroker.DropQueueFull] > 0, true)
+				r.below("queued bytes", r.broker.Stats().QueuedBytes, 600<<10)
+				r.above("drops", int(r.broker.Stats().Dropped[embedbroker.DropQueueFull]), 0)
 				other := r.subscriber("other", "u", 1)
 				other.publishAll("u", 0, "still flows")
 				other.wantPending("still flows")
@@ -293,7 +308,8 @@ func TestNothingFillsADrainingQueueWithoutEnd(t *testing.T) {
 
 func TestEveryPartOfAQueuedMessageCounts(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		sub, filters := r.connect("sub", persistent), []string{"t"}
+		sub := r.connect("sub", persistent)
+		filters := []string{"t"}
 		for range 10 {
 			var longer []string
 			for _, f := range filters {
@@ -306,16 +322,17 @@ func TestEveryPartOfAQueuedMessageCounts(t *testing.T) {
 		}
 		sub.disconnect()
 		r.connect("pub").publishAll(filters[0], 1, "x")
-		r.equal("1024 subscription identifiers count", r.broker.Stats().QueuedBytes > 5000, true)
+		r.above("queued bytes, with 1024 subscription identifiers", r.broker.Stats().QueuedBytes, 5000)
 
 		r.connect(strings.Repeat("x", 60000)).publish(retained(message("u", "x", 1)))
-		r.equal("the publisher's id counts", r.broker.Stats().RetainedBytes > 60000, true)
+		r.above("retained bytes, with the publisher's id", r.broker.Stats().RetainedBytes, 60000)
 	})
 }
 
 func TestTopicAliasesAreBoundedInBytes(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		sub, pub := r.subscriber("sub", "#", 0, with(wire.TopicAliasMaximum, 100)), r.connect("pub")
+		sub := r.subscriber("sub", "#", 0, with(wire.TopicAliasMaximum, 100))
+		pub := r.connect("pub")
 		long := func(n uint32) string { return padded(strconv.Itoa(int(n)), 60000) }
 		aliased := 0
 		for n := range uint32(10) { // one alias may stand for any number of topics in turn
@@ -336,7 +353,7 @@ func TestSessionWithALargeWillResumesInItsOwnRoom(t *testing.T) {
 		large := will(message("t", padded("", 6<<10), 0))
 		r.connect("c", persistent, large)
 		r.connect("c", persistent, large).die()
-		r.equal("the will still counts", r.broker.Stats().OfflineBytes > 6<<10, false)
+		r.atMost("offline bytes once the will is published", r.broker.Stats().OfflineBytes, 6<<10)
 		r.connect("other", persistent, large)
 		r.equal("code", r.tryConnect("c", persistent, large).connack.Code, wire.QuotaExceeded)
 	})
@@ -358,6 +375,6 @@ func TestFullQueueForgetsPublishersThatHaveGone(t *testing.T) {
 			pub.send(carrying(property(wire.TopicAlias, 1), message(padded("", 60000), "", 0)), pub.numbered(message("t", "", 1)))
 			pub.die()
 		}
-		r.equal("their aliases are still held", heap()-before > 200*60000/2, false)
+		r.atMost("growth of the heap", heap()-before, 200*60000/2) // half of what their aliases took
 	})
 }

@@ -37,7 +37,7 @@ func (c *churn) step() {
 		c.publish()
 	case action < 9:
 		c.advance(700 * time.Millisecond)
-	case member == nil, action < 10: // the latter is a takeover
+	case member == nil, action < 10: // Joining while connected is a takeover.
 		c.join(i)
 	case action < 11:
 		member.die()
@@ -85,7 +85,8 @@ func (c *churn) join(i int) {
 func (c *churn) publish() {
 	for range 1 + c.random.IntN(3) {
 		c.published++
-		c.pub.send(c.pub.numbered(message(topicOf(strconv.Itoa(c.published)), padded(strconv.Itoa(c.published), 10+c.random.IntN(900)), 1)))
+		payload := strconv.Itoa(c.published)
+		c.pub.send(c.pub.numbered(message(topicOf(payload), padded(payload, 10+c.random.IntN(900)), 1)))
 	}
 	c.collectVerdicts()
 }

@@ -33,7 +33,8 @@ func cleanStart(p *wire.Connect) { p.CleanStart = true }
 
 func expiring(seconds uint32) option {
 	return func(p *wire.Connect) {
-		p.CleanStart, p.Properties = false, p.Properties.WithInt(wire.SessionExpiry, seconds)
+		p.CleanStart = false
+		p.Properties = p.Properties.WithInt(wire.SessionExpiry, seconds)
 	}
 }
 
@@ -152,7 +153,7 @@ func (c *client) tryWrite(b []byte) bool {
 	return err == nil
 }
 
-// read never reuses memory, so packets last.
+// read returns the next packet. It never reuses memory, so earlier packets stay valid.
 func (c *client) read() (wire.Packet, error) {
 	for {
 		frame, size, fault := wire.Split(c.unread, wire.MaxPacketSize)
@@ -183,6 +184,7 @@ func (c *client) fill(n int) error {
 	return err
 }
 
+// next reads a packet, which must be a P.
 func next[P wire.Packet](c *client) P {
 	c.Helper()
 	p, err := c.read()
@@ -268,6 +270,7 @@ func (c *client) nextID() uint16 {
 	return c.lastID
 }
 
+// numbered gives m the client's next packet identifier.
 func (c *client) numbered(m *wire.Publish) *wire.Publish {
 	m.PacketID = c.nextID()
 	return m
@@ -276,7 +279,8 @@ func (c *client) numbered(m *wire.Publish) *wire.Publish {
 // publish goes through the whole exchange, and returns the broker's verdict.
 func (c *client) publish(m *wire.Publish) wire.Code {
 	c.Helper()
-	if c.send(c.numbered(m)); m.QoS == 0 {
+	c.send(c.numbered(m))
+	if m.QoS == 0 {
 		return wire.Success
 	}
 	ack := next[*wire.Ack](c)
@@ -299,6 +303,7 @@ func (c *client) publishAll(topic string, qos byte, payloads ...string) {
 	}
 }
 
+// request sends a SUBSCRIBE, and returns the codes of its SUBACK.
 func (c *client) request(properties wire.Properties, subscriptions ...wire.Subscription) []wire.Code {
 	c.Helper()
 	id := c.nextID()
@@ -329,6 +334,7 @@ func (c *client) disconnect() {
 	c.wantClosed()
 }
 
+// die closes the connection without a DISCONNECT.
 func (c *client) die() {
 	_ = c.nc.Close()
 	c.settle()

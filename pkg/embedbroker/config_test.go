@@ -61,7 +61,8 @@ func TestLimitsAreAnnounced(t *testing.T) {
 
 func TestMaxPacketSize(t *testing.T) {
 	simulateEachVersion(t, config{MaxPacketSize: 100}, func(r *rig) {
-		c, m := r.connect("c"), message("t", "", 0)
+		c := r.connect("c")
+		m := message("t", "", 0)
 		m.Payload = make([]byte, 100-m.Size(r.version))
 		c.send(m)
 		c.wantPending()
@@ -94,8 +95,11 @@ func TestBrokersReceiveMaximum(t *testing.T) {
 
 func TestMaxKeepAlive(t *testing.T) {
 	simulate(t, wire.V5, config{MaxKeepAlive: 10 * time.Second}, func(r *rig) {
-		none, long, legacy := r.connect("none"), r.connect("long", keepAlive(60)), r.connect("legacy", keepAlive(60), speaking(wire.V311))
-		r.equal("imposed on a shorter one", r.connect("short", keepAlive(5)).connack.Properties.Has(wire.ServerKeepAlive), false)
+		none := r.connect("none")
+		long := r.connect("long", keepAlive(60))
+		legacy := r.connect("legacy", keepAlive(60), speaking(wire.V311))
+		short := r.connect("short", keepAlive(5))
+		r.wantProperty("keep-alive imposed on a shorter one", short.connack.Properties, wire.ServerKeepAlive, false)
 		r.advance(15 * time.Second)
 		none.wantEnded(wire.KeepAliveTimeout)
 		long.wantEnded(wire.KeepAliveTimeout)
@@ -122,7 +126,7 @@ func TestLimitsOnMessagesAndWills(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			simulateEachVersion(t, tc.config, func(r *rig) {
 				c := r.connect("c")
-				r.equal("refused within the limit", c.publish(tc.good).Failed(), false)
+				r.wantAccepted("verdict within the limit", c.publish(tc.good), true)
 				c.send(c.numbered(tc.over))
 				c.wantEnded(tc.want)
 

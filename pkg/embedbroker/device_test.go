@@ -48,7 +48,7 @@ func TestNoPacketIsOverTheClientsLimit(t *testing.T) {
 	for name, c := range map[string]struct {
 		config   config
 		id       string
-		smallest int // of the limits that let it in
+		smallest int // the smallest Maximum Packet Size with which the client is accepted
 	}{
 		"an id":                   {config{}, "c", 5},
 		"no id":                   {config{}, "", 16},
@@ -61,7 +61,8 @@ func TestNoPacketIsOverTheClientsLimit(t *testing.T) {
 					connect := &wire.Connect{ClientID: c.id}
 					persistent(connect)
 					with(wire.MaximumPacketSize, uint32(limit))(connect)
-					client.send(connect, &wire.Subscribe{PacketID: 1, Subscriptions: slices.Repeat([]wire.Subscription{{Filter: "t"}}, 80)})
+					client.send(connect,
+						&wire.Subscribe{PacketID: 1, Subscriptions: slices.Repeat([]wire.Subscription{{Filter: "t"}}, 80)})
 					stream, err := io.ReadAll(client.nc)
 					r.equal("reading", err, nil)
 					var packets []wire.Packet
@@ -69,7 +70,8 @@ func TestNoPacketIsOverTheClientsLimit(t *testing.T) {
 						frame, size, fault := wire.Split(stream, limit)
 						r.equal(fmt.Sprint("fault under a limit of ", limit), fault, (*wire.Error)(nil))
 						p, _ := wire.Decode(frame, wire.V5)
-						packets, stream = append(packets, p), stream[size:]
+						packets = append(packets, p)
+						stream = stream[size:]
 					}
 					wantAnswers(r, packets, limit, c.smallest, c.id == "")
 				}
@@ -90,8 +92,8 @@ func wantAnswers(r *rig, packets []wire.Packet, limit, smallest int, assigned bo
 	default:
 		connack := packets[0].(*wire.Connack)
 		r.equal("code"+what, connack.Code, wire.Success)
-		r.equal("assigned id"+what, connack.Properties.Has(wire.AssignedClientID), assigned)
-		r.equal("maximum QoS"+what, connack.Properties.Has(wire.MaximumQoS), r.config.MaxQoS != nil)
+		r.wantProperty("assigned id"+what, connack.Properties, wire.AssignedClientID, assigned)
+		r.wantProperty("maximum QoS"+what, connack.Properties, wire.MaximumQoS, r.config.MaxQoS != nil)
 		r.equal("answer to 80 filters"+what, packets[1].(*wire.Disconnect).Code, wire.PacketTooLarge)
 	}
 }
@@ -114,21 +116,22 @@ func TestUnannouncedReceiveMaximumIsNotEnforced(t *testing.T) {
 }
 
 func TestCrowdWaitsItsTurnForPasswords(t *testing.T) {
-	const crowd, hash = 10_000, 5 * time.Millisecond
+	const devices, hashTime = 10_000, 5 * time.Millisecond
 	var running atomic.Int32
 	access := embedbroker.Access{Authenticate: func(ctx context.Context, c embedbroker.Credentials) (string, error) {
 		if c.Username == "" {
 			return "", nil
 		}
 		defer running.Add(-1)
-		if running.Add(1) > 1 {
-			t.Error("two checks run at once")
+		atOnce := running.Add(1)
+		if atOnce > 1 {
+			t.Errorf("%d checks run at once", atOnce)
 		}
-		<-time.After(hash)
+		<-time.After(hashTime)
 		return c.Username, ctx.Err()
 	}}
 	simulate(t, wire.V311, config{Access: access, MaxPasswordChecks: 1}, func(r *rig) {
-		clients := make([]*client, crowd)
+		clients := make([]*client, devices)
 		for i := range clients {
 			clients[i] = r.dial()
 		}
@@ -138,8 +141,8 @@ func TestCrowdWaitsItsTurnForPasswords(t *testing.T) {
 			r.equal("writing", err, nil)
 		}
 		r.connect("needs no password")
-		r.advance(crowd * hash)
-		r.equal("connections", r.broker.Stats().Connections, crowd+1)
+		r.advance(devices * hashTime)
+		r.equal("connections", r.broker.Stats().Connections, devices+1)
 		r.equal("refusals", r.broker.Stats().Refused, refusals{})
 	})
 }
@@ -155,16 +158,16 @@ func TestClientThatGaveUpCostsNoCheck(t *testing.T) {
 	}}
 	r := listen(t, wire.V311, config{Access: access, MaxPasswordChecks: 1})
 	sub := r.subscriber("sub", "t", 0)
-	enter := func(id string, then ...wire.Packet) *client {
+	connect := func(id string, then ...wire.Packet) *client {
 		c := r.dial()
 		c.send(append([]wire.Packet{&wire.Connect{ClientID: id, Username: new("fleet")}}, then...)...)
 		return c
 	}
-	enter("first")
+	connect("first")
 	r.equal("checked", <-checked, "first")
-	enter("gone").die()
-	enter("polite", &wire.Disconnect{}).die()
-	enter("left a message", message("t", "x", 0)).die()
+	connect("gone").die()
+	connect("polite", &wire.Disconnect{}).die()
+	connect("left a message", message("t", "x", 0)).die()
 	r.equal("Await", r.broker.Await(r.Context(), func(s embedbroker.Stats) bool { return s.In.Packets == 6 }), nil)
 	close(release)
 	r.equal("checked", <-checked, "left a message")
@@ -183,7 +186,8 @@ func TestFullLineForPasswordsKeepsOutNobodyElse(t *testing.T) {
 	}}
 	simulate(t, wire.V311, config{Access: access, MaxPasswordChecks: 1}, func(r *rig) {
 		for _, size := range []int{60_000, 0} {
-			for before := r.refused(embedbroker.OpConnect, "server-busy"); r.refused(embedbroker.OpConnect, "server-busy") == before; {
+			before := r.refused(embedbroker.OpConnect, "server-busy")
+			for r.refused(embedbroker.OpConnect, "server-busy") == before {
 				r.dial().send(&wire.Connect{CleanStart: true, Username: new("x"), Password: make([]byte, size)})
 			}
 		}

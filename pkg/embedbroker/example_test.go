@@ -38,7 +38,8 @@ func Example() {
 		worker.Close() // without job.Ack
 	}
 
-	first, second := join(), join()
+	first := join()
+	second := join()
 	if _, err := second.Publish(ctx, mqtt.Message{Topic: "jobs/resize", Payload: []byte("cat.png"), QoS: 1}); err != nil {
 		log.Fatal(err)
 	}

@@ -13,15 +13,24 @@ import (
 	"example.com/mq/pkg/embedbroker"
 )
 
+// storeDescriptor finds the file descriptor with which the broker has its store open.
+func (r *rig) storeDescriptor() int {
+	var store, candidate unix.Stat_t
+	r.equal("Stat", unix.Stat(r.storePath(), &store), nil)
+	for fd := range 1<<16 + 1 {
+		err := unix.Fstat(fd, &candidate)
+		if err == nil && candidate.Dev == store.Dev && candidate.Ino == store.Ino {
+			return fd
+		}
+	}
+	r.Fatalf("%s is not open", r.storePath())
+	return -1
+}
+
 // fillDisk makes the broker's writes fail until free is called, by turning its
 // descriptor into one that only reads.
 func (r *rig) fillDisk() (free func()) {
-	var store, candidate unix.Stat_t
-	r.equal("Stat", unix.Stat(r.storePath(), &store), nil)
-	fd := 0
-	for ; unix.Fstat(fd, &candidate) != nil || candidate.Dev != store.Dev || candidate.Ino != store.Ino; fd++ {
-		r.equal("the store is open", fd < 1<<16, true)
-	}
+	fd := r.storeDescriptor()
 	writable, err := unix.Dup(fd)
 	r.equal("Dup", err, nil)
 	readOnly, err := os.Open(r.storePath())
@@ -29,11 +38,14 @@ func (r *rig) fillDisk() (free func()) {
 	defer readOnly.Close()
 	r.equal("Dup2", unix.Dup2(int(readOnly.Fd()), fd), nil)
 	free = func() { r.equal("Dup2", unix.Dup2(writable, fd), nil) }
-	r.Cleanup(func() { free(); _ = unix.Close(writable) })
+	r.Cleanup(func() {
+		free()
+		_ = unix.Close(writable)
+	})
 	return free
 }
 
-// With a disk that takes nothing, any packet that came early would show.
+// No commit succeeds here, so a packet that was sent before its commit would arrive ahead of the DISCONNECT.
 func TestNothingIsPromisedBeforeItIsOnDisk(t *testing.T) {
 	ack := func(kind wire.Type) *wire.Ack { return &wire.Ack{Type: kind, PacketID: 1} }
 	publish := func(topic string, qos byte) *wire.Publish {
@@ -74,7 +86,8 @@ func TestNothingIsPromisedBeforeItIsOnDisk(t *testing.T) {
 	})
 	t.Run("PUBLISH at QoS 2", func(t *testing.T) {
 		simulate(t, wire.V5, stored(t), func(r *rig) {
-			sub, pub := r.subscriber("sub", "t", 2, persistent), r.connect("pub")
+			sub := r.subscriber("sub", "t", 2, persistent)
+			pub := r.connect("pub")
 			r.fillDisk()
 			pub.send(publish("t", 2))
 			sub.wantEnded(wire.QuotaExceeded)
@@ -86,14 +99,16 @@ func TestFullDiskRefusesAndRecovers(t *testing.T) {
 	eachVersion(t, func(t *testing.T, v wire.Version) {
 		simulate(t, v, stored(t), func(r *rig) {
 			r.subscriber("worker", "$share/g/jobs", 1, persistent).disconnect()
-			live, pub := r.subscriber("live", "live", 1), r.connect("pub")
+			live := r.subscriber("live", "live", 1)
+			pub := r.connect("pub")
 			pub.publishAll("jobs", 1, "before")
 
 			free := r.fillDisk()
 			pub.send(pub.numbered(message("jobs", "unanswered", 1)))
 			pub.wantEnded(wire.QuotaExceeded)
 			r.wantLogged("cannot write the store")
-			if pub = r.connect("pub"); v == wire.V5 {
+			pub = r.connect("pub")
+			if v == wire.V5 {
 				r.equal("verdict", pub.publish(message("jobs", "refused", 1)), wire.QuotaExceeded)
 			} else {
 				pub.send(pub.numbered(message("jobs", "refused", 1)))

@@ -24,8 +24,8 @@ import (
 // change the length of one. A step is a control byte and then any bytes. From its
 // lowest bit, the control byte holds a connection (2), a move (3) and a variant (3).
 const (
-	stepMark  = "\xfe\xfe"
-	mostSteps = 48
+	stepMark = "\xfe\xfe"
+	maxSteps = 48
 )
 
 type move byte
@@ -35,7 +35,7 @@ const (
 	movePacket              // the first byte, the right length, and the rest
 	moveFlood               // that packet many times
 	moveConnect             // a valid CONNECT on a new connection, and then the bytes
-	moveSay                 // a valid packet for each two bytes, which lets a mutation get far
+	moveValid               // a valid packet for each two bytes, which lets a mutation get far
 	moveAnswer              // read, and with an even variant acknowledge
 	moveWait
 	moveClose
@@ -43,7 +43,10 @@ const (
 
 var fuzzedConfigs = []config{
 	{},
-	{Strategy: embedbroker.Random, NoSys: true, Logger: slog.New(slog.NewTextHandler(io.Discard, &slog.HandlerOptions{Level: slog.LevelDebug}))},
+	{
+		Strategy: embedbroker.Random, NoSys: true,
+		Logger: slog.New(slog.NewTextHandler(io.Discard, &slog.HandlerOptions{Level: slog.LevelDebug})),
+	},
 	{Strategy: embedbroker.Sticky, MaxQueueBytes: 600},
 	{Strategy: embedbroker.HashTopic, MaxQueueBytes: 600, MaxTotalQueueBytes: 1000},
 	{Strategy: embedbroker.HashClient, MaxQueueBytes: 2000, Access: guardedAccess},
@@ -67,7 +70,7 @@ const (
 	pairSubscriber = "well-behaved subscriber"
 )
 
-// guardedAccess takes any user at its word. It hides the topics that start with
+// guardedAccess accepts any user who gives no password. It hides the topics that start with
 // "h" from all but the pair, and those that start with "b" from client 1 too.
 var guardedAccess = embedbroker.Access{
 	Authenticate: func(_ context.Context, c embedbroker.Credentials) (string, error) {
@@ -81,21 +84,21 @@ var guardedAccess = embedbroker.Access{
 		case pairPublisher, pairSubscriber:
 			return nil
 		case "1":
-			return barredInitials("hb")
+			return deniedInitials("hb")
 		}
-		return barredInitials("h")
+		return deniedInitials("h")
 	},
 }
 
-type barredInitials string
+type deniedInitials string
 
-func (b barredInitials) MayPublish(topic string) bool { return topic[0] != 'h' }
+func (b deniedInitials) MayPublish(topic string) bool { return topic[0] != 'h' }
 
-func (b barredInitials) MayReceive(topic string) bool {
+func (b deniedInitials) MayReceive(topic string) bool {
 	return strings.IndexByte(string(b), topic[0]) < 0
 }
 
-func (b barredInitials) Readable(f match.Filter) (some, all bool) {
+func (b deniedInitials) Readable(f match.Filter) (some, all bool) {
 	some = b.MayReceive(f.Pattern())
 	return some, some && !f.HasWildcard()
 }
@@ -113,24 +116,28 @@ func FuzzConnection(f *testing.F) {
 			v = wire.V311 // which need not ping
 		}
 		simulate(t, v, c, func(r *rig) {
-			sub, pub := r.subscriber(pairSubscriber, pairTopic, 1), r.connect(pairPublisher)
-			var strangers [4]*stranger
-			for _, step := range bytes.SplitN(script, []byte(stepMark), mostSteps) {
+			sub := r.subscriber(pairSubscriber, pairTopic, 1)
+			pub := r.connect(pairPublisher)
+			var clients [4]*fuzzClient
+			for _, step := range bytes.SplitN(script, []byte(stepMark), maxSteps) {
 				if len(step) > 0 {
-					s := &strangers[step[0]&3]
+					s := &clients[step[0]&3]
 					*s = r.play(*s, step[0], step[1:])
 				}
 			}
 
 			pub.send(pub.numbered(message(pairTopic, "still here", 1)))
-			if m := sub.receive(); m.Topic != pairTopic || string(m.Payload) != "still here" {
+			m := sub.receive()
+			if m.Topic != pairTopic || string(m.Payload) != "still here" {
 				r.Fatalf("the pair's message came as %+v", m)
-			} else {
-				sub.ack(m)
 			}
-			// A stranger's full queue holds the answer until a second passes in which it does
+			sub.ack(m)
+			// A fuzzed client's full queue holds the answer until a second passes in which it does
 			// not drain. Expiry and lost members can drain it for a while.
-			for waited := 0; waited < 10 && pub.fill(64) != nil; waited++ {
+			for range 10 {
+				if err := pub.fill(64); err == nil {
+					break
+				}
 				r.advance(time.Second)
 			}
 			if ack := next[*wire.Ack](pub); ack.Code != wire.Success {
@@ -138,18 +145,19 @@ func FuzzConnection(f *testing.F) {
 			}
 			sub.die()
 			pub.die()
-			shutDownBeside(r, strangers[:])
+			shutDownBeside(r, clients[:])
 		})
 	})
 }
 
-// shutDownBeside lets the strangers read to the end. The rig checks the books afterwards.
-func shutDownBeside(r *rig, strangers []*stranger) {
+// shutDownBeside shuts the broker down while the fuzzed clients read to the end.
+// The rig's clean-up then checks that the broker holds nothing.
+func shutDownBeside(r *rig, clients []*fuzzClient) {
 	done := make(chan error)
 	go func() { done <- r.broker.Shutdown(context.Background()) }()
-	for _, wait := range []time.Duration{0, time.Second} { // the grace for what is unacknowledged
+	for _, wait := range []time.Duration{0, time.Second} { // Shutdown waits a second for acknowledgements.
 		r.advance(wait)
-		for _, s := range strangers {
+		for _, s := range clients {
 			if s != nil {
 				s.readAll()
 			}
@@ -158,7 +166,7 @@ func shutDownBeside(r *rig, strangers []*stranger) {
 	if err := <-done; err != nil {
 		r.Fatalf("Shutdown: %v", err)
 	}
-	if slices.ContainsFunc(strangers, func(s *stranger) bool { return s != nil && !s.closed }) {
+	if slices.ContainsFunc(clients, func(s *fuzzClient) bool { return s != nil && !s.closed }) {
 		r.Fatal("a connection outlived Shutdown")
 	}
 	if groups := r.broker.Groups(); len(groups) > 0 {
@@ -166,26 +174,28 @@ func shutDownBeside(r *rig, strangers []*stranger) {
 	}
 }
 
-// A stranger sends anything, and holds what it is sent to the protocol.
-type stranger struct {
+// A fuzzClient sends anything, and checks that what it receives follows the protocol.
+type fuzzClient struct {
 	*client
-	unsent          []byte // what a paused broker has not taken
-	start           []byte // of what it has taken, until the CONNACK
-	connect         wire.Connect
-	owed            []byte // acknowledgements
-	aliases         map[uint32]string
-	toldWhy, closed bool
+	unsent  []byte // what a paused broker has not read
+	start   []byte // what the broker has read before its CONNACK
+	connect wire.Connect
+	owed    []byte // acknowledgements that are yet to be sent
+	aliases map[uint32]string
+	ended   bool // a failing CONNACK or a DISCONNECT has come, and nothing may follow it
+	closed  bool
 }
 
 // play makes one move, and returns who has the connection afterwards.
-func (r *rig) play(s *stranger, control byte, data []byte) *stranger {
-	m, variant := move(control>>2&7), control>>5
+func (r *rig) play(s *fuzzClient, control byte, data []byte) *fuzzClient {
+	m := move(control >> 2 & 7)
+	variant := control >> 5
 	if m == moveWait {
 		r.advance([]time.Duration{600 * time.Millisecond, time.Second, 2 * time.Second, 11 * time.Second}[variant&3])
 		return s
 	}
-	if s == nil || m == moveConnect { // one that is replaced stays open, and reads no more
-		s = &stranger{client: r.dial(), aliases: map[uint32]string{}}
+	if s == nil || m == moveConnect { // A client that is replaced stays open, and reads no more.
+		s = &fuzzClient{client: r.dial(), aliases: map[uint32]string{}}
 	}
 	switch m {
 	case moveConnect:
@@ -194,7 +204,9 @@ func (r *rig) play(s *stranger, control byte, data []byte) *stranger {
 			expiring(5)(p)
 		}
 		if variant>>1 == 3 {
-			p.Properties = p.Properties.WithInt(wire.ReceiveMaximum, 1).WithInt(wire.MaximumPacketSize, 60).WithInt(wire.TopicAliasMaximum, 1)
+			p.Properties = p.Properties.WithInt(wire.ReceiveMaximum, 1).
+				WithInt(wire.MaximumPacketSize, 60).
+				WithInt(wire.TopicAliasMaximum, 1)
 		}
 		s.version = min(wire.V31+wire.Version(variant>>1), wire.V5)
 		s.push(append(p.Append(nil, s.version), data...))
@@ -204,14 +216,15 @@ func (r *rig) play(s *stranger, control byte, data []byte) *stranger {
 		s.push(framed(data))
 	case moveFlood:
 		s.push(bytes.Repeat(framed(data[:min(len(data), 1<<10)]), 2<<variant))
-	case moveSay:
+	case moveValid:
 		var packets []byte
 		for ; len(data) > 1 && len(packets) < 8<<10; data = data[2:] {
-			packets = phrase(data[0], data[1]).Append(packets, s.version)
+			packets = validPacket(data[0], data[1]).Append(packets, s.version)
 		}
 		s.push(packets)
 	case moveAnswer:
-		if s.readAll(); variant&1 == 0 {
+		s.readAll()
+		if variant&1 == 0 {
 			s.push(s.owed)
 			s.owed = nil
 		}
@@ -222,14 +235,23 @@ func (r *rig) play(s *stranger, control byte, data []byte) *stranger {
 	return s
 }
 
-// phrase makes a packet from few enough names and ids that they meet.
-func phrase(kind, detail byte) wire.Packet {
+// validPacket makes a packet out of two bytes. There are few topics, filters and
+// identifiers to choose from, so that the packets of a script affect each other.
+func validPacket(kind, detail byte) wire.Packet {
 	topic := []string{"a", "b", "a/b", "b/c"}[detail&3]
-	filter := []string{"$share/g/#", "#", "$share/g/a", "$queue/+", "a/#", "$share/h/b/+", "$exclusive/a", "$SYS/broker/connection/#"}[detail&7]
-	qos, flag, id := detail>>3&3%3, func(bit int) bool { return detail>>bit&1 != 0 }, uint16(1+kind>>4&7)
-	switch kind &= 15; {
+	filter := []string{
+		"$share/g/#", "#", "$share/g/a", "$queue/+", "a/#", "$share/h/b/+", "$exclusive/a", "$SYS/broker/connection/#",
+	}[detail&7]
+	qos := detail >> 3 & 3 % 3
+	flag := func(bit int) bool { return detail>>bit&1 != 0 }
+	id := uint16(1 + kind>>4&7)
+	kind &= 15
+	switch {
 	case kind < 8:
-		p := &wire.Publish{Topic: topic, Payload: make([]byte, []int{0, 1, 20, 400}[kind&3]), QoS: qos, PacketID: id, Retain: flag(5), Duplicate: qos > 0 && flag(6)}
+		p := &wire.Publish{
+			Topic: topic, Payload: make([]byte, []int{0, 1, 20, 400}[kind&3]), QoS: qos, PacketID: id, Retain: flag(5),
+			Duplicate: qos > 0 && flag(6),
+		}
 		if flag(7) {
 			p.Properties = property(wire.MessageExpiry, 1)
 		}
@@ -250,8 +272,9 @@ func framed(data []byte) []byte {
 	return append(binary.AppendUvarint([]byte{data[0]}, uint64(len(data)-1)), data[1:]...)
 }
 
-func (s *stranger) push(b []byte) {
-	if s.unsent = append(s.unsent, b...); len(s.unsent) == 0 {
+func (s *fuzzClient) push(b []byte) {
+	s.unsent = append(s.unsent, b...)
+	if len(s.unsent) == 0 {
 		return
 	}
 	_ = s.nc.SetWriteDeadline(s.deadline())
@@ -263,9 +286,10 @@ func (s *stranger) push(b []byte) {
 	s.settle()
 }
 
-func (s *stranger) readAll() {
+func (s *fuzzClient) readAll() {
 	if s.connack == nil {
-		if s.version = wire.ConnectVersion(s.start); s.version != wire.V31 && s.version != wire.V5 {
+		s.version = wire.ConnectVersion(s.start)
+		if s.version != wire.V31 && s.version != wire.V5 {
 			s.version = wire.V311
 		}
 	}
@@ -284,22 +308,29 @@ func (s *stranger) readAll() {
 	}
 }
 
-func (s *stranger) check(packet wire.Packet) {
-	if _, isConnack := packet.(*wire.Connack); s.toldWhy || isConnack != (s.connack == nil) {
+func (s *fuzzClient) check(packet wire.Packet) {
+	if _, isConnack := packet.(*wire.Connack); s.ended || isConnack != (s.connack == nil) {
 		s.Fatalf("%T %+v is out of place", packet, packet)
 	}
 	switch p := packet.(type) {
 	case *wire.Connack:
-		s.connack, s.toldWhy = p, p.Code.Failed()
-		if frame, _, _ := wire.Split(s.start, wire.MaxPacketSize); !s.toldWhy && s.connect.Decode(frame, 0) != nil {
-			s.Fatalf("the broker accepted % .60x", s.start)
+		s.connack = p
+		s.ended = p.Code.Failed()
+		if s.ended {
+			return
+		}
+		frame, _, _ := wire.Split(s.start, wire.MaxPacketSize)
+		if err := s.connect.Decode(frame, 0); err != nil {
+			s.Fatalf("the broker accepted % .60x, which does not decode: %v", s.start, err)
 		}
 	case *wire.Disconnect:
-		if s.toldWhy = true; s.version != wire.V5 || !p.Code.Failed() {
+		s.ended = true
+		if s.version != wire.V5 || !p.Code.Failed() {
 			s.Fatalf("DISCONNECT with %v in MQTT %v", p.Code, s.version)
 		}
 	case *wire.Publish:
-		if s.checkMessage(p); p.QoS > 0 {
+		s.checkMessage(p)
+		if p.QoS > 0 {
 			s.owed = (&wire.Ack{Type: wire.TypePuback + wire.Type(p.QoS-1), PacketID: p.PacketID}).Append(s.owed, s.version)
 		}
 	case *wire.Ack:
@@ -312,7 +343,7 @@ func (s *stranger) check(packet wire.Packet) {
 	}
 }
 
-func (s *stranger) checkMessage(p *wire.Publish) {
+func (s *fuzzClient) checkMessage(p *wire.Publish) {
 	asked, topic := s.connect.Properties, p.Topic
 	if alias, found := p.Properties.Get(wire.TopicAlias); found {
 		if alias.Int == 0 || alias.Int > asked.Int(wire.TopicAliasMaximum, 0) {
@@ -340,11 +371,16 @@ func step(connection byte, m move, variant byte, data string) string {
 
 func seedScripts() (scripts [][]byte) {
 	add := func(steps ...string) { scripts = append(scripts, []byte(strings.Join(steps, stepMark))) }
-	add(step(0, moveWrite, 0, "GET / HTTP/1.1\r\n"), step(1, moveWrite, 0, "\x10\xff\xff\xff\x7f"), step(2, moveWrite, 0, "\x10\x0c\x00\x04MQ"),
-		step(3, moveConnect, 4, "\x30\xff\xff\xff\x7f"), step(2, moveWrite, 0, "TT\x06\x02\x00\x00\x00\x00"), step(0, moveWait, 3, ""))
+	add(step(0, moveWrite, 0, "GET / HTTP/1.1\r\n"), step(1, moveWrite, 0, "\x10\xff\xff\xff\x7f"),
+		step(2, moveWrite, 0, "\x10\x0c\x00\x04MQ"),
+		step(3, moveConnect, 4, "\x30\xff\xff\xff\x7f"), step(2, moveWrite, 0, "TT\x06\x02\x00\x00\x00\x00"),
+		step(0, moveWait, 3, ""))
 	for _, v := range []wire.Version{wire.V31, wire.V311, wire.V5} {
 		clean := byte(v-wire.V31) << 1
-		unframed := func(p wire.Packet) string { b := p.Append(nil, v); return string(b[:1]) + string(b[2:]) }
+		unframed := func(p wire.Packet) string {
+			b := p.Append(nil, v)
+			return string(b[:1]) + string(b[2:])
+		}
 		send := func(connection byte, p wire.Packet) string { return step(connection, movePacket, 0, unframed(p)) }
 		subscribe := func(connection, qos byte, filters ...string) string {
 			p := &wire.Subscribe{PacketID: 1, Properties: property(wire.SubscriptionID, 7)}
@@ -354,35 +390,43 @@ func seedScripts() (scripts [][]byte) {
 			return send(connection, p)
 		}
 		publish := func(topic string, qos byte) *wire.Publish {
-			return &wire.Publish{Topic: topic, Payload: []byte("x"), QoS: qos, PacketID: 9, Properties: property(wire.MessageExpiry, 2).WithInt(wire.TopicAlias, 1)}
+			return &wire.Publish{
+				Topic: topic, Payload: []byte("x"), QoS: qos, PacketID: 9,
+				Properties: property(wire.MessageExpiry, 2).WithInt(wire.TopicAlias, 1),
+			}
 		}
 		answer := func(connection byte) string { return step(connection, moveAnswer, 0, "") }
 
 		// A group loses a member, and gets it back.
 		add(step(0, moveConnect, clean|1, ""), step(1, moveConnect, 7, ""), step(2, moveConnect, clean, ""),
-			subscribe(0, 1, "$share/g/#"), subscribe(1, 2, "$share/g/#", "$queue/a"), step(2, moveFlood, 2, unframed(publish("b/c", 1))),
+			subscribe(0, 1, "$share/g/#"), subscribe(1, 2, "$share/g/#", "$queue/a"),
+			step(2, moveFlood, 2, unframed(publish("b/c", 1))),
 			answer(1), step(0, moveClose, 0, ""), send(2, publish("a", 2)), answer(2), step(0, moveWait, 0, ""), answer(1),
 			step(0, moveConnect, clean|1, ""), answer(0), send(0, &wire.Unsubscribe{PacketID: 2, Filters: []string{"$share/g/#"}}))
 		// A subscriber never acknowledges, and is taken over.
-		add(step(0, moveConnect, 7, ""), subscribe(0, 1, "#", "+"), step(1, moveConnect, clean, ""), step(1, moveFlood, 3, unframed(publish("a", 1))),
+		add(step(0, moveConnect, 7, ""), subscribe(0, 1, "#", "+"), step(1, moveConnect, clean, ""),
+			step(1, moveFlood, 3, unframed(publish("a", 1))),
 			step(0, moveWait, 2, ""), step(1, moveFlood, 1, unframed(publish("a", 0))), step(0, moveConnect, clean|1, "\xc0\x00"))
 		// Wills, retained messages, QoS 2 and $ topics.
 		add(send(0, &wire.Connect{
 			ClientID: "1", KeepAlive: 1, Username: new("u"), Properties: property(wire.SessionExpiry, 3),
 			Will: carrying(property(wire.WillDelay, 1), retained(message("a/w", "gone", 1))),
-		}), send(0, retained(publish("a", 1))), step(2, moveConnect, clean, ""), subscribe(2, 2, "a/#", "$exclusive/a", "$SYS/broker/connection/#"),
-			send(2, publish("a", 2)), answer(2), answer(2), step(0, moveWait, 2, ""), step(1, moveConnect, clean, ""), step(0, moveWait, 1, ""),
+		}), send(0, retained(publish("a", 1))), step(2, moveConnect, clean, ""),
+			subscribe(2, 2, "a/#", "$exclusive/a", "$SYS/broker/connection/#"),
+			send(2, publish("a", 2)), answer(2), answer(2), step(0, moveWait, 2, ""), step(1, moveConnect, clean, ""),
+			step(0, moveWait, 1, ""),
 			send(1, publish("$SYS/x", 1)), answer(2), send(2, &wire.Disconnect{Code: wire.DisconnectWithWill}))
 	}
 	random := rand.New(rand.NewPCG(1883, 0))
 	for range 4 {
 		var steps []string
-		for i := range byte(mostSteps - 1) {
-			moves := []move{moveSay, moveSay, moveSay, moveSay, moveSay, moveAnswer, moveAnswer, moveWait, moveConnect}
-			m, words := moves[random.IntN(len(moves))], ""
+		for i := range byte(maxSteps - 1) {
+			moves := []move{moveValid, moveValid, moveValid, moveValid, moveValid, moveAnswer, moveAnswer, moveWait, moveConnect}
+			m := moves[random.IntN(len(moves))]
+			words := ""
 			if i < 4 {
 				m = moveConnect
-			} else if m == moveSay {
+			} else if m == moveValid {
 				words = string(binary.BigEndian.AppendUint64(nil, random.Uint64()))
 			}
 			steps = append(steps, step(i&3, m, byte(random.IntN(8)), words))

@@ -13,7 +13,8 @@ const workers = "$share/workers/jobs"
 
 func TestEachGroupGetsOneCopy(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		a, b := r.subscriber("a", workers, 1), r.subscriber("b", workers, 1)
+		a := r.subscriber("a", workers, 1)
+		b := r.subscriber("b", workers, 1)
 		var whole []*client
 		for _, filter := range []string{"$share/alerts/jobs", "jobs", "$queue/jobs", "$share/workers/+"} {
 			whole = append(whole, r.subscriber(filter, filter, 1))
@@ -40,7 +41,8 @@ func TestMemberAlsoGetsItsPlainCopy(t *testing.T) {
 
 func TestOnlyTheFullStringLeavesAGroup(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		member, pub := r.subscriber("member", workers, 1), r.connect("pub")
+		member := r.subscriber("member", workers, 1)
+		pub := r.connect("pub")
 		member.unsubscribe("jobs", wire.NoSubscriptionExisted)
 		pub.publishAll("jobs", 1, "in")
 		member.wantDrained("in")
@@ -52,7 +54,9 @@ func TestOnlyTheFullStringLeavesAGroup(t *testing.T) {
 
 func TestOfflineMemberIsSkipped(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		a, away, c := r.subscriber("a", workers, 1, persistent), r.subscriber("away", workers, 1, persistent), r.subscriber("c", workers, 1, persistent)
+		a := r.subscriber("a", workers, 1, persistent)
+		away := r.subscriber("away", workers, 1, persistent)
+		c := r.subscriber("c", workers, 1, persistent)
 		away.disconnect()
 		pub := r.connect("pub")
 		pub.publishAll("jobs", 1, numbers(0, 6)...)
@@ -81,7 +85,8 @@ func TestDeadMembersMessagesGoToAnotherAtOnce(t *testing.T) {
 	for name, session := range map[string]option{"clean": cleanStart, "persistent": persistent} {
 		t.Run(name, func(t *testing.T) {
 			simulateEachVersion(t, config{}, func(r *rig) {
-				doomed, survivor := r.subscriber("doomed", workers, 1, session), r.subscriber("survivor", workers, 1)
+				doomed := r.subscriber("doomed", workers, 1, session)
+				survivor := r.subscriber("survivor", workers, 1)
 				r.connect("pub").publishAll("jobs", 1, numbers(0, 8)...)
 				doomed.ack(doomed.wantPending("0", "2", "4", "6")[1])
 				survivor.wantDrained("1", "3", "5", "7")
@@ -108,7 +113,8 @@ func TestReturnedMessagesGoAheadOfTheBacklog(t *testing.T) {
 
 func TestMessagesOfAMemberThatLeftStillReturn(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		leaver, stayer := r.subscriber("leaver", workers, 1), r.subscriber("stayer", workers, 1)
+		leaver := r.subscriber("leaver", workers, 1)
+		stayer := r.subscriber("stayer", workers, 1)
 		r.connect("pub").publishAll("jobs", 1, "x")
 		leaver.wantPending("x")
 		leaver.unsubscribe(workers, wire.Success)
@@ -120,7 +126,8 @@ func TestMessagesOfAMemberThatLeftStillReturn(t *testing.T) {
 
 func TestBusyMemberIsSkipped(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		busy, free := r.subscriber("busy", workers, 1, with(wire.ReceiveMaximum, 1)), r.subscriber("free", workers, 1)
+		busy := r.subscriber("busy", workers, 1, with(wire.ReceiveMaximum, 1))
+		free := r.subscriber("free", workers, 1)
 		r.connect("pub").publishAll("jobs", 1, numbers(0, 5)...)
 		busy.wantPending("0")
 		free.wantPending(numbers(1, 5)...)
@@ -139,7 +146,8 @@ func TestRedeliveryFollowsTheDeliverysQoS(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulateEachVersion(t, config{}, func(r *rig) {
-				first, other := r.subscriber("first", workers, tc.granted, persistent), r.subscriber("other", workers, 2)
+				first := r.subscriber("first", workers, tc.granted, persistent)
+				other := r.subscriber("other", workers, 2)
 				r.connect("pub").publishAll("jobs", tc.published, "x")
 				first.wantPending("x")
 				first.die()
@@ -152,7 +160,8 @@ func TestRedeliveryFollowsTheDeliverysQoS(t *testing.T) {
 
 func TestQoS2EndsWithItsSession(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		first, other := r.subscriber("first", workers, 2), r.subscriber("other", workers, 2)
+		first := r.subscriber("first", workers, 2)
+		other := r.subscriber("other", workers, 2)
 		r.connect("pub").publishAll("jobs", 2, "x")
 		first.wantPending("x")
 		first.die()
@@ -165,7 +174,8 @@ func TestFailingAcknowledgementDiscards(t *testing.T) {
 	for qos, kind := range map[byte]wire.Type{1: wire.TypePuback, 2: wire.TypePubrec} {
 		t.Run(kind.String(), func(t *testing.T) {
 			simulate(t, wire.V5, config{}, func(r *rig) {
-				first, other := r.subscriber("first", workers, 2), r.subscriber("other", workers, 2)
+				first := r.subscriber("first", workers, 2)
+				other := r.subscriber("other", workers, 2)
 				r.connect("pub").publishAll("jobs", qos, "x")
 				first.send(&wire.Ack{Type: kind, PacketID: first.receive().PacketID, Code: wire.UnspecifiedError})
 				first.wantPending()
@@ -219,7 +229,8 @@ func TestNoLocalOnAGroupIsAProtocolError(t *testing.T) {
 
 func TestOversizeMessageWaitsAsideForAMemberThatCanTakeIt(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		small, pub := r.subscriber("small", workers, 1, with(wire.MaximumPacketSize, 100)), r.connect("pub")
+		small := r.subscriber("small", workers, 1, with(wire.MaximumPacketSize, 100))
+		pub := r.connect("pub")
 		pub.publishAll("jobs", 1, padded("big 1", 200), "a", padded("big 2", 200), "b")
 		small.wantDrained("a", "b")
 		large := r.subscriber("large", workers, 1)
@@ -232,7 +243,8 @@ func TestOversizeMessageWaitsAsideForAMemberThatCanTakeIt(t *testing.T) {
 
 func TestOversizeMessageBlocksNothingWhenABusyMemberJoins(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		small, pub := r.subscriber("small", workers, 1, with(wire.MaximumPacketSize, 100)), r.connect("pub")
+		small := r.subscriber("small", workers, 1, with(wire.MaximumPacketSize, 100))
+		pub := r.connect("pub")
 		busy := r.subscriber("busy", "other", 1, with(wire.MaximumPacketSize, 100), with(wire.ReceiveMaximum, 1))
 		pub.publishAll("other", 1, "held")
 		busy.wantPending("held")
@@ -254,7 +266,8 @@ func TestOversizeMessagesAreBounded(t *testing.T) {
 
 func TestGroupsAndPlainSubscriptionsTakeTurns(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		c, pub := r.subscriber("c", workers, 1, with(wire.ReceiveMaximum, 1)), r.connect("pub")
+		c := r.subscriber("c", workers, 1, with(wire.ReceiveMaximum, 1))
+		pub := r.connect("pub")
 		c.subscribe("news", 1)
 		pub.publishAll("news", 1, "n1", "n2", "n3")
 		pub.publishAll("jobs", 1, "j1", "j2", "j3")
@@ -264,7 +277,9 @@ func TestGroupsAndPlainSubscriptionsTakeTurns(t *testing.T) {
 
 func TestAMemberHasItsTurnsFromItsSuback(t *testing.T) {
 	simulate(t, wire.V5, longSubscribes(), func(r *rig) {
-		older, newer, pub := r.connect("older"), r.connect("newer"), r.connect("pub")
+		older := r.connect("older")
+		newer := r.connect("newer")
+		pub := r.connect("pub")
 		join := func(c *client, wait time.Duration) {
 			c.send(&wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: "$share/g/first", QoS: 1}}})
 			r.advance(wait)
@@ -280,7 +295,8 @@ func TestAMemberHasItsTurnsFromItsSuback(t *testing.T) {
 
 func TestPlainMessagesLeaveTheLegacyGroupWindowOpen(t *testing.T) {
 	simulate(t, wire.V311, config{}, func(r *rig) {
-		c, pub := r.subscriber("c", workers, 1), r.connect("pub")
+		c := r.subscriber("c", workers, 1)
+		pub := r.connect("pub")
 		c.subscribe("news", 1)
 		pub.publishAll("news", 1, numbers(0, 100)...)
 		c.wantPending(numbers(0, 100)...)
@@ -291,7 +307,8 @@ func TestPlainMessagesLeaveTheLegacyGroupWindowOpen(t *testing.T) {
 
 func TestPublishingToAShareIsRefused(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		member, pub := r.subscriber("member", workers, 1), r.connect("pub")
+		member := r.subscriber("member", workers, 1)
+		pub := r.connect("pub")
 		if r.version == wire.V5 {
 			r.equal("verdict", pub.publish(message(workers, "x", 1)), wire.TopicNameInvalid)
 		}

@@ -28,7 +28,7 @@ type (
 	drops  = map[embedbroker.DropReason]uint64
 )
 
-// A rig is a broker and the means to reach it.
+// A rig is a broker under test, with the means to connect to it and to check on it.
 type rig struct {
 	testing.TB
 	broker  *embedbroker.Broker
@@ -77,17 +77,19 @@ func listen(t testing.TB, v wire.Version, c config) *rig {
 	return r
 }
 
-// newRig also checks, after every test, that the broker's books balance.
+// newRig starts a broker. After the test it shuts the broker down, and checks that
+// its counts of what it holds have all returned to zero.
 func newRig(t testing.TB, v wire.Version, c config) *rig {
 	t.Helper()
 	r := &rig{TB: t, version: v, config: c}
 	if c.Logger == nil {
 		c.Logger = r.log.logger(slog.LevelWarn)
 	}
-	var err error
-	if r.broker, err = embedbroker.New(c); err != nil {
+	broker, err := embedbroker.New(c)
+	if err != nil {
 		t.Fatal(err)
 	}
+	r.broker = broker
 	t.Cleanup(func() {
 		for _, nc := range r.conns {
 			_ = nc.Close()
@@ -95,13 +97,17 @@ func newRig(t testing.TB, v wire.Version, c config) *rig {
 		r.equal("Shutdown", r.broker.Shutdown(context.Background()), nil)
 		s := r.broker.Stats()
 		r.equal("connections, sessions, subscriptions, retained and queued messages, and their bytes, after Shutdown",
-			[]int{s.Connections, s.Sessions, s.Subscriptions, s.SharedSubscriptions, s.Retained, s.Queued, s.QueuedBytes, s.RetainedBytes, s.SubscriptionBytes, s.OfflineBytes}, make([]int, 10))
+			[]int{
+				s.Connections, s.Sessions, s.Subscriptions, s.SharedSubscriptions, s.Retained, s.Queued,
+				s.QueuedBytes, s.RetainedBytes, s.SubscriptionBytes, s.OfflineBytes,
+			}, make([]int, 10))
 	})
 	return r
 }
 
 func (r *rig) simulated() bool { return r.address == "" }
 
+// settle waits, in a simulation, until the broker has nothing left to do.
 func (r *rig) settle() {
 	if r.simulated() {
 		synctest.Wait()
@@ -114,7 +120,8 @@ func (r *rig) advance(d time.Duration) {
 	synctest.Wait()
 }
 
-// deadline is too near, in a simulation, for any of the broker's timers to help.
+// deadline returns the deadline for a read or write. In a simulation it is so near
+// that none of the broker's timers can fire first and let a test pass by accident.
 func (r *rig) deadline() time.Time {
 	if r.simulated() {
 		return time.Now().Add(time.Microsecond)
@@ -129,6 +136,62 @@ func (r *rig) equal(what string, got, want any) {
 	}
 }
 
+// equalBytes is equal for payloads that are too long to print whole.
+func (r *rig) equalBytes(what string, got, want []byte) {
+	r.Helper()
+	if bytes.Equal(got, want) {
+		return
+	}
+	at := 0
+	for at < min(len(got), len(want)) && got[at] == want[at] {
+		at++
+	}
+	r.Fatalf("%s: got %d bytes, want %d; from byte %d, got %.40q, want %.40q", what, len(got), len(want), at, got[at:], want[at:])
+}
+
+func (r *rig) atLeast(what string, got, least int) {
+	r.Helper()
+	if got < least {
+		r.Fatalf("%s: got %d, want at least %d", what, got, least)
+	}
+}
+
+func (r *rig) atMost(what string, got, most int) {
+	r.Helper()
+	if got > most {
+		r.Fatalf("%s: got %d, want at most %d", what, got, most)
+	}
+}
+
+func (r *rig) above(what string, got, limit int) {
+	r.Helper()
+	if got <= limit {
+		r.Fatalf("%s: got %d, want more than %d", what, got, limit)
+	}
+}
+
+func (r *rig) below(what string, got, limit int) {
+	r.Helper()
+	if got >= limit {
+		r.Fatalf("%s: got %d, want less than %d", what, got, limit)
+	}
+}
+
+// wantAccepted checks whether a reason code is one of those that mean success.
+func (r *rig) wantAccepted(what string, got wire.Code, want bool) {
+	r.Helper()
+	if got.Failed() == want {
+		r.Fatalf("%s: got %v, want accepted=%t", what, got, want)
+	}
+}
+
+func (r *rig) wantProperty(what string, got wire.Properties, id wire.Property, want bool) {
+	r.Helper()
+	if value, present := got.Get(id); present != want {
+		r.Fatalf("%s: got present=%t with %+v, want present=%t", what, present, value, want)
+	}
+}
+
 func (r *rig) wantDrops(want drops) {
 	r.Helper()
 	r.equal("drops", r.broker.Stats().Dropped, want)
@@ -136,6 +199,7 @@ func (r *rig) wantDrops(want drops) {
 
 type refusals = map[embedbroker.Refusal]uint64
 
+// refused returns how many operations the broker has refused for this reason.
 func (r *rig) refused(of embedbroker.Operation, reason string) int {
 	return int(r.broker.Stats().Refused[embedbroker.Refusal{Op: of, Reason: reason}])
 }
@@ -152,7 +216,14 @@ func (r *rig) wantLogged(text string) {
 	}
 }
 
-// code gives what a client of the rig's version can see of a refusal.
+func (r *rig) wantNotLogged(text string) {
+	r.Helper()
+	if lines := r.log.lines(); strings.Contains(strings.Join(lines, ""), text) {
+		r.Fatalf("%q is in the log:\n%s", text, strings.Join(lines, "\n"))
+	}
+}
+
+// code picks the reason code that a client of the rig's version should see.
 func (r *rig) code(v5, legacy wire.Code) wire.Code {
 	if r.version == wire.V5 {
 		return v5

@@ -11,8 +11,8 @@ import (
 	"example.com/mq/internal/testpeer"
 )
 
-// A trial is one client's visit: it subscribes to the filter, and publishes to the topic.
-type trial struct {
+// An exchange is what one client does: it subscribes to the filter, and publishes to the topic.
+type exchange struct {
 	version       wire.Version
 	id            string
 	filter, topic string
@@ -21,8 +21,8 @@ type trial struct {
 	want          string
 }
 
-// run says how far the visit got, or under which topics its message came back.
-func (tr trial) run(t *testing.T, address string) string {
+// run says how far the exchange got, or under which topics its message came back.
+func (ex exchange) run(t *testing.T, address string) string {
 	t.Helper()
 	conn, err := net.Dial("tcp", address)
 	if err != nil {
@@ -32,12 +32,12 @@ func (tr trial) run(t *testing.T, address string) string {
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
 	send := func(packets ...wire.Packet) {
 		for _, p := range packets {
-			_, _ = conn.Write(p.Append(nil, tr.version)) // a closed connection shows in what is read
+			_, _ = conn.Write(p.Append(nil, ex.version)) // a closed connection shows in what is read
 		}
 	}
 	// A broker keeps one client's messages in order, so this one is the last to come.
 	const end = "the/very/last/message"
-	send(&wire.Connect{Version: tr.version, ClientID: tr.id, CleanStart: true})
+	send(&wire.Connect{Version: ex.version, ClientID: ex.id, CleanStart: true})
 	var got []string
 	for packet := range testpeer.Packets(conn, wire.V311) {
 		switch p := packet.(type) {
@@ -45,13 +45,13 @@ func (tr trial) run(t *testing.T, address string) string {
 			if p.Code != wire.Success {
 				return p.Code.String()
 			}
-			send(&wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: tr.filter}, {Filter: end}}})
+			send(&wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: ex.filter}, {Filter: end}}})
 		case *wire.Results:
 			if p.Codes[0] != wire.Success {
 				return "filter refused"
 			}
-			send(&wire.Publish{Topic: tr.topic, QoS: tr.qos, PacketID: 2})
-			if tr.qos == 0 {
+			send(&wire.Publish{Topic: ex.topic, QoS: ex.qos, PacketID: 2})
+			if ex.qos == 0 {
 				send(&wire.Publish{Topic: end})
 			}
 		case *wire.Ack:
@@ -69,7 +69,7 @@ func (tr trial) run(t *testing.T, address string) string {
 func TestLikeNATSAgreesWithNATS(t *testing.T) {
 	node, version := testpeer.StartLoneNATS(t)
 	like := listen(t, wire.V311, config{Like: "nats"})
-	for i, tr := range []trial{
+	for i, ex := range []exchange{
 		{filter: "a/+", topic: "a/b", want: "[a/b]"},
 		{filter: "a/#", topic: "a", want: "[a]"},
 		{filter: "+/a/+", topic: "/a/", want: "[/a/]"},
@@ -89,15 +89,16 @@ func TestLikeNATSAgreesWithNATS(t *testing.T) {
 		{recent: true, filter: "$MQTT/a", want: "filter refused"},
 		{recent: true, id: "meter.7", want: wire.ClientIDNotValid.String()},
 	} {
-		tr.version, tr.id = max(tr.version, wire.V311), fmt.Sprint(tr.id, i)
-		if got := tr.run(t, like.address); got != tr.want {
-			t.Errorf("%+v: mq gives %s", tr, got)
+		ex.version = max(ex.version, wire.V311)
+		ex.id = fmt.Sprint(ex.id, i)
+		if got := ex.run(t, like.address); got != ex.want {
+			t.Errorf("%+v: mq gives %s", ex, got)
 		}
-		if tr.recent && strings.HasPrefix(version, "2.9.") {
+		if ex.recent && strings.HasPrefix(version, "2.9.") {
 			continue
 		}
-		if got := tr.run(t, node.Address); got != tr.want {
-			t.Errorf("%+v: nats-server %s gives %s", tr, version, got)
+		if got := ex.run(t, node.Address); got != ex.want {
+			t.Errorf("%+v: nats-server %s gives %s", ex, version, got)
 		}
 	}
 }

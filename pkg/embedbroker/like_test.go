@@ -13,7 +13,7 @@ import (
 
 func ofLevels(n int) string { return strings.Repeat("a/", n-1) + "a" }
 
-// ofBytes has fewer characters than bytes.
+// ofBytes returns a name of n bytes that has fewer than n characters.
 func ofBytes(n int) string { return "é" + strings.Repeat("a", n-2) }
 
 func (c *client) verdictOn(filter string) wire.Code {
@@ -138,7 +138,8 @@ func TestLikeAnnouncesItsLimits(t *testing.T) {
 func TestLikeLimitsPackets(t *testing.T) {
 	for like, most := range map[string]int{"mosquitto": 2_000_000, "emqx": 1 << 20, "azure": 512 << 10} {
 		simulate(t, wire.V5, config{Like: like}, func(r *rig) {
-			c, m := r.connect("c"), message("t", padded("", most), 1)
+			c := r.connect("c")
+			m := message("t", padded("", most), 1)
 			m.Payload = m.Payload[m.Size(wire.V5)-most:]
 			r.equal(like+", at the limit", c.publish(m), wire.NoMatchingSubscribers)
 			m.Payload = append(m.Payload, ' ')
@@ -213,7 +214,9 @@ func TestLikeHasNoQoS2(t *testing.T) {
 func TestLikeAWSHashSkipsItsParent(t *testing.T) {
 	for like, want := range map[string][]string{"aws": {"a/", "a/b"}, "azure": {"a", "a/", "a/b"}} {
 		simulate(t, wire.V5, config{Like: like}, func(r *rig) {
-			plain, member, pub := r.subscriber("plain", "a/#", 0), r.subscriber("member", "$share/g/a/#", 0), r.connect("pub")
+			plain := r.subscriber("plain", "a/#", 0)
+			member := r.subscriber("member", "$share/g/a/#", 0)
+			pub := r.connect("pub")
 			for _, topic := range []string{"a", "a/", "a/b"} {
 				pub.publishAll(topic, 0, topic)
 			}
@@ -228,7 +231,8 @@ func TestLikeAWSSendsWildcardsNothingRetained(t *testing.T) {
 		pub := r.connect("pub")
 		pub.publish(retained(message("a/b", "old", 1)))
 		r.subscriber("exact", "a/b", 0).wantPending("old")
-		plus, hash := r.subscriber("plus", "a/+", 0), r.subscriber("hash", "#", 0)
+		plus := r.subscriber("plus", "a/+", 0)
+		hash := r.subscriber("hash", "#", 0)
 		pub.publish(retained(message("a/b", "new", 1)))
 		plus.wantPending("new")
 		hash.wantPending("new")
@@ -273,7 +277,8 @@ func TestLikeReadsTheQueuePrefix(t *testing.T) {
 		simulate(t, wire.V5, config{Like: like}, func(r *rig) {
 			sub := r.subscriber("sub", "$queue/jobs", 0)
 			r.connect("pub").publishAll("jobs", 0, "x")
-			r.equal(like+", members and messages", []int{r.broker.Stats().SharedSubscriptions, len(sub.pending())}, []int{members, members})
+			r.equal(like+", members and messages", []int{r.broker.Stats().SharedSubscriptions, len(sub.pending())},
+				[]int{members, members})
 		})
 	}
 }
@@ -281,7 +286,9 @@ func TestLikeReadsTheQueuePrefix(t *testing.T) {
 func TestLikeEMQXHasExclusiveFilters(t *testing.T) {
 	const exclusive = "$exclusive/a/+"
 	simulate(t, wire.V5, config{Like: "emqx"}, func(r *rig) {
-		owner, rival, pub := r.subscriber("owner", exclusive, 0), r.connect("rival"), r.connect("pub")
+		owner := r.subscriber("owner", exclusive, 0)
+		rival := r.connect("rival")
+		pub := r.connect("pub")
 		r.equal("while it is taken", rival.verdictOn(exclusive), wire.QuotaExceeded)
 		owner.subscribe(exclusive, 0)
 		plain := r.subscriber("plain", "a/+", 0)
@@ -319,7 +326,9 @@ func TestLikeMosquittoDealsToOfflineMembers(t *testing.T) {
 func TestLikeMosquittoNeverReassigns(t *testing.T) {
 	const group = "$share/g/t"
 	simulateEachVersion(t, config{Like: "mosquitto"}, func(r *rig) {
-		returns, gone, stays := r.subscriber("returns", group, 1, persistent), r.subscriber("gone", group, 1), r.subscriber("stays", group, 1)
+		returns := r.subscriber("returns", group, 1, persistent)
+		gone := r.subscriber("gone", group, 1)
+		stays := r.subscriber("stays", group, 1)
 		r.connect("pub").publishAll("t", 1, numbers(0, 3)...)
 		returns.wantPending("0")
 		gone.wantPending("1")
@@ -346,7 +355,9 @@ func TestLikeArtemisEndsLevelsAtDots(t *testing.T) {
 	simulate(t, wire.V5, config{Like: "artemis"}, func(r *rig) {
 		pub := r.connect("pub")
 		pub.publish(retained(message("plant/10.0.0.1/temp", "old", 1)))
-		plus, hash, exact := r.subscriber("plus", "plant/+/temp", 0), r.subscriber("hash", "plant/#", 0), r.subscriber("exact", "plant/10.0.0.1/+", 0)
+		plus := r.subscriber("plus", "plant/+/temp", 0)
+		hash := r.subscriber("hash", "plant/#", 0)
+		exact := r.subscriber("exact", "plant/10.0.0.1/+", 0)
 		pub.publishAll("plant/10.0.0.1/temp", 1, "new")
 		pub.publishAll("plant/hall/temp", 1, "plain")
 		plus.wantPending("plain")
@@ -405,7 +416,11 @@ func TestLikeEMQXExpiresOnlyMQTT3Sessions(t *testing.T) {
 			r.advance(2*time.Hour - time.Second)
 			r.equal("sessions within two hours", r.broker.Stats().Sessions, 1)
 			r.advance(2 * time.Second)
-			r.equal("the session outlasts them", r.broker.Stats().Sessions == 1, c.version == wire.V5 || own > 0)
+			want := 0
+			if c.version == wire.V5 || own > 0 {
+				want = 1
+			}
+			r.equal("sessions after two hours", r.broker.Stats().Sessions, want)
 		})
 	}
 }
@@ -424,7 +439,9 @@ func TestLikeRabbitMQTurnsDotsIntoSlashes(t *testing.T) {
 	simulateEachVersion(t, config{Like: "rabbitmq"}, func(r *rig) {
 		pub := r.connect("pub", will(message("a.b/gone", "will", 0)))
 		pub.publish(retained(message("a/b.c", "old", 1)))
-		dotted, deep, shallow := r.subscriber("dotted", "a.b/c", 0), r.subscriber("deep", "a/+/+", 0), r.subscriber("shallow", "a/+", 0)
+		dotted := r.subscriber("dotted", "a.b/c", 0)
+		deep := r.subscriber("deep", "a/+/+", 0)
+		shallow := r.subscriber("shallow", "a/+", 0)
 		pub.publishAll("a.b.c", 1, "new")
 		pub.die()
 		r.equal("the retained topic", dotted.wantPending("old", "new")[0].Topic, "a/b/c")
@@ -436,7 +453,9 @@ func TestLikeRabbitMQTurnsDotsIntoSlashes(t *testing.T) {
 
 func TestLikeRabbitMQReservesNothing(t *testing.T) {
 	simulate(t, wire.V5, config{Like: "rabbitmq"}, func(r *rig) {
-		all, group, pub := r.subscriber("all", "#", 0), r.subscriber("group", "$share/g/a", 0), r.connect("pub")
+		all := r.subscriber("all", "#", 0)
+		group := r.subscriber("group", "$share/g/a", 0)
+		pub := r.connect("pub")
 		for _, topic := range []string{"a", "$SYS/a", "$share/g/a"} {
 			pub.publishAll(topic, 1, topic)
 		}

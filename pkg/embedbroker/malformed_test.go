@@ -8,11 +8,12 @@ import (
 	"example.com/mq/internal/mqtt/wire"
 )
 
-// wantOnlyTheSenderEnded also checks that what came before the fault counts, and
-// that what follows it does not.
+// wantOnlyTheSenderEnded sends a faulty packet between two good ones. It checks that the
+// sender's connection ends with code, and that only the first good packet is delivered.
 func wantOnlyTheSenderEnded(r *rig, faulty []byte, code wire.Code) {
 	r.Helper()
-	bystander, c := r.subscriber("bystander", "#", 0), r.connect("c")
+	bystander := r.subscriber("bystander", "#", 0)
+	c := r.connect("c")
 	c.write(slices.Concat(message("t", "before", 0).Append(nil, r.version), faulty, message("t", "after", 0).Append(nil, r.version)))
 	c.wantEnded(code)
 	bystander.wantPending("before")
@@ -79,7 +80,8 @@ func TestFaultyHeaderIsRefusedBeforeItsBody(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulateEachVersion(t, config{}, func(r *rig) {
-				bystander, c := r.connect("bystander"), r.connect("c")
+				bystander := r.connect("bystander")
+				c := r.connect("c")
 				c.write([]byte(tc.header))
 				c.wantEnded(tc.want)
 				bystander.wantPending()
@@ -106,7 +108,7 @@ func TestFaultyOpening(t *testing.T) {
 			simulate(t, wire.V311, config{}, func(r *rig) {
 				c := r.dial()
 				c.write([]byte(tc.opening))
-				_ = c.fill(100) // at the end of the stream when there is no reply
+				_ = c.fill(100) // This fails with EOF when there is no reply.
 				r.equal("reply", string(c.unread), tc.reply)
 				c.unread = nil
 				c.wantClosed()
@@ -130,7 +132,8 @@ func TestRefusedMQTT5Connect(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, wire.V5, config{}, func(r *rig) {
-				holder, c := r.connect("c"), r.tryConnect("c", tc.option)
+				holder := r.connect("c")
+				c := r.tryConnect("c", tc.option)
 				r.equal("CONNACK code", c.connack.Code, tc.want)
 				c.wantClosed()
 				holder.wantPending() // not taken over
@@ -149,7 +152,8 @@ func TestReasonStringKeepsToThePacketSize(t *testing.T) {
 
 func TestPacketsMayArriveInAnyPieces(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		sub, c := r.subscriber("sub", "t", 0), r.dial()
+		sub := r.subscriber("sub", "t", 0)
+		c := r.dial()
 		stream := (&wire.Connect{ClientID: "c", CleanStart: true}).Append(nil, r.version)
 		c.write(nil)
 		for b := range slices.Chunk(message("t", padded("whole", 200), 0).Append(stream, r.version), 1) {

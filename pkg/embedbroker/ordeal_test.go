@@ -12,9 +12,9 @@ import (
 	"example.com/mq/pkg/match"
 )
 
-// An ordeal is a stored group and a plain QoS 2 subscriber, through reloads of the
-// rules, crashes and payloads of every size.
-type ordeal struct {
+// A crashRun takes a stored group and a plain QoS 2 subscriber through random reloads
+// of the rules, crashes and payloads of every size.
+type crashRun struct {
 	*rig
 	random  *rand.Rand
 	filters map[string]string // what each member may read
@@ -25,100 +25,106 @@ type ordeal struct {
 	topics   []string // of each message, by its number
 	finished map[string]int
 
-	auditor    *client
-	audited    []string
+	plain      *client
+	plainGot   []string
 	unreleased map[uint16]bool
 }
 
-var ordealFilters = []string{"#", "t/a", "t/b", "t/+"}
+var memberFilters = []string{"#", "t/a", "t/b", "t/+"}
 
-func (o *ordeal) step() {
-	i := o.random.IntN(len(o.members))
-	switch action := o.random.IntN(20); {
+func (run *crashRun) step() {
+	i := run.random.IntN(len(run.members))
+	switch action := run.random.IntN(20); {
 	case action < 6:
-		o.publish()
+		run.publish()
 	case action < 8:
-		o.audit(o.random.IntN(4))
+		run.answerPlain(run.random.IntN(4))
 	case action < 9:
-		o.reload()
+		run.reload()
 	case action < 10:
-		o.rig, o.members, o.holding, o.auditor = o.crash(0), [3]*client{}, [3][]*wire.Publish{}, nil
-	case o.members[i] == nil:
-		o.members[i] = o.connect(strconv.Itoa(i), as(strconv.Itoa(i)), []option{cleanStart, persistent}[o.random.IntN(2)],
-			with(wire.ReceiveMaximum, 1+o.random.Uint32N(3)))
-		o.take(i)
-		o.members[i].subscribe(everything, 1)
+		run.rig = run.crash(0)
+		run.members, run.holding, run.plain = [3]*client{}, [3][]*wire.Publish{}, nil
+	case run.members[i] == nil:
+		run.members[i] = run.connect(strconv.Itoa(i), as(strconv.Itoa(i)), []option{cleanStart, persistent}[run.random.IntN(2)],
+			with(wire.ReceiveMaximum, 1+run.random.Uint32N(3)))
+		run.take(i)
+		run.members[i].subscribe(everything, 1)
 	case action < 13:
-		o.members[i].die()
-		o.members[i], o.holding[i] = nil, nil
+		run.members[i].die()
+		run.members[i], run.holding[i] = nil, nil
 	default:
-		o.members[i].ack(o.holding[i]...)
-		for _, payload := range payloads(o.holding[i]) {
-			o.finished[payload]++
+		run.members[i].ack(run.holding[i]...)
+		for _, payload := range payloads(run.holding[i]) {
+			run.finished[payload]++
 		}
-		o.holding[i] = nil
+		run.holding[i] = nil
 	}
-	for i, member := range o.members {
+	for i, member := range run.members {
 		if member != nil {
-			o.take(i)
+			run.take(i)
 		}
 	}
 }
 
-func (o *ordeal) publish() {
-	topic, size := []string{"t/a", "t/b", "t/c"}[o.random.IntN(3)], []int{10, 10, 10, 3000, 130 << 10}[o.random.IntN(5)]
-	pub := o.connect("pub")
-	pub.publishAll(topic, 2, padded(strconv.Itoa(len(o.topics)), size))
+func (run *crashRun) publish() {
+	topic := []string{"t/a", "t/b", "t/c"}[run.random.IntN(3)]
+	size := []int{10, 10, 10, 3000, 130 << 10}[run.random.IntN(5)]
+	pub := run.connect("pub")
+	pub.publishAll(topic, 2, padded(strconv.Itoa(len(run.topics)), size))
 	pub.disconnect()
-	o.topics = append(o.topics, topic)
+	run.topics = append(run.topics, topic)
 }
 
-func (o *ordeal) reload() {
-	o.filters = map[string]string{}
-	for i := range o.members {
-		o.filters[strconv.Itoa(i)] = ordealFilters[o.random.IntN(len(ordealFilters))]
+func (run *crashRun) reload() {
+	run.filters = map[string]string{}
+	for i := range run.members {
+		run.filters[strconv.Itoa(i)] = memberFilters[run.random.IntN(len(memberFilters))]
 	}
-	o.config.Access = rules(o.filters)
-	o.broker.SetAccess(o.config.Access)
-	o.settle()
+	run.config.Access = rules(run.filters)
+	run.broker.SetAccess(run.config.Access)
+	run.settle()
 }
 
-// take checks what a member was sent. A large message can keep the next one behind the answer to a ping.
-func (o *ordeal) take(i int) {
-	messages := o.members[i].pending()
+// take reads and checks what a member was sent. It repeats until nothing comes, because
+// the message after a large one can arrive behind the answer to a ping.
+func (run *crashRun) take(i int) {
+	messages := run.members[i].pending()
 	for _, m := range messages {
-		o.holding[i] = append(o.holding[i], m)
-		held := payloads(o.holding[i])
+		run.holding[i] = append(run.holding[i], m)
+		held := payloads(run.holding[i])
 		n, _ := strconv.Atoi(held[len(held)-1])
-		o.equal("it may read "+m.Topic, match.MustParse(o.filters[strconv.Itoa(i)]).Match(m.Topic), true)
-		for earlier, topic := range o.topics[:n] {
-			if name := strconv.Itoa(earlier); o.ordered && topic == m.Topic && o.finished[name] == 0 && !slices.Contains(held, name) {
-				o.Fatalf("message %d overtook %d", n, earlier)
+		if filter := run.filters[strconv.Itoa(i)]; !match.MustParse(filter).Match(m.Topic) {
+			run.Fatalf("member %d may read only %s, and got %s", i, filter, m.Topic)
+		}
+		for earlier, topic := range run.topics[:n] {
+			if name := strconv.Itoa(earlier); run.ordered && topic == m.Topic && run.finished[name] == 0 &&
+				!slices.Contains(held, name) {
+				run.Fatalf("message %d overtook %d", n, earlier)
 			}
 		}
 	}
 	if len(messages) > 0 {
-		o.take(i)
+		run.take(i)
 	}
 }
 
-// audit has the QoS 2 subscriber answer up to some packets, and reports whether any came.
-func (o *ordeal) audit(packets int) (some bool) {
-	if o.auditor == nil {
-		o.auditor = o.resume("auditor")
+// answerPlain has the QoS 2 subscriber answer up to some packets, and reports whether any came.
+func (run *crashRun) answerPlain(packets int) (some bool) {
+	if run.plain == nil {
+		run.plain = run.resume("auditor")
 	}
 	for range packets {
-		p, _ := o.auditor.read()
+		p, _ := run.plain.read()
 		switch p := p.(type) {
 		case *wire.Publish:
-			if !o.unreleased[p.PacketID] {
-				o.audited = append(o.audited, payloads([]*wire.Publish{p})...)
+			if !run.unreleased[p.PacketID] {
+				run.plainGot = append(run.plainGot, payloads([]*wire.Publish{p})...)
 			}
-			o.unreleased[p.PacketID] = true
-			o.auditor.send(&wire.Ack{Type: wire.TypePubrec, PacketID: p.PacketID})
+			run.unreleased[p.PacketID] = true
+			run.plain.send(&wire.Ack{Type: wire.TypePubrec, PacketID: p.PacketID})
 		case *wire.Ack:
-			delete(o.unreleased, p.PacketID)
-			o.auditor.send(&wire.Ack{Type: wire.TypePubcomp, PacketID: p.PacketID})
+			delete(run.unreleased, p.PacketID)
+			run.plain.send(&wire.Ack{Type: wire.TypePubcomp, PacketID: p.PacketID})
 		default:
 			return some
 		}
@@ -134,34 +140,38 @@ func TestReloadsAndCrashesLoseAndLeakNothing(t *testing.T) {
 			simulate(t, wire.V5, config{Strategy: strategy, DataDir: t.TempDir()}, func(r *rig) {
 				r.subscriber("keeper", everything, 1, persistent).disconnect()
 				r.subscriber("auditor", "t/#", 2, persistent).disconnect()
-				o := &ordeal{rig: r, random: rand.New(rand.NewPCG(seed, 1)), finished: map[string]int{}, unreleased: map[uint16]bool{}}
-				o.ordered = strategy != embedbroker.RoundRobin && strategy != embedbroker.Random
-				o.reload()
-				for range 100 {
-					o.step()
+				run := &crashRun{
+					rig: r, random: rand.New(rand.NewPCG(seed, 1)), finished: map[string]int{}, unreleased: map[uint16]bool{},
 				}
-				for _, member := range o.members {
+				run.ordered = strategy != embedbroker.RoundRobin && strategy != embedbroker.Random
+				run.reload()
+				for range 100 {
+					run.step()
+				}
+				for _, member := range run.members {
 					if member != nil {
 						member.die()
 					}
 				}
-				for keeper, n := o.resume("keeper"), -1; n != len(o.finished); {
-					n = len(o.finished)
+				keeper := run.resume("keeper")
+				for n := -1; n != len(run.finished); {
+					n = len(run.finished)
 					for _, payload := range payloads(keeper.drain()) {
-						o.finished[payload]++
+						run.finished[payload]++
 					}
 				}
-				for o.audit(1) {
+				for more := true; more; {
+					more = run.answerPlain(1)
 				}
 				want := map[string]int{}
-				for _, payload := range numbers(0, len(o.topics)) {
+				for _, payload := range numbers(0, len(run.topics)) {
 					want[payload] = 1
 				}
-				o.equal("times that each message was finished", o.finished, want)
-				o.equal("what the QoS 2 subscriber got", o.audited, numbers(0, len(o.topics)))
-				o.wantDrops(nil)
-				o.wantNothingQueued()
-				o.crash(0).wantNothingQueued()
+				run.equal("times that each message was finished", run.finished, want)
+				run.equal("what the QoS 2 subscriber got", run.plainGot, numbers(0, len(run.topics)))
+				run.wantDrops(nil)
+				run.wantNothingQueued()
+				run.crash(0).wantNothingQueued()
 			})
 		})
 	}

@@ -30,8 +30,12 @@ func (c *client) publishUntilHeld(topic string, qos byte) int {
 			if _, withheld := next[wire.Packet](c).(*wire.Ping); withheld {
 				return n + 1
 			}
-		} else if c.publish(m); !c.tryWrite(ping.Append(nil, c.version)) {
-			return n + 1
+		} else {
+			c.publish(m)
+			stillRead := c.tryWrite(ping.Append(nil, c.version))
+			if !stillRead {
+				return n + 1
+			}
 		}
 		next[*wire.Ping](c)
 	}
@@ -42,8 +46,11 @@ func (c *client) publishUntilHeld(topic string, qos byte) int {
 func (c *client) wantStillHeld() {
 	c.Helper()
 	if c.version == wire.V5 {
-		c.wantPending() // and no acknowledgement
-	} else if c.tryWrite((&wire.Ping{Type: wire.TypePingreq}).Append(nil, c.version)) {
+		c.wantPending() // This fails if an acknowledgement comes.
+		return
+	}
+	stillRead := c.tryWrite((&wire.Ping{Type: wire.TypePingreq}).Append(nil, c.version))
+	if stillRead {
 		c.Fatal("the broker is reading again")
 	}
 }
@@ -61,7 +68,8 @@ func TestFullQueueSlowsOnlyItsPublishersAndLosesNothing(t *testing.T) {
 		for qos := range byte(2) {
 			t.Run(filter+" QoS "+strconv.Itoa(int(qos)), func(t *testing.T) {
 				simulateEachVersion(t, smallQueues, func(r *rig) {
-					sub, pub := r.subscriber("sub", filter, qos), r.connect("pub")
+					sub := r.subscriber("sub", filter, qos)
+					pub := r.connect("pub")
 					sent := pub.publishUntilHeld("jobs", qos)
 					r.connect("other").publishAll("elsewhere", 1, "not held")
 					sub.wantDrained(numbers(0, sent)...)
@@ -76,7 +84,8 @@ func TestFullQueueSlowsOnlyItsPublishersAndLosesNothing(t *testing.T) {
 
 func TestWithheldAcknowledgementsKeepTheirOrder(t *testing.T) {
 	simulate(t, wire.V5, smallQueues, func(r *rig) {
-		sub, pub := r.subscriber("sub", "t", 1), r.connect("pub")
+		sub := r.subscriber("sub", "t", 1)
+		pub := r.connect("pub")
 		last := uint16(pub.publishUntilHeld("t", 1))
 		pub.send(pub.numbered(message("nobody", "", 1)), pub.numbered(message("t", "", 2)))
 		pub.wantStillHeld()
@@ -109,7 +118,8 @@ func TestPublisherThatIsItsOwnSubscriberIsStillRead(t *testing.T) {
 
 func TestKeepAliveIsSuspendedWhileAPublisherIsNotRead(t *testing.T) {
 	simulateEachVersion(t, smallQueues, func(r *rig) {
-		sub, pub := r.subscriber("sub", "t", 0), r.connect("pub", keepAlive(1))
+		sub := r.subscriber("sub", "t", 0)
+		pub := r.connect("pub", keepAlive(1))
 		// The second is too large to count as buffered, so the rest must queue.
 		pub.publishAll("t", 0, padded("a", 500<<10), padded("b", 500<<10), padded("c", 500<<10))
 		for range 10 { // a slow link, which is not a stall
@@ -129,7 +139,8 @@ func TestHoldingAMessageIsNotAStall(t *testing.T) {
 	for _, filter := range []string{"jobs", workers} {
 		t.Run(filter, func(t *testing.T) {
 			simulateEachVersion(t, smallQueues, func(r *rig) {
-				sub, pub := r.subscriber("sub", filter, 1, with(wire.ReceiveMaximum, 1)), r.connect("pub")
+				sub := r.subscriber("sub", filter, 1, with(wire.ReceiveMaximum, 1))
+				pub := r.connect("pub")
 				pub.publishAll("jobs", 1, "a", "b")
 				r.advance(time.Hour)
 				pub.publishAll("jobs", 1, "c")
@@ -141,7 +152,8 @@ func TestHoldingAMessageIsNotAStall(t *testing.T) {
 
 func TestStalledSubscriberThatMissesQoS1IsDisconnected(t *testing.T) {
 	simulateEachVersion(t, smallQueues, func(r *rig) {
-		stalled, pub := r.subscriber("stalled", "t", 1, persistent), r.connect("pub")
+		stalled := r.subscriber("stalled", "t", 1, persistent)
+		pub := r.connect("pub")
 		sent := pub.publishUntilHeld("t", 1)
 		stalled.pending()
 		r.advance(999 * time.Millisecond)
@@ -162,7 +174,8 @@ func TestStalledSubscriberThatMissesQoS1IsDisconnected(t *testing.T) {
 
 func TestStalledQueueRecovers(t *testing.T) {
 	simulateEachVersion(t, smallQueues, func(r *rig) {
-		sub, pub := r.subscriber("sub", "t", 0), r.connect("pub")
+		sub := r.subscriber("sub", "t", 0)
+		pub := r.connect("pub")
 		sent := pub.publishUntilHeld("t", 0)
 		r.advance(time.Second)
 		pub.publishAll("t", 0, "dropped")
@@ -175,7 +188,8 @@ func TestStalledQueueRecovers(t *testing.T) {
 
 func TestTrickleIsAStall(t *testing.T) {
 	simulate(t, wire.V5, smallQueues, func(r *rig) {
-		sub, pub := r.subscriber("sub", "t", 1, with(wire.ReceiveMaximum, 1)), r.connect("pub")
+		sub := r.subscriber("sub", "t", 1, with(wire.ReceiveMaximum, 1))
+		pub := r.connect("pub")
 		pub.publishUntilHeld("t", 1)
 		sub.ack(sub.receive())
 		pub.wantStillHeld()
@@ -186,7 +200,8 @@ func TestTrickleIsAStall(t *testing.T) {
 
 func TestRepliesToASubscriberAreNotProgress(t *testing.T) {
 	simulate(t, wire.V5, smallQueues, func(r *rig) {
-		sub, pub := r.subscriber("sub", "t", 1), r.connect("pub")
+		sub := r.subscriber("sub", "t", 1)
+		pub := r.connect("pub")
 		pub.publishUntilHeld("t", 1)
 		sub.pending()
 		const count = 1000
@@ -203,7 +218,8 @@ func TestPublisherIsReleasedWhenTheSubscriberGoes(t *testing.T) {
 	for _, filter := range []string{"jobs", workers} {
 		t.Run(filter, func(t *testing.T) {
 			simulateEachVersion(t, smallQueues, func(r *rig) {
-				sub, pub := r.subscriber("sub", filter, 1, persistent), r.connect("pub")
+				sub := r.subscriber("sub", filter, 1, persistent)
+				pub := r.connect("pub")
 				pub.publishUntilHeld("jobs", 1)
 				sub.die()
 				pub.wantReleased(1)
@@ -215,7 +231,8 @@ func TestPublisherIsReleasedWhenTheSubscriberGoes(t *testing.T) {
 func TestFullOfflineQueueDropsItsOwnCopies(t *testing.T) {
 	simulateEachVersion(t, smallQueues, func(r *rig) {
 		r.subscriber("away", "t", 1, persistent).disconnect()
-		present, pub := r.subscriber("present", "t", 0), r.connect("pub")
+		present := r.subscriber("present", "t", 0)
+		pub := r.connect("pub")
 		for n := range 20 {
 			r.equal("verdict", pub.publish(bulky("t", n, 1)), wire.Success)
 		}
@@ -235,11 +252,13 @@ func TestStalledGroupRefusesWhenItIsTheOnlyRecipient(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulateEachVersion(t, smallQueues, func(r *rig) {
-				member, pub := r.subscriber("member", workers, 1, persistent), r.connect("pub")
+				member := r.subscriber("member", workers, 1, persistent)
+				pub := r.connect("pub")
 				sent := pub.publishUntilHeld("jobs", 1)
 				stall(member)
 				for _, qos := range []byte{1, 2} {
-					pub, m := r.connect("late"), retained(message("jobs", "refused", qos))
+					pub := r.connect("late")
+					m := retained(message("jobs", "refused", qos))
 					if r.version == wire.V5 {
 						r.equal("verdict", pub.publish(m), wire.QuotaExceeded)
 						pub.wantPending()

@@ -37,7 +37,8 @@ func TestRetainedTree(t *testing.T) {
 
 func TestRetainFlagMarksOnlyStoredMessages(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		live, pub := r.subscriber("live", "t", 0), r.connect("pub")
+		live := r.subscriber("live", "t", 0)
+		pub := r.connect("pub")
 		pub.publish(retained(message("t", "old", 1)))
 		pub.publish(retained(message("t", "new", 1)))
 		pub.publish(message("t", "passing", 1))
@@ -48,7 +49,8 @@ func TestRetainFlagMarksOnlyStoredMessages(t *testing.T) {
 
 func TestRetainAsPublished(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		sub, pub := r.connect("sub"), r.connect("pub")
+		sub := r.connect("sub")
+		pub := r.connect("pub")
 		sub.request(nil, wire.Subscription{Filter: "t", RetainAsPublished: true})
 		for _, m := range []*wire.Publish{retained(message("t", "a", 0)), message("t", "b", 0)} {
 			pub.send(m)
@@ -105,10 +107,10 @@ func TestRetainedMessagesPassTheQueueLimit(t *testing.T) {
 	})
 }
 
-// tardy permits everything, and takes a whole turn with the lock to say so.
-type tardy struct{ branch }
+// slowPermissions permit everything, but take longer to say so than a request may hold the broker's lock.
+type slowPermissions struct{ branch }
 
-func (tardy) Readable(match.Filter) (some, all bool) {
+func (slowPermissions) Readable(match.Filter) (some, all bool) {
 	<-time.After(10 * time.Millisecond)
 	return true, true
 }
@@ -125,13 +127,16 @@ func (slowLog) Write(line []byte) (int, error) {
 
 // longSubscribes makes a broker give up its lock in the middle of each SUBSCRIBE.
 func longSubscribes() config {
-	access := embedbroker.Access{Authorize: func(string, string) embedbroker.Permissions { return tardy{branch{match.MustParse("#")}} }}
+	access := embedbroker.Access{Authorize: func(string, string) embedbroker.Permissions {
+		return slowPermissions{branch{match.MustParse("#")}}
+	}}
 	return config{Access: access, Logger: slog.New(slog.NewTextHandler(slowLog{}, nil))}
 }
 
 func TestRetainedMessageIsNotOvertakenDuringALongSubscribe(t *testing.T) {
 	simulate(t, wire.V5, longSubscribes(), func(r *rig) {
-		sub, pub := r.connect("sub"), r.connect("pub")
+		sub := r.connect("sub")
+		pub := r.connect("pub")
 		pub.publish(retained(message("first", "old", 1)))
 		sub.send(&wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: "first"}, {Filter: "second"}}})
 		r.advance(time.Second / 2)

@@ -11,14 +11,16 @@ import (
 
 func TestDeliveryIsAtTheLowerQoS(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		sub, pub := r.connect("sub"), r.connect("pub")
+		sub := r.connect("sub")
+		pub := r.connect("pub")
 		for granted := range byte(3) {
 			sub.subscribe("t", granted)
 			for published := range byte(3) {
 				pub.publishAll("t", published, "\x00\xff")
 				m := sub.wantPending("\x00\xff")[0]
 				r.equal("QoS", m.QoS, min(granted, published))
-				if sub.ack(m); m.QoS == 2 {
+				sub.ack(m)
+				if m.QoS == 2 {
 					sub.complete(m)
 				}
 				r.wantNothingQueued()
@@ -52,7 +54,8 @@ func TestMatching(t *testing.T) {
 
 func TestUnsubscribe(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		sub, pub := r.subscriber("sub", "t", 0), r.connect("pub")
+		sub := r.subscriber("sub", "t", 0)
+		pub := r.connect("pub")
 		sub.unsubscribe("#", wire.NoSubscriptionExisted)
 		r.equal("verdict", pub.publish(message("t", "a", 1)), wire.Success)
 		sub.wantPending("a")
@@ -96,7 +99,8 @@ func subscriptionIDs(m *wire.Publish) (ids []uint32) {
 
 func TestOverlappingFiltersGiveOneCopy(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		sub, pub := r.connect("sub"), r.connect("pub")
+		sub := r.connect("sub")
+		pub := r.connect("pub")
 		sub.request(property(wire.SubscriptionID, 1), wire.Subscription{Filter: "a/#"})
 		sub.request(property(wire.SubscriptionID, 300), wire.Subscription{Filter: "a/+", QoS: 1})
 		sub.request(nil, wire.Subscription{Filter: "a/b"})
@@ -112,7 +116,8 @@ func TestOverlappingFiltersGiveOneCopy(t *testing.T) {
 
 func TestNoLocal(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		c, other := r.connect("c"), r.subscriber("other", "t", 0)
+		c := r.connect("c")
+		other := r.subscriber("other", "t", 0)
 		c.request(nil, wire.Subscription{Filter: "t", NoLocal: true})
 		c.publishAll("t", 0, "own")
 		other.publishAll("t", 0, "other's")
@@ -132,7 +137,8 @@ func forwardedProperties() wire.Properties {
 
 func TestPropertiesAreForwardedInOrder(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		live, legacy := r.subscriber("live", "t", 0), r.subscriber("legacy", "t", 0, speaking(wire.V311))
+		live := r.subscriber("live", "t", 0)
+		legacy := r.subscriber("legacy", "t", 0, speaking(wire.V311))
 		r.subscriber("offline", "t", 1, persistent).disconnect()
 		pub := r.connect("pub")
 		pub.publish(retained(carrying(forwardedProperties(), message("t", "a", 1))))
@@ -172,8 +178,11 @@ func aliased(alias uint32, topic string) *wire.Publish {
 
 func TestAliasesFromThePublisher(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		sub, pub := r.subscriber("sub", "#", 0), r.connect("pub", persistent)
-		for _, m := range []*wire.Publish{aliased(1, "a"), aliased(128, "b"), aliased(1, ""), aliased(1, "c"), aliased(1, ""), aliased(128, "")} {
+		sub := r.subscriber("sub", "#", 0)
+		pub := r.connect("pub", persistent)
+		for _, m := range []*wire.Publish{
+			aliased(1, "a"), aliased(128, "b"), aliased(1, ""), aliased(1, "c"), aliased(1, ""), aliased(128, ""),
+		} {
 			pub.send(m)
 		}
 		for _, topic := range []string{"a", "b", "a", "c", "c", "b"} {
@@ -187,11 +196,13 @@ func TestAliasesFromThePublisher(t *testing.T) {
 
 func TestAliasesToTheSubscriber(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		sub, pub := r.subscriber("sub", "#", 0, persistent, with(wire.TopicAliasMaximum, 1)), r.connect("pub")
+		sub := r.subscriber("sub", "#", 0, persistent, with(wire.TopicAliasMaximum, 1))
+		pub := r.connect("pub")
 		for _, topic := range []string{"a", "b", "a", "b"} {
 			pub.publishAll(topic, 0, "x")
 		}
-		r.equal("messages", sub.pending(), []*wire.Publish{aliased(1, "a"), message("b", "x", 0), aliased(1, ""), message("b", "x", 0)})
+		r.equal("messages", sub.pending(),
+			[]*wire.Publish{aliased(1, "a"), message("b", "x", 0), aliased(1, ""), message("b", "x", 0)})
 		sub = r.connect("sub", persistent, with(wire.TopicAliasMaximum, 1))
 		pub.publishAll("a", 0, "x")
 		sub.expect(aliased(1, "a"))
@@ -200,7 +211,8 @@ func TestAliasesToTheSubscriber(t *testing.T) {
 
 func TestSubscribersReceiveMaximum(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		sub, pub := r.subscriber("sub", "t", 2, with(wire.ReceiveMaximum, 2)), r.connect("pub")
+		sub := r.subscriber("sub", "t", 2, with(wire.ReceiveMaximum, 2))
+		pub := r.connect("pub")
 		pub.publishAll("t", 2, "0")
 		pub.publishAll("t", 1, numbers(1, 4)...)
 		held := sub.wantPending("0", "1")
@@ -214,7 +226,8 @@ func TestSubscribersReceiveMaximum(t *testing.T) {
 func TestMessageOverTheSubscribersPacketSizeFreesItsSlot(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
 		limit := uint32(message("t", padded("", 50), 1).Size(wire.V5))
-		sub := r.subscriber("sub", "t", 1, with(wire.MaximumPacketSize, limit), with(wire.ReceiveMaximum, 1), with(wire.TopicAliasMaximum, 1))
+		sub := r.subscriber("sub", "t", 1, with(wire.MaximumPacketSize, limit), with(wire.ReceiveMaximum, 1),
+			with(wire.TopicAliasMaximum, 1))
 		r.connect("pub").publishAll("t", 1, padded("over", 51), padded("exact", 50), padded("over", 51), "small")
 		got := sub.drain()
 		r.equal("payloads", payloads(got), []string{"exact", "small"})
@@ -225,7 +238,8 @@ func TestMessageOverTheSubscribersPacketSizeFreesItsSlot(t *testing.T) {
 
 func TestPacketIDsWrapAroundOneThatIsHeld(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		sub, pub := r.subscriber("sub", "t", 1), r.connect("pub", speaking(wire.V311))
+		sub := r.subscriber("sub", "t", 1)
+		pub := r.connect("pub", speaking(wire.V311))
 		pub.publishAll("t", 1, "held")
 		held := sub.receive().PacketID
 		batch := slices.Repeat([]wire.Packet{pub.numbered(message("t", "", 1))}, 1<<12)

@@ -121,13 +121,14 @@ func TestAssignedIDResumesTheSession(t *testing.T) {
 		c.disconnect()
 		again := r.connect(c.connack.Properties.Text(wire.AssignedClientID), persistent)
 		r.equal("session present", again.connack.SessionPresent, true)
-		r.equal("assigned again", again.connack.Properties.Has(wire.AssignedClientID), false)
+		r.wantProperty("id assigned again", again.connack.Properties, wire.AssignedClientID, false)
 	})
 }
 
 func TestKeepAlive(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		c, without := r.connect("c", keepAlive(10)), r.connect("without")
+		c := r.connect("c", keepAlive(10))
+		without := r.connect("without")
 		for range 3 {
 			r.advance(14 * time.Second)
 			c.wantPending()
@@ -149,7 +150,8 @@ func TestConnectionWithoutCONNECTTimesOut(t *testing.T) {
 
 func TestDUPOnlyOnWhatWasSentBefore(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		sub, pub := r.subscriber("sub", "t", 1, persistent), r.connect("pub")
+		sub := r.subscriber("sub", "t", 1, persistent)
+		pub := r.connect("pub")
 		pub.publishAll("t", 1, "acknowledged", "sent")
 		first := sub.wantPending("acknowledged", "sent")
 		sub.ack(first[0])
@@ -164,7 +166,8 @@ func TestDUPOnlyOnWhatWasSentBefore(t *testing.T) {
 
 func TestResendKeepsToTheNewReceiveMaximum(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
-		sub, pub := r.subscriber("sub", "t", 1, persistent), r.connect("pub")
+		sub := r.subscriber("sub", "t", 1, persistent)
+		pub := r.connect("pub")
 		pub.publishAll("t", 1, numbers(0, 5)...)
 		first := sub.pending()
 		sub.die()
@@ -202,7 +205,8 @@ func TestQoS2DeliveryResumesWhereItStopped(t *testing.T) {
 
 func TestQoS2PublishIsRoutedOnce(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		sub, pub := r.subscriber("sub", "t", 0), r.connect("pub", persistent)
+		sub := r.subscriber("sub", "t", 0)
+		pub := r.connect("pub", persistent)
 		m := pub.numbered(message("t", "once", 2))
 		received := &wire.Ack{Type: wire.TypePubrec, PacketID: m.PacketID}
 		pub.send(m, m)
@@ -222,7 +226,8 @@ func TestQoS2PublishIsRoutedOnce(t *testing.T) {
 
 func TestAcknowledgementsOfUnknownPackets(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
-		c, notFound := r.connect("c"), r.code(wire.PacketIDNotFound, wire.Success)
+		c := r.connect("c")
+		notFound := r.code(wire.PacketIDNotFound, wire.Success)
 		for _, kind := range []wire.Type{wire.TypePuback, wire.TypePubrec, wire.TypePubrel, wire.TypePubcomp} {
 			c.send(&wire.Ack{Type: kind, PacketID: 7})
 		}

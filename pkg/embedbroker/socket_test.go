@@ -1,9 +1,7 @@
 package embedbroker_test
 
 import (
-	"bytes"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -37,7 +35,7 @@ func TestConcurrentPublishersKeepTheirOrderOverTCP(t *testing.T) {
 			got[m.Topic] = append(got[m.Topic], m)
 		}
 		for _, id := range numbers(0, publishers) {
-			r.equal("in order", slices.Equal(payloads(got[id]), numbers(0, each)), true)
+			r.equal("payloads of publisher "+id, payloads(got[id]), numbers(0, each))
 		}
 		sub.wantPending()
 		r.wantNothingQueued()
@@ -50,7 +48,7 @@ func TestLargeMessageOverTCP(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(payload)
 	sub := r.subscriber("sub", "t", 1)
 	r.connect("pub").publishAll("t", 1, string(payload), "next")
-	r.equal("intact", bytes.Equal(sub.receive().Payload, payload), true)
+	r.equalBytes("payload", sub.receive().Payload, payload)
 	sub.wantPending("next")
 }
 
@@ -58,5 +56,5 @@ func TestReasonReachesAClientThatIsStillSending(t *testing.T) {
 	r := listen(t, wire.V5, config{MaxPacketSize: 1000})
 	c := r.connect("c")
 	c.send(message("t", padded("", 256<<10), 0))
-	c.wantEnded(wire.PacketTooLarge) // and then the end of the stream, not a reset
+	c.wantEnded(wire.PacketTooLarge) // This also checks that the stream ends without a reset.
 }

@@ -22,8 +22,11 @@ func BenchmarkDurable(b *testing.B) {
 		}
 		defer file.Close()
 		for b.Loop() {
-			if _, err := file.WriteString(payload); err != nil || file.Sync() != nil {
-				b.Fatal("cannot write", err)
+			if _, err := file.WriteString(payload); err != nil {
+				b.Fatal(err)
+			}
+			if err := file.Sync(); err != nil {
+				b.Fatal(err)
 			}
 		}
 		rate(b)
@@ -43,6 +46,7 @@ func BenchmarkDurable(b *testing.B) {
 					packets = append(packets, pub.numbered(message("jobs", payload, 1)))
 				}
 				pub.send(packets...)
+				// Wait for one acknowledgement, and take the others that have arrived with it.
 				for first := true; first || acked < sent && len(pub.unread) >= 4; first = false {
 					if code := next[*wire.Ack](pub).Code; code != wire.Success {
 						b.Fatal(code)

@@ -43,6 +43,7 @@ func (r *rig) crash(downtime time.Duration) *rig {
 	return newRig(r.TB, r.version, c)
 }
 
+// restart shuts the broker down in order, and returns one that starts from its store after some time.
 func (r *rig) restart(downtime time.Duration) *rig {
 	r.Helper()
 	began := time.Now()
@@ -70,7 +71,8 @@ func (r *rig) resume(id string) *client {
 func TestStoredSessionKeepsItsQueueAndFlights(t *testing.T) {
 	eachVersion(t, func(t *testing.T, v wire.Version) {
 		eachStop(t, v, func(r *rig, again func(*rig, time.Duration) *rig) {
-			sub, pub := r.subscriber("sub", "a/+", 1, persistent), r.connect("pub")
+			sub := r.subscriber("sub", "a/+", 1, persistent)
+			pub := r.connect("pub")
 			sub.subscribe("gone", 1)
 			sub.unsubscribe("gone", wire.Success)
 			pub.publishAll("a/b", 1, "done", "sent")
@@ -84,7 +86,8 @@ func TestStoredSessionKeepsItsQueueAndFlights(t *testing.T) {
 			r.connect("pub").publishAll("gone", 1, "unheard")
 			sub = r.resume("sub")
 			got := sub.wantPending("sent", "queued", "later")
-			r.equal("DUP, id and the next DUP", []any{got[0].Duplicate, got[0].PacketID, got[1].Duplicate}, []any{true, first[1].PacketID, false})
+			r.equal("DUP, id and the next DUP", []any{got[0].Duplicate, got[0].PacketID, got[1].Duplicate},
+				[]any{true, first[1].PacketID, false})
 			sub.ack(got...)
 			again(r, 0).resume("sub").wantPending()
 		})
@@ -128,14 +131,16 @@ func TestStoredSubscriptionOptions(t *testing.T) {
 
 func TestStoredQoS2IsExactlyOnce(t *testing.T) {
 	eachStop(t, wire.V5, func(r *rig, again func(*rig, time.Duration) *rig) {
-		sub, pub := r.subscriber("sub", "t", 2, persistent), r.connect("pub", persistent)
+		sub := r.subscriber("sub", "t", 2, persistent)
+		pub := r.connect("pub", persistent)
 		m := pub.numbered(message("t", "once", 2))
 		pub.send(m)
 		pub.expect(&wire.Ack{Type: wire.TypePubrec, PacketID: m.PacketID})
 		id := sub.receive().PacketID
 
 		r = again(r, 0)
-		pub, m.Duplicate = r.resume("pub"), true
+		pub = r.resume("pub")
+		m.Duplicate = true
 		pub.send(m)
 		pub.expect(&wire.Ack{Type: wire.TypePubrec, PacketID: m.PacketID})
 		pub.send(&wire.Ack{Type: wire.TypePubrel, PacketID: m.PacketID})
@@ -271,10 +276,10 @@ func TestStoreHoldsEachBodyOnceAndDoesNotGrow(t *testing.T) {
 			}
 			return len(r.storeBytes())
 		}
-		r.equal("ten copies take less than ten bodies", round() < 10*bodySize, true)
+		r.below("size of the store with ten copies", round(), 10*bodySize)
 		// The file grows by doubling, and how soon depends on how changes fall into commits.
 		for range 24 {
-			r.equal("24 bodies pass through the room of 16", round() <= 16*bodySize, true)
+			r.atMost("size of the store as 24 bodies pass through", round(), 16*bodySize)
 		}
 	})
 }
@@ -289,6 +294,7 @@ func TestOtherRulesLeaveTheStoreAlone(t *testing.T) {
 	})
 }
 
+// wantRefusal checks that err names the store and the cause, and that the file is as it was before.
 func wantRefusal(t testing.TB, err error, c config, cause string, before []byte) {
 	t.Helper()
 	path := filepath.Join(c.DataDir, "mq.db")

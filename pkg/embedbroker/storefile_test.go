@@ -48,7 +48,8 @@ func (r *rig) wantSample() {
 	pub.expect(&wire.Ack{Type: wire.TypePubrec, PacketID: 999})
 	r.resume("worker").wantDrained(numbers(0, 201)...)
 
-	sub, id := r.resume("sub"), property(wire.SubscriptionID, 7)
+	sub := r.resume("sub")
+	id := property(wire.SubscriptionID, 7)
 	sub.expect(&wire.Ack{Type: wire.TypePubrel, PacketID: 1})
 	sub.expect(&wire.Publish{Topic: "t/a", Payload: []byte("sent"), Properties: id, QoS: 2, PacketID: 2, Duplicate: true})
 	properties := slices.Concat(sampleProperties, id, property(wire.MessageExpiry, 3600))
@@ -79,7 +80,8 @@ func readSample(t *testing.T, name string) []byte {
 // Every simulation starts at the same time, so the samples do not age.
 func TestEveryFormatOpens(t *testing.T) {
 	simulate(t, wire.V5, config{Access: rules(nil), DataDir: t.TempDir()}, func(r *rig) {
-		if r.fillSample(); *writeSample != "" {
+		r.fillSample()
+		if *writeSample != "" {
 			r.equal("writing the sample", os.WriteFile(*writeSample, r.storeBytes(), 0o600), nil)
 		}
 		r.crash(0).wantSample()
@@ -120,7 +122,8 @@ func TestUnusableStoreIsRefused(t *testing.T) {
 	}{
 		"newer": {edited(t, func(tx *bbolt.Tx) error {
 			header := []byte{0xA1, 1, 0x18, 99} // CBOR for {1: 99}
-			return tx.Bucket([]byte("mq")).Put([]byte("header"), binary.BigEndian.AppendUint32(header, crc32.ChecksumIEEE(append([]byte("header"), header...))))
+			checksum := crc32.ChecksumIEEE(append([]byte("header"), header...))
+			return tx.Bucket([]byte("mq")).Put([]byte("header"), binary.BigEndian.AppendUint32(header, checksum))
 		}), "format version 99, which is newer"},
 		"another program's": {edited(t, func(tx *bbolt.Tx) error { return tx.DeleteBucket([]byte("mq")) }), "is not mq's"},
 		"a record short": {edited(t, func(tx *bbolt.Tx) error {
@@ -143,7 +146,8 @@ func TestUnusableStoreIsRefused(t *testing.T) {
 	}
 }
 
-// wantRefusedOrWhole allows for damage that falls on a page which is not in use.
+// wantRefusedOrWhole checks that each damaged store is refused, or opens with the same
+// figures as the sound one, as it does when the damage falls on a page that is not in use.
 func wantRefusedOrWhole(t *testing.T, sound []byte, damaged iter.Seq[[]byte]) {
 	t.Helper()
 	var want embedbroker.Stats
@@ -163,7 +167,8 @@ func wantRefusedOrWhole(t *testing.T, sound []byte, damaged iter.Seq[[]byte]) {
 }
 
 func TestFlippedBitIsRefusedOrHarmless(t *testing.T) {
-	sample, random := readSample(t, samples[0]), rand.New(rand.NewPCG(1, 0))
+	sample := readSample(t, samples[0])
+	random := rand.New(rand.NewPCG(1, 0))
 	wantRefusedOrWhole(t, sample, func(yield func([]byte) bool) {
 		for range 100 {
 			content := slices.Clone(sample)
@@ -174,7 +179,7 @@ func TestFlippedBitIsRefusedOrHarmless(t *testing.T) {
 	})
 }
 
-// bbolt itself would follow these until memory ran out.
+// Unchecked, bbolt follows a huge overflow count, or a page that links to itself, until memory runs out.
 func TestEndlessPageIsRefused(t *testing.T) {
 	var sound []byte
 	simulate(t, wire.V5, stored(t), func(r *rig) {
@@ -185,7 +190,8 @@ func TestEndlessPageIsRefused(t *testing.T) {
 	wantRefusedOrWhole(t, sound, func(yield func([]byte) bool) {
 		size := os.Getpagesize()
 		for id := range len(sound) / size {
-			overflowing, looping := slices.Clone(sound), slices.Clone(sound)
+			overflowing := slices.Clone(sound)
+			looping := slices.Clone(sound)
 			binary.NativeEndian.PutUint32(overflowing[id*size+12:], 1<<31)
 			binary.NativeEndian.PutUint64(looping[id*size+24:], uint64(id)) // a branch's first link
 			yield(overflowing)

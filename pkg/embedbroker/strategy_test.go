@@ -32,9 +32,11 @@ func eachHash(t *testing.T, test func(*keyedRig)) {
 
 // send publishes the payload "KEY:N". What is not the key differs from message to message.
 func (r *keyedRig) send(key string, n int) {
-	id, topic := "key"+key, fmt.Sprint("topic", n)
+	id := "key" + key
+	topic := fmt.Sprint("topic", n)
 	if r.byTopic {
-		id, topic = fmt.Sprint("publisher", n%3), key
+		id = fmt.Sprint("publisher", n%3)
+		topic = key
 	}
 	if r.publishers[id] == nil {
 		r.publishers[id] = r.connect(id)
@@ -64,23 +66,32 @@ func keyOf(owners map[string]*client, member *client) string {
 
 func TestHashMovesOnlyTheKeysThatItMust(t *testing.T) {
 	eachHash(t, func(r *keyedRig) {
-		a, b := r.subscriber("a", everything, 1), r.subscriber("b", everything, 1)
+		a := r.subscriber("a", everything, 1)
+		b := r.subscriber("b", everything, 1)
 		before := r.owners(a, b)
 		c := r.subscriber("c", everything, 1)
-		shares := map[*client]int{}
+		names := map[*client]string{a: "a", b: "b", c: "c"}
+		keys := map[*client]int{}
 		for key, owner := range r.owners(a, b, c) {
-			shares[owner]++
-			r.equal("a key stays, or goes to the newcomer", owner == before[key] || owner == c, true)
+			keys[owner]++
+			if owner != before[key] && owner != c {
+				r.Fatalf("key %s moved from %s to %s, and not to the newcomer", key, names[before[key]], names[owner])
+			}
 		}
-		r.equal("each has a fair part", min(shares[a], shares[b], shares[c]) >= 10, true)
+		for member, name := range names {
+			r.atLeast("keys of "+name, keys[member], 10)
+		}
 		c.die()
-		r.equal("the keys go back", maps.Equal(r.owners(a, b), before), true)
+		for key, owner := range r.owners(a, b) {
+			r.equal("owner of key "+key+" once the newcomer has gone", names[owner], names[before[key]])
+		}
 	})
 }
 
 func TestKeyStaysWithItsMemberWhileUnacknowledged(t *testing.T) {
 	eachHash(t, func(r *keyedRig) {
-		old, newcomer := r.subscriber("old", everything, 1), r.subscriber("new", everything, 1)
+		old := r.subscriber("old", everything, 1)
+		newcomer := r.subscriber("new", everything, 1)
 		key := keyOf(r.owners(old, newcomer), newcomer)
 		newcomer.die()
 		r.send(key, 1)
@@ -102,9 +113,11 @@ func TestKeyStaysWithItsMemberWhileUnacknowledged(t *testing.T) {
 
 func TestFullMemberHoldsUpOnlyItsOwnKeys(t *testing.T) {
 	eachHash(t, func(r *keyedRig) {
-		full, free := r.subscriber("full", everything, 1, with(wire.ReceiveMaximum, 2)), r.subscriber("free", everything, 1)
+		full := r.subscriber("full", everything, 1, with(wire.ReceiveMaximum, 2))
+		free := r.subscriber("free", everything, 1)
 		owners := r.owners(full, free)
-		slow, quick := keyOf(owners, full), keyOf(owners, free)
+		slow := keyOf(owners, full)
+		quick := keyOf(owners, free)
 		for n := 1; n <= 4; n++ {
 			r.send(slow, n)
 			r.send(quick, n)
@@ -121,7 +134,8 @@ func TestFullMemberHoldsUpOnlyItsOwnKeys(t *testing.T) {
 
 func TestStickyKeepsItsMemberUntilThatGoes(t *testing.T) {
 	simulateEachVersion(t, config{Strategy: embedbroker.Sticky}, func(r *rig) {
-		first, pub := r.subscriber("first", everything, 1, with(wire.ReceiveMaximum, 1)), r.connect("pub")
+		first := r.subscriber("first", everything, 1, with(wire.ReceiveMaximum, 1))
+		pub := r.connect("pub")
 		pub.publishAll("t", 1, "0")
 		first.wantDrained("0")
 		var others []*client
@@ -145,17 +159,21 @@ func TestStickyKeepsItsMemberUntilThatGoes(t *testing.T) {
 
 func TestRandomUsesEveryMemberAndNoPattern(t *testing.T) {
 	simulate(t, wire.V5, config{Strategy: embedbroker.Random}, func(r *rig) {
-		a, b := r.subscriber("a", everything, 0), r.subscriber("b", everything, 0)
+		a := r.subscriber("a", everything, 0)
+		b := r.subscriber("b", everything, 0)
 		r.subscriber("away", everything, 0, persistent).disconnect()
 		r.connect("pub").publishAll("t", 0, numbers(0, 200)...)
-		gotA, gotB := payloads(a.drain()), payloads(b.drain())
+		gotA := payloads(a.drain())
+		gotB := payloads(b.drain())
 		r.equal("messages", len(gotA)+len(gotB), 200)
-		r.equal("both have a good part", min(len(gotA), len(gotB)) > 50, true)
+		r.above("messages of the member that got fewer", min(len(gotA), len(gotB)), 50)
 		adjacent := false
 		for n := range 199 {
 			adjacent = adjacent || slices.Contains(gotA, fmt.Sprint(n)) && slices.Contains(gotA, fmt.Sprint(n+1))
 		}
-		r.equal("one got two in a row", adjacent, true)
+		if !adjacent {
+			r.Fatalf("member a never got two messages in a row: %v", gotA)
+		}
 	})
 }
 
@@ -163,7 +181,8 @@ func TestEveryStrategyKeepsABacklogAndItsLimits(t *testing.T) {
 	for _, strategy := range embedbroker.Strategies() {
 		t.Run(string(strategy), func(t *testing.T) {
 			simulate(t, wire.V5, config{Strategy: strategy, MaxQueueBytes: smallQueues.MaxQueueBytes}, func(r *rig) {
-				sub, pub := r.subscriber("sub", everything, 1, persistent), r.connect("pub")
+				sub := r.subscriber("sub", everything, 1, persistent)
+				pub := r.connect("pub")
 				sent := pub.publishUntilHeld("t", 1)
 				sub.die()
 				pub.wantReleased(1)

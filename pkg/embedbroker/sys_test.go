@@ -21,7 +21,8 @@ func (c *client) values(prefix string) (all []string) {
 func TestSysCounters(t *testing.T) {
 	simulateEachVersion(t, config{}, func(r *rig) {
 		r.subscriber("away", "$share/g/t", 1, persistent).disconnect()
-		everything, pub := r.subscriber("all", "#", 0), r.connect("pub")
+		everything := r.subscriber("all", "#", 0)
+		pub := r.connect("pub")
 		pub.publish(retained(message("t", "12345", 1)))
 		r.advance(90 * time.Second)
 		got := map[string]string{}
@@ -30,14 +31,29 @@ func TestSysCounters(t *testing.T) {
 			r.equal("retain flag", m.Retain, true)
 		}
 		for topic, want := range map[string]string{
-			"uptime": "90 seconds", "clients/connected": "3", "clients/disconnected": "1", "clients/total": "4", "clients/maximum": "3",
-			"subscriptions/count": "3", "shared_subscriptions/count": "1", "retained messages/count": "1", "messages/received": "9",
-			"publish/messages/received": "1", "publish/messages/sent": "1", "publish/messages/dropped": "0", "publish/bytes/received": "5",
-			"connection/away/state": "0", "connection/pub/state": "1", "group/g/t/members": "1", "group/g/t/backlog": "1",
+			"uptime":                     "90 seconds",
+			"clients/connected":          "3",
+			"clients/disconnected":       "1",
+			"clients/total":              "4",
+			"clients/maximum":            "3",
+			"subscriptions/count":        "3",
+			"shared_subscriptions/count": "1",
+			"retained messages/count":    "1",
+			"messages/received":          "9",
+			"publish/messages/received":  "1",
+			"publish/messages/sent":      "1",
+			"publish/messages/dropped":   "0",
+			"publish/bytes/received":     "5",
+			"connection/away/state":      "0",
+			"connection/pub/state":       "1",
+			"group/g/t/members":          "1",
+			"group/g/t/backlog":          "1",
 		} {
 			r.equal(topic, got[topic], want)
 		}
-		r.equal("version", strings.HasPrefix(got["version"], "mq version "), true)
+		if version := got["version"]; !strings.HasPrefix(version, "mq version ") {
+			r.Fatalf(`version: got %q, want it to start with "mq version "`, version)
+		}
 		r.advance(time.Minute)
 		everything.wantPending("12345")
 	})
@@ -69,7 +85,8 @@ func TestConnectionState(t *testing.T) {
 		r.connect("x/+#%").die()
 		r.connect(strings.Repeat("long", 16380)).die()
 		r.equal("changes", watcher.values(prefix), []string{
-			"a/state=1", "a/state=0", "b/state=1", "b/state=0", "b/state=1", "b/state=0", "x%2F%2B%23%25/state=1", "x%2F%2B%23%25/state=0",
+			"a/state=1", "a/state=0", "b/state=1", "b/state=0", "b/state=1", "b/state=0", "x%2F%2B%23%25/state=1",
+			"x%2F%2B%23%25/state=0",
 		})
 		for n := range 50 {
 			r.connect(strconv.Itoa(n)).disconnect()
@@ -88,7 +105,8 @@ func TestGroupFigures(t *testing.T) {
 		member.die()
 		r.advance(time.Minute)
 		r.equal("$SYS", watcher.values(prefix), []string{"members=1", "connected=0", "backlog=5", "redeliveries=2"})
-		r.equal("Groups", r.broker.Groups(), []embedbroker.GroupStats{{Filter: "$share/g/jobs/+", Members: 1, Backlog: 5, Redelivered: 2}})
+		r.equal("Groups", r.broker.Groups(),
+			[]embedbroker.GroupStats{{Filter: "$share/g/jobs/+", Members: 1, Backlog: 5, Redelivered: 2}})
 		r.connect("member").disconnect()
 		r.equal("Groups", len(r.broker.Groups()), 0)
 	})

@@ -19,9 +19,9 @@ import (
 	"example.com/mq/pkg/embedbroker"
 )
 
-// A road is one way to reach a rig that listens. Its connections close without
+// A transport is one way to reach a rig that listens. Its connections close without
 // waiting for the broker, as a device's do.
-type road func(*rig) (dial func() net.Conn)
+type transport func(*rig) (dial func() net.Conn)
 
 func (r *rig) serveAlso(l net.Listener, err error) net.Addr {
 	r.Helper()
@@ -51,9 +51,9 @@ func overUnix(r *rig) func() net.Conn {
 }
 
 func overTLS(r *rig) func() net.Conn {
-	donor := httptest.NewTLSServer(nil)
-	donor.Close()
-	dial := r.dialer(r.serveAlso(tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: donor.TLS.Certificates})))
+	certSource := httptest.NewTLSServer(nil)
+	certSource.Close()
+	dial := r.dialer(r.serveAlso(tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: certSource.TLS.Certificates})))
 	return func() net.Conn { return tls.Client(dial(), &tls.Config{InsecureSkipVerify: true}) }
 }
 
@@ -74,7 +74,7 @@ func overWS(r *rig) func() net.Conn {
 	}
 }
 
-var roads = map[string]road{"TCP": overTCP, "Unix": overUnix, "TLS": overTLS, "WebSocket": overWS}
+var transports = map[string]transport{"TCP": overTCP, "Unix": overUnix, "TLS": overTLS, "WebSocket": overWS}
 
 func (r *rig) over(dial func() net.Conn) *client {
 	c := &client{rig: r, version: r.version, nc: dial()}
@@ -105,11 +105,15 @@ func (c *client) wantOnly(want []string) {
 }
 
 func TestReconnectingDeviceLosesNothing(t *testing.T) {
-	for name, road := range roads {
+	for name, transport := range transports {
 		t.Run(name, func(t *testing.T) {
 			r := listen(t, wire.V311, config{})
-			sub, dial := r.subscriber("sub", "t/#", 0), road(r)
-			sent := numbers(0, map[bool]int{true: 2000, false: 200}[name == "TCP"])
+			sub := r.subscriber("sub", "t/#", 0)
+			dial := transport(r)
+			sent := numbers(0, 200)
+			if name == "TCP" {
+				sent = numbers(0, 2000)
+			}
 			for _, payload := range sent {
 				device := r.over(dial)
 				device.send(deviceConnect())
@@ -125,22 +129,26 @@ func TestReconnectingDeviceLosesNothing(t *testing.T) {
 
 func TestDeviceThatAwaitsNoAnswerLosesNothing(t *testing.T) {
 	for name, c := range map[string]struct {
-		road    road
-		config  config
-		options []option
-		qos     byte
+		transport transport
+		config    config
+		options   []option
+		qos       byte
 	}{
-		"TCP":                  {road: overTCP},
-		"Unix":                 {road: overUnix},
-		"TLS":                  {road: overTLS},
-		"QoS 1":                {road: overTCP, qos: 1},
-		"a persistent session": {road: overTCP, options: []option{persistent}, qos: 1},
-		"TLS and a long token": {road: overTLS, options: []option{func(p *wire.Connect) { p.Password = make([]byte, 3000) }}},
-		"passwords":            {road: overTCP, config: config{Access: rules(nil), MaxPasswordChecks: 2}, options: []option{as("ann")}},
+		"TCP":                  {transport: overTCP},
+		"Unix":                 {transport: overUnix},
+		"TLS":                  {transport: overTLS},
+		"QoS 1":                {transport: overTCP, qos: 1},
+		"a persistent session": {transport: overTCP, options: []option{persistent}, qos: 1},
+		"TLS and a long token": {transport: overTLS, options: []option{func(p *wire.Connect) { p.Password = make([]byte, 3000) }}},
+		"passwords": {
+			transport: overTCP, config: config{Access: rules(nil), MaxPasswordChecks: 2}, options: []option{as("ann")},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := listen(t, wire.V5, c.config)
-			sub, dial, sent := r.subscriber("sub", "t/#", 0), c.road(r), numbers(0, 100) // within any listener's backlog
+			sub := r.subscriber("sub", "t/#", 0)
+			dial := c.transport(r)
+			sent := numbers(0, 100) // within any listener's backlog
 			for _, payload := range sent {
 				device := r.over(dial)
 				device.send(deviceConnect(c.options...), device.numbered(message("t/data", payload, c.qos)), &wire.Disconnect{})
@@ -169,7 +177,7 @@ func stuck() (c config, reached chan struct{}, release func()) {
 }
 
 func TestTakeoverFollowsWhatHasArrived(t *testing.T) {
-	for name, road := range roads {
+	for name, transport := range transports {
 		for ending, last := range map[string][]wire.Packet{"DISCONNECT": {&wire.Disconnect{}}, "silence": nil} {
 			t.Run(name+" and "+ending, func(t *testing.T) {
 				c, reached, release := stuck()
@@ -182,7 +190,8 @@ func TestTakeoverFollowsWhatHasArrived(t *testing.T) {
 					return nil
 				}
 				r := listen(t, wire.V5, c)
-				sub, dial := r.subscriber("sub", "t/#", 0), road(r)
+				sub := r.subscriber("sub", "t/#", 0)
+				dial := transport(r)
 				old := r.over(dial)
 				old.send(deviceConnect())
 				next[*wire.Connack](old)
@@ -215,7 +224,8 @@ func TestTakeoverFollowsWhatHasArrived(t *testing.T) {
 func TestTakeoverReadsOnPastBackPressure(t *testing.T) {
 	r := listen(t, wire.V311, config{MaxQueueBytes: 1 << 10})
 	sub := r.subscriber("sub", "t/#", 1, speaking(wire.V5), with(wire.ReceiveMaximum, 1))
-	device, sent := r.connect("device", will(message("t/will", "will", 1))), numbers(0, 200)
+	device := r.connect("device", will(message("t/will", "will", 1)))
+	sent := numbers(0, 200)
 	var burst []wire.Packet
 	for _, payload := range sent {
 		burst = append(burst, device.numbered(message("t/data", payload, 1)))
@@ -236,12 +246,12 @@ func TestReconnectingIsNoWayPastBackPressure(t *testing.T) {
 			device.send(deviceConnect())
 			err := device.fill(4)
 			if err != nil {
-				break // it has to wait
+				break // The broker makes this connection wait for its CONNACK.
 			}
 			device.send(burst...)
-			r.equal("the queue is bounded", queued() < 40<<20, true)
+			r.below("queued bytes", queued(), 40<<20)
 		}
-		r.equal("takeovers read on past the limit", queued() > 30<<20, true)
+		r.above("queued bytes, as takeovers read on past the limit", queued(), 30<<20)
 		r.wantDrops(nil)
 	})
 }
@@ -276,9 +286,20 @@ type proxiedConn struct {
 	awaitHeader func()
 }
 
-func (c proxiedConn) Read(b []byte) (int, error) { c.awaitHeader(); return c.Conn.Read(b) }
-func (c proxiedConn) RemoteAddr() net.Addr       { c.awaitHeader(); return c.Conn.RemoteAddr() }
-func (c proxiedConn) LocalAddr() net.Addr        { c.awaitHeader(); return c.Conn.LocalAddr() }
+func (c proxiedConn) Read(b []byte) (int, error) {
+	c.awaitHeader()
+	return c.Conn.Read(b)
+}
+
+func (c proxiedConn) RemoteAddr() net.Addr {
+	c.awaitHeader()
+	return c.Conn.RemoteAddr()
+}
+
+func (c proxiedConn) LocalAddr() net.Addr {
+	c.awaitHeader()
+	return c.Conn.LocalAddr()
+}
 
 type proxiedListener struct{ net.Listener }
 
@@ -316,10 +337,10 @@ func TestTakeoverOfASilentConnectionTakesNoTime(t *testing.T) {
 }
 
 func TestTakeoverEndsAFlood(t *testing.T) {
-	for name, road := range roads {
+	for name, transport := range transports {
 		t.Run(name, func(t *testing.T) {
 			r := listen(t, wire.V5, config{})
-			old := r.over(road(r))
+			old := r.over(transport(r))
 			old.send(deviceConnect())
 			next[*wire.Connack](old)
 			var flooding sync.WaitGroup
@@ -342,7 +363,8 @@ func TestTakeoverEndsAFlood(t *testing.T) {
 func TestSessionStaysConnectedThroughATakeover(t *testing.T) {
 	r := listen(t, wire.V5, config{})
 	r.subscriber("c", "t", 0, persistent)
-	pub, done := r.connect("pub"), make(chan struct{})
+	pub := r.connect("pub")
+	done := make(chan struct{})
 	var publishing sync.WaitGroup
 	publishing.Go(func() {
 		for {
@@ -363,19 +385,21 @@ func TestSessionStaysConnectedThroughATakeover(t *testing.T) {
 }
 
 func TestManyConnectionsAtOnceLeaveOne(t *testing.T) {
-	r := listen(t, wire.V5, config{Access: embedbroker.Access{Authenticate: func(context.Context, embedbroker.Credentials) (string, error) { return "", nil }}})
-	var rivals []*client
+	r := listen(t, wire.V5, config{
+		Access: embedbroker.Access{Authenticate: func(context.Context, embedbroker.Credentials) (string, error) { return "", nil }},
+	})
+	var clients []*client
 	for range 100 {
-		rivals = append(rivals, r.dial())
+		clients = append(clients, r.dial())
 	}
-	for i, c := range rivals {
-		c.send(deviceConnect(as(strconv.Itoa(i % 7)))) // so that they are not all in one line
+	for i, c := range clients {
+		c.send(deviceConnect(as(strconv.Itoa(i % 7)))) // The attempts of one user would wait for each other.
 	}
-	for _, c := range rivals {
+	for _, c := range clients {
 		r.equal("code", next[*wire.Connack](c).Code, wire.Success)
 	}
 	r.equal("connections", r.broker.Stats().Connections, 1)
-	r.equal("takeovers", r.refused(embedbroker.OpConnection, "session-taken-over"), len(rivals)-1)
+	r.equal("takeovers", r.refused(embedbroker.OpConnection, "session-taken-over"), len(clients)-1)
 }
 
 func TestHungCheckDoesNotKeepOutTheRetry(t *testing.T) {
@@ -398,7 +422,8 @@ func TestShutdownHandlesWhatADepartedClientSent(t *testing.T) {
 	c, reached, release := stuck()
 	defer release()
 	r := listen(t, wire.V311, c)
-	sub, device := r.subscriber("sub", "t/#", 0), r.connect("device")
+	sub := r.subscriber("sub", "t/#", 0)
+	device := r.connect("device")
 	device.send(message("t/stuck", "first", 0))
 	<-reached
 	device.send(message("t/data", "last", 0), &wire.Disconnect{})

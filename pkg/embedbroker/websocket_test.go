@@ -37,7 +37,9 @@ func TestWebSocketIsAByteStream(t *testing.T) {
 	for _, payload := range numbers(0, 3) {
 		stream = message("t", payload, 0).Append(stream, wire.V5)
 	}
-	for name, size := range map[string]int{"all in one frame": len(stream), "a frame for each byte": 1, "frames that straddle packets": 5} {
+	for name, size := range map[string]int{
+		"all in one frame": len(stream), "a frame for each byte": 1, "frames that straddle packets": 5,
+	} {
 		t.Run(name, func(t *testing.T) {
 			c, _ := overWebSocket(t, config{}, &wire.Connect{})
 			c.subscribe("t", 0)
@@ -57,7 +59,7 @@ func TestLargeMessageOverWebSocket(t *testing.T) {
 	payload := strings.Repeat("0123456789", 300_000)
 	c.subscribe("t", 0)
 	c.send(message("t", payload, 0))
-	c.equal("intact", string(c.receive().Payload) == payload, true)
+	c.equalBytes("payload", c.receive().Payload, []byte(payload))
 }
 
 func TestWebSocketClientIsToldWhyItEnds(t *testing.T) {
@@ -90,9 +92,9 @@ func TestWebSocketThatEndsWithoutDisconnectLeavesItsWill(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, ws := overWebSocket(t, config{}, &wire.Connect{Will: message("will", "gone", 0)})
-			heir := c.subscriber("heir", "will", 0)
+			watcher := c.subscriber("heir", "will", 0)
 			c.equal("ending", end(ws), nil)
-			c.equal("will", string(heir.receive().Payload), "gone")
+			c.equal("will", string(watcher.receive().Payload), "gone")
 		})
 	}
 }
@@ -123,11 +125,16 @@ func TestWebSocketOrigins(t *testing.T) {
 		t.Run(tc.origin+" to "+tc.listener, func(t *testing.T) {
 			r := newRig(t, wire.V5, config{})
 			ctx := context.WithValue(t.Context(), http.LocalAddrContextKey, &net.TCPAddr{IP: net.ParseIP(tc.listener)})
-			request, response := httptest.NewRequestWithContext(ctx, http.MethodGet, "http://broker.test:1883/", nil), httptest.NewRecorder()
+			request := httptest.NewRequestWithContext(ctx, http.MethodGet, "http://broker.test:1883/", nil)
+			response := httptest.NewRecorder()
 			request.Header.Set("Origin", tc.origin)
 			r.broker.Handler(tc.allowed...).ServeHTTP(response, request)
 			// A request that gets past the check is then found to be no WebSocket.
-			r.equal("status", response.Code, map[bool]int{true: http.StatusUpgradeRequired, false: http.StatusForbidden}[tc.want])
+			status := http.StatusForbidden
+			if tc.want {
+				status = http.StatusUpgradeRequired
+			}
+			r.equal("status", response.Code, status)
 		})
 	}
 }
