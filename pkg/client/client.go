@@ -39,6 +39,8 @@ type Client struct {
 	clientID         string
 	subscriptions    map[string]granted
 	requests         int // subscribes and unsubscribes that are under way
+	requestCalls     int // calls of Subscribe and Unsubscribe, even those that wait for a connection
+	stalledPublishes int // see watchForStall
 	inbox            inbox
 	outbox           outbox
 	closing          bool  // Shutdown or Close has been called

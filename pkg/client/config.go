@@ -77,6 +77,14 @@ type Config struct {
 	// MaxInFlight is how many publishes may await a verdict, where the broker does
 	// not ask for fewer. Zero means 1024, or 20 at QoS 2 on MQTT 3.
 	MaxInFlight uint16
+	// MaxUnread is for an application that may not call Receive while it waits for the broker.
+	// The client reads 1 MiB ahead of Receive, and further only to find a reply. With MaxUnread,
+	// it reads on while a Subscribe, an Unsubscribe, a verdict or a blocked Publish is awaited,
+	// until this many bytes of deliveries are unread. It then drops the connection, and ends
+	// with [ErrInboxFull]. The least is 1 MiB, and the last message may go over it.
+	//
+	// With zero the client stops at 32 MiB, and the reply waits until the application receives.
+	MaxUnread int
 
 	// Connect holds the rarer properties of each CONNECT. MQTT 5 only.
 	Connect ConnectProperties
@@ -162,6 +170,8 @@ func (c *Config) check() error {
 		return fmt.Errorf("a keep-alive of %v is over MQTT's limit of 65535 seconds", c.KeepAlive)
 	case c.ReplyTimeout < 0:
 		return errors.New("a reply timeout cannot be negative")
+	case c.MaxUnread != 0 && c.MaxUnread < inboxLimit:
+		return fmt.Errorf("the limit on unread deliveries is %d bytes, but must be at least 1 MiB", c.MaxUnread)
 	case c.WillDelay < 0:
 		return errors.New("a will delay cannot be negative")
 	case c.Will != nil && c.Will.Properties.TopicAlias != 0:

@@ -37,6 +37,8 @@ type connection struct {
 	awaitingPuback map[uint16]uint64
 	// splitSubscribes has the last packet of each Subscribe that took several, until it is answered.
 	splitSubscribes map[*request]struct{}
+	// unanswered has each request whose reply is awaited and has not been read, by packet identifier.
+	unanswered map[uint16]*request
 }
 
 // negotiate connects, choosing the version unless the application or an earlier
@@ -77,6 +79,7 @@ func (c *Client) handshake(ctx context.Context, s *server, v Version, resume boo
 		return nil, err
 	}
 	conn := &connection{server: s, version: v, failed: make(chan error, 1), awaitingPuback: map[uint16]uint64{}, splitSubscribes: map[*request]struct{}{}}
+	conn.unanswered = map[uint16]*request{}
 	conn.link = newLink(nc, c, conn)
 	conn.paho = paho.NewClient(paho.ClientConfig{
 		Conn:        conn.link,

@@ -22,6 +22,9 @@ var (
 	// ErrHungUp is in the chain of an error when the broker closed the connection and
 	// gave no reason. On MQTT 3 that is also how it refuses a publish.
 	ErrHungUp = errors.New("it hung up")
+	// ErrInboxFull is in the chain of an error when the client has ended because a reply
+	// was behind more unread deliveries than [Config.MaxUnread] allows.
+	ErrInboxFull = errors.New("too many deliveries are unread")
 	// ErrNoQoS2 is in the chain of an error when the broker answered a publish at QoS 2 as
 	// one at QoS 1, as RabbitMQ does on MQTT 3. The client ends, and does not send it again.
 	ErrNoQoS2 = errors.New("the broker has no QoS 2: it answered with a PUBACK, and so has probably published the message at QoS 1")

@@ -71,8 +71,8 @@ func (l *link) nextPacket() (wire.Packet, error) {
 			continue
 		}
 		l.gated.Store(true)
-		if !l.client.awaitInboxRoom(l.conn) {
-			return nil, context.Cause(l.writable)
+		if err := l.client.awaitInboxRoom(l.conn); err != nil {
+			return nil, err
 		}
 		l.lastHeard.Store(int64(l.age()))
 		l.gated.Store(false)

@@ -89,6 +89,10 @@ func (c *Client) Publish(ctx context.Context, m Message) (*Receipt, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
+	if c.config.MaxUnread > 0 {
+		stop := c.watchForStall()
+		defer stop()
+	}
 	if c.publishing.Acquire(ctx, 1) != nil {
 		return nil, context.Cause(ctx)
 	}

@@ -10,14 +10,8 @@ import (
 	"example.com/mq/internal/mqtt/wire"
 )
 
-const (
-	// inboxLimit is how far the client reads ahead of Receive.
-	inboxLimit = 1 << 20
-	// inboxLimitWhileAsking applies while a reply from the broker is awaited,
-	// because the reply may be behind deliveries that nobody is receiving yet.
-	inboxLimitWhileAsking = 32 << 20
-	deliveryOverhead      = 256
-)
+// deliveryOverhead is what a delivery takes in the inbox besides its topic, payload and properties.
+const deliveryOverhead = 256
 
 // A Delivery is a message that the broker sent.
 type Delivery struct {
@@ -48,6 +42,7 @@ type Delivery struct {
 type inbox struct {
 	unread      deque.Deque[*Delivery]
 	unreadBytes int
+	discarding  bool // StopReceiving has been called
 	unacked     deque.Deque[*Delivery]
 	// A QoS 2 delivery is unanswered until its PUBREC is sent, and then unreleased
 	// until its PUBREL comes. Both last as long as the session, because the broker
@@ -64,9 +59,10 @@ type inbox struct {
 // returned even if ctx has ended. One that the broker repeats on the same connection,
 // before it is acknowledged, is returned once.
 //
-// The client reads only so far ahead of Receive, and the broker's replies wait
+// The client reads only so far ahead of Receive, and the broker's replies come
 // behind unread deliveries. So under heavy traffic, keep receiving while you
-// wait for a receipt or a subscription.
+// wait for a receipt or a subscription. If you cannot, set [Config.MaxUnread].
+// If you want no more deliveries, call [Client.StopReceiving].
 func (c *Client) Receive(ctx context.Context) (*Delivery, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -82,6 +78,18 @@ func (c *Client) Receive(ctx context.Context) (*Delivery, error) {
 		c.changed.Broadcast()
 	}
 	return d, nil
+}
+
+// StopReceiving drops the deliveries that are unread and all that come later, so that
+// no reply can wait behind them. They are not acknowledged, and so a session that
+// outlives the client keeps them. Those that were received can still be acknowledged.
+// From then on, Receive returns only when its context or the client ends.
+func (c *Client) StopReceiving() {
+	c.update(func() {
+		c.inbox.discarding = true
+		c.inbox.unread.Clear()
+		c.inbox.unreadBytes = 0
+	})
 }
 
 // Buffered returns how many deliveries Receive can return without waiting.
@@ -151,7 +159,7 @@ func (c *Client) accept(conn *connection, d *Delivery) {
 	defer c.mu.Unlock()
 	in := &c.inbox
 	d.MidSubscribe = len(conn.splitSubscribes) > 0
-	if d.QoS == 2 && c.absorbRepeat(d) || c.closing {
+	if d.QoS == 2 && c.absorbRepeat(d) || c.closing || in.discarding {
 		return
 	}
 	switch d.QoS {
@@ -247,30 +255,6 @@ func newDelivery(p *wire.Publish) *Delivery {
 		}
 	}
 	return d
-}
-
-// inboxLimitMidSubscribe makes room for the retained messages of a split subscribe's first
-// packets. Its last SUBACK is behind them, and its caller may not be receiving yet.
-const inboxLimitMidSubscribe = 256 << 20
-
-// awaitInboxRoom runs before each read from the network. It gives up when the
-// link has failed, so that a full inbox does not keep the client from reconnecting.
-func (c *Client) awaitInboxRoom(conn *connection) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	writable := conn.link.writable
-	err := c.await(writable, func() bool {
-		limit := inboxLimit
-		// After a failure, the reply that is awaited is the broker's reason.
-		if c.requests > 0 || len(c.outbox.pending) > 0 || writable.Err() != nil {
-			limit = inboxLimitWhileAsking
-		}
-		if len(conn.splitSubscribes) > 0 {
-			limit = inboxLimitMidSubscribe
-		}
-		return c.conn != conn || c.closing || c.inbox.unreadBytes < limit
-	})
-	return err == nil
 }
 
 // forgetSession drops what the broker will never send again.

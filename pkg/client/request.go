@@ -67,6 +67,8 @@ func (p pipeline) Append(dst []byte, v wire.Version) []byte {
 // request makes a subscribe or unsubscribe. With Fallbacks, one that loses its
 // connection is made again on the next.
 func (c *Client) request(ctx context.Context, ask func(*connection) error) error {
+	c.update(func() { c.requestCalls++ })
+	defer c.update(func() { c.requestCalls-- })
 	var conn *connection
 	for outages := 1; ; outages++ {
 		var err error
@@ -87,6 +89,9 @@ func (c *Client) exchange(ctx context.Context, conn *connection, requests []*req
 		c.requests--
 		for _, r := range requests {
 			delete(conn.splitSubscribes, r)
+			if conn.unanswered[*r.packetID] == r { // another request may have the identifier by now
+				delete(conn.unanswered, *r.packetID)
+			}
 		}
 	})
 	spareIDs := wire.MaxInFlight - conn.window(1, c.config.MaxInFlight)
@@ -127,21 +132,21 @@ func (c *Client) sendRequests(conn *connection, requests pipeline) error {
 		} else if err != nil {
 			return err
 		}
+		conn.unanswered[*r.packetID] = r
 	}
 	if last := requests[len(requests)-1]; len(requests) > 1 && last.op == OpSubscribe {
 		conn.splitSubscribes[last] = struct{}{}
 	}
+	c.changed.Broadcast() // the reader may go further now, to find the replies
 	conn.link.send(requests, false)
 	return nil
 }
 
-// noteSuback keeps [Delivery.MidSubscribe] in step with the order of arrival.
-func (conn *connection) noteSuback(id uint16) {
-	for last := range conn.splitSubscribes {
-		if *last.packetID == id {
-			delete(conn.splitSubscribes, last)
-		}
-	}
+// noteReply runs as a SUBACK or an UNSUBACK is read, which keeps [Delivery.MidSubscribe]
+// and the limit of the inbox in step with the order of arrival.
+func (conn *connection) noteReply(id uint16) {
+	delete(conn.splitSubscribes, conn.unanswered[id])
+	delete(conn.unanswered, id)
 }
 
 // take checks a reply, and passes its codes on.

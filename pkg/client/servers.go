@@ -91,7 +91,7 @@ func (r *roster) newRound(without *server) {
 func (r *roster) goesOn(err error) bool {
 	refusal, isRefusal := errors.AsType[*RefusedError](err)
 	if !isRefusal {
-		return !errors.Is(err, ErrAuthChallenge) && !errors.Is(err, ErrNoQoS2)
+		return !errors.Is(err, ErrAuthChallenge) && !errors.Is(err, ErrNoQoS2) && !errors.Is(err, ErrInboxFull)
 	}
 	r.referred = refusal.referred
 	if refusal.Op == OpSubscribe { // one that was granted before; NATS refuses it while it elects a leader

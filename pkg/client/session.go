@@ -99,8 +99,8 @@ func (h sessionHook) PacketReceived(packet *packets.ControlPacket, deliveries ch
 		if err = c.checkAck(packet); err != nil {
 			return
 		}
-		if packet.Type == packets.SUBACK {
-			h.conn.noteSuback(packet.PacketID())
+		if packet.Type == packets.SUBACK || packet.Type == packets.UNSUBACK {
+			h.conn.noteReply(packet.PacketID())
 		}
 		err = h.SessionManager.PacketReceived(packet, deliveries)
 		c.settle(h.conn, packet)
