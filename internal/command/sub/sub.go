@@ -187,7 +187,7 @@ func (r *run) receive(ctx context.Context) error {
 		} else {
 			finish(errWritten)
 		}
-		r.discardAll()
+		r.client.StopReceiving()
 	}()
 
 	if err := r.subscribe(ctx); err != nil {

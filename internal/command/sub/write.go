@@ -114,13 +114,3 @@ func (r *run) commit(b *batch) error {
 	b.held, b.toAck, b.toHold, b.toRemove = append(b.held, b.toHold...), b.toAck[:0], nil, nil
 	return nil
 }
-
-// discardAll keeps reading, and acknowledges nothing, so that the replies that
-// are still awaited cannot be stuck behind unread messages.
-func (r *run) discardAll() {
-	for {
-		if _, err := r.client.Receive(context.Background()); err != nil {
-			return
-		}
-	}
-}

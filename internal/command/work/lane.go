@@ -16,6 +16,19 @@ const parting = 5 * time.Second
 
 var errNoAnswer = errors.New("the broker did not answer")
 
+// maxUnread bounds the messages that wait for a job while the job waits for a reply that is behind them.
+const maxUnread = 512 << 20
+
+var errInboxFull = fmt.Errorf("the broker's reply is behind more than %d MiB of messages; use MQTT 5 and QoS 1, so that it holds them back", maxUnread>>20)
+
+// explainFullInbox replaces the client's error for a full inbox with one that says what to do.
+func explainFullInbox(err error) error {
+	if errors.Is(err, client.ErrInboxFull) {
+		return errInboxFull
+	}
+	return err
+}
+
 // A lane is one connection, and the jobs for its messages.
 type lane struct {
 	*worker
@@ -25,7 +38,6 @@ type lane struct {
 	running, unacknowledged chan struct{}
 
 	client             *client.Client // nil if it never connected
-	intake             intake
 	log                *debuglog.Log
 	offline, published atomic.Bool
 	granted            byte
@@ -50,24 +62,22 @@ func (l *lane) connect(ctx context.Context) (err error) {
 	if config.ReceiveMaximum = uint16(cap(l.unacknowledged)); l.slot > 1 && config.ClientID != "" {
 		config.ClientID += fmt.Sprint("-slot", l.slot)
 	}
+	config.MaxUnread = maxUnread
 	l.outages.follow(l, config)
 	if l.NewLog != nil {
 		l.log = l.NewLog()
 		own.Wrap(l.log.Tap)
 	}
 	l.client, err = own.Dial(ctx)
-	l.intake.client = l.client
 	return err
 }
 
 func (l *lane) subscribe(ctx context.Context) error {
-	return l.intake.await(func() error {
-		grants, err := l.client.Subscribe(ctx, client.Subscription{Filter: l.Filter.String(), QoS: l.QoS, ID: l.SubscriptionID})
-		if err == nil {
-			l.subscribed, l.granted = true, grants[0].QoS
-		}
-		return err
-	})
+	grants, err := l.client.Subscribe(ctx, client.Subscription{Filter: l.Filter.String(), QoS: l.QoS, ID: l.SubscriptionID})
+	if err == nil {
+		l.subscribed, l.granted = true, grants[0].QoS
+	}
+	return explainFullInbox(err)
 }
 
 func (l *lane) run() {
@@ -86,7 +96,7 @@ func (l *lane) run() {
 func (l *lane) startJobs(started chan<- job) {
 	defer close(started)
 	for l.acquire(l.unacknowledged) && l.acquire(l.running) {
-		d, err := l.intake.next(l.taking)
+		d, err := l.client.Receive(l.taking)
 		if err != nil {
 			if l.taking.Err() == nil {
 				l.fail(err)
@@ -211,8 +221,10 @@ func (l *lane) leaveUndone(d *client.Delivery) {
 
 func (l *lane) leave() error {
 	l.leaveGroup()
-	for _, d := range l.intake.rest() {
-		l.leaveUndone(d)
+	for range l.client.Buffered() {
+		if d, err := l.client.Receive(l.taking); err == nil {
+			l.leaveUndone(d)
+		}
 	}
 	if err := l.client.Err(); err != nil {
 		return err

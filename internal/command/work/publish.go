@@ -16,14 +16,7 @@ const publishTries = 3
 func (l *lane) publish(m client.Message) (unheard bool, err error) {
 	l.published.Store(true)
 	for range publishTries {
-		err = l.intake.await(func() error {
-			receipt, err := l.client.Publish(l.alive, m)
-			if err == nil {
-				err = receipt.Wait(l.alive)
-			}
-			unheard = err == nil && receipt.Unmatched()
-			return err
-		})
+		unheard, err = l.publishOnce(m)
 		if !l.mayPass(err) {
 			break
 		}
@@ -32,6 +25,14 @@ func (l *lane) publish(m client.Message) (unheard bool, err error) {
 		err = errCutShort
 	}
 	return unheard, err
+}
+
+func (l *lane) publishOnce(m client.Message) (unheard bool, err error) {
+	receipt, err := l.client.Publish(l.alive, m)
+	if err == nil {
+		err = receipt.Wait(l.alive)
+	}
+	return err == nil && receipt.Unmatched(), explainFullInbox(err)
 }
 
 // respond publishes a job's output, if its message asks for that. The sender chose

@@ -169,6 +169,7 @@ func (w *worker) each(lanes []*lane, step func(*lane, context.Context) error) er
 // fail drains, and makes err the outcome. One that comes later is only told,
 // and only once, since every slot may meet it.
 func (w *worker) fail(err error) {
+	err = explainFullInbox(err)
 	if _, told := w.told.LoadOrStore(err.Error(), nil); !told && !w.failure.CompareAndSwap(nil, &err) {
 		w.Warn("%v", err)
 	}
