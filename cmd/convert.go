@@ -1,22 +1,16 @@
 package cmd
 
 import (
-	"bufio"
-	"cmp"
-	"strings"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/access/artemis"
-	"example.com/mq/internal/text/textfile"
-	"example.com/mq/internal/ui"
+	"example.com/mq/internal/command/convert"
 )
 
 type convertOptions struct {
 	*streams
-	to, from, client string
-	clientUsed       bool
+	convert.Options
+	to, from string
 }
 
 func newConvert(io *streams) *cobra.Command {
@@ -42,104 +36,48 @@ Exits 0, or 2 on bad usage or input.`,
 	flags := command.Flags()
 	flags.Var(choice(&o.to, "artemis", "artemis-security"), "to", "the `form` to write: artemis or artemis-security")
 	flags.Var(choice(&o.from, "artemis"), "from", "the `form` to read: artemis")
-	flags.StringVar(&o.client, "client", "", "the client `id`, which names the queue of a filter that is not shared")
+	flags.StringVar(&o.ClientID, "client", "", "the client `id`, which names the queue of a filter that is not shared")
 	return command
 }
 
 func (o *convertOptions) run(flags *pflag.FlagSet, args []string) error {
+	switch {
+	case o.from != "":
+		o.Conversion = convert.ToFilters
+	case o.to == "artemis-security":
+		o.Conversion = convert.ToSecurity
+	default:
+		o.Conversion = convert.ToAddresses
+	}
+	o.Args = args
+	if err := o.check(flags); err != nil {
+		return err
+	}
+	o.Streams = o.standard()
+	result, err := convert.Run(o.Options)
+	if err == nil && result.Invalid {
+		return statusInvalid
+	}
+	return err
+}
+
+func (o *convertOptions) check(flags *pflag.FlagSet) error {
 	if err := exclusive(flags, "to", "from"); err != nil {
 		return err
 	}
-	out := bufio.NewWriter(o.out)
-	var err error
 	switch {
 	case o.to == "" && o.from == "":
-		err = usagef("give --to artemis, --from artemis or --to artemis-security")
-	case flags.Changed("client") && o.to != "artemis":
-		err = usagef("--client works only with --to artemis")
-	case flags.Changed("client") && o.client == "":
-		err = usagef("--client needs an id that is not empty")
-	case o.to == "artemis-security":
-		err = o.writeSettings(args, out)
-	case len(args) == 0 && o.from != "":
-		err = usagef("give an address, such as 'plant.*.state'")
-	case len(args) == 0:
-		err = usagef("give a filter, such as 'plant/#'; a # needs its quotes")
-	case o.from != "":
-		err = o.writeEach(args, out, filterColumns)
-	default:
-		if err = o.writeEach(args, out, o.nameColumns); err == nil && o.client != "" && !o.clientUsed {
-			o.err.Warn("--client changes nothing here: the queue of a shared filter is named after its group")
-		}
+		return usagef("give --to artemis, --from artemis or --to artemis-security")
+	case flags.Changed("client") && o.Conversion != convert.ToAddresses:
+		return usagef("--client works only with --to artemis")
+	case flags.Changed("client") && o.ClientID == "":
+		return usagef("--client needs an id that is not empty")
+	case o.Conversion == convert.ToSecurity && len(o.Args) != 1:
+		return usagef("--to artemis-security takes one file, not %d", len(o.Args))
+	case o.Conversion == convert.ToFilters && len(o.Args) == 0:
+		return usagef("give an address, such as 'plant.*.state'")
+	case len(o.Args) == 0:
+		return usagef("give a filter, such as 'plant/#'; a # needs its quotes")
 	}
-	return cmp.Or(ui.Flush(out), err)
-}
-
-// writeEach writes a line for each valid argument, and reports the others.
-func (o *convertOptions) writeEach(args []string, out *bufio.Writer, convert func(string) ([]string, error)) (result error) {
-	for _, arg := range args {
-		columns, err := convert(arg)
-		if err != nil {
-			o.err.Error(err)
-			result = statusInvalid
-			continue
-		}
-		if o.out.Terminal {
-			for i := range columns {
-				columns[i] = ui.Escape(columns[i])
-			}
-		}
-		out.WriteString(strings.Join(columns, "\t") + "\n")
-	}
-	return result
-}
-
-func filterColumns(address string) ([]string, error) {
-	f, err := artemis.Filter(address)
-	return []string{f.String()}, err
-}
-
-func (o *convertOptions) nameColumns(filter string) ([]string, error) {
-	f, err := artemis.Parse(filter)
-	if err == nil {
-		err = artemis.CheckNames(f, o.client)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if caveat := artemis.Caveat(f); caveat != "" {
-		o.err.Warn("%s", caveat)
-	}
-	o.clientUsed = o.clientUsed || !f.Shared()
-	if queue := artemis.Queue(f, o.client); queue != "" {
-		return []string{artemis.Address(f), queue}, nil
-	}
-	return []string{artemis.Address(f)}, nil
-}
-
-func (o *convertOptions) writeSettings(args []string, out *bufio.Writer) error {
-	if len(args) != 1 {
-		return usagef("--to artemis-security takes one file, not %d", len(args))
-	}
-	read := textfile.Read
-	if args[0] == "-" {
-		read = func(string) (*textfile.File, error) { return textfile.From("standard input", o.in) }
-	}
-	file, err := read(args[0])
-	if err != nil {
-		return err
-	}
-	settings, err := artemis.SecuritySettings(file)
-	if err != nil {
-		return err
-	}
-	warnings, err := artemis.ReviewFile(file)
-	for _, warning := range warnings {
-		o.err.Warn("%v", warning.Err())
-	}
-	if o.out.Terminal {
-		settings = ui.EscapeBlock(settings)
-	}
-	out.WriteString(settings)
-	return err
+	return nil
 }

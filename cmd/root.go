@@ -3,7 +3,6 @@
 package cmd
 
 import (
-	"bufio"
 	"log/slog"
 	"os"
 	"slices"
@@ -13,7 +12,6 @@ import (
 
 	"example.com/mq/internal/connect/debuglog"
 	"example.com/mq/internal/process/version"
-	"example.com/mq/internal/text/lines"
 	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 )
@@ -61,17 +59,6 @@ func (s *streams) livePacketLog() *debuglog.Log {
 	log := s.packetLog()
 	log.Live = true
 	return log
-}
-
-// topicList returns the arguments or, when there are none, standard input.
-func (s *streams) topicList(args []string, out *bufio.Writer) *lines.List {
-	if len(args) > 0 {
-		return lines.FromArgs(args)
-	}
-	if ui.IsTerminal(s.in) {
-		s.err.Status("Type topics, one a line. Ctrl-D ends them.")
-	}
-	return lines.FromFile("standard input", lines.FlushBeforeRead(s.in, out), s.err.Warn)
 }
 
 // Main runs mq with the process's arguments, and returns its exit status.

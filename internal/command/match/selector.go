@@ -1,9 +1,6 @@
-// Package match runs a list of topics past some filters, as grep does with lines.
 package match
 
 import (
-	"encoding/json"
-	"io"
 	"slices"
 
 	"example.com/mq/internal/mqtt/dialect"
@@ -11,61 +8,66 @@ import (
 	"example.com/mq/pkg/match"
 )
 
-// A Sieve selects the topics that match any of its filters.
-type Sieve struct {
-	Filters []match.Filter
-	Like    *dialect.Dialect
-	Invert  bool // select the topics that match none
-	// OnlySelected lets Run leap over other valid topics, without a visit or a count.
-	OnlySelected bool
-	// Visit gets each valid topic, and returns whether to go on.
-	Visit func(topic string, selected bool) bool
-	// Invalid gets the error for each other one. Neither may keep what it gets.
-	Invalid func(error)
+// A visitFunc gets each valid topic, and returns whether to go on. It must not keep
+// the topic, whose memory the next block of input overwrites.
+type visitFunc func(topic string, selected bool) bool
+
+// A selector goes through a list of topics, and decides which are selected.
+type selector struct {
+	filters []match.Filter
+	like    *dialect.Dialect
+	invert  bool // select the topics that match no filter
+	// maySkip lets run pass over valid topics that are not selected, without visiting or counting them.
+	maySkip bool
+	visit   visitFunc
+	// report gets the error for each invalid topic. Like visit, it must not keep what it gets.
+	report func(error)
 }
 
-// A Tally counts the topics of a run.
-type Tally struct{ Selected, Rejected, Invalid int }
+// counts says how many topics of each kind a run saw.
+type counts struct{ selected, rejected, invalid int }
 
-// Run sifts the topics.
-func (s *Sieve) Run(topics *lines.List) (Tally, error) {
-	var tally Tally
-	matches, needed := anyOf(s.Filters), s.neededBytes()
+func (s *selector) run(topics *lines.List) (counts, error) {
+	var n counts
+	matches := anyOf(s.filters)
+	needed := s.neededBytes()
 	for block := range topics.Blocks {
 		// A newline is legal in a topic, so a block that is valid as one topic has
 		// only valid lines.
-		valid := !s.Like.LimitsNames() && match.CheckTopic(block.Text) == nil
-		landmark := rareByte(needed, block.Text)
+		allValid := !s.like.LimitsNames() && match.CheckTopic(block.Text) == nil
+		rare := rareByte(needed, block.Text)
 		for {
-			if valid && landmark != "" {
-				block.SkipTo(landmark)
+			if allValid && rare != "" {
+				block.SkipTo(rare)
 			}
 			line, found := block.Next()
 			if !found {
 				break
 			}
-			if !valid {
-				if err := s.Like.CheckTopic(line.Text); err != nil {
-					tally.Invalid++
-					s.Invalid(topics.Locate(line, err))
+			if !allValid {
+				if err := s.like.CheckTopic(line.Text); err != nil {
+					n.invalid++
+					s.report(topics.Locate(line, err))
 					continue
 				}
 			}
-			selected := matches(line.Text) != s.Invert
+			selected := matches(line.Text) != s.invert
 			if selected {
-				tally.Selected++
+				n.selected++
 			} else {
-				tally.Rejected++
+				n.rejected++
 			}
-			if !s.Visit(line.Text, selected) {
-				return tally, nil
+			more := s.visit(line.Text, selected)
+			if !more {
+				return n, nil
 			}
 		}
 	}
-	return tally, topics.Err()
+	return n, topics.Err()
 }
 
-// anyOf uses an index once there are too many filters to try one by one.
+// anyOf returns a test for a match with any of the filters. It uses an index once
+// there are too many to try one by one.
 func anyOf(filters []match.Filter) func(topic string) bool {
 	const few = 4
 	if len(filters) == 1 {
@@ -81,21 +83,4 @@ func anyOf(filters []match.Filter) func(topic string) bool {
 		index.Set(f, struct{}{})
 	}
 	return func(topic string) bool { return len(index.AppendMatches(nil, topic)) > 0 }
-}
-
-// JSON returns a function that writes one line of JSON for a filter and a topic.
-// Errors are left to w, which must keep them as a bufio.Writer does.
-func JSON(w io.Writer) func(match.Filter, string) {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return func(f match.Filter, topic string) {
-		e := f.Explain(topic)
-		_ = encoder.Encode(struct {
-			Filter string      `json:"filter"`
-			Topic  string      `json:"topic"`
-			Match  bool        `json:"match"`
-			Reason string      `json:"reason"`
-			Cause  match.Cause `json:"cause,omitempty"`
-		}{f.String(), topic, e.Match, e.Reason, e.Cause})
-	}
 }

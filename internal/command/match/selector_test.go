@@ -1,4 +1,4 @@
-package match_test
+package match
 
 import (
 	"bytes"
@@ -11,15 +11,15 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	matchcmd "example.com/mq/internal/command/match"
 	"example.com/mq/internal/mqtt/dialect"
 	"example.com/mq/internal/text/lines"
 	"example.com/mq/pkg/match"
 )
 
-func TestLeapingChangesNoResult(t *testing.T) {
+func TestSkippingChangesNoResult(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	level := func() string { // the later ones are rare
+	level := func() string {
+		// The lesser of two random indexes makes the later levels rare.
 		levels := []string{"a", "ab", "b", "", "é", "line7", "$s"}
 		return levels[min(random.IntN(len(levels)), random.IntN(len(levels)))]
 	}
@@ -32,21 +32,25 @@ func TestLeapingChangesNoResult(t *testing.T) {
 	}
 	list.WriteString("line7/é")
 	for _, filter := range []string{"line7/#", "+/line7", "$share/xyz/é/+/#", "+/é/a", "$s/+", "a/b", "#", "absent/+", "line7/é"} {
-		run := func(leap bool) (events []string) {
-			sieve := matchcmd.Sieve{
-				Filters: []match.Filter{match.MustParse(filter)}, Like: dialect.Standard, OnlySelected: leap,
-				Invalid: func(err error) { events = append(events, err.Error()) },
-				Visit: func(topic string, selected bool) bool {
+		run := func(maySkip bool) (events []string) {
+			s := selector{
+				filters: []match.Filter{match.MustParse(filter)},
+				like:    dialect.Standard,
+				maySkip: maySkip,
+				report:  func(err error) { events = append(events, err.Error()) },
+				visit: func(topic string, selected bool) bool {
 					if selected {
 						events = append(events, strings.Clone(topic))
 					}
 					return true
 				},
 			}
-			tally, err := sieve.Run(lines.FromFile("topics", iotest.HalfReader(strings.NewReader(list.String())), t.Errorf))
-			return append(events, fmt.Sprint(tally.Selected, tally.Invalid, err))
+			n, err := s.run(lines.FromFile("topics", iotest.HalfReader(strings.NewReader(list.String())), t.Errorf))
+			return append(events, fmt.Sprint(n.selected, n.invalid, err))
 		}
-		if want, got := run(false), run(true); !slices.Equal(want, got) {
+		want := run(false)
+		got := run(true)
+		if !slices.Equal(want, got) {
 			t.Errorf("%s: %s", filter, cmp.Diff(want, got))
 		}
 	}
@@ -54,18 +58,21 @@ func TestLeapingChangesNoResult(t *testing.T) {
 
 func BenchmarkMillionLines(b *testing.B) {
 	var topics bytes.Buffer
+	places := []string{"factory", "home", "office"}
+	sensors := []string{"temperature", "door", "humidity", "power"}
 	for i := range 1_000_000 {
-		fmt.Fprintf(&topics, "%s/site%d/line%d/%s\n", []string{"factory", "home", "office"}[i%3], i%7, i%100, []string{"temperature", "door", "humidity", "power"}[i%4])
+		fmt.Fprintf(&topics, "%s/site%d/line%d/%s\n", places[i%3], i%7, i%100, sensors[i%4])
 	}
-	sieve := matchcmd.Sieve{
-		Filters: []match.Filter{match.MustParse("factory/+/+/temperature")},
-		Like:    dialect.Standard,
-		Visit:   func(string, bool) bool { return true },
+	s := selector{
+		filters: []match.Filter{match.MustParse("factory/+/+/temperature")},
+		like:    dialect.Standard,
+		visit:   func(string, bool) bool { return true },
 	}
 	b.SetBytes(int64(topics.Len()))
 	for b.Loop() {
-		if tally, err := sieve.Run(lines.FromFile("topics", bytes.NewReader(topics.Bytes()), b.Errorf)); err != nil || tally.Selected != 83_334 {
-			b.Fatal(tally, err)
+		n, err := s.run(lines.FromFile("topics", bytes.NewReader(topics.Bytes()), b.Errorf))
+		if err != nil || n.selected != 83_334 {
+			b.Fatal(n, err)
 		}
 	}
 }

@@ -7,13 +7,15 @@ import (
 	"example.com/mq/pkg/match"
 )
 
-// neededBytes returns bytes that every selected topic holds, so that a line without
-// one of them needs no look.
-func (s *Sieve) neededBytes() (needed []byte) {
-	if !s.OnlySelected || s.Invert || len(s.Filters) != 1 {
+// Most lines of a long list match nothing. A search for one rare byte of the filter
+// passes over them much faster than matching each would.
+
+// neededBytes returns bytes that every selected topic holds, or nil if no line may be skipped.
+func (s *selector) neededBytes() (needed []byte) {
+	if !s.maySkip || s.invert || len(s.filters) != 1 {
 		return nil
 	}
-	for _, level := range s.Filters[0].Levels() {
+	for _, level := range s.filters[0].Levels() {
 		if level != match.SingleLevel && level != match.MultiLevel {
 			needed = append(needed, level...)
 		}
@@ -29,7 +31,8 @@ func rareByte(candidates []byte, lines string) (rarest string) {
 	fewest := strings.Count(sample, "\n") / 3
 	for i := range candidates {
 		if n := strings.Count(sample, string(candidates[i:i+1])); n < fewest {
-			rarest, fewest = string(candidates[i:i+1]), n
+			rarest = string(candidates[i : i+1])
+			fewest = n
 		}
 	}
 	return rarest

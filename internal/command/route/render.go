@@ -1,4 +1,3 @@
-// Package route is mq route: it publishes through an in-process broker, and shows who receives what.
 package route
 
 import (
@@ -14,50 +13,78 @@ import (
 	"example.com/mq/pkg/match"
 )
 
-// likelyMistakes are the causes that are worth showing even when the topic reached someone.
-var likelyMistakes = []match.Cause{match.CauseLetterCase, match.CauseWhitespace, match.CauseLeadingSlash, match.CauseTrailingSlash, match.CauseForeignWildcard}
+// memberIndent is how far the tree indents a member under its group.
+const memberIndent = 4
 
-// Render draws who received a topic: each group with its members, each plain
+// renderDelivery is the line that a program gets for one copy of a message.
+func renderDelivery(topic string, to dryrun.Subscription) string {
+	return topic + "\t" + to.Name + "\n"
+}
+
+// renderTree draws who received a topic: each group with its members, each plain
 // subscriber, and the filters that only just missed.
-func Render(o *ui.Output, subscriptions []dryrun.Subscription, r dryrun.Result) string {
-	summary := o.Paint(ui.Faint, ui.Count(r.Messages, "message", "messages")+", "+ui.Count(r.Copies, "delivery", "deliveries"))
-	if r.Copies == 0 {
-		summary = o.Paint(ui.Error, "reached nobody")
-	}
-	if len(r.Publishers) > 0 {
-		summary = o.Paint(ui.Faint, "from "+ui.Shorten(strings.Join(r.Publishers, ", "), 60)+": ") + summary
-	}
-	root := branch(o, o.Paint(ui.Strong, ui.Shorten(r.Topic, 200))+"  "+summary)
+func renderTree(o *ui.Output, subscriptions []dryrun.Subscription, publishers []string, r dryrun.Result) string {
+	root := newBranch(o, heading(o, publishers, r))
 	nameWidth := 0
 	for _, s := range subscriptions {
 		nameWidth = max(nameWidth, lipgloss.Width(subscriberName(s)))
 	}
-	const indent = 4 // of a member under its group
 	groups := map[match.Filter]*tree.Tree{}
 	var misses []any
-	// Every miss is listed only while they are few: a plan may have hundreds of filters.
-	listAll := r.Copies == 0 && len(subscriptions) <= 8
 	for i, s := range subscriptions {
 		name := subscriberName(s)
-		switch e := s.Filter.Explain(r.Topic); {
+		e := s.Filter.Explain(r.Topic)
+		switch {
 		case e.Match && s.Filter.Shared():
 			if groups[s.Filter] == nil {
-				groups[s.Filter] = branch(o, o.Paint(ui.Shared.Bold(true), "group "+ui.Shorten(s.Filter.Group(), 40))+"  "+o.Paint(ui.Faint, ui.Shorten(s.Filter.String(), 100)))
+				title := o.Paint(ui.Shared.Bold(true), "group "+ui.Shorten(s.Filter.Group(), 40))
+				groups[s.Filter] = newBranch(o, title+"  "+faintFilter(o, s.Filter))
 				root.Child(groups[s.Filter])
 			}
-			groups[s.Filter].Child(ui.Pad(name, nameWidth) + "  " + share(o, ui.Shared, r, i))
+			groups[s.Filter].Child(ui.Pad(name, nameWidth) + "  " + receivedBar(o, ui.Shared, r, i))
 		case e.Match:
-			root.Child(ui.Pad(name, nameWidth+indent) + "  " + share(o, ui.Good, r, i) + "  " + o.Paint(ui.Faint, ui.Shorten(s.Filter.String(), 100)))
-		case s.Instance <= 1 && (listAll || slices.Contains(likelyMistakes, e.Cause) || r.Copies == 0 && e.Cause != match.CauseDifferentLevel):
-			reason := lipgloss.Wrap(ui.Escape(e.Reason), max(o.Width()-indent-2, 20), "")
+			root.Child(ui.Pad(name, nameWidth+memberIndent) + "  " + receivedBar(o, ui.Good, r, i) + "  " + faintFilter(o, s.Filter))
+		case s.Instance <= 1 && showsMiss(e.Cause, r.Copies, len(subscriptions)):
+			reason := lipgloss.Wrap(ui.Escape(e.Reason), max(o.Width()-memberIndent-2, 20), "")
 			misses = append(misses, o.Paint(ui.Bad, "✗ "+name)+"  "+o.Filter(s.Filter)+"\n  "+strings.ReplaceAll(reason, "\n", "\n  "))
 		}
 	}
+	root.Child(misses...)
 	var b strings.Builder
-	for line := range strings.Lines(root.Child(misses...).String()) {
+	for line := range strings.Lines(root.String()) {
 		b.WriteString(strings.TrimRight(line, " \n") + "\n")
 	}
 	return b.String()
+}
+
+func heading(o *ui.Output, publishers []string, r dryrun.Result) string {
+	summary := o.Paint(ui.Faint, ui.Count(r.Messages, "message", "messages")+", "+ui.Count(r.Copies, "delivery", "deliveries"))
+	if r.Copies == 0 {
+		summary = o.Paint(ui.Error, "reached nobody")
+	}
+	if len(publishers) > 0 {
+		summary = o.Paint(ui.Faint, "from "+ui.Shorten(strings.Join(publishers, ", "), 60)+": ") + summary
+	}
+	return o.Paint(ui.Strong, ui.Shorten(r.Topic, 200)) + "  " + summary
+}
+
+// likelyMistakes are the causes that are worth showing even when the topic reached someone.
+var likelyMistakes = []match.Cause{
+	match.CauseLetterCase, match.CauseWhitespace, match.CauseLeadingSlash, match.CauseTrailingSlash, match.CauseForeignWildcard,
+}
+
+// showsMiss reports whether to list a filter that did not match. When the topic reached
+// nobody, every filter is listed only if they are few, since a plan may have hundreds.
+func showsMiss(cause match.Cause, copies, subscriptions int) bool {
+	const few = 8
+	if slices.Contains(likelyMistakes, cause) {
+		return true
+	}
+	return copies == 0 && (subscriptions <= few || cause != match.CauseDifferentLevel)
+}
+
+func faintFilter(o *ui.Output, f match.Filter) string {
+	return o.Paint(ui.Faint, ui.Shorten(f.String(), 100))
 }
 
 func subscriberName(s dryrun.Subscription) string {
@@ -67,7 +94,7 @@ func subscriberName(s dryrun.Subscription) string {
 	return ui.Shorten(s.Name, 24)
 }
 
-func branch(o *ui.Output, label string) *tree.Tree {
+func newBranch(o *ui.Output, label string) *tree.Tree {
 	style := ui.Plain
 	if o.Colored() {
 		style = ui.Faint
@@ -75,16 +102,16 @@ func branch(o *ui.Output, label string) *tree.Tree {
 	return tree.Root(label).EnumeratorStyle(style.PaddingRight(1)).IndenterStyle(style.PaddingRight(1))
 }
 
-// share shows which messages subscription i got, or its share of very many.
-func share(o *ui.Output, style lipgloss.Style, r dryrun.Result, i int) string {
+// receivedBar shows which messages subscription i got or, of very many, what part.
+func receivedBar(o *ui.Output, style lipgloss.Style, r dryrun.Result, i int) string {
 	const barWidth = 20
 	var picture string
-	if r.Marks == nil {
+	if r.Received == nil {
 		filled := (r.Counts[i]*barWidth + r.Messages - 1) / r.Messages
 		picture = o.Paint(style, strings.Repeat("█", filled)) + o.Paint(ui.Faint, strings.Repeat("░", barWidth-filled))
 	} else {
 		for n := range r.Messages {
-			if r.Marks[i]>>n&1 == 1 {
+			if r.Received[i]>>n&1 == 1 {
 				picture += o.Paint(style, "●")
 			} else {
 				picture += o.Paint(ui.Faint, "·")

@@ -180,21 +180,20 @@ const marked = 30
 
 // A Result sums up the messages to one topic.
 type Result struct {
-	Topic      string
-	Publishers []string // those that a plan names
-	Messages   int
-	Copies     int
-	// Counts and Marks are by subscription: how many messages it got, and which, as
-	// bits from the lowest. Marks is nil when there are too many messages to draw.
-	Counts map[int]int
-	Marks  map[int]uint32
+	Topic    string
+	Messages int
+	Copies   int
+	// Counts and Received are by subscription: how many messages it got, and which, as
+	// bits from the lowest. Received is nil when there are too many messages to draw.
+	Counts   map[int]int
+	Received map[int]uint32
 }
 
 // Publish sends a number of messages to topic, and calls each for every delivery.
 func (s *Broker) Publish(topic string, times int, each func(Delivery) error) (Result, error) {
 	r := Result{Topic: topic, Messages: times, Counts: map[int]int{}}
 	if times <= marked {
-		r.Marks = map[int]uint32{}
+		r.Received = map[int]uint32{}
 	}
 	for n := range times {
 		deliveries, err := s.publish(topic)
@@ -204,8 +203,8 @@ func (s *Broker) Publish(topic string, times int, each func(Delivery) error) (Re
 		for _, d := range deliveries {
 			r.Copies++
 			for _, i := range d {
-				if r.Counts[i]++; r.Marks != nil {
-					r.Marks[i] |= 1 << n
+				if r.Counts[i]++; r.Received != nil {
+					r.Received[i] |= 1 << n
 				}
 			}
 			if err := each(d); err != nil {
