@@ -23,13 +23,6 @@ func (o *serveOptions) registerTLS(flags *pflag.FlagSet) {
 	offer(flags, "ciphers", transport.CipherNames())
 }
 
-// prepareTLS runs once the flags are read, before anything listens.
-func (o *serveOptions) prepareTLS() error {
-	o.TLS.Passphrase = o.passphrase(o.TLS.KeyFile)
-	o.warnOfWeakCiphers(o.TLS)
-	return nil
-}
-
 func (s *streams) warnOfWeakCiphers(options transport.TLSOptions) {
 	if warning := options.WeakCiphersWarning(); warning != "" {
 		s.err.Warn("%s", warning)

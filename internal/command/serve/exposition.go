@@ -1,4 +1,4 @@
-package host
+package serve
 
 import (
 	"bytes"
@@ -19,7 +19,7 @@ func (e *exposition) family(name, help string) {
 	fmt.Fprintf(e, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, kind)
 }
 
-// sample takes the names and values of labels in turn.
+// sample writes one value. labels alternates between names and values.
 func (e *exposition) sample(name string, value any, labels ...string) {
 	var pairs []string
 	for pair := range slices.Chunk(labels, 2) {
@@ -33,6 +33,7 @@ func (e *exposition) sample(name string, value any, labels ...string) {
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
+// single writes a metric that has one sample, and no labels.
 func (e *exposition) single(name string, value any, help string) {
 	e.family(name, help)
 	e.sample(name, value)

@@ -1,4 +1,4 @@
-package host
+package serve
 
 import (
 	"bytes"
@@ -14,40 +14,35 @@ import (
 const (
 	// maxLogBytes is how far the log's reader may fall behind before lines are lost.
 	maxLogBytes = 8 << 20
-	// logChunk is what a pipe takes in one piece, so that a command that shares it splits no line.
+	// logChunk is what a pipe takes atomically. A child process that writes to the same
+	// pipe then cannot land in the middle of a line.
 	logChunk = 4 << 10
 )
 
-// A LogQueue stands between the broker and standard error. Its Write never waits and
+// A logQueue stands between the broker and standard error. Its Write never waits and
 // never fails, so a reader that stops or goes away does not take the broker with it.
-type LogQueue struct {
+type logQueue struct {
 	out      io.Writer
 	onLoss   func(lines uint64)
-	lost     atomic.Uint64
-	reported uint64        // only the goroutine that writes uses it
+	lost     atomic.Uint64 // lines that could not be written
+	reported uint64        // how many of those onLoss has heard of; only keepWriting uses it
 	idle     chan struct{} // gets a signal each time that all is written
 
 	mu      sync.Mutex
 	waiting []byte
-	writing bool
+	writing bool // keepWriting is running
 }
 
-// NewLogQueue calls onLoss when lines were lost, once out takes more. That may log.
-func NewLogQueue(out io.Writer, onLoss func(lines uint64)) *LogQueue {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // to ignore it would pass on to commands
-	return &LogQueue{out: out, onLoss: onLoss, idle: make(chan struct{}, 1)}
-}
-
-// Lost counts the lines that could not be written. A nil LogQueue has lost none.
-func (q *LogQueue) Lost() uint64 {
-	if q == nil {
-		return 0
-	}
-	return q.lost.Load()
+// newLogQueue returns a queue that writes to out. After it has lost lines, it calls
+// onLoss as soon as out takes more. onLoss may write to the queue.
+func newLogQueue(out io.Writer, onLoss func(lines uint64)) *logQueue {
+	// Catch SIGPIPE and do not ignore it, since child processes would inherit that.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return &logQueue{out: out, onLoss: onLoss, idle: make(chan struct{}, 1)}
 }
 
 // Write takes whole lines.
-func (q *LogQueue) Write(lines []byte) (int, error) {
+func (q *logQueue) Write(lines []byte) (int, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(q.waiting) >= maxLogBytes {
@@ -62,11 +57,15 @@ func (q *LogQueue) Write(lines []byte) (int, error) {
 	return len(lines), nil
 }
 
-func (q *LogQueue) lose(lines []byte) { q.lost.Add(uint64(bytes.Count(lines, []byte("\n")))) }
+func (q *logQueue) lose(lines []byte) { q.lost.Add(uint64(bytes.Count(lines, []byte("\n")))) }
 
-func (q *LogQueue) keepWriting() {
+func (q *logQueue) keepWriting() {
 	defer q.signalIdle()
-	for batch := q.take(); len(batch) > 0; batch = q.take() {
+	for {
+		batch := q.take()
+		if len(batch) == 0 {
+			return
+		}
 		err := q.writeBatch(batch)
 		if lost := q.lost.Load(); err == nil && lost > q.reported {
 			q.onLoss(lost - q.reported)
@@ -75,18 +74,20 @@ func (q *LogQueue) keepWriting() {
 	}
 }
 
-func (q *LogQueue) take() []byte {
+// take removes all that waits. If that is nothing, the caller must stop writing.
+func (q *logQueue) take() []byte {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	batch := q.waiting
-	q.waiting, q.writing = nil, len(batch) > 0
+	q.waiting = nil
+	q.writing = len(batch) > 0
 	return batch
 }
 
-func (q *LogQueue) writeBatch(batch []byte) error {
+func (q *logQueue) writeBatch(batch []byte) error {
 	for len(batch) > 0 {
 		end := bytes.LastIndexByte(batch[:min(len(batch), logChunk)], '\n') + 1
-		if end == 0 { // a long line
+		if end == 0 { // The line is longer than a chunk.
 			end = min(len(batch), logChunk)
 		}
 		n, err := q.out.Write(batch[:end])
@@ -99,15 +100,15 @@ func (q *LogQueue) writeBatch(batch []byte) error {
 	return nil
 }
 
-func (q *LogQueue) signalIdle() {
+func (q *logQueue) signalIdle() {
 	select {
 	case q.idle <- struct{}{}:
 	default:
 	}
 }
 
-// Flush waits until all is written, or ctx ends.
-func (q *LogQueue) Flush(ctx context.Context) {
+// flush waits until all is written, or ctx ends.
+func (q *logQueue) flush(ctx context.Context) {
 	for q.isWriting() {
 		select {
 		case <-q.idle:
@@ -117,7 +118,7 @@ func (q *LogQueue) Flush(ctx context.Context) {
 	}
 }
 
-func (q *LogQueue) isWriting() bool {
+func (q *logQueue) isWriting() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.writing

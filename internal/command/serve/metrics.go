@@ -1,4 +1,4 @@
-package host
+package serve
 
 import (
 	"cmp"
@@ -19,17 +19,20 @@ const (
 	maxGroupLabel = 1024
 )
 
-func (s *Server) metrics() []byte {
-	e, stats := &exposition{}, s.Broker.Stats()
+// renderMetrics returns the text of one scrape.
+func (r *run) renderMetrics() []byte {
+	e := &exposition{}
+	stats := r.server.Broker.Stats()
 	e.totals(stats)
-	e.losses(stats, s.web.Refused())
-	e.groups(s.Broker.Groups())
+	e.drops(stats)
+	e.refusals(stats, r.server.RefusedUpgrades())
+	e.groups(r.server.Broker.Groups())
 	reloadFailed := 0
-	if s.reloadFailed.Load() {
+	if r.reloadFailed.Load() {
 		reloadFailed = 1
 	}
 	e.single("mq_last_reload_failed", reloadFailed, "1 while the last SIGHUP has left the old rules in force.")
-	e.single("mq_log_lines_lost_total", s.options.Log.Lost(), "Lines that standard error did not take.")
+	e.single("mq_log_lines_lost_total", r.Log.queue.lost.Load(), "Lines that standard error did not take.")
 	e.process()
 	return e.Bytes()
 }
@@ -62,19 +65,25 @@ func (e *exposition) totals(s embedbroker.Stats) {
 	traffic("mq_payload_bytes_total", s.In.PayloadBytes, s.Out.PayloadBytes, "Bytes of payloads.")
 }
 
-// dropReasons are there from the start, since an alert on a counter's increase
-// would miss the drop that creates it.
+// dropReasons each have a sample from the start, since an alert on a counter's
+// increase would miss the drop that creates the counter.
 var dropReasons = []embedbroker.DropReason{
 	embedbroker.DropQueueFull, embedbroker.DropExpired, embedbroker.DropTooLarge, embedbroker.DropOffline,
 	embedbroker.DropRejected, embedbroker.DropSessionEnded, embedbroker.DropDenied, embedbroker.DropNotRetained,
 }
 
-func (e *exposition) losses(s embedbroker.Stats, refusedUpgrades map[string]uint64) {
-	const dropped, refused = "mq_messages_dropped_total", "mq_refusals_total"
+func (e *exposition) drops(s embedbroker.Stats) {
+	const dropped = "mq_messages_dropped_total"
+	reasons := slices.AppendSeq(slices.Clone(dropReasons), maps.Keys(s.Dropped))
+	slices.Sort(reasons)
 	e.family(dropped, "Copies that were accepted and then given up on.")
-	for _, reason := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(dropReasons), maps.Keys(s.Dropped))))) {
+	for _, reason := range slices.Compact(reasons) {
 		e.sample(dropped, s.Dropped[reason], "reason", string(reason))
 	}
+}
+
+func (e *exposition) refusals(s embedbroker.Stats, refusedUpgrades map[string]uint64) {
+	const refused = "mq_refusals_total"
 	counts := map[embedbroker.Refusal]uint64{}
 	for _, request := range []embedbroker.Operation{embedbroker.OpConnect, embedbroker.OpSubscribe, embedbroker.OpPublish} {
 		counts[embedbroker.Refusal{Op: request, Reason: "not-authorized"}] = 0
@@ -84,9 +93,10 @@ func (e *exposition) losses(s embedbroker.Stats, refusedUpgrades map[string]uint
 		counts[embedbroker.Refusal{Op: "websocket", Reason: reason}] = count
 	}
 	e.family(refused, "Times that the broker said no.")
-	for _, r := range slices.SortedFunc(maps.Keys(counts), func(a, b embedbroker.Refusal) int {
+	sorted := slices.SortedFunc(maps.Keys(counts), func(a, b embedbroker.Refusal) int {
 		return cmp.Or(cmp.Compare(a.Op, b.Op), cmp.Compare(a.Reason, b.Reason))
-	}) {
+	})
+	for _, r := range sorted {
 		e.sample(refused, counts[r], "request", string(r.Op), "reason", r.Reason)
 	}
 }
@@ -95,7 +105,8 @@ func (e *exposition) losses(s embedbroker.Stats, refusedUpgrades map[string]uint
 func (e *exposition) groups(groups []embedbroker.GroupStats) {
 	type group = embedbroker.GroupStats
 	all := len(groups)
-	if groups = slices.DeleteFunc(groups, func(g group) bool { return len(g.Filter) > maxGroupLabel }); len(groups) > maxGroups {
+	groups = slices.DeleteFunc(groups, func(g group) bool { return len(g.Filter) > maxGroupLabel })
+	if len(groups) > maxGroups {
 		slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(b.Backlog, a.Backlog) })
 		groups = groups[:maxGroups]
 	}
@@ -120,7 +131,7 @@ func (e *exposition) process() {
 	e.single("go_goroutines", runtime.NumGoroutine(), "Goroutines that exist.")
 	e.single("go_memstats_heap_alloc_bytes", memory[0].Value.Uint64(), "Memory of heap objects, live or not yet collected.")
 	e.single("go_memstats_sys_bytes", memory[1].Value.Uint64(), "Memory that the runtime has mapped.")
-	statm, _ := os.ReadFile("/proc/self/statm") // only Linux has it
+	statm, _ := os.ReadFile("/proc/self/statm") // Only Linux has this file.
 	if fields := strings.Fields(string(statm)); len(fields) > 1 {
 		pages, _ := strconv.Atoi(fields[1])
 		e.single("process_resident_memory_bytes", pages*os.Getpagesize(), "Memory that is resident.")

@@ -1,38 +1,104 @@
-package host
+// Package serve is mq serve: it runs a broker until a signal comes or a command ends,
+// with a log, metrics, and a reload on SIGHUP. The listeners and the access rules are
+// in internal/connect/host, since --serve on other commands needs them too.
+package serve
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 
+	"example.com/mq/internal/connect/host"
 	"example.com/mq/internal/process/child"
+	"example.com/mq/internal/process/heap"
 )
 
-// Run is the life of mq serve. It returns nil when a signal ends ctx, and
-// otherwise the outcome of the command, if there is one, and of onReady. It also fails
-// if the last changes could not be stored.
-func (s *Server) Run(ctx context.Context, onReady string, command []string) error {
-	outcome := s.serve(ctx, onReady, command)
-	stored := s.Close()
-	if outcome != nil && stored != nil { // the first failure gives the exit status
-		s.options.Broker.Logger.Error(stored.Error())
-	}
-	return cmp.Or(outcome, stored)
+// Options say where and how to serve.
+type Options struct {
+	host.Options          // Run sets the broker's Logger
+	Log          *Log     // the caller flushes it, once it has reported Run's error
+	Metrics      string   // HOST:PORT, or empty for none
+	OnReady      string   // a shell command to run once the broker listens, or empty
+	Command      []string // if there is one, the broker stops when it ends
 }
 
-func (s *Server) serve(ctx context.Context, onReady string, command []string) error {
+// A run is a broker that listens, and what mq serve adds to it.
+type run struct {
+	Options
+	server       *host.Server
+	metrics      *metricsServer // nil without Options.Metrics
+	reloadFailed atomic.Bool    // the last reload left the old rules in force
+}
+
+// Run serves until SIGINT or SIGTERM, and then returns nil. With a Command, it returns
+// the outcome of that. It also fails if OnReady does, if a listener breaks, or if the
+// last changes could not be stored.
+func Run(o Options) error {
+	ctx, cancel := child.Interruptible()
+	defer cancel(nil)
+	o.Log.startQueue(ctx)
+	o.Broker.Logger = o.Log.broker
+	heap.Pace()
+	hangups := catchHangups()
+	r := &run{Options: o}
+	if err := r.listen(); err != nil {
+		return err
+	}
+	r.printWarnings()
+	go r.reloadOnHangup(ctx, hangups)
+	r.printAddresses()
+	o.Log.flushBriefly() // These lines must come before a command's.
+
+	serveErr := r.serve(ctx)
+	closeErr := r.close()
+	if serveErr != nil && closeErr != nil {
+		// The first failure gives the exit status, so the second is only logged.
+		o.Log.broker.Error(closeErr.Error())
+	}
+	return cmp.Or(serveErr, closeErr)
+}
+
+func (r *run) listen() (err error) {
+	r.server, err = host.Listen(r.Options.Options)
+	if err != nil {
+		return err
+	}
+	if r.Metrics == "" {
+		return nil
+	}
+	r.metrics, err = listenForMetrics(r.Metrics, r.metricsHandler(), r.Log.broker)
+	if err != nil {
+		return errors.Join(err, r.server.Close())
+	}
+	return nil
+}
+
+func (r *run) close() error {
+	if r.metrics != nil {
+		r.metrics.close()
+	}
+	return r.server.Close()
+}
+
+// serve takes clients until ctx ends or the command does.
+func (r *run) serve(ctx context.Context) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	s.Accept(fail)
-	env, hook := s.Endpoints[0].Environment(), child.NewHook(onReady)
+	r.server.Accept(fail)
+	if r.metrics != nil {
+		go r.metrics.serve(fail)
+	}
+	env := r.server.Endpoints[0].Environment()
+	hook := child.NewHook(r.OnReady)
 	hook.Start(env, fail)
 	defer hook.Stop()
-	if len(command) == 0 {
+	if len(r.Command) == 0 {
 		<-ctx.Done()
 		return unlessSignal(context.Cause(ctx))
 	}
 
-	p, err := child.Foreground(command, env)
+	p, err := child.Foreground(r.Command, env)
 	if err != nil {
 		return err
 	}
@@ -50,12 +116,19 @@ func (s *Server) serve(ctx context.Context, onReady string, command []string) er
 	} else {
 		p.Stop()
 	}
-	return cmp.Or(unlessSignal(context.Cause(ctx)), p.Wait())
+	commandErr := p.Wait()
+	return cmp.Or(unlessSignal(context.Cause(ctx)), commandErr)
 }
 
+// unlessSignal returns nil for a signal, which is the usual way to stop a broker.
 func unlessSignal(err error) error {
-	if _, ok := errors.AsType[child.Interruption](err); ok {
+	if isSignal(err) {
 		return nil
 	}
 	return err
+}
+
+func isSignal(err error) bool {
+	_, ok := errors.AsType[child.Interruption](err)
+	return ok
 }

@@ -18,21 +18,40 @@ import (
 	"example.com/mq/pkg/embedbroker"
 )
 
-// certified starts the broker's name for a certificate's user. No name in a
-// password file has a colon, so the two kinds never share a session.
-const certified = "cert:"
+// certificatePrefix starts the broker's name for a user who is known by a certificate.
+// No name in a password file has a colon, so the two kinds never share a session.
+const certificatePrefix = "cert:"
 
-// A gate is what the files said at one moment. Each part is nil without its flag.
-type gate struct {
+// A policy says who may connect and what they may do, as the files said at one
+// moment. Each pointer is nil if the options name no such file.
+type policy struct {
 	passwords *passwords.Passwords
 	guard     *acl.Guard
 	tls       *tls.Config
-	anonymous bool // such clients get in
+	anonymous bool // clients that prove no name may connect
 }
 
-// admitsAnonymous fails if a listener is left that nobody could use.
+// readFirstPolicy refuses a broker that would be open by accident, or let nobody in.
+func (o *Options) readFirstPolicy() (*policy, error) {
+	anonymous, err := o.admitsAnonymous()
+	if err != nil {
+		return nil, err
+	}
+	p, err := o.readPolicy(anonymous)
+	if err != nil {
+		return nil, err
+	}
+	if e, found := p.unusableListener(o.Endpoints); found {
+		return nil, fmt.Errorf("%s has no users, so nobody could connect to %v; add one with 'mq passwd'", o.PasswordFile, e)
+	}
+	return p, nil
+}
+
+// admitsAnonymous reports whether clients that prove no name may connect. Unless
+// AllowAnonymous is set, they may only if every listener is local and there is no
+// password file. It fails if that leaves a listener on which nobody can prove a name.
 func (o *Options) admitsAnonymous() (bool, error) {
-	exposed := ""
+	exposed := "" // the first listener beyond loopback
 	for _, e := range o.Endpoints {
 		local, err := e.IsLocal()
 		if err != nil {
@@ -44,8 +63,12 @@ func (o *Options) admitsAnonymous() (bool, error) {
 	}
 	plain := slices.IndexFunc(o.Endpoints, func(e transport.Endpoint) bool { return !e.TLS })
 	switch {
-	case o.AllowAnonymous || o.PasswordFile != "" || exposed == "":
-		return o.AllowAnonymous || o.PasswordFile == "", nil
+	case o.AllowAnonymous:
+		return true, nil
+	case o.PasswordFile != "":
+		return false, nil
+	case exposed == "":
+		return true, nil
 	case o.TLS.CAFile == "":
 		return false, fmt.Errorf("%s is beyond loopback, and clients cannot prove who they are; "+
 			"give mq serve a --password-file or a --cafile, or add --allow-anonymous if you mean that", exposed)
@@ -56,22 +79,28 @@ func (o *Options) admitsAnonymous() (bool, error) {
 	return false, nil
 }
 
-func (o *Options) readGate(anonymous bool) (g *gate, err error) {
-	g = &gate{anonymous: anonymous}
+func (o *Options) readPolicy(anonymous bool) (*policy, error) {
+	p := &policy{anonymous: anonymous}
+	var err error
 	if o.PasswordFile != "" {
-		if g.passwords, err = passwords.Read(o.PasswordFile); err != nil {
+		p.passwords, err = passwords.Read(o.PasswordFile)
+		if err != nil {
 			return nil, fmt.Errorf("--password-file: %w", err)
 		}
 	}
 	if o.ACLFile != "" {
-		if g.guard, err = o.readACL(); err != nil {
+		p.guard, err = o.readACL()
+		if err != nil {
 			return nil, fmt.Errorf("--acl-file: %w", err)
 		}
 	}
 	if slices.ContainsFunc(o.Endpoints, hasTLS) {
-		g.tls, err = o.TLS.ServerConfig()
+		p.tls, err = o.TLS.ServerConfig()
+		if err != nil {
+			return nil, err
+		}
 	}
-	return g, err
+	return p, nil
 }
 
 func (o *Options) readACL() (*acl.Guard, error) {
@@ -85,66 +114,68 @@ func (o *Options) readACL() (*acl.Guard, error) {
 	}
 	like := dialect.Standard
 	if o.Broker.Like != "" {
-		if like, err = dialect.Named(o.Broker.Like); err != nil {
+		like, err = dialect.Named(o.Broker.Like)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return list.Guard(like.Rules)
 }
 
-func (g *gate) takesCertificates() bool { return g.tls != nil && g.tls.ClientCAs != nil }
+func (p *policy) takesCertificates() bool { return p.tls != nil && p.tls.ClientCAs != nil }
 
-func (g *gate) provesNames() bool { return g.passwords != nil || g.takesCertificates() }
+func (p *policy) provesNames() bool { return p.passwords != nil || p.takesCertificates() }
 
-// closedListener finds one that lets nobody in for want of users. A certificate
-// is a way in only where there is TLS.
-func (g *gate) closedListener(endpoints []transport.Endpoint) (transport.Endpoint, bool) {
+// unusableListener finds a listener that lets nobody in, because the password file
+// has no users. A certificate is a way in only on a listener with TLS.
+func (p *policy) unusableListener(endpoints []transport.Endpoint) (transport.Endpoint, bool) {
 	for _, e := range endpoints {
-		if certifies := e.TLS && g.takesCertificates(); !g.anonymous && !certifies && g.passwords.Len() == 0 {
+		byCertificate := e.TLS && p.takesCertificates()
+		if !p.anonymous && !byCertificate && p.passwords.Len() == 0 {
 			return e, true
 		}
 	}
 	return transport.Endpoint{}, false
 }
 
-func (g *gate) access() (access embedbroker.Access) {
-	if g.provesNames() {
-		access.Authenticate = g.authenticate
+func (p *policy) access() (access embedbroker.Access) {
+	if p.provesNames() {
+		access.Authenticate = p.authenticate
 	}
-	if g.guard != nil {
-		access.Authorize = g.authorize
+	if p.guard != nil {
+		access.Authorize = p.authorize
 	}
 	return access
 }
 
 var errAnonymous = errors.New("anonymous clients are not allowed")
 
-func (g *gate) authenticate(ctx context.Context, c embedbroker.Credentials) (user string, err error) {
-	if g.passwords != nil && c.Username != "" {
-		if err := g.passwords.Check(ctx, c.Username, c.Password); err != nil {
+func (p *policy) authenticate(ctx context.Context, c embedbroker.Credentials) (user string, err error) {
+	if p.passwords != nil && c.Username != "" {
+		if err := p.passwords.Check(ctx, c.Username, c.Password); err != nil {
 			return "", err
 		}
 		user = c.Username
 	}
-	if c.Certificate != nil && (user == "" || g.guard != nil && g.guard.ForSubjects()) {
+	if c.Certificate != nil && (user == "" || p.guard != nil && p.guard.ForSubjects()) {
 		subject, err := artemis.Subject(c.Certificate.RawSubject)
 		if err != nil {
 			return "", fmt.Errorf("cannot read the certificate's subject: %w", err)
 		}
 		if subject != "" {
-			user = certified + subject
+			user = certificatePrefix + subject
 		}
 	}
 	// The only client on a pipe is the command that hosts the broker, with --serve.
-	if user == "" && !g.anonymous && c.Address.Network() != "pipe" {
+	if user == "" && !p.anonymous && c.Address.Network() != "pipe" {
 		return "", errAnonymous
 	}
 	return user, nil
 }
 
-func (g *gate) authorize(user, clientID string) embedbroker.Permissions {
-	if subject, isCertified := strings.CutPrefix(user, certified); isCertified {
-		return g.guard.Permissions(acl.Client{Subject: subject, ID: clientID})
+func (p *policy) authorize(user, clientID string) embedbroker.Permissions {
+	if subject, isCertified := strings.CutPrefix(user, certificatePrefix); isCertified {
+		return p.guard.Permissions(acl.Client{Subject: subject, ID: clientID})
 	}
-	return g.guard.Permissions(acl.Client{Name: user, ID: clientID})
+	return p.guard.Permissions(acl.Client{Name: user, ID: clientID})
 }

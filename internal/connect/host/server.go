@@ -1,5 +1,5 @@
-// Package host runs the embedded broker on some listeners: for mq serve, and
-// for --serve.
+// Package host runs the embedded broker on some listeners, with the access rules of a
+// password file, an ACL and certificates. It is for mq serve, and for --serve.
 package host
 
 import (
@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"runtime"
 	"slices"
-	"sync/atomic"
 
 	"example.com/mq/internal/net/transport"
 	"example.com/mq/internal/net/wsconn"
@@ -26,46 +25,46 @@ type Options struct {
 	PasswordFile   string
 	ACLFile        string
 	AllowAnonymous bool
-	Origins        []string  // the web pages that may connect, beside those on this machine
-	Metrics        string    // HOST:PORT, or empty for none
-	Log            *LogQueue // the one that Broker.Logger writes to, if any
+	Origins        []string // the web pages that may connect, beside those on this machine
 }
 
 // A Server is a broker with its listeners.
 type Server struct {
 	Broker *embedbroker.Broker
-	// Endpoints have the real ports, and so has MetricsURL, if there is one.
-	Endpoints  []transport.Endpoint
-	MetricsURL string
+	// Endpoints have the real ports, also where the options asked for free ones.
+	Endpoints []transport.Endpoint
 
-	options      Options
-	gate         *gate // only reload changes it
-	reloadFailed atomic.Bool
-	tls          transport.ServerTLS
-	listeners    []*transport.Listener
-	web          *wsconn.Server
-	monitor      *monitor
+	options   Options
+	policy    *policy // only Reload changes it
+	tls       transport.ServerTLS
+	listeners []*transport.Listener
+	web       *wsconn.Server
 }
 
 // Listen reads the files and opens the listeners. Clients can connect from then on,
 // but wait until Accept.
 func Listen(options Options) (*Server, error) {
-	g, err := options.check()
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	p, err := options.readFirstPolicy()
 	if err != nil {
 		return nil, err
 	}
 	config := options.Broker
-	config.Access = g.access()
-	if g.passwords != nil {
-		config.MaxPasswordChecks = max(1, runtime.GOMAXPROCS(0)/2) // the other cores go on routing
+	config.Access = p.access()
+	if p.passwords != nil {
+		// Hashing passwords is slow, so leave half of the cores for routing.
+		config.MaxPasswordChecks = max(1, runtime.GOMAXPROCS(0)/2)
 	}
 	broker, err := embedbroker.New(config)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Broker: broker, options: options, gate: g}
-	s.web = wsconn.NewServer(broker.Handler(options.Origins...), cmp.Or(config.ConnectTimeout, embedbroker.DefaultConnectTimeout), config.Logger)
-	s.tls.Use(g.tls)
+	s := &Server{Broker: broker, options: options, policy: p}
+	timeout := cmp.Or(config.ConnectTimeout, embedbroker.DefaultConnectTimeout)
+	s.web = wsconn.NewServer(broker.Handler(options.Origins...), timeout, config.Logger)
+	s.tls.Use(p.tls)
 	if err := s.listen(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -78,36 +77,25 @@ func (s *Server) listen() error {
 		if err != nil {
 			return err
 		}
-		s.listeners, s.Endpoints = append(s.listeners, l), append(s.Endpoints, l.Endpoint)
+		s.listeners = append(s.listeners, l)
+		s.Endpoints = append(s.Endpoints, l.Endpoint)
 	}
-	if s.options.Metrics == "" {
-		return nil
-	}
-	return s.listenForMetrics()
+	return nil
 }
 
 func hasTLS(e transport.Endpoint) bool { return e.TLS }
 
-// check refuses what would have no effect, be open by accident, or let nobody in.
-func (o *Options) check() (*gate, error) {
+func hasWebSocket(e transport.Endpoint) bool { return e.WebSocket }
+
+// check refuses options that would have no effect.
+func (o *Options) check() error {
 	switch {
 	case o.TLS != (transport.TLSOptions{}) && !slices.ContainsFunc(o.Endpoints, hasTLS):
-		return nil, errors.New("the TLS flags need a listener with TLS; add --listen mqtts://HOST:PORT or wss://HOST:PORT")
-	case len(o.Origins) > 0 && !slices.ContainsFunc(o.Endpoints, func(e transport.Endpoint) bool { return e.WebSocket }):
-		return nil, errors.New("--allow-origin needs a WebSocket listener; add --listen ws://HOST:PORT")
+		return errors.New("the TLS flags need a listener with TLS; add --listen mqtts://HOST:PORT or wss://HOST:PORT")
+	case len(o.Origins) > 0 && !slices.ContainsFunc(o.Endpoints, hasWebSocket):
+		return errors.New("--allow-origin needs a WebSocket listener; add --listen ws://HOST:PORT")
 	}
-	anonymous, err := o.admitsAnonymous()
-	if err != nil {
-		return nil, err
-	}
-	g, err := o.readGate(anonymous)
-	if err != nil {
-		return nil, err
-	}
-	if e, found := g.closedListener(o.Endpoints); found {
-		return nil, fmt.Errorf("%s has no users, so nobody could connect to %v; add one with 'mq passwd'", o.PasswordFile, e)
-	}
-	return g, nil
+	return nil
 }
 
 // Accept starts to take clients, and calls fail if a listener breaks.
@@ -124,23 +112,21 @@ func (s *Server) Accept(fail func(error)) {
 			go start(s.Broker.Serve, l)
 		}
 	}
-	if s.monitor != nil {
-		go start(s.monitor.Serve, s.monitor.listener)
-	}
 }
+
+// RefusedUpgrades counts the WebSocket requests that were refused, by reason.
+func (s *Server) RefusedUpgrades() map[string]uint64 { return s.web.Refused() }
 
 // Close stops the broker cleanly. It fails if the last changes could not be stored.
 func (s *Server) Close() error {
-	if s.monitor != nil {
-		s.monitor.close()
-	}
 	s.web.Close()
 	err := s.Broker.Shutdown(context.Background())
 	for _, l := range s.listeners {
-		_ = l.Close() // in case it never accepted
+		_ = l.Close() // The servers close only those that Accept gave them.
 	}
 	if err != nil {
-		return fmt.Errorf("the last changes were not stored: %w; nothing that was acknowledged is lost, but messages may be delivered again", err)
+		return fmt.Errorf("the last changes were not stored: %w; "+
+			"nothing that was acknowledged is lost, but messages may be delivered again", err)
 	}
 	return nil
 }
