@@ -1,37 +1,46 @@
 package store
 
+import (
+	"iter"
+	"maps"
+	"slices"
+)
+
 // A Batch is the changes for one commit. Only the last change to each record
 // counts, so a message that is acknowledged before the commit never reaches the disk.
 type Batch struct {
 	last    Number
-	changes map[Number]change
+	changes map[Number]Change
 }
 
-type change struct {
-	kind   Kind
-	record Record // nil to delete
-	isNew  bool   // certainly not in the file
+// A Change writes or deletes one record. Deleting one that is not stored does nothing.
+type Change struct {
+	Kind   Kind
+	Record Record // nil to delete
+	IsNew  bool   // the record is certainly not stored yet, which saves looking for it
 }
 
 // NewBatch returns the first batch for a store that has used numbers up to last.
-func NewBatch(last Number) Batch { return Batch{last: last, changes: map[Number]change{}} }
+func NewBatch(last Number) Batch { return Batch{last: last, changes: map[Number]Change{}} }
 
 // Add returns the number of a new record.
 func (b *Batch) Add(r Record) Number {
 	b.last++
-	b.changes[b.last] = change{r.kind(), r, true}
+	b.changes[b.last] = Change{Kind: r.Kind(), Record: r, IsNew: true}
 	return b.last
 }
 
 // Replace changes a record.
-func (b *Batch) Replace(n Number, r Record) { b.changes[n] = change{r.kind(), r, b.changes[n].isNew} }
+func (b *Batch) Replace(n Number, r Record) {
+	b.changes[n] = Change{Kind: r.Kind(), Record: r, IsNew: b.changes[n].IsNew}
+}
 
 // Delete removes a record.
 func (b *Batch) Delete(kind Kind, n Number) {
-	if b.changes[n].isNew {
+	if b.changes[n].IsNew {
 		delete(b.changes, n)
 	} else {
-		b.changes[n] = change{kind: kind}
+		b.changes[n] = Change{Kind: kind}
 	}
 }
 
@@ -42,13 +51,34 @@ func (b *Batch) Take() Batch {
 	return taken
 }
 
-// PutBack undoes Take after a commit has failed. That commit may have reached
-// the file all the same, so none of its records counts as new any more.
+// PutBack undoes Take after a commit has failed. That commit may have been stored
+// all the same, so none of its records counts as new any more.
 func (b *Batch) PutBack(failed Batch) {
 	for n, c := range failed.changes {
 		if _, changedSince := b.changes[n]; !changedSince {
-			c.isNew = false
+			c.IsNew = false
 			b.changes[n] = c
+		}
+	}
+}
+
+// Len returns the number of changes.
+func (b *Batch) Len() int { return len(b.changes) }
+
+// Last returns the highest number in use. A back end stores it with the changes.
+func (b *Batch) Last() Number { return b.last }
+
+// Changes returns the changes in the order of their records' numbers.
+func (b *Batch) Changes() iter.Seq2[Number, Change] { return InOrder(b.changes) }
+
+// InOrder ranges over a map in the order of its numbers, which is the order in which
+// the records were added.
+func InOrder[V any](records map[Number]V) iter.Seq2[Number, V] {
+	return func(yield func(Number, V) bool) {
+		for _, n := range slices.Sorted(maps.Keys(records)) {
+			if !yield(n, records[n]) {
+				return
+			}
 		}
 	}
 }

@@ -4,7 +4,7 @@ package store
 // give the order of messages. Zero is none.
 type Number uint64
 
-// A Kind is a kind of record, and the name of its bucket.
+// A Kind is a kind of record. Its text is part of the stored format.
 type Kind string
 
 // The kinds, each with the type of its records.
@@ -18,6 +18,11 @@ const (
 	Unreleaseds   Kind = "unreleased"    // [Unreleased]
 )
 
+// Kinds returns every kind of record.
+func Kinds() []Kind {
+	return []Kind{Messages, Retains, Sessions, Groups, Subscriptions, Deliveries, Unreleaseds}
+}
+
 // The records are CBOR maps, so the keys below are the format. Times are in
 // nanoseconds since 1970, and properties are encoded as in MQTT 5.
 
@@ -30,7 +35,7 @@ type Message struct {
 	Retain     bool   `cbor:"5,keyasint,omitempty"`
 	Publisher  string `cbor:"6,keyasint,omitempty"`
 	Arrived    int64  `cbor:"7,keyasint,omitempty"`
-	Mortal     bool   `cbor:"8,keyasint,omitempty"`
+	HasExpiry  bool   `cbor:"8,keyasint,omitempty"`
 	Lifetime   uint32 `cbor:"9,keyasint,omitempty"` // in seconds
 }
 
@@ -43,7 +48,7 @@ type Retained struct {
 type Session struct {
 	ClientID  string   `cbor:"1,keyasint"`
 	Expiry    uint32   `cbor:"2,keyasint,omitempty"` // in seconds
-	Left      int64    `cbor:"3,keyasint,omitempty"` // zero while connected
+	Left      int64    `cbor:"3,keyasint,omitempty"` // when it went offline, or zero while connected
 	Will      *Message `cbor:"4,keyasint,omitempty"`
 	WillDelay uint32   `cbor:"5,keyasint,omitempty"` // in seconds
 	User      string   `cbor:"6,keyasint,omitempty"` // its owner, unless it is anonymous
@@ -86,24 +91,25 @@ type Unreleased struct {
 }
 
 // A Record is a pointer to one of the types above. It must not change once it is in a [Batch].
-type Record interface{ kind() Kind }
+type Record interface{ Kind() Kind }
 
-func (*Message) kind() Kind      { return Messages }
-func (*Retained) kind() Kind     { return Retains }
-func (*Session) kind() Kind      { return Sessions }
-func (*Group) kind() Kind        { return Groups }
-func (*Subscription) kind() Kind { return Subscriptions }
-func (*Delivery) kind() Kind     { return Deliveries }
-func (*Unreleased) kind() Kind   { return Unreleaseds }
+// Kind returns [Messages].
+func (*Message) Kind() Kind { return Messages }
 
-// Contents is all that a store holds.
-type Contents struct {
-	Last          Number // the highest that was ever used
-	Messages      map[Number]*Message
-	Retained      map[Number]*Retained
-	Sessions      map[Number]*Session
-	Groups        map[Number]*Group
-	Subscriptions map[Number]*Subscription
-	Deliveries    map[Number]*Delivery
-	Unreleased    map[Number]*Unreleased
-}
+// Kind returns [Retains].
+func (*Retained) Kind() Kind { return Retains }
+
+// Kind returns [Sessions].
+func (*Session) Kind() Kind { return Sessions }
+
+// Kind returns [Groups].
+func (*Group) Kind() Kind { return Groups }
+
+// Kind returns [Subscriptions].
+func (*Subscription) Kind() Kind { return Subscriptions }
+
+// Kind returns [Deliveries].
+func (*Delivery) Kind() Kind { return Deliveries }
+
+// Kind returns [Unreleaseds].
+func (*Unreleased) Kind() Kind { return Unreleaseds }

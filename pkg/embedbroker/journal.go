@@ -17,7 +17,7 @@ const retryInterval = 500 * time.Millisecond
 // directory, the broker has none.
 type journal struct {
 	broker *Broker
-	file   *store.Store
+	file   store.Backend
 	wake   chan struct{}
 	stop   chan struct{}
 
@@ -30,7 +30,7 @@ type journal struct {
 	waiting    map[*conn]struct{} // those that have a gate
 }
 
-func newJournal(b *Broker, file *store.Store, last store.Number) *journal {
+func newJournal(b *Broker, file store.Backend, last store.Number) *journal {
 	return &journal{
 		broker: b, file: file, wake: make(chan struct{}, 1), stop: make(chan struct{}),
 		batch: store.NewBatch(last), next: 1, waiting: map[*conn]struct{}{},
@@ -124,7 +124,7 @@ func (j *journal) commit() {
 		return
 	}
 	if j.failure != nil {
-		b.log(slog.LevelWarn, "the store can be written again", "file", j.file.Path)
+		b.log(slog.LevelWarn, "the store can be written again", "file", j.file.Location())
 	}
 	j.done, j.failure = number, nil
 	for c := range j.waiting {
@@ -139,9 +139,9 @@ var errCannotStore = &wire.Error{Code: wire.QuotaExceeded, Detail: "the broker's
 func (j *journal) fail(err error) {
 	if j.failure == nil {
 		j.broker.log(slog.LevelError, "cannot write the store; publishes that need it are refused until there is room",
-			"file", j.file.Path, "error", err.Error())
+			"file", j.file.Location(), "error", err.Error())
 	}
-	j.failure = fmt.Errorf("cannot write %s: %w", j.file.Path, err)
+	j.failure = fmt.Errorf("cannot write %s: %w", j.file.Location(), err)
 	// Ending one can hand its messages to another, which then waits too.
 	for len(j.waiting) > 0 {
 		for c := range j.waiting {

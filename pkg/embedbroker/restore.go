@@ -8,13 +8,19 @@ import (
 	"time"
 
 	"example.com/mq/internal/store"
+	"example.com/mq/internal/store/bolt"
 	"example.com/mq/pkg/match"
 )
 
 // openStore fills a new broker from its data directory.
 func (b *Broker) openStore() error {
-	file, contents, err := store.Open(b.config.DataDir)
+	file, err := bolt.Open(b.config.DataDir)
 	if err != nil {
+		return err
+	}
+	contents, err := file.Load()
+	if err != nil {
+		_ = file.Close()
 		return err
 	}
 	r := restorer{
@@ -23,7 +29,7 @@ func (b *Broker) openStore() error {
 	}
 	if err := r.parseFilters(); err != nil {
 		_ = file.Close()
-		return fmt.Errorf("%s was written under other rules for filters: %w", file.Path, err)
+		return fmt.Errorf("%s was written under other rules for filters: %w", file.Location(), err)
 	}
 	b.lock()
 	defer b.unlock()
@@ -116,7 +122,7 @@ func (r *restorer) brokerClock(wall int64) time.Duration {
 func (r *restorer) message(m *store.Message) *message {
 	borrowed := message{
 		topic: m.Topic, payload: m.Payload, properties: m.Properties, flags: flags{m.QoS, m.Retain},
-		publisher: m.Publisher, arrived: r.brokerClock(m.Arrived), mortal: m.Mortal, lifetime: m.Lifetime,
+		publisher: m.Publisher, arrived: r.brokerClock(m.Arrived), mortal: m.HasExpiry, lifetime: m.Lifetime,
 	}
 	return borrowed.keep()
 }

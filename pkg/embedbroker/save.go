@@ -53,7 +53,7 @@ func (b *Broker) releaseMessage(m *message) {
 func (b *Broker) storedMessage(m *message) *store.Message {
 	return &store.Message{
 		Topic: m.topic, Payload: m.payload, Properties: m.properties, QoS: m.qos, Retain: m.retain,
-		Publisher: m.publisher, Arrived: b.wallClock(m.arrived), Mortal: m.mortal, Lifetime: m.lifetime,
+		Publisher: m.publisher, Arrived: b.wallClock(m.arrived), HasExpiry: m.mortal, Lifetime: m.lifetime,
 	}
 }
 

@@ -1,20 +1,20 @@
-// Package store keeps a broker's state in one bbolt file. It knows the format,
-// and nothing of routing. docs/storage.md describes both.
-package store
+// Package bolt is the storage back end of --data-dir. It keeps the records in one
+// bbolt file, whose format docs/storage.md describes.
+package bolt
 
 import (
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"example.com/mq/internal/store"
 )
 
 // fileName is the store's name in its directory.
@@ -24,49 +24,50 @@ const fileName = "mq.db"
 // misread, and keep every earlier version's sample opening.
 const Version = 1
 
-// lockTimeout lets a broker start while its forerunner is still exiting.
+// lockTimeout lets a broker start while the previous one is still exiting.
 const lockTimeout = time.Second
 
-// A Store is an open file, for one goroutine at a time.
+// A Store is an open file. It is a [store.Backend].
 type Store struct {
-	Path string
+	path string
 	db   *bbolt.DB
 }
 
-// Open makes the store in dir if there is none, and returns what it holds. It
-// writes nothing to one that is there.
-func Open(dir string) (*Store, *Contents, error) {
-	s := &Store{Path: filepath.Join(dir, fileName)}
-	contents, err := s.open()
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, nil, fmt.Errorf("%s is locked by another process; stop that broker, or use another directory", s.Path)
-	case errors.Is(err, errDamaged):
-		return nil, nil, fmt.Errorf("%s is %w; restore it from a backup, or move it away to start empty", s.Path, err)
-	case err != nil:
-		return nil, nil, fmt.Errorf("cannot open %s: %w", s.Path, err)
+// Open checks and locks the store in dir, and makes one if there is none. It writes
+// nothing to one that is there.
+func Open(dir string) (*Store, error) {
+	s := &Store{path: filepath.Join(dir, fileName)}
+	if err := s.open(); err != nil {
+		return nil, s.explain(err)
 	}
-	return s, contents, nil
+	return s, nil
 }
 
-func (s *Store) open() (contents *Contents, err error) {
-	if _, err = os.Stat(s.Path); errors.Is(err, fs.ErrNotExist) {
-		err = create(s.Path)
-	}
-	if err == nil {
-		err = verify(s.Path)
-	}
-	if err == nil {
-		s.db, err = bbolt.Open(s.Path, 0, &bbolt.Options{Timeout: lockTimeout, FreelistType: bbolt.FreelistMapType, NoStatistics: true})
+func (s *Store) open() error {
+	_, err := os.Stat(s.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = create(s.path)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	contents = &Contents{}
-	if err := s.db.View(contents.read); err != nil {
-		return nil, errors.Join(err, s.Close())
+	if err := verify(s.path); err != nil {
+		return err
 	}
-	return contents, nil
+	options := &bbolt.Options{Timeout: lockTimeout, FreelistType: bbolt.FreelistMapType, NoStatistics: true}
+	s.db, err = bbolt.Open(s.path, 0, options)
+	return err
+}
+
+// explain says what the user can do about a store that does not open.
+func (s *Store) explain(err error) error {
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return fmt.Errorf("%s is locked by another process; stop that broker, or use another directory", s.path)
+	case errors.Is(err, errDamaged):
+		return fmt.Errorf("%s is %w; restore it from a backup, or move it away to start empty", s.path, err)
+	}
+	return fmt.Errorf("cannot open %s: %w", s.path, err)
 }
 
 // create builds the file under another name, so that a crash or a full disk
@@ -81,11 +82,14 @@ func create(path string) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	db, err := bbolt.Open(draft.Name(), 0, &bbolt.Options{OpenFile: func(string, int, os.FileMode) (*os.File, error) { return draft, nil }})
+	useDraft := func(string, int, os.FileMode) (*os.File, error) { return draft, nil }
+	db, err := bbolt.Open(draft.Name(), 0, &bbolt.Options{OpenFile: useDraft})
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(db.Update(makeBuckets), db.Close()); err != nil {
+	err = db.Update(makeBuckets)
+	err = errors.Join(err, db.Close())
+	if err != nil {
 		return err
 	}
 	if _, err := os.Stat(path); err == nil { // another broker was quicker, and has the lock
@@ -102,7 +106,7 @@ func create(path string) error {
 }
 
 func makeBuckets(tx *bbolt.Tx) error {
-	for _, kind := range append(kinds(), headerBucket) {
+	for _, kind := range append(store.Kinds(), headerBucket) {
 		if _, err := tx.CreateBucket([]byte(kind)); err != nil {
 			return err
 		}
@@ -110,9 +114,19 @@ func makeBuckets(tx *bbolt.Tx) error {
 	return header{Version: Version}.write(tx)
 }
 
-// Commit returns once all of b is on disk, or else stores none of it.
-func (s *Store) Commit(b Batch) error {
-	if len(b.changes) == 0 {
+// Load returns what the file holds.
+func (s *Store) Load() (*store.Contents, error) {
+	contents := &store.Contents{}
+	err := s.db.View(func(tx *bbolt.Tx) error { return readContents(tx, contents) })
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	return contents, nil
+}
+
+// Commit writes the batch in one transaction, and syncs it.
+func (s *Store) Commit(batch store.Batch) error {
+	if batch.Len() == 0 {
 		return nil
 	}
 	return s.db.Update(func(tx *bbolt.Tx) error {
@@ -120,37 +134,41 @@ func (s *Store) Commit(b Batch) error {
 		if err != nil {
 			return err
 		}
-		buckets := map[Kind]*bbolt.Bucket{}
-		for _, n := range slices.Sorted(maps.Keys(b.changes)) {
-			c := b.changes[n]
-			if buckets[c.kind] == nil {
-				buckets[c.kind] = tx.Bucket([]byte(c.kind))
-				buckets[c.kind].FillPercent = 0.9 // new keys only ever go at the end
+		buckets := map[store.Kind]*bbolt.Bucket{}
+		for n, change := range batch.Changes() {
+			bucket := buckets[change.Kind]
+			if bucket == nil {
+				bucket = tx.Bucket([]byte(change.Kind))
+				bucket.FillPercent = 0.9 // new keys only ever go at the end
+				buckets[change.Kind] = bucket
 			}
-			added, err := c.apply(buckets[c.kind], binary.BigEndian.AppendUint64(nil, uint64(n)))
+			added, err := apply(change, bucket, binary.BigEndian.AppendUint64(nil, uint64(n)))
 			if err != nil {
 				return err
 			}
 			h.Records += added
 		}
-		h.Last = b.last
+		h.Last = batch.Last()
 		return h.write(tx)
 	})
 }
 
-// apply returns by how much the number of records has grown.
-func (c change) apply(bucket *bbolt.Bucket, key []byte) (added int, err error) {
-	exists := !c.isNew && bucket.Get(key) != nil
+// apply makes one change, and returns by how much the number of records has grown.
+func apply(change store.Change, bucket *bbolt.Bucket, key []byte) (added int, err error) {
+	exists := !change.IsNew && bucket.Get(key) != nil
 	switch {
-	case c.record == nil && exists:
+	case change.Record == nil && exists:
 		return -1, bucket.Delete(key)
-	case c.record == nil:
+	case change.Record == nil:
 		return 0, nil
 	case exists:
-		return 0, put(bucket, key, c.record)
+		return 0, put(bucket, key, change.Record)
 	}
-	return 1, put(bucket, key, c.record)
+	return 1, put(bucket, key, change.Record)
 }
 
 // Close gives up the file and its lock.
 func (s *Store) Close() error { return s.db.Close() }
+
+// Location returns the path of the file.
+func (s *Store) Location() string { return s.path }

@@ -1,4 +1,4 @@
-package store
+package bolt
 
 import (
 	"encoding/binary"
@@ -8,6 +8,8 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 	"go.etcd.io/bbolt"
+
+	"example.com/mq/internal/store"
 )
 
 var errDamaged = errors.New("damaged")
@@ -17,7 +19,7 @@ func damaged(format string, args ...any) error {
 }
 
 // A value is a record's CBOR, and then a checksum of the key and that CBOR. bbolt
-// has none of its own.
+// has no checksum for the values that it stores.
 const checksumSize = 4
 
 func checksum(key, body []byte) uint32 {
@@ -52,73 +54,62 @@ func decode(key, value []byte, record any) error {
 
 // The header keeps this place and form in every version.
 const (
-	headerBucket Kind   = "mq"
-	headerKey    string = "header"
+	headerBucket store.Kind = "mq"
+	headerKey    string     = "header"
 )
 
 type header struct {
-	Version int    `cbor:"1,keyasint"`
-	Last    Number `cbor:"2,keyasint"`
-	Records int    `cbor:"3,keyasint"` // so that a lost one is noticed
+	Version int          `cbor:"1,keyasint"`
+	Last    store.Number `cbor:"2,keyasint"`
+	Records int          `cbor:"3,keyasint"` // so that a lost one is noticed
 }
 
 func (h header) write(tx *bbolt.Tx) error {
 	return put(tx.Bucket([]byte(headerBucket)), []byte(headerKey), h)
 }
 
-func readHeader(tx *bbolt.Tx) (h header, err error) {
+func readHeader(tx *bbolt.Tx) (header, error) {
+	var h header
 	bucket := tx.Bucket([]byte(headerBucket))
 	if bucket == nil {
 		return h, damaged("it has no header, or is not mq's")
 	}
-	if err = decode([]byte(headerKey), bucket.Get([]byte(headerKey)), &h); err == nil && h.Version > Version {
-		err = fmt.Errorf("it has format version %d, which is newer than this mq's %d; use the mq that wrote it", h.Version, Version)
+	if err := decode([]byte(headerKey), bucket.Get([]byte(headerKey)), &h); err != nil {
+		return h, err
 	}
-	return h, err
+	if h.Version > Version {
+		return h, fmt.Errorf("it has format version %d, which is newer than this mq's %d; use the mq that wrote it", h.Version, Version)
+	}
+	return h, nil
 }
 
-func kinds() []Kind {
-	return []Kind{Messages, Retains, Sessions, Groups, Subscriptions, Deliveries, Unreleaseds}
-}
-
-// read needs a file that has passed verify.
-func (c *Contents) read(tx *bbolt.Tx) error {
+// readContents fills in c from a file that has passed verify.
+func readContents(tx *bbolt.Tx, c *store.Contents) error {
 	h, err := readHeader(tx)
 	c.Last = h.Last
-	return errors.Join(err,
-		readAll(tx, &c.Messages), readAll(tx, &c.Retained), readAll(tx, &c.Sessions), readAll(tx, &c.Groups),
-		readAll(tx, &c.Subscriptions), readAll(tx, &c.Deliveries), readAll(tx, &c.Unreleased), c.checkReferences())
+	err = errors.Join(err,
+		readAll(tx, &c.Messages),
+		readAll(tx, &c.Retained),
+		readAll(tx, &c.Sessions),
+		readAll(tx, &c.Groups),
+		readAll(tx, &c.Subscriptions),
+		readAll(tx, &c.Deliveries),
+		readAll(tx, &c.Unreleased))
+	if !c.IsComplete() {
+		return errors.Join(err, damaged("a record refers to one that is missing"))
+	}
+	return err
 }
 
+// readAll reads the bucket of one kind of record. P is a pointer to R.
 func readAll[R any, P interface {
 	*R
-	Record
-}](tx *bbolt.Tx, records *map[Number]P) error {
-	*records = map[Number]P{}
-	return tx.Bucket([]byte(P(nil).kind())).ForEach(func(key, value []byte) error {
+	store.Record
+}](tx *bbolt.Tx, records *map[store.Number]P) error {
+	*records = map[store.Number]P{}
+	return tx.Bucket([]byte(P(nil).Kind())).ForEach(func(key, value []byte) error {
 		record := P(new(R))
-		(*records)[Number(binary.BigEndian.Uint64(key))] = record
+		(*records)[store.Number(binary.BigEndian.Uint64(key))] = record
 		return decode(key, value, record)
 	})
-}
-
-// checkReferences spares the broker from checking those that must hold.
-func (c *Contents) checkReferences() error {
-	whole := true
-	for _, r := range c.Retained {
-		whole = whole && c.Messages[r.Message] != nil
-	}
-	for _, d := range c.Deliveries {
-		whole = whole && c.Messages[d.Message] != nil
-	}
-	for _, s := range c.Subscriptions {
-		whole = whole && c.Sessions[s.Session] != nil && (s.Group == 0 || c.Groups[s.Group] != nil)
-	}
-	for _, u := range c.Unreleased {
-		whole = whole && c.Sessions[u.Session] != nil
-	}
-	if !whole {
-		return damaged("a record refers to one that is missing")
-	}
-	return nil
 }

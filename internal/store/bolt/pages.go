@@ -1,4 +1,4 @@
-package store
+package bolt
 
 import (
 	"encoding/binary"
@@ -28,7 +28,7 @@ var order = binary.NativeEndian
 // pages reads a bbolt file without bbolt.
 type pages struct {
 	file io.ReaderAt
-	size uint64 // of one
+	size uint64 // of one page
 	used []bool
 }
 
@@ -38,12 +38,14 @@ func (p *pages) read(id uint64) ([]byte, error) {
 	return page, err
 }
 
-// claim returns the start of a page that nothing else uses, and its length with its overflow.
+// claim marks a page as used, and fails if it already was. It returns the start of
+// the page, and its length with its overflow.
 func (p *pages) claim(id uint64) (page []byte, length uint64, err error) {
 	if id >= uint64(len(p.used)) {
 		return nil, 0, damaged("a link leads past the end")
 	}
-	if page, err = p.read(id); err != nil {
+	page, err = p.read(id)
+	if err != nil {
 		return nil, 0, err
 	}
 	span := 1 + uint64(order.Uint32(page[12:]))
@@ -64,8 +66,10 @@ func (p *pages) verifyMeta(commit uint64) error {
 		if err != nil {
 			return err
 		}
-		meta, sum := page[pageHeaderSize:], fnv.New64a()
-		if _, _ = sum.Write(meta[:metaChecksumAt]); sum.Sum64() != order.Uint64(meta[metaChecksumAt:]) {
+		meta := page[pageHeaderSize:]
+		sum := fnv.New64a()
+		_, _ = sum.Write(meta[:metaChecksumAt])
+		if sum.Sum64() != order.Uint64(meta[metaChecksumAt:]) {
 			return damaged("page %d does not match its checksum", id)
 		}
 		if order.Uint64(meta[metaCommitAt:]) == commit {
@@ -82,9 +86,11 @@ func (p *pages) verifyFreelist(id uint64) error {
 	if err != nil {
 		return err
 	}
-	count, room := uint64(order.Uint16(page[10:])), (length-pageHeaderSize)/8
-	if count == longCount {
-		count, room = order.Uint64(page[pageHeaderSize:]), room-1
+	count := uint64(order.Uint16(page[10:]))
+	room := (length - pageHeaderSize) / 8
+	if count == longCount { // the real count takes the place of the first entry
+		count = order.Uint64(page[pageHeaderSize:])
+		room--
 	}
 	if count > room {
 		return damaged("the list of free pages is too long")
@@ -92,7 +98,7 @@ func (p *pages) verifyFreelist(id uint64) error {
 	return nil
 }
 
-// verifyTree takes a bucket's root, which is zero if it has no page of its own.
+// verifyTree checks every page of a bucket. The root is zero if the bucket has no page of its own.
 func (p *pages) verifyTree(root uint64) error {
 	for todo := []uint64{root}; root != 0 && len(todo) > 0; todo = todo[1:] {
 		children, err := p.verifyNode(todo[0])

@@ -1,7 +1,6 @@
-package store
+package bolt
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,9 +10,11 @@ import (
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"example.com/mq/internal/store"
 )
 
-// verify reads the whole file, without the means to write it. bbolt trusts its
+// verify checks the whole file, which it opens read-only. bbolt trusts its
 // pages, so a damaged one can make it panic or read outside its mapping.
 func verify(path string) (err error) {
 	file, err := os.Open(path)
@@ -30,10 +31,11 @@ func verify(path string) (err error) {
 	}
 	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: lockTimeout})
 	if err != nil {
-		return unlessEnvironment(err)
+		return asDamage(err)
 	}
 	defer db.Close()
-	if info, err = file.Stat(); err != nil { // it may have grown before the lock was free
+	info, err = file.Stat() // it may have grown before the lock was free
+	if err != nil {
 		return err
 	}
 
@@ -57,8 +59,8 @@ func verify(path string) (err error) {
 	})
 }
 
-// unlessEnvironment blames the file for what bbolt could not make sense of.
-func unlessEnvironment(err error) error {
+// asDamage calls the file damaged, unless the error came from the system or from its lock.
+func asDamage(err error) error {
 	_, isPath := errors.AsType[*fs.PathError](err)
 	_, isSystem := errors.AsType[syscall.Errno](err)
 	if isPath || isSystem || errors.Is(err, bolterrors.ErrTimeout) {
@@ -70,7 +72,10 @@ func unlessEnvironment(err error) error {
 func verifyLayout(tx *bbolt.Tx, file io.ReaderAt) error {
 	size := int64(tx.DB().Info().PageSize)
 	p := pages{file, uint64(size), make([]bool, tx.Size()/size)}
-	if err := cmp.Or(p.verifyMeta(uint64(tx.ID())), p.verifyTree(uint64(tx.Cursor().Bucket().Root()))); err != nil {
+	if err := p.verifyMeta(uint64(tx.ID())); err != nil {
+		return err
+	}
+	if err := p.verifyTree(uint64(tx.Cursor().Bucket().Root())); err != nil {
 		return err
 	}
 	return tx.ForEach(func(_ []byte, bucket *bbolt.Bucket) error { return p.verifyTree(uint64(bucket.Root())) })
@@ -82,13 +87,14 @@ func verifyRecords(tx *bbolt.Tx) error {
 		return err
 	}
 	found := 0
-	for _, kind := range kinds() {
+	for _, kind := range store.Kinds() {
 		bucket := tx.Bucket([]byte(kind))
 		if bucket == nil {
 			return damaged("it has no %s", kind)
 		}
 		err := bucket.ForEach(func(key, value []byte) error {
-			if found++; found > h.Records || bucket.Get(key) == nil { // Get also reads the keys of the branches
+			found++
+			if found > h.Records || bucket.Get(key) == nil { // Get also reads the keys of the branches
 				return damaged("a record is out of place")
 			}
 			return decode(key, value, nil)
