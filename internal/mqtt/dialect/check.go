@@ -11,13 +11,17 @@ import (
 // A Refusal is a filter or topic that MQTT allows, and one broker does not.
 type Refusal struct {
 	Input   string
-	IsLimit bool // it is too large, and not of a kind that the broker lacks
+	IsLimit bool // the input is too large; otherwise it is of a kind that the broker does not support
 	Problem string
 	Fix     string // empty for a limit
 }
 
 func tooLarge(input, format string, args ...any) *Refusal {
 	return &Refusal{Input: input, IsLimit: true, Problem: fmt.Sprintf(format, args...)}
+}
+
+func unsupported(input, problem, fix string) *Refusal {
+	return &Refusal{Input: input, Problem: problem, Fix: fix}
 }
 
 const avoidReserved = "use a topic that does not start with $"
@@ -30,7 +34,8 @@ func (r *Refusal) Error() string {
 	return text
 }
 
-// Parse returns the filter even along with a [*Refusal].
+// Parse parses a filter by the broker's rules, and checks it against the broker's limits.
+// If the error is a [*Refusal], the filter is valid MQTT and is returned too.
 func (d *Dialect) Parse(text string) (match.Filter, error) {
 	f, err := d.Rules.Parse(text)
 	if err != nil {
@@ -48,26 +53,27 @@ func (d *Dialect) Parse(text string) (match.Filter, error) {
 		return f, refusal
 	}
 	if d.PrefixIsFree {
-		return f, d.check(text, f.Pattern(), f.Pattern())
+		return f, d.checkName(text, f.Pattern(), f.Pattern())
 	}
-	return f, d.check(text, text, f.Pattern())
+	return f, d.checkName(text, text, f.Pattern())
 }
 
 // checkPattern finds what the broker refuses in a filter, and not in a topic.
 func (d *Dialect) checkPattern(f match.Filter) *Refusal {
 	text, pattern := f.String(), f.Pattern()
 	if d.NoNestedGroups && f.Shared() && d.Rules.NamesGroup(pattern) {
-		return &Refusal{Input: text, Problem: d.Title + " allows one group's prefix, and this has two", Fix: "remove one"}
+		return unsupported(text, d.Title+" allows one group's prefix, and this has two", "remove one")
 	}
 	if d.HiddenPrefix != "" && strings.HasPrefix(pattern, d.HiddenPrefix) {
-		return &Refusal{Input: text, Problem: fmt.Sprintf("%s keeps the topics under %s to itself", d.Title, d.HiddenPrefix), Fix: avoidReserved}
+		return unsupported(text, fmt.Sprintf("%s keeps the topics under %s to itself", d.Title, d.HiddenPrefix), avoidReserved)
 	}
 	if len(d.OwnWildcards) == 0 {
 		return nil
 	}
 	for _, level := range f.Levels() {
 		if wildcard, found := d.OwnWildcards[level]; found {
-			return &Refusal{Input: text, Problem: fmt.Sprintf("%s reads the level %s as a wildcard", d.Title, level), Fix: "write " + wildcard + " if that is meant"}
+			problem := fmt.Sprintf("%s reads the level %s as a wildcard", d.Title, level)
+			return unsupported(text, problem, "write "+wildcard+" if that is meant")
 		}
 	}
 	return nil
@@ -96,7 +102,8 @@ func (d *Dialect) CheckRetain(topic string) *Refusal {
 	if !d.NoReservedRetain || !match.Reserved(topic) {
 		return nil
 	}
-	return &Refusal{Input: topic, Problem: d.Title + " takes no retained publish to a topic that starts with $", Fix: "publish it without the retain flag"}
+	problem := d.Title + " takes no retained publish to a topic that starts with $"
+	return unsupported(topic, problem, "publish it without the retain flag")
 }
 
 // CheckClientID returns why the broker refuses a client id.
@@ -105,7 +112,7 @@ func (d *Dialect) CheckClientID(id string) *Refusal {
 		return tooLarge(id, "%s allows %d bytes in a client id, and this has %d", d.Title, d.MaxClientIDBytes, len(id))
 	}
 	if at := strings.IndexAny(id, d.NotInClientID); at >= 0 {
-		return &Refusal{Input: id, Problem: fmt.Sprintf("%s allows no %q in a client id", d.Title, id[at:at+1]), Fix: "use - or _ in its place"}
+		return unsupported(id, fmt.Sprintf("%s allows no %q in a client id", d.Title, id[at:at+1]), "use - or _ in its place")
 	}
 	return nil
 }
@@ -120,26 +127,27 @@ func (d *Dialect) Misreads(name string) string {
 	return ""
 }
 
-// CheckTopic is match.CheckTopic, and the broker's limits.
+// CheckTopic applies [match.CheckTopic], and then the broker's limits.
 func (d *Dialect) CheckTopic(topic string) error {
 	if err := match.CheckTopic(topic); err != nil {
 		return err
 	}
-	return d.check(topic, topic, topic)
+	return d.checkName(topic, topic, topic)
 }
 
-// CheckPublish is match.CheckPublish, and the broker's limits.
+// CheckPublish applies [match.CheckPublish], and then the broker's limits.
 func (d *Dialect) CheckPublish(topic string) error {
 	if err := d.Rules.CheckPublish(topic); err != nil {
 		return err
 	}
 	if d.DisconnectsOver(topic) {
-		return &Refusal{Input: topic, Problem: d.Title + " disconnects a client that publishes to a topic that starts with $", Fix: avoidReserved}
+		return unsupported(topic, d.Title+" disconnects a client that publishes to a topic that starts with $", avoidReserved)
 	}
 	if d.DropsReservedPublish && match.Reserved(topic) {
-		return &Refusal{Input: topic, Problem: d.Title + " drops a publish to a topic that starts with $, and never acknowledges it", Fix: avoidReserved}
+		problem := d.Title + " drops a publish to a topic that starts with $, and never acknowledges it"
+		return unsupported(topic, problem, avoidReserved)
 	}
-	return d.check(topic, topic, topic)
+	return d.checkName(topic, topic, topic)
 }
 
 // DisconnectsOver reports whether a publish to topic ends the connection.
@@ -152,23 +160,28 @@ func (d *Dialect) LimitsNames() bool {
 	return d.MaxLevels > 0 || d.MaxBytes > 0 || d.OwnPrefix != "" || len(d.Misread) > 0
 }
 
-func (d *Dialect) check(input, counted, pattern string) error {
+// checkName applies the limits that topics and filters have in common. Input is the name as it was
+// written, counted the part that counts towards the limits, and pattern the part after a group's prefix.
+func (d *Dialect) checkName(input, counted, pattern string) error {
 	if !d.LimitsNames() {
 		return nil
 	}
 	if problem := d.Misreads(input); problem != "" {
-		return &Refusal{Input: input, Problem: problem, Fix: "rename that level"}
+		return unsupported(input, problem, "rename that level")
 	}
 	if d.RulePrefix != "" && strings.HasPrefix(counted, d.RulePrefix) {
 		_, counted, _ = strings.Cut(counted[len(d.RulePrefix):], "/")
 	}
-	switch levels := strings.Count(counted, "/") + 1; {
-	case d.MaxLevels > 0 && levels > d.MaxLevels && (d.DeepPrefix == "" || !strings.HasPrefix(pattern, d.DeepPrefix)):
+	levels := strings.Count(counted, "/") + 1
+	mayBeDeeper := d.DeepPrefix != "" && strings.HasPrefix(pattern, d.DeepPrefix)
+	switch {
+	case d.MaxLevels > 0 && levels > d.MaxLevels && !mayBeDeeper:
 		return tooLarge(input, "%s allows %d levels, and this has %d", d.Title, d.MaxLevels, levels)
 	case d.MaxBytes > 0 && len(counted) > d.MaxBytes:
 		return tooLarge(input, "%s allows %d bytes, and this has %d", d.Title, d.MaxBytes, len(counted))
 	case d.OwnPrefix != "" && match.Reserved(pattern) && !strings.HasPrefix(pattern, d.OwnPrefix):
-		return &Refusal{Input: input, Problem: fmt.Sprintf("%s reserves the topics that start with $, and has only those under %s", d.Title, d.OwnPrefix), Fix: avoidReserved}
+		problem := fmt.Sprintf("%s reserves the topics that start with $, and has only those under %s", d.Title, d.OwnPrefix)
+		return unsupported(input, problem, avoidReserved)
 	}
 	return nil
 }

@@ -30,8 +30,8 @@ type Dialect struct {
 	// MQTT3SessionExpiry ends the persistent sessions of MQTT 3, which cannot ask for a time.
 	MQTT3SessionExpiry time.Duration
 	MaxKeepAlive       time.Duration
-	// MinKeepAlive, if set, and MaxKeepAlive bound the keep-alive of every client,
-	// even one that cannot be told.
+	// If MinKeepAlive is set, the broker holds every client between it and MaxKeepAlive,
+	// even an MQTT 3 client, which cannot be told so.
 	MinKeepAlive time.Duration
 
 	OnlyV311               bool
@@ -42,9 +42,9 @@ type Dialect struct {
 	NoNestedGroups         bool // the pattern of a shared filter cannot start as a shared filter does
 	ShareNeedsV5           bool
 	NoRetainedForWildcards bool
-	BindsAtOnce            bool // a group deals each message to the next member, even an offline one, and never takes it back
+	BindsAtOnce            bool // a group assigns each message to the next member, even an offline one, and never reassigns it
 	NoReservedPublish      bool // clients may subscribe to $ topics, but not publish to them
-	DropsReservedPublish   bool // the same, but the broker says nothing
+	DropsReservedPublish   bool // a publish to a $ topic is dropped without an answer
 	NoReservedRetain       bool // a publish to a $ topic cannot be retained
 	// DeniesCatchAll is set when the default ACL refuses #, +/# and all filters under $SYS.
 	DeniesCatchAll bool

@@ -70,7 +70,8 @@ func TestBoundaries(t *testing.T) {
 			if verdict(err) != want || f.String() != text {
 				t.Errorf("%s: filter %.30q of size %d: %v, want %s", c.broker, text, size, err, want)
 			}
-			if seen, sent := d.CheckTopic(text), d.CheckPublish(text); c.topicsToo && (verdict(seen) != want || verdict(sent) != want) {
+			seen, sent := d.CheckTopic(text), d.CheckPublish(text)
+			if c.topicsToo && (verdict(seen) != want || verdict(sent) != want) {
 				t.Errorf("%s: topic %.30q of size %d: %v and %v, want %s", c.broker, text, size, seen, sent, want)
 			}
 		}
@@ -107,7 +108,8 @@ func TestWhatBrokersTake(t *testing.T) {
 	} {
 		d := named(t, c.broker)
 		_, err := d.Parse(c.text)
-		if subscribe, publish := verdict(err), verdict(d.CheckPublish(c.text)); subscribe != c.subscribe || publish != c.publish {
+		subscribe, publish := verdict(err), verdict(d.CheckPublish(c.text))
+		if subscribe != c.subscribe || publish != c.publish {
 			t.Errorf("%s, %.30q: subscribing is %s and publishing is %s", c.broker, c.text, subscribe, publish)
 		}
 	}

@@ -15,7 +15,7 @@ const (
 	NeitherRabbitMQNorAWS
 )
 
-// GuessFrom goes by the limits that a broker announced.
+// GuessFrom guesses the kind of broker from the limits that its CONNACK announced.
 func GuessFrom(v wire.Version, maxQoS byte, noShare bool) Guess {
 	switch {
 	case v != wire.V5:

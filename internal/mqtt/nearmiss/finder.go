@@ -7,7 +7,8 @@ import (
 	"example.com/mq/pkg/match"
 )
 
-// A Cause is a mistake, in words. Those about depth describe the topic.
+// A Cause names the mistake behind a near miss, in words for people. The causes about
+// depth describe the topic: TooDeep means that the topic has one more level than the filter.
 type Cause string
 
 // The causes of a near miss.
@@ -43,8 +44,9 @@ type Finder struct {
 // NewFinder prepares for many calls of Find.
 func NewFinder(f match.Filter) *Finder { return &Finder{f, shapesOf(f)} }
 
-// Find reports false for a topic that matches, and for one that is unrelated. A near
-// miss may differ in all that [Fold] blurs, and also by one typo or one change of shape.
+// Find reports whether the filter only just misses topic. It is false for a topic that
+// matches, and for one that is unrelated. A near miss may differ in all that [Fold]
+// removes, and also by one typo or one change of shape.
 func (n *Finder) Find(topic string) (Miss, bool) {
 	if n.filter.Match(topic) || strings.Count(topic, "/") > 2*maxVaried {
 		return Miss{}, false
@@ -53,7 +55,8 @@ func (n *Finder) Find(topic string) (Miss, bool) {
 	for _, s := range n.shapes {
 		for _, skipEmpty := range []bool{false, true} {
 			a := alignment{skipEmpty: skipEmpty, mayHaveTypo: s.cause == ""}
-			if !a.align(s.levels, levels) {
+			aligned := a.align(s.levels, levels)
+			if !aligned {
 				continue
 			}
 			fix, err := match.Parse(s.prefix + strings.Join(a.fix, "/"))
@@ -64,9 +67,9 @@ func (n *Finder) Find(topic string) (Miss, bool) {
 				continue // an empty level made up for the one that was taken out
 			}
 			if s.cause == TooDeep && a.rest > 1 && !strings.HasSuffix(n.filter.String(), match.MultiLevel) {
-				a.blame(FarTooDeep)
+				a.addCause(FarTooDeep)
 			} else if s.cause != "" {
-				a.blame(s.cause)
+				a.addCause(s.cause)
 			}
 			return Miss{a.causes, fix}, true
 		}
@@ -74,7 +77,8 @@ func (n *Finder) Find(topic string) (Miss, bool) {
 	return Miss{}, false
 }
 
-// An alignment respells a shape after a topic, level by level.
+// An alignment lines a shape up with a topic, level by level. On the way it builds the
+// filter that would match, and collects the mistakes that it had to correct.
 type alignment struct {
 	skipEmpty, mayHaveTypo bool
 
@@ -83,32 +87,40 @@ type alignment struct {
 	rest   int // the levels that # took
 }
 
-func (a *alignment) blame(c Cause) {
+func (a *alignment) addCause(c Cause) {
 	if !slices.Contains(a.causes, c) {
 		a.causes = append(a.causes, c)
 	}
 }
 
+// align reports whether the filter's levels (want) can be corrected to match the topic's (have).
 func (a *alignment) align(want, have []level) bool {
 	for first := true; len(want)+len(have) > 0; first = false {
-		wantsEmpty, hasEmpty := len(want) > 0 && want[0].text == "", len(have) > 0 && have[0].text == ""
+		wantsEmpty := len(want) > 0 && want[0].text == ""
+		hasEmpty := len(have) > 0 && have[0].text == ""
 		switch {
 		case len(want) > 0 && want[0].text == match.MultiLevel:
 			if a.fix == nil && len(have) > 0 && match.Reserved(have[0].text) {
 				a.fix = append(a.fix, have[0].text)
-				a.blame(Dollar)
+				a.addCause(Dollar)
 			}
-			a.fix, a.rest = append(a.fix, match.MultiLevel), len(have)
+			a.fix = append(a.fix, match.MultiLevel)
+			a.rest = len(have)
 			return true
 		case a.skipEmpty && wantsEmpty && !hasEmpty:
-			a.blame(slashCause(first, want))
+			a.addCause(slashCause(first, want))
 			want = want[1:]
 		case a.skipEmpty && hasEmpty && !wantsEmpty:
-			a.blame(slashCause(first, have))
-			a.fix, have = append(a.fix, ""), have[1:]
-		case len(want) == 0 || len(have) == 0 || !a.respell(want[0], have[0]):
+			a.addCause(slashCause(first, have))
+			a.fix = append(a.fix, "")
+			have = have[1:]
+		case len(want) == 0 || len(have) == 0:
 			return false
 		default:
+			isClose := a.respell(want[0], have[0])
+			if !isClose {
+				return false
+			}
 			want, have = want[1:], have[1:]
 		}
 	}
@@ -131,14 +143,14 @@ func (a *alignment) respell(want, have level) bool {
 	switch {
 	case want.text == have.text:
 	case want.text == match.SingleLevel && a.fix == nil && match.Reserved(have.text):
-		a.blame(Dollar)
+		a.addCause(Dollar)
 	case want.text == match.SingleLevel:
 		have = want
 	case want.folded == have.folded:
-		a.blameFolded(want.text, have.text)
+		a.addFoldedCauses(want.text, have.text)
 	case a.mayHaveTypo && isTypo(want.text, have.text):
 		a.mayHaveTypo = false
-		a.blame(Typo)
+		a.addCause(Typo)
 	default:
 		return false
 	}
@@ -146,23 +158,24 @@ func (a *alignment) respell(want, have level) bool {
 	return true
 }
 
-// blameFolded names what folding took from two levels to make them equal.
-func (a *alignment) blameFolded(want, have string) {
+// addFoldedCauses records the differences between two levels that are equal once folded.
+func (a *alignment) addFoldedCauses(want, have string) {
 	for _, kind := range []struct {
 		cause Cause
 		is    func(rune) bool
 	}{{Spaces, isBlank}, {Dollar, func(r rune) bool { return r == '$' }}} {
 		if !slices.Equal(placesOf(want, kind.is), placesOf(have, kind.is)) {
-			a.blame(kind.cause)
+			a.addCause(kind.cause)
 		}
-		want, have = strings.Join(strings.FieldsFunc(want, kind.is), ""), strings.Join(strings.FieldsFunc(have, kind.is), "")
+		want = strings.Join(strings.FieldsFunc(want, kind.is), "")
+		have = strings.Join(strings.FieldsFunc(have, kind.is), "")
 	}
 	if want != have {
-		a.blame(LetterCase)
+		a.addCause(LetterCase)
 	}
 }
 
-// A place is a character, and how many come before it.
+// A place is a character and its position in a level, counted in characters.
 type place struct {
 	at int
 	r  rune

@@ -109,7 +109,8 @@ func FuzzFinder(f *testing.F) {
 }
 
 func BenchmarkFindUnrelated(b *testing.B) {
-	finder, topic := NewFinder(match.MustParse("factory/+/line/+/telemetry")), strings.Repeat("office/", 4)+"telemetry"
+	finder := NewFinder(match.MustParse("factory/+/line/+/telemetry"))
+	topic := strings.Repeat("office/", 4) + "telemetry"
 	for b.Loop() {
 		finder.Find(topic)
 	}

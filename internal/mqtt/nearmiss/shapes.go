@@ -7,7 +7,8 @@ import (
 	"example.com/mq/pkg/match"
 )
 
-// A shape is what a filter may have been meant to be, but for its spelling.
+// A shape is an arrangement of levels that the filter's author may have meant. Mistakes
+// in the spelling of those levels are left to an alignment.
 type shape struct {
 	prefix string // $share/NAME/, or empty
 	levels []level
@@ -26,7 +27,7 @@ func foldLevels(texts []string) []level {
 
 func prefixOf(f match.Filter) string { return strings.TrimSuffix(f.String(), f.Pattern()) }
 
-// shapesOf returns the likeliest first.
+// shapesOf returns the shapes that f may have been meant to have, the likeliest first.
 func shapesOf(f match.Filter) []shape {
 	var shapes []shape
 	add := func(cause Cause, variant match.Filter) {
@@ -49,14 +50,15 @@ func shapesOf(f match.Filter) []shape {
 	if shared, found := restoreShare(f); found {
 		shapes = append(shapes, shape{prefixOf(shared), foldLevels(shared.Levels()), SharePrefix})
 	}
-	if last > 0 && levels[0] == "" && !isWildcard(levels[1]) { // what a shell leaves of an unquoted $SYS/...
+	// A shell expands the $SYS of an unquoted $SYS/... to nothing, and leaves a leading slash.
+	if last > 0 && levels[0] == "" && !isWildcard(levels[1]) {
 		add(Dollar, FromLevels(slices.Concat([]string{"$SYS"}, levels[1:])))
 	}
 	add(TooDeep, FromLevels(append(f.Levels(), match.MultiLevel)))
 	for _, variant := range slices.Concat(UnevenVariants(f), DepthVariants(f), []match.Filter{FromLevels(levels[:last])}) {
 		if varied := variant.Levels(); len(varied) > len(levels) {
 			add(TooDeep, variant)
-		} else if staysClose(levels, varied) {
+		} else if isCloseWhenShortened(levels, varied) {
 			add(TooShallow, variant)
 		}
 	}
@@ -65,9 +67,9 @@ func shapesOf(f match.Filter) []shape {
 
 func isWildcard(level string) bool { return level == match.SingleLevel || level == match.MultiLevel }
 
-// staysClose is false when a name was taken out and a wildcard moved into its place,
-// since that would match every sibling of the name.
-func staysClose(levels, shorter []string) bool {
+// isCloseWhenShortened is false when a name was taken out and a wildcard moved into its
+// place, since that would match every sibling of the name.
+func isCloseWhenShortened(levels, shorter []string) bool {
 	for i, level := range shorter {
 		if level != levels[i] {
 			return isWildcard(levels[i]) || !isWildcard(level)

@@ -18,8 +18,7 @@ func BeforeShell(f match.Filter) (match.Filter, bool) {
 	return shared, err == nil
 }
 
-// HintAtQuotes says so if a filter looks like a shared one that the shell has
-// eaten the start of.
+// HintAtQuotes advises quoting, if f looks like a shared filter whose $share a shell has expanded.
 func HintAtQuotes(o *ui.Output, f match.Filter) {
 	if meant, found := BeforeShell(f); found {
 		o.Hint("%.200q starts with a slash; if you typed %.200s, the shell ate $share: put it in single quotes, %.200s",

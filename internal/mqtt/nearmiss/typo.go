@@ -9,12 +9,12 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// maxSpelled bounds the length of a level that is checked for typos, which takes its square.
+// maxSpelled bounds the length of a level that is checked for typos, since the cost is quadratic.
 const maxSpelled = 64
 
-// isTypo reports whether two levels differ by a slip in one word, or only in what
-// parts their words. Numbers and short words tell siblings apart, as in sensor1 and
-// sensor2, line-a and line-b, or get and set, so a difference there is no slip.
+// isTypo reports whether two levels differ by one misspelled word, or only in what
+// separates their words. Numbers and short words tell siblings apart, as in sensor1 and
+// sensor2, line-a and line-b, or get and set, so a difference there is no typo.
 func isTypo(a, b string) bool {
 	if max(len(a), len(b)) > maxSpelled || max(len(a)-len(b), len(b)-len(a)) > 2*utf8.UTFMax {
 		return false
@@ -23,12 +23,13 @@ func isTypo(a, b string) bool {
 	if len(these) != len(those) {
 		return strings.Join(these, "") == strings.Join(those, "") && slices.Equal(numbers(a), numbers(b))
 	}
-	slips := 0
+	misspelled := 0
 	for i, word := range these {
 		if word == those[i] {
 			continue
 		}
-		if slips++; slips > 1 || !isSlip([]rune(word), []rune(those[i])) {
+		misspelled++
+		if misspelled > 1 || !isMisspelling([]rune(word), []rune(those[i])) {
 			return false
 		}
 	}
@@ -53,8 +54,9 @@ func words(level string) []string {
 	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return isBlank(r) || unicode.IsPunct(r) || r == '$' })
 }
 
-// isSlip allows two swapped letters, one edit from four letters on, and two from eight.
-func isSlip(a, b []rune) bool {
+// isMisspelling reports whether two words differ by two swapped letters, by one edit if they
+// have four letters or more, or by two edits if they have eight or more.
+func isMisspelling(a, b []rune) bool {
 	if unicode.IsDigit(a[0]) || unicode.IsDigit(b[0]) {
 		return false
 	}

@@ -11,12 +11,12 @@ import (
 	"example.com/mq/pkg/match"
 )
 
-// Fold blurs what typing mistakes change: case, spaces, empty levels and the $.
+// Fold removes from a filter what typing mistakes change: case, spaces, empty levels and the $.
 func Fold(f match.Filter) match.Filter {
 	var levels []string
 	for _, level := range f.Levels() {
-		if level = foldLevel(level); level != "" {
-			levels = append(levels, level)
+		if folded := foldLevel(level); folded != "" {
+			levels = append(levels, folded)
 		}
 	}
 	return FromLevels(levels)
@@ -33,7 +33,7 @@ func foldLevel(level string) string {
 
 func isBlank(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }
 
-// FromLevels returns the zero filter, which matches nothing, when the levels make none.
+// FromLevels joins levels into a filter. If that is not valid it returns the zero filter, which matches nothing.
 func FromLevels(levels []string) match.Filter {
 	f, _ := match.Rules{NoQueue: true}.Parse(strings.Join(levels, "/"))
 	return f
@@ -47,7 +47,9 @@ func UnevenVariants(f match.Filter) (variants []match.Filter) {
 	levels := f.Levels()
 	for i, level := range levels {
 		if level == match.SingleLevel && len(levels) <= maxVaried && (i == 0 || levels[i-1] != level) {
-			variants = append(variants, FromLevels(slices.Insert(f.Levels(), i, level)), FromLevels(slices.Delete(f.Levels(), i, i+1)))
+			longer := FromLevels(slices.Insert(f.Levels(), i, level))
+			shorter := FromLevels(slices.Delete(f.Levels(), i, i+1))
+			variants = append(variants, longer, shorter)
 		}
 	}
 	return variants
@@ -57,7 +59,8 @@ func UnevenVariants(f match.Filter) (variants []match.Filter) {
 func DepthVariants(f match.Filter) (variants []match.Filter) {
 	depth := len(f.Levels())
 	for i := 0; i <= depth && depth <= maxVaried; i++ {
-		if variants = append(variants, FromLevels(slices.Insert(f.Levels(), i, match.SingleLevel))); i < depth && depth > 2 {
+		variants = append(variants, FromLevels(slices.Insert(f.Levels(), i, match.SingleLevel)))
+		if i < depth && depth > 2 {
 			variants = append(variants, FromLevels(slices.Delete(f.Levels(), i, i+1)))
 		}
 	}

@@ -5,7 +5,7 @@ import "fmt"
 // Connect opens a session.
 type Connect struct {
 	Version    Version
-	Bridge     bool // another broker says so, with mosquitto's flag on the level
+	Bridge     bool // the client is another broker, and has set mosquitto's flag on the protocol level
 	ClientID   string
 	CleanStart bool
 	KeepAlive  uint16
@@ -67,23 +67,28 @@ func (c *Connect) Decode(f Frame, _ Version) *Error {
 	if v < V31 || v > V5 || name != v.protocolName() { // [MQTT-3.1.2-1], [MQTT-3.1.2-2]
 		d.fail(UnsupportedVersion, fmt.Sprintf("protocol %.16q, level %d", name, v))
 	}
-	c.Version, c.Bridge, d.version = v, bridge, v
+	c.Version, c.Bridge = v, bridge
+	d.version = v
 	flags := d.byte()
 	willQoS := flags >> willQoSShift & 3
 	switch {
 	case flags&1 != 0: // [MQTT-3.1.2-3]
 		d.fail(MalformedPacket, "the reserved flag is set")
-	case willQoS == 3, flags&willFlag == 0 && (willQoS != 0 || flags&willRetainFlag != 0): // [MQTT-3.1.2-11] to [MQTT-3.1.2-13]
+	// [MQTT-3.1.2-11] to [MQTT-3.1.2-13]
+	case willQoS == 3, flags&willFlag == 0 && (willQoS != 0 || flags&willRetainFlag != 0):
 		d.fail(MalformedPacket, "the will flags are wrong")
 	case v != V5 && flags&passwordFlag != 0 && flags&usernameFlag == 0:
 		d.fail(MalformedPacket, "a password without a user name")
 	}
-	c.CleanStart, c.KeepAlive = flags&cleanStartFlag != 0, d.uint16()
+	c.CleanStart = flags&cleanStartFlag != 0
+	c.KeepAlive = d.uint16()
 	c.Properties = d.properties(TypeConnect)
 	c.ClientID = d.string()
 	if flags&willFlag != 0 {
-		c.Will = &Publish{QoS: willQoS, Retain: flags&willRetainFlag != 0, Properties: d.properties(TypeWill)}
-		c.Will.Topic, c.Will.Payload = d.string(), d.binary()
+		c.Will = &Publish{QoS: willQoS, Retain: flags&willRetainFlag != 0}
+		c.Will.Properties = d.properties(TypeWill)
+		c.Will.Topic = d.string()
+		c.Will.Payload = d.binary()
 	}
 	if flags&usernameFlag != 0 {
 		c.Username = new(d.string())
@@ -100,10 +105,15 @@ func (c *Connect) Append(dst []byte, v Version) []byte {
 	if c.Will != nil {
 		flags |= willFlag | c.Will.QoS<<willQoSShift | bit(c.Will.Retain, willRetainFlag)
 	}
-	body := appendUint16(append(appendField(nil, v.protocolName()), byte(v)|bit(c.Bridge, bridgeFlag), flags), c.KeepAlive)
-	body = appendField(c.Properties.appendTo(body, v), c.ClientID)
+	body := appendField(nil, v.protocolName())
+	body = append(body, byte(v)|bit(c.Bridge, bridgeFlag), flags)
+	body = appendUint16(body, c.KeepAlive)
+	body = c.Properties.appendTo(body, v)
+	body = appendField(body, c.ClientID)
 	if c.Will != nil {
-		body = appendField(appendField(c.Will.Properties.appendTo(body, v), c.Will.Topic), c.Will.Payload)
+		body = c.Will.Properties.appendTo(body, v)
+		body = appendField(body, c.Will.Topic)
+		body = appendField(body, c.Will.Payload)
 	}
 	if c.Username != nil {
 		body = appendField(body, *c.Username)

@@ -15,7 +15,8 @@ type decoder struct {
 	err     *Error
 }
 
-// open checks the fixed header. It fills in d, since to return a decoder costs a slow copy.
+// open starts on a frame and checks its fixed header. It fills in d, because returning a
+// decoder by value would cost a slow copy.
 func (d *decoder) open(f Frame, v Version) {
 	d.rest, d.packet, d.version = f.body, f.Type(), v
 	flags := f.first & 0x0f
@@ -44,7 +45,7 @@ func (d *decoder) fail(code Code, problem string) {
 
 func (d *decoder) more() bool { return len(d.rest) > 0 }
 
-// finish returns the first error. Bytes that are left over are one.
+// finish returns the first error. It is also an error if bytes are left over.
 func (d *decoder) finish() *Error {
 	if d.more() {
 		d.fail(MalformedPacket, "bytes follow the last field")

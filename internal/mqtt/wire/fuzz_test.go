@@ -9,13 +9,14 @@ import (
 	"example.com/mq/internal/mqtt/wire"
 )
 
-// FuzzCodec takes its bytes as the start of a stream. Any version byte is fair:
-// the broker knows none before CONNECT.
+// FuzzCodec takes its bytes as the start of a stream. The version may be any byte,
+// because the broker decodes the first packet before it knows the version.
 func FuzzCodec(f *testing.F) {
 	eachRandomPacket(2, func(g generator, p wire.Packet) { f.Add(p.Append(nil, g.version), byte(g.version)) })
 	for _, odd := range []string{
 		"", "\x00\x00", "\xf0\x00", "\xc0\x00\xd0\x00", "\xc0\x80\x00", "\x30\xff\xff\xff\x7f", "\x30\x80\x80\x80\x80",
-		"\x20\x02\x00\x01", "\x40\x04\x00\x01\x00\x00", "\x6a\x02\x00\x01", "\xb0\x02\x00\x01", "\x10\x0c\x00\x04MQTT\x84\x00\x00\x00\x00\x00",
+		"\x20\x02\x00\x01", "\x40\x04\x00\x01\x00\x00", "\x6a\x02\x00\x01", "\xb0\x02\x00\x01",
+		"\x10\x0c\x00\x04MQTT\x84\x00\x00\x00\x00\x00",
 	} {
 		for _, v := range []wire.Version{0, wire.V31, wire.V311, wire.V5} {
 			f.Add([]byte(odd), byte(v))
@@ -44,7 +45,8 @@ func FuzzCodec(f *testing.F) {
 			}
 		}
 		if connect, ok := p.(*wire.Connect); ok {
-			if v = connect.Version; named != v {
+			v = connect.Version
+			if named != v {
 				t.Fatalf("ConnectVersion is %v, and the packet's is %v", named, v)
 			}
 		}
@@ -52,12 +54,13 @@ func FuzzCodec(f *testing.F) {
 	})
 }
 
-// checkFraming holds Split and AnnouncedSize to each other, wherever the stream is cut.
+// checkFraming checks that Split and AnnouncedSize agree, wherever the stream is cut.
 func checkFraming(t *testing.T, stream []byte) (wire.Frame, int) {
 	t.Helper()
 	frame, size, err := wire.Split(stream, wire.MaxPacketSize)
 	announced := wire.AnnouncedSize(stream)
-	if whole := announced > 0 && announced <= len(stream); whole && size != announced || !whole && size != 0 || err != nil && announced != 0 {
+	whole := announced > 0 && announced <= len(stream)
+	if whole && size != announced || !whole && size != 0 || err != nil && announced != 0 {
 		t.Fatalf("%d bytes announce %d, and Split gives %d and %v", len(stream), announced, size, err)
 	}
 	if announced == 0 {
@@ -69,7 +72,8 @@ func checkFraming(t *testing.T, stream []byte) (wire.Frame, int) {
 	for _, n := range []int{0, 1, 2, 3, 4, 5, announced - 1} {
 		start := stream[:min(n, announced-1, len(stream))]
 		_, size, err := wire.Split(start, announced)
-		if known := wire.AnnouncedSize(start); size != 0 || err != nil || known != announced && (known != 0 || len(start) >= 5) {
+		known := wire.AnnouncedSize(start)
+		if size != 0 || err != nil || known != announced && (known != 0 || len(start) >= 5) {
 			t.Fatalf("%d bytes of %d announce %d, and Split gives %d and %v", len(start), announced, known, size, err)
 		}
 	}
@@ -99,8 +103,8 @@ func checkEncoding(t *testing.T, p wire.Packet, v wire.Version, size int) {
 	}
 }
 
-// asEncoded leaves out the one thing that decodes and cannot be said again: a
-// refusal that MQTT 3 has no code for.
+// asEncoded changes p to what it will be after encoding. Only one thing decodes and does
+// not survive that: a refusal that MQTT 3 has no code for.
 func asEncoded(p wire.Packet, v wire.Version) wire.Packet {
 	if v == wire.V5 {
 		return p
@@ -118,7 +122,7 @@ func asEncoded(p wire.Packet, v wire.Version) wire.Packet {
 	return p
 }
 
-// checkProperties does to them what the broker does as it forwards a message.
+// checkProperties removes the properties that the broker removes when it forwards a message.
 func checkProperties(t *testing.T, properties wire.Properties) {
 	t.Helper()
 	removed := []wire.Property{wire.TopicAlias, wire.MessageExpiry, wire.SubscriptionID}

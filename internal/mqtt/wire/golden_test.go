@@ -67,12 +67,16 @@ func TestGoldenBytes(t *testing.T) {
 		},
 		{"CONNACK", wire.V311, "\x20\x02" + "\x01" + "\x00", &wire.Connack{SessionPresent: true}},
 		{"refusing CONNACK", wire.V311, "\x20\x02" + "\x00" + "\x05", &wire.Connack{Code: wire.NotAuthorized}},
-		{"CONNACK", wire.V5, "\x20\x06" + "\x00" + "\x00" + "\x03\x21\x00\x14", &wire.Connack{Properties: none.WithInt(wire.ReceiveMaximum, 20)}},
+		{
+			"CONNACK", wire.V5, "\x20\x06" + "\x00" + "\x00" + "\x03\x21\x00\x14",
+			&wire.Connack{Properties: none.WithInt(wire.ReceiveMaximum, 20)},
+		},
 		{"refusing CONNACK", wire.V5, "\x20\x03" + "\x00" + "\x87" + "\x00", &wire.Connack{Code: wire.NotAuthorized}},
 		{"PUBLISH", wire.V311, "\x31\x07" + "\x00\x03a/b" + "hi", &wire.Publish{Topic: "a/b", Payload: []byte("hi"), Retain: true}},
 		{"PUBLISH", wire.V5, "\x32\x08" + "\x00\x03a/b" + "\x00\x0a" + "\x00", &wire.Publish{Topic: "a/b", QoS: 1, PacketID: 10}},
 		{
-			"PUBLISH with properties", wire.V5, "\x3c\x13" + "\x00\x01t" + "\x01\x02" + "\x0c" + "\x0b\x80\x01" + "\x0b\x02" + "\x26\x00\x01k\x00\x01v" + "x",
+			"PUBLISH with properties", wire.V5,
+			"\x3c\x13" + "\x00\x01t" + "\x01\x02" + "\x0c" + "\x0b\x80\x01" + "\x0b\x02" + "\x26\x00\x01k\x00\x01v" + "x",
 			&wire.Publish{
 				Topic: "t", Payload: []byte("x"), QoS: 2, PacketID: 258, Duplicate: true,
 				Properties: none.WithInt(wire.SubscriptionID, 128).WithInt(wire.SubscriptionID, 2).
@@ -80,7 +84,10 @@ func TestGoldenBytes(t *testing.T) {
 			},
 		},
 		{"PUBACK", wire.V5, "\x40\x02" + "\x00\x01", &wire.Ack{Type: wire.TypePuback, PacketID: 1}},
-		{"PUBREC", wire.V5, "\x50\x03" + "\x00\x01" + "\x97", &wire.Ack{Type: wire.TypePubrec, PacketID: 1, Code: wire.QuotaExceeded}},
+		{
+			"PUBREC", wire.V5, "\x50\x03" + "\x00\x01" + "\x97",
+			&wire.Ack{Type: wire.TypePubrec, PacketID: 1, Code: wire.QuotaExceeded},
+		},
 		{"PUBREL", wire.V311, "\x62\x02" + "\x00\x01", &wire.Ack{Type: wire.TypePubrel, PacketID: 1}},
 		{"PUBCOMP", wire.V31, "\x70\x02" + "\xff\xff", &wire.Ack{Type: wire.TypePubcomp, PacketID: 65535}},
 		{
@@ -94,11 +101,23 @@ func TestGoldenBytes(t *testing.T) {
 				{Filter: "+", RetainAsPublished: true, RetainHandling: wire.RetainedIfNew},
 			}},
 		},
-		{"SUBACK", wire.V311, "\x90\x05" + "\x00\x0a" + "\x00\x02\x80", &wire.Results{Type: wire.TypeSuback, PacketID: 10, Codes: []wire.Code{0, 2, 0x80}}},
-		{"SUBACK", wire.V5, "\x90\x04" + "\x00\x0a" + "\x00" + "\x8f", &wire.Results{Type: wire.TypeSuback, PacketID: 10, Codes: []wire.Code{0x8f}}},
-		{"UNSUBSCRIBE", wire.V311, "\xa2\x07" + "\x00\x0a" + "\x00\x03a/b", &wire.Unsubscribe{PacketID: 10, Filters: []string{"a/b"}}},
+		{
+			"SUBACK", wire.V311, "\x90\x05" + "\x00\x0a" + "\x00\x02\x80",
+			&wire.Results{Type: wire.TypeSuback, PacketID: 10, Codes: []wire.Code{0, 2, 0x80}},
+		},
+		{
+			"SUBACK", wire.V5, "\x90\x04" + "\x00\x0a" + "\x00" + "\x8f",
+			&wire.Results{Type: wire.TypeSuback, PacketID: 10, Codes: []wire.Code{0x8f}},
+		},
+		{
+			"UNSUBSCRIBE", wire.V311, "\xa2\x07" + "\x00\x0a" + "\x00\x03a/b",
+			&wire.Unsubscribe{PacketID: 10, Filters: []string{"a/b"}},
+		},
 		{"UNSUBACK", wire.V311, "\xb0\x02" + "\x00\x0a", &wire.Results{Type: wire.TypeUnsuback, PacketID: 10}},
-		{"UNSUBACK", wire.V5, "\xb0\x04" + "\x00\x0a" + "\x00" + "\x11", &wire.Results{Type: wire.TypeUnsuback, PacketID: 10, Codes: []wire.Code{0x11}}},
+		{
+			"UNSUBACK", wire.V5, "\xb0\x04" + "\x00\x0a" + "\x00" + "\x11",
+			&wire.Results{Type: wire.TypeUnsuback, PacketID: 10, Codes: []wire.Code{0x11}},
+		},
 		{"PINGREQ", wire.V5, "\xc0\x00", &wire.Ping{Type: wire.TypePingreq}},
 		{"PINGRESP", wire.V311, "\xd0\x00", &wire.Ping{Type: wire.TypePingresp}},
 		{"DISCONNECT", wire.V311, "\xe0\x00", &wire.Disconnect{}},
@@ -133,9 +152,18 @@ func TestWhatAVersionLacksIsLeftOut(t *testing.T) {
 	for _, tc := range []golden{
 		{"CONNACK code", wire.V311, "\x20\x02\x00\x03", &wire.Connack{Code: wire.QuotaExceeded, Properties: reason}},
 		{"Session Present", wire.V31, "\x20\x02\x00\x00", &wire.Connack{SessionPresent: true}},
-		{"PUBACK code", wire.V311, "\x40\x02\x00\x01", &wire.Ack{Type: wire.TypePuback, PacketID: 1, Code: wire.NoMatchingSubscribers}},
-		{"SUBACK code", wire.V311, "\x90\x03\x00\x01\x80", &wire.Results{Type: wire.TypeSuback, PacketID: 1, Codes: []wire.Code{wire.QuotaExceeded}}},
-		{"No Local", wire.V311, "\x82\x06\x00\x01\x00\x01t\x00", &wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: "t", NoLocal: true}}}},
+		{
+			"PUBACK code", wire.V311, "\x40\x02\x00\x01",
+			&wire.Ack{Type: wire.TypePuback, PacketID: 1, Code: wire.NoMatchingSubscribers},
+		},
+		{
+			"SUBACK code", wire.V311, "\x90\x03\x00\x01\x80",
+			&wire.Results{Type: wire.TypeSuback, PacketID: 1, Codes: []wire.Code{wire.QuotaExceeded}},
+		},
+		{
+			"No Local", wire.V311, "\x82\x06\x00\x01\x00\x01t\x00",
+			&wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: "t", NoLocal: true}}},
+		},
 		{"DISCONNECT code", wire.V311, "\xe0\x00", &wire.Disconnect{Code: wire.ServerBusy, Properties: reason}},
 	} {
 		if got := tc.packet.Append(nil, tc.version); string(got) != tc.bytes {
@@ -159,7 +187,10 @@ func TestRemainingLength(t *testing.T) {
 
 func TestProperties(t *testing.T) {
 	p := none.WithInt(wire.MessageExpiry, 1<<31).WithText(wire.ContentType, "text").WithInt(wire.TopicAlias, 3)
-	got := []any{p.Int(wire.MessageExpiry, 0), p.Int(wire.WillDelay, 9), p.Text(wire.ContentType), p.Has(wire.TopicAlias), p.Has(wire.ReasonString)}
+	got := []any{
+		p.Int(wire.MessageExpiry, 0), p.Int(wire.WillDelay, 9), p.Text(wire.ContentType),
+		p.Has(wire.TopicAlias), p.Has(wire.ReasonString),
+	}
 	if diff := cmp.Diff([]any{uint32(1 << 31), uint32(9), "text", true, false}, got); diff != "" {
 		t.Errorf("look-ups (-want +got):\n%s", diff)
 	}

@@ -63,7 +63,8 @@ const (
 	inConnack    = 1 << TypeConnack
 	inDisconnect = 1 << TypeDisconnect
 	inMessages   = 1<<TypePublish | 1<<TypeWill
-	inReplies    = inConnack | inDisconnect | 1<<TypePuback | 1<<TypePubrec | 1<<TypePubrel | 1<<TypePubcomp | 1<<TypeSuback | 1<<TypeUnsuback
+	inAcks       = 1<<TypePuback | 1<<TypePubrec | 1<<TypePubrel | 1<<TypePubcomp
+	inReplies    = inConnack | inDisconnect | inAcks | 1<<TypeSuback | 1<<TypeUnsuback
 )
 
 // propertyRules is the table in section 2.2.2.2 of the specification.
@@ -116,13 +117,16 @@ func (d *decoder) property() (id Property, v Value) {
 	case kindUint16:
 		v.Int = uint32(d.uint16())
 	case kindUint32:
-		v.Int = uint32(d.uint16())<<16 | uint32(d.uint16())
+		high := d.uint16()
+		low := d.uint16()
+		v.Int = uint32(high)<<16 | uint32(low)
 	case kindVarint:
 		v.Int = d.varint()
 	case kindText, kindBinary:
 		v.Bytes = d.binary()
 	case kindPair:
-		v.Name, v.Bytes = d.binary(), d.binary()
+		v.Name = d.binary()
+		v.Bytes = d.binary()
 	default:
 		d.fail(MalformedPacket, fmt.Sprintf("property 0x%02X is unknown", byte(id)))
 	}
@@ -140,7 +144,8 @@ func (d *decoder) properties(t Type) Properties {
 	}
 	after := d.rest
 	var seen uint64
-	for d.rest = block; d.more(); {
+	d.rest = block
+	for d.more() {
 		id, v := d.property()
 		rule := propertyRules[id]
 		repeatable := id == UserProperty || id == SubscriptionID && t == TypePublish
@@ -177,7 +182,8 @@ func (p Properties) All() iter.Seq2[Property, Value] {
 // Get returns the first value of a property.
 func (p Properties) Get(id Property) (Value, bool) {
 	for d := (decoder{rest: p}); d.more(); {
-		if have, v := d.property(); have == id {
+		have, v := d.property()
+		if have == id {
 			return v, true
 		}
 	}
@@ -236,7 +242,8 @@ func (p Properties) Remove(ids ...Property) Properties {
 	kept := p[:0]
 	for d := (decoder{rest: p}); d.more(); {
 		from := d.rest
-		if id, _ := d.property(); !slices.Contains(ids, id) {
+		id, _ := d.property()
+		if !slices.Contains(ids, id) {
 			kept = append(kept, from[:len(from)-len(d.rest)]...)
 		}
 	}

@@ -26,9 +26,12 @@ type Publish struct {
 func (p *Publish) Decode(f Frame, v Version) *Error {
 	var d decoder
 	d.open(f, v)
-	p.QoS, p.Retain, p.Duplicate = f.first>>1&3, f.first&retainFlag != 0, f.first&dupFlag != 0
+	p.QoS = f.first >> 1 & 3
+	p.Retain = f.first&retainFlag != 0
+	p.Duplicate = f.first&dupFlag != 0
 	topic := d.binary()
-	p.Topic, p.PacketID = unsafe.String(unsafe.SliceData(topic), len(topic)), 0
+	p.Topic = unsafe.String(unsafe.SliceData(topic), len(topic))
+	p.PacketID = 0
 	if p.QoS > 0 {
 		p.PacketID = d.packetID()
 	}
@@ -60,7 +63,9 @@ func (p *Publish) Append(dst []byte, v Version) []byte {
 func (p *Publish) AppendHead(dst []byte, v Version) []byte {
 	first := byte(TypePublish)<<4 | p.QoS<<1 | bit(p.Retain, retainFlag) | bit(p.Duplicate, dupFlag)
 	body := p.bodySize(v)
-	dst = appendField(appendVarint(append(dst, first), body), p.Topic)
+	dst = append(dst, first)
+	dst = appendVarint(dst, body)
+	dst = appendField(dst, p.Topic)
 	if p.QoS > 0 {
 		dst = appendUint16(dst, p.PacketID)
 	}
@@ -86,7 +91,8 @@ type Ack struct {
 func (a *Ack) Decode(f Frame, v Version) *Error {
 	var d decoder
 	d.open(f, v)
-	a.Type, a.PacketID = f.Type(), d.packetID()
+	a.Type = f.Type()
+	a.PacketID = d.packetID()
 	a.Code, a.Properties = d.outcome()
 	return d.finish()
 }
@@ -96,14 +102,17 @@ func (a *Ack) Append(dst []byte, v Version) []byte {
 	if v != V5 || a.Code == Success && len(a.Properties) == 0 {
 		return appendUint16(append(dst, byte(a.Type)<<4|a.Type.flags(), 2), a.PacketID)
 	}
-	var body [8]byte
-	return appendFrame(dst, a.Type, appendOutcome(appendUint16(body[:0], a.PacketID), a.Code, a.Properties))
+	var scratch [8]byte
+	body := appendUint16(scratch[:0], a.PacketID)
+	body = appendOutcome(body, a.Code, a.Properties)
+	return appendFrame(dst, a.Type, body)
 }
 
 // outcome reads the reason code and properties that may end an MQTT 5 packet.
 func (d *decoder) outcome() (code Code, properties Properties) {
 	if d.version == V5 && d.more() {
-		if code = Code(d.byte()); d.more() {
+		code = Code(d.byte())
+		if d.more() {
 			properties = d.properties(d.packet)
 		}
 	}
@@ -111,7 +120,8 @@ func (d *decoder) outcome() (code Code, properties Properties) {
 }
 
 func appendOutcome(dst []byte, code Code, properties Properties) []byte {
-	if dst = append(dst, byte(code)); len(properties) == 0 {
+	dst = append(dst, byte(code))
+	if len(properties) == 0 {
 		return dst
 	}
 	return properties.appendTo(dst, V5)

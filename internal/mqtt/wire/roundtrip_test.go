@@ -85,10 +85,18 @@ func (g generator) oneOfEach() []wire.Packet {
 	}
 	return []wire.Packet{
 		g.connect(), publish, g.subscribe(),
-		&wire.Connack{SessionPresent: g.version != wire.V31 && g.flag(), Code: g.code(), Properties: g.properties(wire.AssignedClientID)},
-		&wire.Ack{Type: wire.TypePuback + wire.Type(g.IntN(4)), PacketID: g.id(), Code: g.code(), Properties: g.properties(wire.ReasonString)},
+		&wire.Connack{
+			SessionPresent: g.version != wire.V31 && g.flag(), Code: g.code(), Properties: g.properties(wire.AssignedClientID),
+		},
+		&wire.Ack{
+			Type: wire.TypePuback + wire.Type(g.IntN(4)), PacketID: g.id(), Code: g.code(),
+			Properties: g.properties(wire.ReasonString),
+		},
 		&wire.Unsubscribe{PacketID: g.id(), Properties: g.properties(), Filters: []string{g.text(), g.text()}},
-		&wire.Results{Type: wire.TypeSuback, PacketID: g.id(), Properties: g.properties(), Codes: []wire.Code{wire.Code(g.qos()), g.code()}},
+		&wire.Results{
+			Type: wire.TypeSuback, PacketID: g.id(), Properties: g.properties(),
+			Codes: []wire.Code{wire.Code(g.qos()), g.code()},
+		},
 		&wire.Disconnect{Code: g.code(), Properties: g.properties(wire.SessionExpiry, wire.ReasonString)},
 	}
 }

@@ -34,20 +34,26 @@ const (
 
 // Options returns the byte that follows the filter in MQTT 5.
 func (s Subscription) Options() byte {
-	return s.QoS | bit(s.NoLocal, noLocalFlag) | bit(s.RetainAsPublished, retainAsPublishedFlag) | byte(s.RetainHandling)<<retainHandlingShift
+	flags := bit(s.NoLocal, noLocalFlag) | bit(s.RetainAsPublished, retainAsPublishedFlag)
+	return s.QoS | flags | byte(s.RetainHandling)<<retainHandlingShift
 }
 
 // Decode fills in s.
 func (s *Subscribe) Decode(f Frame, v Version) *Error {
 	var d decoder
 	d.open(f, v)
-	s.PacketID, s.Properties = d.packetID(), d.properties(TypeSubscribe)
+	s.PacketID = d.packetID()
+	s.Properties = d.properties(TypeSubscribe)
 	d.needFilter()
 	for d.more() {
-		filter, options := d.string(), d.byte()
+		filter := d.string()
+		options := d.byte()
 		sub := Subscription{
-			Filter: filter, QoS: options & 3, NoLocal: options&noLocalFlag != 0,
-			RetainAsPublished: options&retainAsPublishedFlag != 0, RetainHandling: RetainHandling(options >> retainHandlingShift),
+			Filter:            filter,
+			QoS:               options & 3,
+			NoLocal:           options&noLocalFlag != 0,
+			RetainAsPublished: options&retainAsPublishedFlag != 0,
+			RetainHandling:    RetainHandling(options >> retainHandlingShift),
 		}
 		if options > 0x3f || v != V5 && options > 2 { // [MQTT-3.8.3-5]
 			d.fail(MalformedPacket, "reserved option bits are set")
@@ -89,7 +95,8 @@ type Unsubscribe struct {
 func (u *Unsubscribe) Decode(f Frame, v Version) *Error {
 	var d decoder
 	d.open(f, v)
-	u.PacketID, u.Properties = d.packetID(), d.properties(TypeUnsubscribe)
+	u.PacketID = d.packetID()
+	u.Properties = d.properties(TypeUnsubscribe)
 	d.needFilter()
 	for d.more() {
 		u.Filters = append(u.Filters, d.string())
@@ -115,7 +122,7 @@ type Results struct {
 	Codes      []Code
 }
 
-// ResultsSize returns the size in MQTT 5 of [Results] that have no properties.
+// ResultsSize returns the size in MQTT 5 of [Results] with so many codes and no properties.
 func ResultsSize(codes int) int {
 	const packetID, noProperties = 2, 1
 	body := packetID + noProperties + codes
@@ -126,7 +133,9 @@ func ResultsSize(codes int) int {
 func (r *Results) Decode(f Frame, v Version) *Error {
 	var d decoder
 	d.open(f, v)
-	r.Type, r.PacketID, r.Properties = f.Type(), d.packetID(), d.properties(f.Type())
+	r.Type = f.Type()
+	r.PacketID = d.packetID()
+	r.Properties = d.properties(r.Type)
 	for (v == V5 || r.Type == TypeSuback) && d.more() {
 		r.Codes = append(r.Codes, Code(d.byte()))
 	}
