@@ -32,17 +32,18 @@ func PeerHasClosed(conn net.Conn) (closed bool) {
 }
 
 const (
-	// StallTime is how long a new connection has to introduce itself while others wait for its place.
+	// StallTime is how long a new connection has to finish its handshake while others wait for room.
 	StallTime = 2 * time.Second
 	// AcceptPoll is how often a server that has no room for a new connection looks again.
 	AcceptPoll = 5 * time.Millisecond
 )
 
-// Stalled reports whether a connection that has not introduced itself should make room
-// for another. It should not while it is new, or while the delay is the server's own.
+// Stalled reports whether a connection that has not finished its handshake should be closed
+// to make room for another. It should not while it is new, or while its bytes wait to be
+// read, since the delay is then the server's own.
 func Stalled(conn net.Conn, accepted time.Time) bool {
-	had := time.Since(accepted)
-	control(conn, func(fd uintptr) { had = max(had, peersTurn(fd)) })
+	waited := time.Since(accepted)
+	control(conn, func(fd uintptr) { waited = max(waited, sinceLastSend(fd)) })
 	n, _ := Unread(conn)
-	return had >= StallTime && n == 0
+	return waited >= StallTime && n == 0
 }

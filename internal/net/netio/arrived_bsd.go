@@ -13,4 +13,4 @@ const (
 	pollPeerClosed = unix.POLLHUP
 )
 
-func peersTurn(uintptr) time.Duration { return 0 }
+func sinceLastSend(uintptr) time.Duration { return 0 }

@@ -11,9 +11,9 @@ const (
 	pollPeerClosed = unix.POLLRDHUP
 )
 
-// peersTurn returns how long ago this side last sent data, or else the TCP connection
-// opened. So it includes the time in the listener's backlog.
-func peersTurn(fd uintptr) time.Duration {
+// sinceLastSend returns how long ago this side last sent data, or else the TCP connection
+// opened. So it includes the time that the connection waited to be accepted.
+func sinceLastSend(fd uintptr) time.Duration {
 	info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
 	if err != nil {
 		return 0

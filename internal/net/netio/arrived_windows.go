@@ -17,4 +17,4 @@ func unread(fd uintptr) (int, error) {
 
 func peerHasClosed(uintptr) bool { return false }
 
-func peersTurn(uintptr) time.Duration { return 0 }
+func sinceLastSend(uintptr) time.Duration { return 0 }

@@ -1,5 +1,6 @@
 // Package netio reads from and writes to connections in batches, and holds no
-// buffer while a connection is idle.
+// buffer while a connection is idle. It also tells what has arrived at a socket and
+// is still unread, and sees through layers of TLS and WebSocket.
 package netio
 
 import pool "github.com/libp2p/go-buffer-pool"

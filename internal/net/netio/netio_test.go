@@ -21,14 +21,14 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func closing(t *testing.T, near, far net.Conn) (net.Conn, net.Conn) {
+func closeAtEnd(t *testing.T, near, far net.Conn) (net.Conn, net.Conn) {
 	t.Cleanup(func() { _, _ = near.Close(), far.Close() })
 	return near, far
 }
 
 func pipe(t *testing.T) (near, far net.Conn) {
 	near, far = net.Pipe()
-	return closing(t, near, far)
+	return closeAtEnd(t, near, far)
 }
 
 func sockets(t *testing.T) (near, far net.Conn) {
@@ -39,7 +39,7 @@ func sockets(t *testing.T) (near, far net.Conn) {
 	must(t, err)
 	far, err = l.Accept()
 	must(t, err)
-	return closing(t, near, far)
+	return closeAtEnd(t, near, far)
 }
 
 func eachTransport(t *testing.T, test func(t *testing.T, near, far net.Conn)) {
@@ -61,7 +61,8 @@ func TestReaderKeepsEveryByteUntilItIsDiscarded(t *testing.T) {
 			_, _ = far.Write(sent) // a failure shows as missing bytes
 			_ = far.Close()
 		})
-		r, random := netio.NewReader(near), rand.New(rand.NewPCG(1, 2))
+		r := netio.NewReader(near)
+		random := rand.New(rand.NewPCG(1, 2))
 		var got []byte
 		err := r.Fill()
 		for ; err == nil; err = r.Fill() {
@@ -70,7 +71,8 @@ func TestReaderKeepsEveryByteUntilItIsDiscarded(t *testing.T) {
 			got = append(got, r.Buffered()[:n]...)
 			r.Discard(n)
 		}
-		if got = append(got, r.Buffered()...); !errors.Is(err, io.EOF) || !bytes.Equal(got, sent) {
+		got = append(got, r.Buffered()...)
+		if !errors.Is(err, io.EOF) || !bytes.Equal(got, sent) {
 			t.Errorf("got %d of %d bytes, equal: %t, and then %v", len(got), len(sent), bytes.Equal(got, sent), err)
 		}
 	})
@@ -104,7 +106,9 @@ func TestIdleReaderHonoursDeadlinesAndHoldsNoBuffer(t *testing.T) {
 
 func TestTryWriteNeverWaits(t *testing.T) {
 	eachTransport(t, func(t *testing.T, near, far net.Conn) {
-		w, chunk, total := netio.NewWriter(near), make([]byte, 256<<10), 0
+		w := netio.NewWriter(near)
+		chunk := make([]byte, 256<<10)
+		total := 0
 		for n := len(chunk); n == len(chunk); total += n {
 			n = w.TryWrite(chunk)
 		}

@@ -7,9 +7,9 @@ import (
 	"unsafe"
 )
 
-// The descriptor does not block, so the scheduler need not hear of these calls. If it
-// did, it would wake its monitor, and hand the processor to another thread during a long one.
-// maxStreak has the exception.
+// These calls bypass the Go scheduler, which is safe because the descriptor does not block.
+// An ordinary system call would wake the runtime's sysmon thread, which hands the processor
+// to another thread during a long one. See maxRawReads for when a read must be an ordinary one.
 
 func readNow(fd uintptr, b []byte) (int, error) { return transfer(syscall.SYS_READ, fd, b) }
 

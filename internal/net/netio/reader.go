@@ -8,8 +8,8 @@ import (
 const (
 	// readSize is the most that one read takes, unless a packet is larger.
 	readSize = 64 << 10
-	// maxParked is the longest start of a packet that moves to a small buffer during a wait.
-	maxParked = 4 << 10
+	// maxIdleBytes is the longest unfinished packet that moves to a small buffer while the reader waits.
+	maxIdleBytes = 4 << 10
 )
 
 // A Reader gathers a connection's bytes until its owner has a use for them.
@@ -18,7 +18,7 @@ type Reader struct {
 	socket *socket // nil unless conn can be waited on without a buffer
 	buf    []byte  // nil while idle
 	used   int     // bytes at the start of buf that were discarded
-	peek   []byte  // what any other conn waits with
+	peek   []byte  // the small buffer that an idle conn is read with, when socket is nil
 	total  atomic.Int64
 }
 
@@ -48,8 +48,8 @@ func (r *Reader) HasUnread() bool {
 	return n > 0
 }
 
-// AwaitUnread waits until Fill would not, and takes nothing from the socket. It is
-// false at once for a connection that is not a plain socket.
+// AwaitUnread waits until Fill has something to return, and takes nothing from the socket.
+// It returns false at once for a connection that is not a plain socket.
 func (r *Reader) AwaitUnread() bool { return r.socket != nil && r.socket.awaitReadable() }
 
 // Release drops what is buffered.
@@ -70,7 +70,7 @@ func (r *Reader) Fill() error {
 
 func (r *Reader) fill() (err error) {
 	switch {
-	case r.socket != nil && len(r.buf) <= maxParked:
+	case r.socket != nil && len(r.buf) <= maxIdleBytes:
 		r.buf, err = r.socket.read(r.buf)
 		return err
 	case len(r.buf) == 0:
@@ -79,7 +79,8 @@ func (r *Reader) fill() (err error) {
 	return r.read(max(1, readSize-len(r.buf)))
 }
 
-// FillSparingly is Fill with no room for a batch, for a peer that is not yet trusted with one.
+// FillSparingly is like Fill, but starts with the smallest buffer. It is for a peer that has
+// not been admitted yet, and so should cost little memory.
 func (r *Reader) FillSparingly() error {
 	r.compact()
 	before := len(r.buf)
@@ -88,17 +89,19 @@ func (r *Reader) FillSparingly() error {
 	return err
 }
 
+// compact drops the discarded bytes.
 func (r *Reader) compact() {
 	switch pending := r.Buffered(); {
 	case len(pending) == 0:
 		r.Release()
-	case r.used == 0:
+	case r.used == 0: // nothing was discarded
 	case cap(r.buf) > max(readSize, 4*len(pending)): // it grew for a packet that is done with
 		kept := append(Grow(nil, len(pending)), pending...)
 		r.Release()
 		r.buf = kept
 	default:
-		r.buf, r.used = append(r.buf[:0], pending...), 0
+		r.buf = append(r.buf[:0], pending...)
+		r.used = 0
 	}
 }
 
@@ -108,8 +111,9 @@ func (r *Reader) read(room int) (err error) {
 	for n == 0 && err == nil { // an empty write to a net.Pipe arrives as an empty read
 		n, err = r.conn.Read(r.buf[len(r.buf):cap(r.buf)])
 	}
-	if r.buf = r.buf[:len(r.buf)+n]; n > 0 {
-		return nil // the error, if any, comes again
+	r.buf = r.buf[:len(r.buf)+n]
+	if n > 0 {
+		return nil // if there was an error too, the next read returns it again
 	}
 	return err
 }

@@ -18,12 +18,13 @@ type socket struct {
 	reading, writing []byte
 	n                int
 	err              error
-	streak           int // reads since the socket was last found empty
+	rawReads         int // reads that bypassed the scheduler since the socket was last found empty
 }
 
-// maxStreak is how many reads in a row the scheduler may not hear of. While its monitor
-// sleeps, a goroutine that never waits keeps every other connection from being polled.
-const maxStreak = 4
+// maxRawReads is how many reads in a row may bypass the Go scheduler. While the runtime's sysmon
+// thread sleeps, a goroutine that never waits keeps every other connection from being polled.
+// An ordinary system call wakes that thread.
+const maxRawReads = 4
 
 // newSocket goes by concrete type: a wrapper that embeds a socket inherits
 // SyscallConn, and its own Read and Write must not be bypassed.
@@ -42,13 +43,13 @@ func newSocket(conn net.Conn) *socket {
 	return s
 }
 
-// read returns start with more bytes after it. It has a full buffer only once there are some.
+// read waits for bytes and returns start with them appended. It holds no full-sized buffer while it waits.
 func (s *socket) read(start []byte) (buf []byte, err error) {
 	s.reading = start
 	err = s.raw.Read(s.onRead)
 	buf, s.reading = s.reading, nil
 	switch {
-	case err != nil:
+	case err != nil: // the wait itself failed
 	case s.err != nil:
 		err = os.NewSyscallError("read", s.err)
 	case s.n == 0:
@@ -66,17 +67,17 @@ func (s *socket) readOnce(fd uintptr) (done bool) {
 		s.reading = buf[:len(buf)+s.n]
 		return true
 	}
-	s.streak = 0
+	s.rawReads = 0
 	s.reading = append(Grow(nil, len(buf)), buf...)
 	Recycle(buf)
 	return !errors.Is(s.err, syscall.EAGAIN)
 }
 
 func (s *socket) readInto(fd uintptr, b []byte) (int, error) {
-	if s.streak >= maxStreak {
+	if s.rawReads >= maxRawReads {
 		return syscall.Read(int(fd), b)
 	}
-	s.streak++
+	s.rawReads++
 	return readNow(fd, b)
 }
 

@@ -20,7 +20,7 @@ type Authorities struct {
 	Flaw error
 
 	purpose  Purpose
-	rejected []certificate // by their trust settings
+	rejected []certificate // those whose trust settings rule out the purpose
 }
 
 // NewAuthorities returns a set that adds to pool.
@@ -70,13 +70,15 @@ func (a *Authorities) AddFolder(path string) error {
 	return nil
 }
 
-// add counts the authorities that it takes, and says why it left out the first that it did not.
+// add adds the usable authorities of a file. It returns their number, and why the first of the others was left out.
 func (a *Authorities) add(f *pemFile) (added int, whyNot error) {
-	a.Flaw, whyNot = cmp.Or(a.Flaw, f.damage), f.damage
+	a.Flaw = cmp.Or(a.Flaw, f.damage)
+	whyNot = f.damage
 	for _, c := range f.certificates() {
 		switch {
 		case c.fault != nil:
-			a.Flaw, whyNot = cmp.Or(a.Flaw, c.fault), cmp.Or(whyNot, c.fault)
+			a.Flaw = cmp.Or(a.Flaw, c.fault)
+			whyNot = cmp.Or(whyNot, c.fault)
 		case !c.trust.allow(a.purpose):
 			a.rejected = append(a.rejected, c)
 			whyNot = cmp.Or(whyNot, c.rejection())
@@ -92,7 +94,7 @@ func (a *Authorities) add(f *pemFile) (added int, whyNot error) {
 	return added, whyNot
 }
 
-// markOldRoot has OpenSSL's rule for a root with no basic constraints: it is an
+// markOldRoot applies OpenSSL's rule for a root with no basic constraints: it is an
 // authority if its key usage is to sign certificates.
 func markOldRoot(c *x509.Certificate) {
 	if !c.BasicConstraintsValid && c.KeyUsage&x509.KeyUsageCertSign != 0 && bytes.Equal(c.RawSubject, c.RawIssuer) {

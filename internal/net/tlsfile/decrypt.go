@@ -47,7 +47,7 @@ func errUnsupported(what string) error {
 	return fmt.Errorf("this key is encrypted with %s, which mq lacks; 'openssl pkey -aes256 -in FILE -out NEW.key' converts it", what)
 }
 
-// decrypterOf returns nil for a key that is not encrypted.
+// decrypterOf returns the decrypter for a key's block, or nil if the key is not encrypted.
 func decrypterOf(b *pem.Block) (decrypter, error) {
 	if b.Type == "ENCRYPTED PRIVATE KEY" {
 		return pkcs8Decrypter(b.Bytes)
@@ -63,7 +63,8 @@ func decrypterOf(b *pem.Block) (decrypter, error) {
 		return nil, errUnsupported(fmt.Sprintf("%.40q", name))
 	}
 	return func(passphrase string) ([]byte, error) {
-		der, err := x509.DecryptPEMBlock(b, []byte(passphrase)) //nolint:staticcheck // its padding oracle needs a remote party, and this is a local file
+		//nolint:staticcheck // its padding oracle needs a remote party, and this is a local file
+		der, err := x509.DecryptPEMBlock(b, []byte(passphrase))
 		if err != nil && !errors.Is(err, x509.IncorrectPasswordError) {
 			return nil, errDamagedKey
 		}

@@ -62,12 +62,14 @@ func ReadPair(certPath, keyPath string, passphrase *Passphrase) (*Pair, error) {
 	case owner == 0:
 		return pair, nil
 	case owner > 0:
-		return nil, fmt.Errorf("--cert: %s: the key's own certificate must come first in the file, and those of its authorities after it", chain[owner].place)
+		return nil, fmt.Errorf("--cert: %s: the key's own certificate must come first in the file, "+
+			"and those of its authorities after it", chain[owner].place)
 	}
-	return nil, cmp.Or(pair.Flaw, fmt.Errorf("the key in %s does not match the certificate of %q in %s", keyPath, leaf.Subject, certPath))
+	mismatch := fmt.Errorf("the key in %s does not match the certificate of %q in %s", keyPath, leaf.Subject, certPath)
+	return nil, cmp.Or(pair.Flaw, mismatch)
 }
 
-// privateKey takes the first key in the file. The public key is its certificate's.
+// privateKey reads the first key in the file. The public argument is the key of its certificate.
 func (f *pemFile) privateKey(public crypto.PublicKey, passphrase *Passphrase) (crypto.Signer, error) {
 	passphrase = cmp.Or(passphrase, &Passphrase{})
 	defer passphrase.stopAsking()
@@ -117,7 +119,7 @@ func parseKey(der []byte, public crypto.PublicKey) (crypto.Signer, error) {
 	return nil, errors.New("this key is damaged, or is not of its certificate's kind; 'openssl pkey -in FILE -noout -check' tests it")
 }
 
-// parseOnCurveOf reads an EC key that spells out its curve, as Go does not. The
+// parseOnCurveOf reads an EC key that spells out its curve's parameters, which Go cannot parse. The
 // certificate names the curve, and the two public keys are compared later.
 func parseOnCurveOf(der []byte, public *ecdsa.PublicKey) (*ecdsa.PrivateKey, error) {
 	var pkcs8 struct {
@@ -135,7 +137,8 @@ func parseOnCurveOf(der []byte, public *ecdsa.PublicKey) (*ecdsa.PrivateKey, err
 	if _, err := asn1.Unmarshal(der, &sec1); err != nil {
 		return nil, err
 	}
-	scalar, size := new(big.Int).SetBytes(sec1.Scalar), (public.Params().BitSize+7)/8
+	scalar := new(big.Int).SetBytes(sec1.Scalar)
+	size := (public.Params().BitSize + 7) / 8
 	if scalar.BitLen() > 8*size {
 		return nil, errors.New("the key is for a larger curve")
 	}

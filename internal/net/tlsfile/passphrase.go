@@ -5,15 +5,15 @@ import (
 	"fmt"
 )
 
-// maxTries is for a person who types the passphrase.
+// maxTries is how often a person may type a wrong passphrase.
 const maxTries = 3
 
 // A Passphrase unlocks a key as often as its file is read. It asks only during the
 // first reading, so that a reload never waits for a person.
 type Passphrase struct {
-	// Text is tried first. It is that of MQ_KEY_PASSWORD.
+	// Text is tried first. It comes from MQ_KEY_PASSWORD, or was typed at the first reading.
 	Text string
-	// Ask, if set, has a person type one when Text is empty.
+	// Ask, if set, asks a person for the passphrase when Text is empty.
 	Ask func(prompt string) (string, error)
 
 	typed bool

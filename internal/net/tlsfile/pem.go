@@ -56,7 +56,7 @@ func readPEM(path string) (*pemFile, error) {
 	return f, nil
 }
 
-// decode takes one block at a time, since pem.Decode passes over a damaged one.
+// decode decodes one block at a time, since pem.Decode would silently skip a damaged one.
 func (f *pemFile) decode(text string) {
 	pieces := strings.Split("\n"+text, "\n"+blockStart)
 	line := 1 + strings.Count(pieces[0], "\n")

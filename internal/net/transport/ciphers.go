@@ -21,12 +21,12 @@ func allSuites() (all []suite) {
 	return all
 }
 
-// suitesOf passes over an id that mq does not have.
+// suitesOf returns the suites with these ids, and ignores an id that mq does not have.
 func suitesOf(ids []uint16) []suite {
-	return keep(allSuites(), func(s suite) bool { return slices.Contains(ids, s.ID) })
+	return filterSuites(allSuites(), func(s suite) bool { return slices.Contains(ids, s.ID) })
 }
 
-func keep(suites []suite, wanted func(suite) bool) []suite {
+func filterSuites(suites []suite, wanted func(suite) bool) []suite {
 	return slices.DeleteFunc(slices.Clone(suites), func(s suite) bool { return !wanted(s) })
 }
 
@@ -66,8 +66,9 @@ func suiteIDs(suites []suite) []uint16 {
 func parseSuites(list string) ([]uint16, error) {
 	var ids []uint16
 	for _, name := range strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(":, ", r) }) {
-		named := keep(allSuites(), func(s suite) bool {
-			return strings.EqualFold(name, s.Name) || strings.EqualFold(name, s.String()) || strings.EqualFold(name, "DEFAULT") && s.isDefault()
+		named := filterSuites(allSuites(), func(s suite) bool {
+			isNamed := strings.EqualFold(name, s.Name) || strings.EqualFold(name, s.String())
+			return isNamed || strings.EqualFold(name, "DEFAULT") && s.isDefault()
 		})
 		if len(named) == 0 {
 			return nil, fmt.Errorf("--ciphers: %q is not a TLS 1.2 suite that mq has; name each one, as in ECDHE-RSA-AES256-GCM-SHA384, "+
@@ -89,8 +90,8 @@ func (o TLSOptions) WeakCiphersWarning() string {
 	if o.Ciphers == "" {
 		return ""
 	}
-	ids, _ := parseSuites(o.Ciphers) // a fault is reported with the files'
-	weak := keep(suitesOf(ids), suite.isWeak)
+	ids, _ := parseSuites(o.Ciphers) // load reports a faulty list
+	weak := filterSuites(suitesOf(ids), suite.isWeak)
 	if len(weak) == 0 {
 		return ""
 	}
@@ -111,18 +112,19 @@ func describeMisfit(suites []suite, c tls.Certificate) string {
 	if c.Leaf.PublicKeyAlgorithm == x509.RSA {
 		needed = x509.ECDSA
 	}
-	return fmt.Sprintf("--ciphers %s needs a certificate with an %v key, and that of --cert is %v", joinSuites(suites), needed, c.Leaf.PublicKeyAlgorithm)
+	return fmt.Sprintf("--ciphers %s needs a certificate with an %v key, and that of --cert is %v",
+		joinSuites(suites), needed, c.Leaf.PublicKeyAlgorithm)
 }
 
-// checkSuitesOffered names what would let in a client of TLS 1.2 that has none of a server's
-// suites. Go would log only their numbers.
+// checkSuitesOffered fails if a TLS 1.2 client offers none of the server's suites. The error
+// names the suites that would let it in, where Go's own would give only their numbers.
 func checkSuitesOffered(hello *tls.ClientHelloInfo, config *tls.Config) error {
 	if slices.Contains(hello.SupportedVersions, tls.VersionTLS13) || !slices.Contains(hello.SupportedVersions, config.MinVersion) {
 		return nil
 	}
 	offered := suitesOf(hello.CipherSuites)
-	usable := keep(offered, func(s suite) bool { return s.fits(config.Certificates[0]) })
-	allowed := keep(usable, func(s suite) bool {
+	usable := filterSuites(offered, func(s suite) bool { return s.fits(config.Certificates[0]) })
+	allowed := filterSuites(usable, func(s suite) bool {
 		return slices.Contains(config.CipherSuites, s.ID) || config.CipherSuites == nil && s.isDefault()
 	})
 	switch {

@@ -15,7 +15,7 @@ const probeTimeout = 2 * time.Second
 
 // Diagnose looks for the cause when the endpoint gave no CONNACK. It may make two
 // more connections, which carry no MQTT, and returns what to do, or "".
-// For one broker of a list, that is a change to its URL, since a flag is for all.
+// If the broker is listed among several, the advice is to change its URL, since a flag applies to all.
 func (d *Dialer) Diagnose(ctx context.Context, listed bool) string {
 	addWebSocket, dropWebSocket, addTLS := "add --ws", "leave out --ws", "add --cafile FILE, or --tls-use-os-certs"
 	if listed {
@@ -28,10 +28,20 @@ func (d *Dialer) Diagnose(ctx context.Context, listed bool) string {
 		return d.whyNoCommonTLS(ctx)
 	case !d.seen.unexplained.Load():
 		return ""
-	case !d.endpoint.WebSocket && d.speaksWebSocket(ctx):
-		return "that port speaks WebSocket; " + addWebSocket
-	case d.tls == nil && d.speaksTLS(ctx):
-		return "that port speaks TLS, and this was plain TCP; " + addTLS
+	}
+	if !d.endpoint.WebSocket {
+		opened := d.probeWebSocket(ctx)
+		if opened {
+			return "that port speaks WebSocket; " + addWebSocket
+		}
+	}
+	if d.tls == nil {
+		chosen := d.probeTLS(ctx, nil)
+		if chosen != 0 {
+			return "that port speaks TLS, and this was plain TCP; " + addTLS
+		}
+	}
+	switch {
 	case d.endpoint.WebSocket && d.seen.noWebSocket.Load() && !d.seen.askedForCertificate.Load():
 		return "check the port and the path, or " + dropWebSocket
 	// These come last, since a broker may ask for a certificate and not need one.
@@ -40,11 +50,11 @@ func (d *Dialer) Diagnose(ctx context.Context, listed bool) string {
 	case len(d.tls.Certificates) == 0:
 		return "the broker asked for a client certificate; give --cert and --key"
 	}
-	return "the broker may not accept the client certificate; " + doubtAbout(d.tls.Certificates[0].Leaf)
+	return "the broker may not accept the client certificate; " + likelyFault(d.tls.Certificates[0].Leaf)
 }
 
-// doubtAbout names what a broker is most likely to hold against a client's certificate.
-func doubtAbout(c *x509.Certificate) string {
+// likelyFault names what a broker is most likely to hold against a client's certificate.
+func likelyFault(c *x509.Certificate) string {
 	key, isRSA := c.PublicKey.(*rsa.PublicKey)
 	switch {
 	case time.Now().After(c.NotAfter):
@@ -61,35 +71,39 @@ func doubtAbout(c *x509.Certificate) string {
 
 // whyNoCommonTLS offers every suite, the weak ones too, to see whether the broker takes one.
 func (d *Dialer) whyNoCommonTLS(ctx context.Context) string {
-	if taken := suitesOf([]uint16{d.probeTLS(ctx, suiteIDs(allSuites()))}); len(taken) > 0 {
+	chosen := d.probeTLS(ctx, suiteIDs(allSuites()))
+	if taken := suitesOf([]uint16{chosen}); len(taken) > 0 {
 		return fmt.Sprintf("the broker has none of the cipher suites that were offered, but takes --ciphers %v", taken[0])
 	}
 	return "the broker may need what Go's TLS lacks: DHE or PSK suites, " +
 		"or certificates that use RSA-PSS keys, Ed448, SHA-224, or a curve other than P-256, P-384 and P-521"
 }
 
-func (d *Dialer) speaksWebSocket(ctx context.Context) bool {
+// probeWebSocket reports whether a WebSocket can be opened at the endpoint.
+func (d *Dialer) probeWebSocket(ctx context.Context) bool {
 	probe := *d
 	probe.endpoint.WebSocket = true
-	return probe.connects(ctx)
+	return probe.tryDial(ctx)
 }
 
-func (d *Dialer) speaksTLS(ctx context.Context) bool { return d.probeTLS(ctx, nil) != 0 }
-
-// probeTLS returns the suite that the broker chose, or 0. It takes the broker's
-// certificate as the answer, whatever the broker then makes of ours.
+// probeTLS offers some suites, and returns the one that the broker chose, or 0. The broker has
+// chosen once it shows its certificate, so it does not matter if it then asks for ours.
 func (d *Dialer) probeTLS(ctx context.Context, suites []uint16) (chosen uint16) {
 	probe := *d
 	probe.endpoint.WebSocket = false
-	probe.tls = &tls.Config{ServerName: d.endpoint.Host, CipherSuites: suites, InsecureSkipVerify: true, VerifyConnection: func(s tls.ConnectionState) error {
-		chosen = s.CipherSuite
-		return nil
-	}}
-	probe.connects(ctx)
+	probe.tls = &tls.Config{
+		ServerName: d.endpoint.Host, CipherSuites: suites, InsecureSkipVerify: true,
+		VerifyConnection: func(s tls.ConnectionState) error {
+			chosen = s.CipherSuite
+			return nil
+		},
+	}
+	probe.tryDial(ctx)
 	return chosen
 }
 
-func (d *Dialer) connects(ctx context.Context) bool {
+// tryDial opens a connection, closes it again, and reports whether that worked.
+func (d *Dialer) tryDial(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	conn, err := d.Dial(ctx)

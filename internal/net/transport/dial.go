@@ -37,11 +37,11 @@ type Dialer struct {
 	network  proxy.ContextDialer
 	proxy    string // its address
 	header   http.Header
-	seen     *sightings
+	seen     *observations
 }
 
-// sightings are what Diagnose needs to know of earlier attempts.
-type sightings struct {
+// observations are what Diagnose needs to know of earlier attempts.
+type observations struct {
 	unexplained         atomic.Bool // the port was reached, and no error has named a cause
 	askedForCertificate atomic.Bool
 	noWebSocket         atomic.Bool
@@ -55,10 +55,11 @@ func NewDialer(e Endpoint, options DialOptions) (*Dialer, error) {
 		return nil, errors.New("--proxy, -A and -S do not apply to a Unix socket")
 	}
 	direct := &net.Dialer{}
-	d := &Dialer{endpoint: e, srv: options.SRV, network: direct, seen: &sightings{}}
+	d := &Dialer{endpoint: e, srv: options.SRV, network: direct, seen: &observations{}}
 	var err error
 	if options.Bind != "" {
-		if direct.LocalAddr, err = net.ResolveTCPAddr("tcp", net.JoinHostPort(options.Bind, "0")); err != nil {
+		direct.LocalAddr, err = net.ResolveTCPAddr("tcp", net.JoinHostPort(options.Bind, "0"))
+		if err != nil {
 			return nil, fmt.Errorf("-A: %w", err)
 		}
 	}
@@ -68,11 +69,13 @@ func NewDialer(e Endpoint, options DialOptions) (*Dialer, error) {
 			return nil, err
 		}
 	}
-	if e.WebSocket { // and so not for the probe that asks whether a plain port speaks it
+	// The header may hold secrets, so the probe that tries WebSocket on a plain endpoint does not get it.
+	if e.WebSocket {
 		d.header = options.Header
 	}
 	if e.TLS {
-		if d.tls, err = options.TLS.client(e); err != nil {
+		d.tls, err = options.TLS.client(e)
+		if err != nil {
 			return nil, err
 		}
 		d.tls.GetClientCertificate = d.certificate
@@ -80,7 +83,7 @@ func NewDialer(e Endpoint, options DialOptions) (*Dialer, error) {
 	return d, nil
 }
 
-// certificate offers ours whoever signed it. Left to choose, Go would hold back
+// certificate offers the client's certificate, whoever signed it. Left to choose, Go would hold back
 // one that it expects to be refused, and the broker would report the wrong cause.
 func (d *Dialer) certificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 	d.seen.askedForCertificate.Store(true)
@@ -100,10 +103,12 @@ func (d *Dialer) Dial(ctx context.Context) (net.Conn, error) {
 	conn := raw
 	if d.tls != nil {
 		secure := tls.Client(raw, d.tls)
-		conn, err = secure, d.handshake(ctx, secure)
+		conn = secure
+		err = d.handshake(ctx, secure)
 	}
 	if e := d.endpoint; err == nil && e.WebSocket {
-		conn, err = wsconn.Open(ctx, conn, wsconn.Request{Host: e.hostHeader(), Path: cmp.Or(e.Path, "/mqtt"), Query: e.Query, Header: d.header})
+		request := wsconn.Request{Host: e.hostHeader(), Path: cmp.Or(e.Path, "/mqtt"), Query: e.Query, Header: d.header}
+		conn, err = wsconn.Open(ctx, conn, request)
 		d.seen.noWebSocket.Store(err != nil)
 	}
 	if err != nil {
@@ -136,7 +141,7 @@ func (d *Dialer) dialTCP(ctx context.Context, address string) (net.Conn, error) 
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		err = op.Err
 	}
-	// As text, so that this is not taken for the broker's own refusal.
+	// The cause is not wrapped, so that no caller takes it for the broker's own refusal.
 	return nil, fmt.Errorf("through the proxy %s: %s", d.proxy, err.Error())
 }
 
@@ -147,7 +152,8 @@ func (d *Dialer) dialService(ctx context.Context) (conn net.Conn, err error) {
 	}
 	_, records, err := net.DefaultResolver.LookupSRV(ctx, service, "tcp", d.endpoint.Host)
 	for _, r := range records {
-		if conn, err = d.dialTCP(ctx, net.JoinHostPort(r.Target, strconv.Itoa(int(r.Port)))); err == nil {
+		conn, err = d.dialTCP(ctx, net.JoinHostPort(r.Target, strconv.Itoa(int(r.Port))))
+		if err == nil {
 			break
 		}
 	}
@@ -160,7 +166,8 @@ func (d *Dialer) handshake(ctx context.Context, conn *tls.Conn) error {
 		return err
 	}
 	d.seen.unexplained.Store(false)
-	if _, garbled := errors.AsType[tls.RecordHeaderError](err); garbled || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+	_, garbled := errors.AsType[tls.RecordHeaderError](err)
+	if garbled || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
 		return errors.New("it does not answer with TLS; check the port, or leave out the TLS flags for a plain one")
 	}
 	switch alertIn(err) {

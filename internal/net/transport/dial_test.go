@@ -52,7 +52,8 @@ func TestNoHandshakeOutlastsItsContext(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if _, err = dialer.Dial(ctx); err == nil || strings.Contains(err.Error(), "s3cret") {
+			_, err = dialer.Dial(ctx)
+			if err == nil || strings.Contains(err.Error(), "s3cret") {
 				t.Errorf("the error is %v", err)
 			}
 			<-hungUp

@@ -19,8 +19,8 @@ type Endpoint struct {
 	Path      string // of the WebSocket
 	Query     string // of the WebSocket, as it was written; it may hold a token
 	Socket    string // the path of a Unix socket, which replaces Host and Port
-	// InDoubt is set when the URL is valid, but would also be the result of a password
-	// with a raw / or ?. Then Host and Port may be pieces of that.
+	// InDoubt is set when the URL is valid, but could also be the result of a password with
+	// an unescaped / or ?. Host and Port may then be pieces of that password, and must not be shown.
 	InDoubt bool
 }
 
@@ -78,7 +78,7 @@ func (e Endpoint) String() string {
 // Environment tells a child process how to reach the endpoint from this machine.
 func (e Endpoint) Environment() []string { return Environment(Broker{Endpoint: e}) }
 
-// reachable replaces an address that stands for all of this machine's.
+// reachable replaces a wildcard address, which can be listened on but not dialled, with loopback.
 func (e Endpoint) reachable() Endpoint {
 	if e.Host == "" || net.ParseIP(e.Host).IsUnspecified() {
 		e.Host = "127.0.0.1"

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A Broker is all that a URL says.
+// A Broker is what one URL names: an endpoint, and the credentials for it.
 type Broker struct {
 	Endpoint    Endpoint
 	Credentials Credentials
@@ -19,18 +19,11 @@ func ParseList(text string) ([]Broker, error) {
 	entries := splitList(text)
 	brokers := make([]Broker, len(entries))
 	for i, entry := range entries {
-		var err error
-		b := &brokers[i]
-		switch entry = strings.TrimSpace(entry); {
-		case entry == "":
-			err = errors.New("the URL is empty; in a script, look for an unset variable")
-		case holdsAnotherURL(entry): // the second, with its password, would pass for a path
-			err = errors.New("put commas between the URLs; in a password, write / as %2F")
-		default:
-			b.Endpoint, b.Credentials, err = ParseURL(entry)
-		}
+		entry = strings.TrimSpace(entry)
+		b, err := parseEntry(entry)
 		switch {
 		case err == nil:
+			brokers[i] = b
 		case len(entries) == 1:
 			return nil, err
 		case entry != "" && strings.Contains(text, "@"):
@@ -42,10 +35,22 @@ func ParseList(text string) ([]Broker, error) {
 	return brokers, nil
 }
 
-// splitList leaves a comma where it is if it belongs to a query or a password.
+func parseEntry(entry string) (Broker, error) {
+	if entry == "" {
+		return Broker{}, errors.New("the URL is empty; in a script, look for an unset variable")
+	}
+	// The second URL, with its password, would be taken for the path of the first.
+	if holdsAnotherURL(entry) {
+		return Broker{}, errors.New("put commas between the URLs; in a password, write / as %2F")
+	}
+	endpoint, credentials, err := ParseURL(entry)
+	return Broker{endpoint, credentials}, err
+}
+
+// splitList splits at commas, except at those that belong to a query or a password.
 func splitList(text string) (entries []string) {
 	pieces := strings.Split(text, ",")
-	// Unless what is before it could be a URL, a comma in a lone one is part of the password.
+	// In a single URL, a comma is part of the password unless what comes before it is a URL too.
 	_, _, err := ParseURL(pieces[0])
 	if errors.Is(err, errForm) && !holdsAnotherURL(text) && strings.Contains(pieces[len(pieces)-1], "@") {
 		return []string{text}
@@ -61,16 +66,18 @@ func splitList(text string) (entries []string) {
 	return append(entries, strings.Join(pieces[start:], ","))
 }
 
-// startsURL is also true of a mistyped or missing scheme, since a password must not vanish into a query.
+// startsURL reports whether text after a comma starts a new URL. That includes one whose scheme
+// is mistyped or missing, since its password must not be sent as part of the previous URL's query.
 func startsURL(text string) bool {
 	scheme, rest, _ := strings.Cut(strings.TrimSpace(text), ":")
 	hasURLForm := strings.HasPrefix(rest, "/") || strings.Contains(rest, "@")
 	return strings.EqualFold(scheme, "unix") || hasURLForm && !strings.ContainsAny(scheme, "=&")
 }
 
-// url includes the password and the query.
+// url returns the broker's whole URL, with the password and the query.
 func (b Broker) url() string {
-	text, c := b.Endpoint.reachable().String(), b.Credentials
+	text := b.Endpoint.reachable().String()
+	c := b.Credentials
 	if b.Endpoint.Query != "" && b.Endpoint.Socket == "" {
 		text += "?" + b.Endpoint.Query
 	}

@@ -14,7 +14,7 @@ import (
 // WebSocket on it is left to the caller.
 type Listener struct {
 	net.Listener
-	// Endpoint has the real port, also when any was asked for.
+	// Endpoint has the port that was bound, also when port 0 was asked for.
 	Endpoint Endpoint
 }
 
@@ -27,7 +27,7 @@ func (e Endpoint) IsLocal() (bool, error) {
 	return err == nil && address.IP.IsLoopback(), err
 }
 
-// Listen opens a listener. Only an endpoint with TLS uses secure.
+// Listen opens a listener. The secure argument is used only for an endpoint with TLS.
 func Listen(e Endpoint, secure *ServerTLS) (*Listener, error) {
 	l, err := listen(e, secure)
 	if errors.Is(err, syscall.EADDRINUSE) {
@@ -61,7 +61,8 @@ func listen(e Endpoint, secure *ServerTLS) (l net.Listener, err error) {
 	} else {
 		l, err = net.Listen("tcp", e.Address())
 	}
-	if protocol := "mqtt"; err == nil && e.TLS {
+	if err == nil && e.TLS {
+		protocol := "mqtt"
 		if e.WebSocket {
 			protocol = "http/1.1"
 		}
@@ -75,7 +76,8 @@ func removeIfStale(path string) {
 	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeSocket {
 		return
 	}
-	if conn, err := net.Dial("unix", path); err == nil {
+	conn, err := net.Dial("unix", path)
+	if err == nil {
 		_ = conn.Close()
 	} else if errors.Is(err, syscall.ECONNREFUSED) {
 		_ = os.Remove(path)

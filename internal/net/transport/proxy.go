@@ -25,7 +25,8 @@ var errProxyForm = errors.New("--proxy must be SCHEME://[USER[:PASSWORD]@]HOST[:
 func newProxy(text string, direct *net.Dialer) (proxy.ContextDialer, string, error) {
 	scheme, rest, _ := strings.Cut(text, "://")
 	scheme = strings.ToLower(scheme)
-	at := Endpoint{Port: map[string]int{"socks5h": 1080, "socks5": 1080, "http": httpPort, "https": httpsPort}[scheme]}
+	defaultPorts := map[string]int{"socks5h": 1080, "socks5": 1080, "http": httpPort, "https": httpsPort}
+	at := Endpoint{Port: defaultPorts[scheme]}
 	if at.Port == 0 {
 		return nil, "", errProxyForm
 	}
@@ -71,9 +72,10 @@ func (p *httpProxy) DialContext(ctx context.Context, _, address string) (net.Con
 	if p.secure { // the TLS flags are the broker's, so the proxy gets no client certificate
 		conn = tls.Client(raw, &tls.Config{ServerName: p.at.Host})
 	}
-	keepOpen := context.AfterFunc(ctx, func() { _ = raw.Close() })
+	stopWatching := context.AfterFunc(ctx, func() { _ = raw.Close() })
 	err = p.openTunnel(conn, address)
-	if inTime := keepOpen(); !inTime {
+	inTime := stopWatching()
+	if !inTime {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
@@ -92,21 +94,21 @@ func (p *httpProxy) openTunnel(conn net.Conn, address string) error {
 	if err := request.Write(conn); err != nil {
 		return err
 	}
-	// A broker waits to be spoken to, so the buffer takes none of its bytes.
+	// A broker sends nothing before the client does, so this buffer cannot swallow any of its bytes.
 	answer := bufio.NewReader(io.LimitReader(conn, maxProxyAnswer))
 	for {
 		response, err := http.ReadResponse(answer, request)
-		if err != nil { // not quoted, since it may echo the request
+		if err != nil { // err is not shown, since it may echo the request and its credentials
 			return errors.New("it does not answer as an HTTP proxy; check the port and the scheme of --proxy")
 		}
 		if response.StatusCode >= http.StatusOK {
-			return p.explain(response)
+			return p.checkResponse(response)
 		}
 	}
 }
 
-// explain returns nil if the tunnel is open.
-func (p *httpProxy) explain(response *http.Response) error {
+// checkResponse returns nil if the tunnel is open, and otherwise says why it is not.
+func (p *httpProxy) checkResponse(response *http.Response) error {
 	code := response.StatusCode
 	status := strings.TrimSpace(fmt.Sprintf("HTTP status %d %s", code, http.StatusText(code)))
 	schemes := strings.ToLower(strings.Join(response.Header.Values("Proxy-Authenticate"), ","))

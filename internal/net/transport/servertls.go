@@ -28,7 +28,7 @@ func (o TLSOptions) ServerConfig() (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if trusted.Flaw != nil { // half a bundle would lock out half the clients
+	if trusted.Flaw != nil { // an authority that was left out would lock its clients out
 		return nil, trusted.Flaw
 	}
 	config, flaw, err := o.load()
@@ -49,13 +49,14 @@ func (o TLSOptions) ServerConfig() (*tls.Config, error) {
 
 // ServerWarnings lists what a [TLSOptions.ServerConfig] names and cannot use.
 func (o TLSOptions) ServerWarnings(config *tls.Config) (warnings []string) {
-	// A weak suite is named for one device, while the others come in lists for any key.
+	// Only weak suites are checked: one is named for a particular device, while the others
+	// are often copied in lists that cover every kind of key.
 	own := config.Certificates[0]
-	unusable := keep(suitesOf(config.CipherSuites), func(s suite) bool { return s.isWeak() && !s.fits(own) })
+	unusable := filterSuites(suitesOf(config.CipherSuites), func(s suite) bool { return s.isWeak() && !s.fits(own) })
 	if len(unusable) > 0 {
 		warnings = append(warnings, describeMisfit(unusable, own))
 	}
-	// A pool does not give its certificates back, and a pipe cannot be read again.
+	// A pool does not give its certificates back, so the file is read again, which a pipe does not allow.
 	info, err := os.Stat(o.CAFile)
 	if err != nil || !info.Mode().IsRegular() {
 		return warnings
@@ -85,15 +86,18 @@ type ServerTLS struct {
 // Use applies a [TLSOptions.ServerConfig] to every later handshake. It closes the
 // connections whose certificates the new authorities do not cover, and counts them.
 func (s *ServerTLS) Use(config *tls.Config) (closed int) {
-	var doubtful map[net.Conn][]*x509.Certificate
+	var toCheck map[net.Conn][]*x509.Certificate
 	s.mu.Lock()
 	if s.config != nil && !s.config.ClientCAs.Equal(config.ClientCAs) {
-		doubtful = maps.Clone(s.certified)
+		toCheck = maps.Clone(s.certified)
 	}
 	s.config = config
 	s.mu.Unlock()
-	for conn, chain := range doubtful {
-		if verifyClient(chain, config.ClientCAs) != nil && conn.Close() == nil {
+	for conn, chain := range toCheck {
+		if verifyClient(chain, config.ClientCAs) == nil {
+			continue
+		}
+		if err := conn.Close(); err == nil {
 			closed++
 		}
 	}
@@ -101,11 +105,13 @@ func (s *ServerTLS) Use(config *tls.Config) (closed int) {
 }
 
 func verifyClient(chain []*x509.Certificate, roots *x509.CertPool) error {
-	between := x509.NewCertPool()
+	intermediates := x509.NewCertPool()
 	for _, c := range chain[1:] {
-		between.AddCert(c)
+		intermediates.AddCert(c)
 	}
-	_, err := chain[0].Verify(x509.VerifyOptions{Roots: roots, Intermediates: between, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
+	_, err := chain[0].Verify(x509.VerifyOptions{
+		Roots: roots, Intermediates: intermediates, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	})
 	return err
 }
 
@@ -120,7 +126,8 @@ func (s *ServerTLS) listenerConfig(protocol string) *tls.Config {
 		config := s.config.Clone()
 		s.mu.Unlock()
 		if err := checkSuitesOffered(hello, config); err != nil {
-			_, _ = hello.Conn.Write([]byte(handshakeFailureAlert)) // Go would call an error from here an internal one
+			// Send the right alert first, since Go would report an error from here as an internal one.
+			_, _ = hello.Conn.Write([]byte(handshakeFailureAlert))
 			return nil, err
 		}
 		// Go refuses a client that offers only other protocols, such as a cloud's own
@@ -133,7 +140,8 @@ func (s *ServerTLS) listenerConfig(protocol string) *tls.Config {
 			if len(state.VerifiedChains) == 0 {
 				return nil
 			}
-			if roots := s.remember(conn, state.PeerCertificates); roots != config.ClientCAs { // they changed during the handshake
+			roots := s.remember(conn, state.PeerCertificates)
+			if roots != config.ClientCAs { // the authorities changed during the handshake
 				return verifyClient(state.PeerCertificates, roots)
 			}
 			return nil
@@ -142,14 +150,15 @@ func (s *ServerTLS) listenerConfig(protocol string) *tls.Config {
 	}}
 }
 
-// remember returns the authorities of that moment.
+// remember records a connection's certificates, for Use to check again, and returns the current authorities.
 func (s *ServerTLS) remember(conn net.Conn, chain []*x509.Certificate) *x509.CertPool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.certified == nil {
 		s.certified = map[net.Conn][]*x509.Certificate{}
 	}
-	if s.certified[conn] = chain; len(s.certified) >= s.sweepAt {
+	s.certified[conn] = chain
+	if len(s.certified) >= s.sweepAt {
 		maps.DeleteFunc(s.certified, func(c net.Conn, _ []*x509.Certificate) bool { return isClosed(c) })
 		s.sweepAt = 2*len(s.certified) + 64
 	}

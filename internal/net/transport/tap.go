@@ -32,7 +32,8 @@ func (t *tap) Read(b []byte) (int, error) {
 }
 
 func (t *tap) CloseWrite() error {
-	if !netio.CloseWrite(t.Conn) {
+	halfClosed := netio.CloseWrite(t.Conn)
+	if !halfClosed {
 		return errors.ErrUnsupported
 	}
 	return nil

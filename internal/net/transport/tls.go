@@ -19,8 +19,8 @@ type TLSOptions struct {
 	Ciphers           string              // OpenSSL's names, with colons between them
 
 	// For a client.
-	SystemRoots bool // trust them beside CAFile and CAPath; without those they are trusted anyway
-	Insecure    bool // take any host name; beside MinVersion or Ciphers, any authority too
+	SystemRoots bool // trust the system's authorities beside CAFile and CAPath; without those they are trusted anyway
+	Insecure    bool // accept any host name; together with MinVersion or Ciphers, accept any authority too
 	ALPN        string
 	MinVersion  uint16
 	KeyLog      string
@@ -46,7 +46,8 @@ func (o TLSOptions) client(e Endpoint) (*tls.Config, error) {
 	}
 	// The checks move to VerifyConnection, which also knows certificates that
 	// have their name only in the subject.
-	config.ServerName, config.InsecureSkipVerify = cmp.Or(e.Host, "localhost"), true
+	config.ServerName = cmp.Or(e.Host, "localhost")
+	config.InsecureSkipVerify = true
 	config.VerifyConnection = func(s tls.ConnectionState) error {
 		if o.SkipsEveryCheck() {
 			return nil
@@ -61,14 +62,16 @@ func (o TLSOptions) client(e Endpoint) (*tls.Config, error) {
 		config.NextProtos = []string{o.ALPN}
 	}
 	if o.KeyLog != "" {
-		if config.KeyLogWriter, err = os.OpenFile(o.KeyLog, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		config.KeyLogWriter, err = os.OpenFile(o.KeyLog, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
 			return nil, fmt.Errorf("--tls-keylog: %w", err)
 		}
 	}
 	return config, nil
 }
 
-// load reads all but the authorities. The flaw is a fault that a client can live with.
+// load reads everything but the authorities. A flaw is a fault in the files that leaves them
+// usable: a client goes on, and a server refuses to start.
 func (o TLSOptions) load() (config *tls.Config, flaw, err error) {
 	config = &tls.Config{MinVersion: cmp.Or(o.MinVersion, tls.VersionTLS12)}
 	if (o.CertFile == "") != (o.KeyFile == "") {
@@ -91,7 +94,7 @@ func (o TLSOptions) load() (config *tls.Config, flaw, err error) {
 	return config, pair.Flaw, nil
 }
 
-// authorities has no pool when none is named.
+// authorities reads CAFile and CAPath. If neither is set, the result has a nil pool.
 func (o TLSOptions) authorities(purpose tlsfile.Purpose) (trusted *tlsfile.Authorities, err error) {
 	if o.CAFile == "" && o.CAPath == "" {
 		return tlsfile.NewAuthorities(nil, purpose), nil

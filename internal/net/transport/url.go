@@ -21,18 +21,18 @@ var schemes = map[string]Endpoint{
 }
 
 // Errors about a URL never quote it, since it may hold a password. Nor do they say
-// which sign the password has.
+// which special character the password has.
 var (
-	errScheme = errors.New("the URL must start with mqtt://, mqtts://, ws://, wss:// or unix://")
-	errForm   = errors.New("the URL is not of the form SCHEME://[USER[:PASSWORD]@]HOST[:PORT]")
-	errSigns  = fmt.Errorf("%w; %s", errForm, howToWriteSigns)
+	errScheme    = errors.New("the URL must start with mqtt://, mqtts://, ws://, wss:// or unix://")
+	errForm      = errors.New("the URL is not of the form SCHEME://[USER[:PASSWORD]@]HOST[:PORT]")
+	errUnescaped = fmt.Errorf("%w; %s", errForm, howToEscape)
 )
 
-const howToWriteSigns = "in a user name or password, write # as %23, / as %2F, ? as %3F, @ as %40 and % as %25"
+const howToEscape = "in a user name or password, write # as %23, / as %2F, ? as %3F, @ as %40 and % as %25"
 
 // ParseURL parses the URL of a broker. Its path is that of the WebSocket or the Unix socket.
 func ParseURL(text string) (Endpoint, Credentials, error) {
-	if strings.Contains(text, ",") && holdsAnotherURL(text) { // the rest would pass for a path
+	if strings.Contains(text, ",") && holdsAnotherURL(text) { // the later URLs would be taken for a path
 		return Endpoint{}, Credentials{}, errors.New("give one URL, not a list")
 	}
 	scheme, rest, _ := strings.Cut(text, ":")
@@ -77,20 +77,22 @@ func ParseURL(text string) (Endpoint, Credentials, error) {
 
 func isSignedForAWS(query string) bool { return strings.Contains(query, "X-Amz-Signature=") }
 
-// holdsAnotherURL lets a query name a web page, but not a broker.
+// holdsAnotherURL reports whether text has a second URL in it. A query may name a web page,
+// so only a broker's URL counts there.
 func holdsAnotherURL(text string) bool {
 	start, query, _ := strings.Cut(strings.ToLower(text), "?")
+	inQuery := func(scheme string) bool { return strings.Contains(query, scheme) }
 	return strings.Count(start, "://") > 1 ||
-		slices.ContainsFunc([]string{"mqtt://", "mqtts://", "ws://", "wss://", "unix://"}, func(s string) bool { return strings.Contains(query, s) })
+		slices.ContainsFunc([]string{"mqtt://", "mqtts://", "ws://", "wss://", "unix://"}, inQuery)
 }
 
 // parseAuthority parses what follows the "://" of a URL. The user name and password
-// may hold any sign that leaves no doubt about the host.
+// may hold any unescaped character that leaves no doubt about where the host starts.
 func parseAuthority(text string, hasPath bool) (Credentials, *url.URL, error) {
 	authority, tail := cutAuthority(text)
 	at := strings.LastIndexByte(tail, '@')
 	if at >= 0 && (!hasPath || strings.HasSuffix(authority, ":") || strings.Contains(tail, "#")) {
-		return Credentials{}, nil, errSigns
+		return Credentials{}, nil, errUnescaped
 	}
 	if strings.Contains(tail, "#") {
 		return Credentials{}, nil, fmt.Errorf("%w; write # as %%23", errForm)
@@ -99,7 +101,7 @@ func parseAuthority(text string, hasPath bool) (Credentials, *url.URL, error) {
 	name, nameErr := url.PathUnescape(raw.Username)
 	password, passwordErr := url.PathUnescape(string(raw.Password))
 	if nameErr != nil || passwordErr != nil {
-		return Credentials{}, nil, errSigns
+		return Credentials{}, nil, errUnescaped
 	}
 	credentials := Credentials{Username: name}
 	if raw.Password != nil {
@@ -108,7 +110,7 @@ func parseAuthority(text string, hasPath bool) (Credentials, *url.URL, error) {
 	u, err := url.Parse("mqtt://" + host + tail)
 	switch {
 	case err != nil && at >= 0:
-		return Credentials{}, nil, errSigns
+		return Credentials{}, nil, errUnescaped
 	case err != nil || u.Host == "":
 		return Credentials{}, nil, errForm
 	}
@@ -122,14 +124,14 @@ func cutAuthority(text string) (authority, tail string) {
 	return text, ""
 }
 
-// mayEndPassword is about an @ in a WebSocket's path or query. In ws://ann:12/3@host, the
-// host was hardly meant to be ann.
+// mayEndPassword reports whether an @ in a WebSocket's path or query may really be the end
+// of a password. In ws://ann:12/3@host, the host was hardly meant to be ann.
 func mayEndPassword(authority, tail string) bool {
 	at := strings.LastIndexByte(tail, '@')
 	return at >= 0 && strings.Contains(authority+tail[:at], ":")
 }
 
-// cutCredentials decodes nothing.
+// cutCredentials splits USER:PASSWORD@ off an authority, and leaves any percent-encoding in them as it is.
 func cutCredentials(authority string) (credentials Credentials, hostPort string) {
 	at := strings.LastIndexByte(authority, '@')
 	if at < 0 {
@@ -157,16 +159,16 @@ func ParseTopicURL(text string) (e Endpoint, credentials Credentials, topic stri
 	}
 	credentials, hostPort := cutCredentials(authority)
 	err = e.setHost(hostPort)
-	const noSlash = "a user name or password here cannot have a /, and nothing is decoded, so give those with -u and -P"
-	switch {
-	case strings.Contains(topic, "@") && (err != nil || strings.HasSuffix(hostPort, ":")):
-		err = fmt.Errorf("%w; %s", errForm, noSlash)
-	case err != nil:
-	case e.WebSocket && (isSignedForAWS(topic) || strings.HasPrefix(topic, "mqtt?") && strings.Contains(topic, "=")):
-		err = errors.New("the path here is the topic, and this one looks like a WebSocket's path and query; give such a URL with --brokers or MQ_URL")
+	if strings.Contains(topic, "@") && (err != nil || strings.HasSuffix(hostPort, ":")) {
+		const noSlash = "a user name or password here cannot have a /, and nothing is decoded, so give those with -u and -P"
+		return e, Credentials{}, "", fmt.Errorf("%w; %s", errForm, noSlash)
 	}
 	if err != nil {
 		return e, Credentials{}, "", err
+	}
+	if e.WebSocket && (isSignedForAWS(topic) || strings.HasPrefix(topic, "mqtt?") && strings.Contains(topic, "=")) {
+		return e, Credentials{}, "", errors.New("the path here is the topic, and this one looks like a WebSocket's path and query; " +
+			"give such a URL with --brokers or MQ_URL")
 	}
 	e.InDoubt = mayHoldHost(topic) && strings.Contains(authority, ":") && !e.isPlainlyBroker(hostPort)
 	return e, credentials, topic, nil
@@ -220,7 +222,8 @@ func (e Endpoint) HideIfInDoubt(err error) error {
 	if len(e.Path) > len("/") {
 		text = strings.ReplaceAll(text, e.Path, "***")
 	}
-	pieces := regexp.MustCompile(`(?i)(^|[^[:alnum:]])(` + regexp.QuoteMeta(e.Host) + `|` + strconv.Itoa(e.Port) + `)([^[:alnum:]]|$)`)
+	hostOrPort := regexp.QuoteMeta(e.Host) + `|` + strconv.Itoa(e.Port)
+	pieces := regexp.MustCompile(`(?i)(^|[^[:alnum:]])(` + hostOrPort + `)([^[:alnum:]]|$)`)
 	return fmt.Errorf("%s; the host is not shown, since an @ follows it in the URL and so it may be a piece of a password; %s; "+
-		"-L decodes nothing, so there give those with -u and -P", pieces.ReplaceAllString(text, "$1***$3"), howToWriteSigns)
+		"-L decodes nothing, so there give those with -u and -P", pieces.ReplaceAllString(text, "$1***$3"), howToEscape)
 }

@@ -30,7 +30,10 @@ func TestPasswordNeverBecomesHost(t *testing.T) {
 			t.Fatalf("%s with %q leads to %v", scheme, password, brokers)
 		}
 
-		want := transport.Broker{Endpoint: transport.Endpoint{Host: "host.test", Port: 1}, Credentials: transport.Credentials{Username: "ann", Password: []byte(password)}}
+		want := transport.Broker{
+			Endpoint:    transport.Endpoint{Host: "host.test", Port: 1},
+			Credentials: transport.Credentials{Username: "ann", Password: []byte(password)},
+		}
 		exported := strings.TrimPrefix(transport.Environment(want)[0], "MQ_URL=")
 		for _, text := range []string{exported, "mqtt://ann:" + url.PathEscape(password) + "@host.test"} {
 			brokers, err = transport.ParseList(text)

@@ -19,7 +19,8 @@ func verifyChain(shown []*x509.Certificate, trusted *tlsfile.Authorities) ([]*x5
 	}
 	chains, err := leaf.Verify(x509.VerifyOptions{Roots: trusted.Pool, Intermediates: intermediates})
 	if err == nil {
-		if err := trusted.CheckTrust(chains[0]); err != nil { // the system's authorities know nothing of the files'
+		// A chain to one of the system's authorities has not met the trust settings in the files yet.
+		if err := trusted.CheckTrust(chains[0]); err != nil {
 			return nil, fmt.Errorf("its certificate is not trusted: %w", err)
 		}
 		return chains[0], nil
@@ -30,7 +31,8 @@ func verifyChain(shown []*x509.Certificate, trusted *tlsfile.Authorities) ([]*x5
 	if errors.Is(err, x509.UnhandledCriticalExtension{}) {
 		for _, c := range slices.Concat(shown, issuersOf(shown[len(shown)-1], trusted.Trusted)) {
 			if len(c.UnhandledCriticalExtensions) > 0 {
-				return nil, fmt.Errorf("the certificate of %q has a critical extension that mq cannot check, %v", c.Subject, c.UnhandledCriticalExtensions[0])
+				return nil, fmt.Errorf("the certificate of %q has a critical extension that mq cannot check, %v",
+					c.Subject, c.UnhandledCriticalExtensions[0])
 			}
 		}
 	}
@@ -46,13 +48,14 @@ func issuersOf(c *x509.Certificate, among []*x509.Certificate) []*x509.Certifica
 // maxChain bounds the search for a cause, since the broker chooses what it shows.
 const maxChain = 10
 
-// findBreak follows the issuers' names up from the broker's certificate. Go says
-// "unknown authority" whatever it was that broke the chain.
+// findBreak finds out what broke the chain, by following the issuers' names up from the broker's
+// certificate. Go says "unknown authority" whatever the cause was.
 func findBreak(shown []*x509.Certificate, trusted *tlsfile.Authorities) error {
 	if err := trusted.CheckTrust(shown); err != nil {
 		return fmt.Errorf("its certificate is not trusted: %w", err)
 	}
-	c, candidates := shown[0], slices.Concat(trusted.Trusted, shown[1:min(len(shown), maxChain)])
+	c := shown[0]
+	candidates := slices.Concat(trusted.Trusted, shown[1:min(len(shown), maxChain)])
 	for range maxChain {
 		issuers := issuersOf(c, candidates)
 		if len(issuers) == 0 {
@@ -65,7 +68,8 @@ func findBreak(shown []*x509.Certificate, trusted *tlsfile.Authorities) error {
 		c = issuers[signer]
 	}
 	if cause := trusted.WhyLacks(c.RawIssuer); cause != nil {
-		return fmt.Errorf("its certificate is signed by an unknown authority, %q, which may be the one that was left out: %w", c.Issuer, cause)
+		return fmt.Errorf("its certificate is signed by an unknown authority, %q, which may be the one that was left out: %w",
+			c.Issuer, cause)
 	}
 	return fmt.Errorf("its certificate is signed by an unknown authority, %q; give that CA's certificate with --cafile", c.Issuer)
 }
@@ -81,9 +85,11 @@ func explainSignature(c, issuer *x509.Certificate) error {
 		return fmt.Errorf("its certificate is signed by %q, which is not marked as an authority; that certificate needs "+
 			"basicConstraints CA:TRUE, and keyCertSign in its keyUsage if it has one", issuer.Subject)
 	case insecure:
-		return fmt.Errorf("the certificate of %q is signed with %v, which can be forged; have it signed again with SHA-256", c.Subject, c.SignatureAlgorithm)
+		return fmt.Errorf("the certificate of %q is signed with %v, which can be forged; have it signed again with SHA-256",
+			c.Subject, c.SignatureAlgorithm)
 	case errors.Is(err, x509.ErrUnsupportedAlgorithm):
-		return fmt.Errorf("the certificate of %q is signed with %s, which mq cannot check; have it signed again with plain SHA-256", c.Subject, tlsfile.SignatureAlgorithm(c))
+		return fmt.Errorf("the certificate of %q is signed with %s, which mq cannot check; have it signed again with plain SHA-256",
+			c.Subject, tlsfile.SignatureAlgorithm(c))
 	}
 	return fmt.Errorf("its certificate is signed by an unknown authority, %q, which has the name of a known one but another key; "+
 		"give that CA's present certificate with --cafile", c.Issuer)
@@ -113,5 +119,6 @@ func verifyName(chain []*x509.Certificate, host string) error {
 	if len(names) == 0 {
 		return fmt.Errorf("its certificate has no host name; it needs %q as an alternative name", host)
 	}
-	return fmt.Errorf("its certificate is for the host name %q, not %q; connect with a name that it holds", strings.Join(names, ", "), host)
+	return fmt.Errorf("its certificate is for the host name %q, not %q; connect with a name that it holds",
+		strings.Join(names, ", "), host)
 }

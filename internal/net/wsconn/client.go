@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/coder/websocket"
@@ -17,7 +16,7 @@ import (
 // maxAnswerBytes bounds the headers that a server answers with.
 const maxAnswerBytes = 256 << 10
 
-// A Request is what a client asks for. The query and the header may hold secrets,
+// A Request describes the WebSocket that a client asks for. The query and the header may hold secrets,
 // so no error quotes them, or the server's answer, which may echo them.
 type Request struct {
 	Host, Path, Query string
@@ -38,9 +37,18 @@ func (e *StatusError) Error() string {
 	return text
 }
 
-// Denied reports whether the server turned down who is asking.
+// Denied reports whether the server refused the client's credentials.
 func (e *StatusError) Denied() bool {
 	return e.Code == http.StatusUnauthorized || e.Code == http.StatusForbidden
+}
+
+// isHandshakeHeader reports whether the WebSocket handshake sets this header itself.
+func isHandshakeHeader(name string) bool {
+	switch name {
+	case "Connection", "Upgrade", "Content-Length", "Transfer-Encoding", "Trailer":
+		return true
+	}
+	return strings.HasPrefix(name, "Sec-Websocket-")
 }
 
 // ParseHeader parses lines of the form "NAME: VALUE".
@@ -48,7 +56,8 @@ func ParseHeader(lines []string) (http.Header, error) {
 	header := http.Header{}
 	for _, line := range lines {
 		name, value, found := strings.Cut(line, ":")
-		name, value = http.CanonicalHeaderKey(name), strings.TrimSpace(value)
+		name = http.CanonicalHeaderKey(name)
+		value = strings.TrimSpace(value)
 		switch {
 		case !found || !httpguts.ValidHeaderFieldName(name):
 			return nil, errors.New("give 'NAME: VALUE', in quotes")
@@ -60,7 +69,7 @@ func ParseHeader(lines []string) (http.Header, error) {
 			return nil, errors.New("give one Host, as HOST or HOST:PORT")
 		case name == "Proxy-Authorization":
 			return nil, fmt.Errorf("%s would go to the broker; put the proxy's user name and password in --proxy", name)
-		case strings.HasPrefix(name, "Sec-Websocket-") || slices.Contains([]string{"Connection", "Upgrade", "Content-Length", "Transfer-Encoding", "Trailer"}, name):
+		case isHandshakeHeader(name):
 			return nil, fmt.Errorf("%s belongs to the handshake itself, and cannot be set", name)
 		}
 		header.Add(name, value)

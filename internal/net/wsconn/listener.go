@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// maxHeaderLines bounds what net/http makes of a header, which for short lines
-// is twenty times their size.
+// maxHeaderLines bounds the memory that net/http takes for a header, which for short
+// lines is twenty times their size.
 const maxHeaderLines = 128
 
 var (
@@ -32,11 +32,11 @@ func (l httpListener) Accept() (net.Conn, error) {
 // the end of a line, which a CONNECT lacks.
 type httpConn struct {
 	net.Conn
-	accepted time.Time // when it found room
+	accepted time.Time // when the server had room for it
 	upgraded atomic.Bool
-	started  bool
-	lines    int
-	failure  error // of the first read, or of a header
+	started  bool  // it has been read from
+	lines    int   // how many the request has had so far
+	failure  error // why the first read failed, or the header was refused
 }
 
 func (c *httpConn) Read(b []byte) (n int, err error) {
@@ -47,7 +47,8 @@ func (c *httpConn) Read(b []byte) (n int, err error) {
 		return 0, c.failure
 	}
 	n, err = c.Conn.Read(b)
-	switch c.lines += bytes.Count(b[:n], []byte("\n")); {
+	c.lines += bytes.Count(b[:n], []byte("\n"))
+	switch {
 	case !c.started && n > 0 && (b[0] < 'A' || b[0] > 'Z'):
 		c.failure = errNotHTTP
 	case c.lines > maxHeaderLines:
@@ -55,13 +56,14 @@ func (c *httpConn) Read(b []byte) (n int, err error) {
 	case !c.started && n == 0: // the first read also makes the TLS handshake, if there is one
 		c.failure = err
 	}
-	if c.started = true; c.failure != nil {
+	c.started = true
+	if c.failure != nil {
 		return 0, c.failure
 	}
 	return n, err
 }
 
-// saidNothing is true of a mere check that the port is open.
+// saidNothing reports whether the peer left without sending a byte, as a check for an open port does.
 func (c *httpConn) saidNothing() bool {
 	return !c.started || errors.Is(c.failure, io.EOF) || errors.Is(c.failure, net.ErrClosed)
 }

@@ -16,14 +16,14 @@ import (
 
 const (
 	maxHeaderBytes = 16 << 10
-	// maxWaiting bounds the connections that have not upgraded. Past it new ones wait
-	// in the listener's backlog, and the oldest is closed once it has stalled. So a crowd
-	// takes turns, and those who never finish cannot keep out one who does.
-	maxWaiting = 1024
-	// While so many upgrade within netio.StallTime, none is closed: the slow ones are
-	// then part of a crowd that is getting through.
+	// maxPending bounds the connections that have not upgraded. Past it, new ones wait in
+	// the listener's queue, and the oldest is closed once it has stalled. So a burst of
+	// clients gets through in turn, and those that never finish cannot keep out one that does.
+	maxPending = 1024
+	// While steadyUpgrades connections upgrade within each netio.StallTime, none is closed:
+	// the slow ones are then part of a burst that is getting through.
 	steadyUpgrades = 128
-	// maxWarnings is for one second.
+	// maxWarnings is how many refusals are logged in one second.
 	maxWarnings = 10
 )
 
@@ -33,24 +33,24 @@ type Server struct {
 	log *slog.Logger
 
 	mu       sync.Mutex
-	waiting  list.List // of *httpConn
-	places   map[*httpConn]*list.Element
-	refused  map[string]uint64
-	upgrades [steadyUpgrades]time.Time // the latest; the oldest is at next
+	pending  list.List                   // the *httpConns that have not upgraded, oldest first
+	places   map[*httpConn]*list.Element // where each is in pending
+	refused  map[string]uint64           // by reason
+	upgrades [steadyUpgrades]time.Time   // a ring of the latest upgrades, with the oldest at next
 	next     int
-	second   time.Time // when warnings was last zero
-	// warnings counts those of this second, and leftOut those not yet owned up to.
-	warnings, leftOut int
+	second   time.Time // when the current second of logging began
+	warnings int       // refusals logged in this second
+	leftOut  int       // refusals not logged since the last warning
 }
 
-// NewServer gives each connection so long to upgrade.
+// NewServer returns a server that gives each connection the timeout to upgrade.
 func NewServer(handler http.Handler, timeout time.Duration, log *slog.Logger) *Server {
 	s := &Server{log: log, places: map[*httpConn]*list.Element{}, refused: map[string]uint64{}}
 	s.web = &http.Server{
 		Handler: handler, ReadTimeout: timeout, WriteTimeout: timeout, MaxHeaderBytes: maxHeaderBytes,
-		ConnState: s.follow, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ConnState: s.trackState, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
-	s.web.SetKeepAlivesEnabled(false) // a request that does not upgrade has no business staying
+	s.web.SetKeepAlivesEnabled(false) // close the connection of a request that does not upgrade
 	return s
 }
 
@@ -67,46 +67,51 @@ func (s *Server) Refused() map[string]uint64 {
 	return maps.Clone(s.refused)
 }
 
-func (s *Server) follow(nc net.Conn, state http.ConnState) {
-	switch c := nc.(*httpConn); state {
+func (s *Server) trackState(nc net.Conn, state http.ConnState) {
+	c, ok := nc.(*httpConn)
+	if !ok {
+		return
+	}
+	switch state {
 	case http.StateNew:
-		s.enter(c)
+		s.addPending(c)
 	case http.StateHijacked:
 		c.upgraded.Store(true)
-		s.leave(c)
+		s.removePending(c)
 		s.noteUpgrade()
 	case http.StateClosed:
-		if s.leave(c) {
-			s.explain(c)
+		wasPending := s.removePending(c)
+		if wasPending {
+			s.recordFailure(c)
 		}
 	case http.StateActive, http.StateIdle:
 	}
 }
 
-// enter runs in the goroutine that accepts, which it holds up until there is room for c.
-func (s *Server) enter(c *httpConn) {
-	for oldest := s.tryEnter(c); oldest != nil; oldest = s.tryEnter(c) {
+// addPending runs in the goroutine that accepts, which it holds up until there is room for c.
+func (s *Server) addPending(c *httpConn) {
+	for oldest := s.tryAddPending(c); oldest != nil; oldest = s.tryAddPending(c) {
 		if s.isSteady() || !netio.Stalled(oldest, oldest.accepted) {
 			time.Sleep(netio.AcceptPoll)
 			continue
 		}
-		wasWaiting := s.leave(oldest)
-		if wasWaiting {
+		wasPending := s.removePending(oldest)
+		if wasPending {
 			_ = netio.Innermost(oldest).Close()
 			s.refuse(oldest, "crowded-out", "too many connections have not finished their WebSocket request")
 		}
 	}
 }
 
-// tryEnter returns the oldest connection if there is no room.
-func (s *Server) tryEnter(c *httpConn) (oldest *httpConn) {
+// tryAddPending adds c to the pending connections. If there is no room, it returns the oldest of them instead.
+func (s *Server) tryAddPending(c *httpConn) (oldest *httpConn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.waiting.Len() >= maxWaiting {
-		return s.waiting.Front().Value.(*httpConn)
+	if s.pending.Len() >= maxPending {
+		return s.pending.Front().Value.(*httpConn)
 	}
 	c.accepted = time.Now()
-	s.places[c] = s.waiting.PushBack(c)
+	s.places[c] = s.pending.PushBack(c)
 	return nil
 }
 
@@ -117,30 +122,32 @@ func (s *Server) noteUpgrade() {
 	s.next = (s.next + 1) % steadyUpgrades
 }
 
+// isSteady reports whether connections are upgrading fast enough that none should be closed to make room.
 func (s *Server) isSteady() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return time.Since(s.upgrades[s.next]) < netio.StallTime
 }
 
-// leave reports whether c was still waiting.
-func (s *Server) leave(c *httpConn) bool {
+// removePending removes c from the pending connections, and reports whether it was among them.
+func (s *Server) removePending(c *httpConn) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	place, found := s.places[c]
 	if found {
-		s.waiting.Remove(place)
+		s.pending.Remove(place)
 		delete(s.places, c)
 	}
 	return found
 }
 
-func (s *Server) explain(c *httpConn) {
+// recordFailure records why a connection closed before it had upgraded.
+func (s *Server) recordFailure(c *httpConn) {
 	_, secure := c.Conn.(*tls.Conn)
 	switch {
 	case time.Since(c.accepted) >= s.web.ReadTimeout:
 		s.refuse(c, "timeout", "it did not finish its WebSocket request in time")
-	case c.saidNothing():
+	case c.saidNothing(): // a check for an open port is no refusal
 	case c.failure == nil:
 		s.refuse(c, "not-upgraded", "") // the HTTP status has said why
 	case secure && !errors.Is(c.failure, errNotHTTP) && !errors.Is(c.failure, errTooManyLines):
@@ -150,24 +157,37 @@ func (s *Server) explain(c *httpConn) {
 	}
 }
 
-// refuse counts, and logs if there is a detail and the second's quota allows.
+// refuse counts a refusal. It also logs it, if there is a detail and this second's quota allows.
 func (s *Server) refuse(c *httpConn, reason, detail string) {
+	leftOut, mayLog := s.countRefusal(reason, detail != "")
+	if !mayLog {
+		return
+	}
+	args := []any{"address", c.RemoteAddr().String(), "reason", detail}
+	if leftOut > 0 {
+		args = append(args, "left_out", leftOut)
+	}
+	s.log.Warn("not connected", args...)
+}
+
+// countRefusal reports whether the refusal may be logged, and how many were left out of the log before it.
+func (s *Server) countRefusal(reason string, wantsLog bool) (leftOut int, mayLog bool) {
 	s.mu.Lock()
-	if s.refused[reason]++; time.Since(s.second) >= time.Second {
-		s.second, s.warnings = time.Now(), 0
+	defer s.mu.Unlock()
+	s.refused[reason]++
+	if time.Since(s.second) >= time.Second {
+		s.second = time.Now()
+		s.warnings = 0
 	}
-	var args []any
-	switch {
-	case detail == "":
-	case s.warnings == maxWarnings:
+	if !wantsLog {
+		return 0, false
+	}
+	if s.warnings == maxWarnings {
 		s.leftOut++
-	default:
-		if args = []any{"address", c.RemoteAddr().String(), "reason", detail}; s.leftOut > 0 {
-			args = append(args, "left_out", s.leftOut)
-		}
-		s.warnings, s.leftOut = s.warnings+1, 0
+		return 0, false
 	}
-	if s.mu.Unlock(); args != nil {
-		s.log.Warn("not connected", args...)
-	}
+	s.warnings++
+	leftOut = s.leftOut
+	s.leftOut = 0
+	return leftOut, true
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/coder/websocket"
 )
 
-// MQTT 3.1 had a subprotocol name of its own.
+// subprotocols are those that a server accepts. The second is the name that MQTT 3.1 used.
 var subprotocols = []string{"mqtt", "mqttv3.1"}
 
 // A conn puts its deadlines on the connection underneath. The library's own
