@@ -32,7 +32,7 @@ func (e *ExitError) Error() string {
 	return fmt.Sprint("exit status ", e.Status)
 }
 
-// Ran reports whether the command started, and so could speak for itself.
+// Ran reports whether the command started. If it did, it has had the chance to print its own error.
 func (e *ExitError) Ran() bool { return e.cause == nil }
 
 // Foreground starts a command with mq's own standard streams, and more environment.
@@ -51,16 +51,18 @@ func Background(line string, env []string) (*Process, error) {
 }
 
 func start(p *Process, env []string) (*Process, error) {
-	p.command.Stderr, p.command.Env, p.done = os.Stderr, append(os.Environ(), env...), make(chan struct{})
+	p.command.Stderr = os.Stderr
+	p.command.Env = append(os.Environ(), env...)
+	p.done = make(chan struct{})
 	if err := p.command.Start(); err != nil {
-		status := 126
+		status := 126 // as in a shell: 126 for a command that cannot run, and 127 for one that is not found
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 			status = 127
 		}
 		return nil, &ExitError{status, err}
 	}
 	go func() {
-		_ = p.command.Wait() // Wait reads the state
+		_ = p.command.Wait() // Process.Wait takes the result from ProcessState
 		close(p.done)
 	}()
 	return p, nil
@@ -87,7 +89,7 @@ func (p *Process) Stop() {
 	p.Signal(syscall.SIGTERM)
 	select {
 	case <-p.done:
-	case <-time.After(grace):
+	case <-time.After(killDelay):
 		p.Signal(syscall.SIGKILL)
 		<-p.done
 	}
@@ -96,12 +98,12 @@ func (p *Process) Stop() {
 // Forward sends the command the signal that mq got. After Ctrl-C the terminal has
 // done that already, and a second SIGINT would cut short the command's cleaning up.
 func (p *Process) Forward(stop Interruption) {
-	if stop.Signal != syscall.SIGINT || !p.hearsKeyboard() {
+	if stop.Signal != syscall.SIGINT || !p.getsCtrlC() {
 		p.Signal(stop.Signal)
 	}
 }
 
-// Signal does nothing once the command has ended.
+// Signal sends the command a signal, unless it has ended.
 func (p *Process) Signal(s syscall.Signal) {
 	select {
 	case <-p.done:

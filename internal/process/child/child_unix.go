@@ -15,8 +15,8 @@ func shell(line string) *exec.Cmd {
 	return command
 }
 
-// hearsKeyboard reports whether standard input is a terminal whose foreground job has the command.
-func (p *Process) hearsKeyboard() bool {
+// getsCtrlC reports whether standard input is a terminal whose foreground job has the command.
+func (p *Process) getsCtrlC() bool {
 	foreground, err := unix.IoctlGetInt(unix.Stdin, unix.TIOCGPGRP)
 	group, _ := unix.Getpgid(p.command.Process.Pid)
 	return err == nil && foreground == group

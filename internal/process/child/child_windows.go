@@ -13,7 +13,7 @@ func shell(line string) *exec.Cmd {
 }
 
 // Ctrl-C, the only source of SIGINT here, reaches every process on the console.
-func (p *Process) hearsKeyboard() bool { return true }
+func (p *Process) getsCtrlC() bool { return true }
 
 // Windows has no signals to send, and no process groups of this kind.
 func (p *Process) signal(syscall.Signal) { _ = p.command.Process.Kill() }

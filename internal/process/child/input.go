@@ -5,8 +5,8 @@ import (
 	"os"
 )
 
-// leastPipe is what a new pipe takes without blocking, on any system.
-const leastPipe = 4096
+// minPipeCapacity is what a new pipe takes without blocking, on any system.
+const minPipeCapacity = 4096
 
 // An input is a job's standard input. All of it is there before the job starts. Were
 // it fed while the job runs, mq's death would look to the job like its proper end.
@@ -22,8 +22,8 @@ func newInput(data []byte) (input, error) {
 		return input{}, err
 	}
 	in := input{stdin, feed}
-	if len(data) <= leastPipe || len(data) <= growPipe(feed, len(data)) {
-		_, _ = feed.Write(data) // an empty pipe with a reader takes it
+	if len(data) <= minPipeCapacity || len(data) <= growPipe(feed, len(data)) {
+		_, _ = feed.Write(data) // this cannot fail or block: the pipe is empty, has room and has a reader
 		return in, nil
 	}
 	in.close()
@@ -42,7 +42,7 @@ func newInput(data []byte) (input, error) {
 	return input{stdin: file}, nil
 }
 
-// close lets the job find the end of a pipe.
+// close closes mq's ends, so that the job finds the end of a pipe once it has read the data.
 func (in input) close() {
 	_ = in.stdin.Close()
 	if in.feed != nil {

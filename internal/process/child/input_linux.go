@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// growPipe returns the pipe's capacity, once it has asked for so much. Without
+// growPipe asks for a pipe of the wanted capacity, and returns the capacity that it has then. Without
 // privileges, Linux grants up to fs.pipe-max-size, which is usually 1 MiB.
 func growPipe(pipe *os.File, wanted int) int {
 	size, _ := unix.FcntlInt(pipe.Fd(), unix.F_GETPIPE_SZ, 0) // -1 on failure

@@ -4,7 +4,7 @@ package child
 
 import "os"
 
-func growPipe(*os.File, int) int { return leastPipe }
+func growPipe(*os.File, int) int { return minPipeCapacity }
 
 func anonymousFile() (*os.File, error) {
 	file, err := os.CreateTemp("", "mq-payload-")

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func growPipe(*os.File, int) int { return leastPipe }
+func growPipe(*os.File, int) int { return minPipeCapacity }
 
 // anonymousFile has a name here, until its last handle is closed.
 func anonymousFile() (*os.File, error) {

@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	// grace is the time between SIGTERM and SIGKILL.
-	grace = 2 * time.Second
-	// stragglers is how long output is still collected once a job has exited, since
+	// killDelay is the time between SIGTERM and SIGKILL.
+	killDelay = 2 * time.Second
+	// outputWait is how long output is still collected once a job has exited, since
 	// a process that it left behind may hold the pipe for ever.
-	stragglers = time.Second
+	outputWait = time.Second
 )
 
 // A Program is a command that is run many times, each time as a job: a process
@@ -72,7 +72,7 @@ func innermost(err error) error {
 	return err
 }
 
-// Close releases what watches over the jobs.
+// Close ends the guard, the helper process that would kill the jobs if mq died.
 func (p *Program) Close() { p.guard.close() }
 
 // Run runs one job, with exactly this environment. It returns nil, a [Failure], a
@@ -85,8 +85,11 @@ func (p *Program) Run(ctx context.Context, env []string, payload []byte, stdout 
 	}
 
 	command := exec.CommandContext(ctx, p.path)
-	command.Args, command.Env, command.SysProcAttr = p.argv, env, jobAttributes()
-	command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = in.stdin, stdout, os.Stderr, stragglers
+	command.Args = p.argv
+	command.Env = env
+	command.SysProcAttr = jobAttributes()
+	command.Stdin, command.Stdout, command.Stderr = in.stdin, stdout, os.Stderr
+	command.WaitDelay = outputWait
 	stopped := false
 	command.Cancel = func() error {
 		stopped = true
@@ -95,12 +98,15 @@ func (p *Program) Run(ctx context.Context, env []string, payload []byte, stdout 
 	}
 	err = command.Start()
 	if err == nil {
-		defer p.guard.watch(command.Process.Pid)()
+		release := p.guard.watch(command.Process.Pid)
+		defer release()
 	}
-	in.close() // so a job that has read a pipe to its end is guarded
+	// This comes after watch, so that a job that has read its input to the end is already guarded.
+	in.close()
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
-	} else if err != nil {
+	}
+	if err != nil {
 		return &StartError{p.argv[0], innermost(err)}
 	}
 

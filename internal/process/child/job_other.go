@@ -4,5 +4,5 @@ package child
 
 import "syscall"
 
-// dieWithParent leaves it all to the guard.
+// dieWithParent does nothing, since only Linux has a signal for it. The guard still kills the jobs.
 func dieWithParent(*syscall.SysProcAttr) {}

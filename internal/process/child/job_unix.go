@@ -25,15 +25,19 @@ func jobAttributes() *syscall.SysProcAttr {
 	return attributes
 }
 
-// stopGroup polls, because only the leader is mq's to wait for.
+// stopGroup sends a process group SIGTERM, and SIGKILL if it has not ended in time. It polls
+// for the end, because mq can wait only for the leader, which is its own child.
 func stopGroup(leader *os.Process) {
-	group, deadline := -leader.Pid, time.Now().Add(grace)
-	for err := syscall.Kill(group, syscall.SIGTERM); err == nil; err = syscall.Kill(group, 0) {
+	group := -leader.Pid
+	deadline := time.Now().Add(killDelay)
+	err := syscall.Kill(group, syscall.SIGTERM)
+	for err == nil {
 		if time.Now().After(deadline) {
 			_ = syscall.Kill(group, syscall.SIGKILL)
 			return
 		}
 		time.Sleep(10 * time.Millisecond)
+		err = syscall.Kill(group, 0)
 	}
 }
 
@@ -92,12 +96,15 @@ while read -r change group; do
 done
 for group in $groups; do kill -s KILL -- "-$group"; done`
 
-// startGuard cannot fail: an image with no shell gets a guard that hears nothing.
+// startGuard returns nil on a system with no shell. The methods of a nil guard do nothing.
 func startGuard() *guard {
 	shell := exec.Command("/bin/sh", "-c", guardScript, "mq-guard")
 	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	input, err := shell.StdinPipe()
-	if err != nil || shell.Start() != nil {
+	if err != nil {
+		return nil
+	}
+	if err := shell.Start(); err != nil {
 		return nil
 	}
 	return &guard{shell, input}

@@ -23,7 +23,7 @@ func Interruptible() (context.Context, context.CancelCauseFunc) {
 		select {
 		case s := <-signals:
 			cancel(Interruption{s.(syscall.Signal)})
-			time.Sleep(echo)
+			time.Sleep(repeatWindow)
 		case <-ctx.Done():
 		}
 		signal.Stop(signals)
@@ -31,9 +31,9 @@ func Interruptible() (context.Context, context.CancelCauseFunc) {
 	return ctx, cancel
 }
 
-// echo is how soon after a signal another counts as the same one. timeout(1), for
-// one, signals both its command and the command's group.
-const echo = 50 * time.Millisecond
+// repeatWindow is how soon after a signal another counts as the same one. For example,
+// timeout(1) signals both its command and the command's group.
+const repeatWindow = 50 * time.Millisecond
 
 // Drainable returns a context that the first SIGINT or SIGTERM ends, and one that
 // the second ends. It calls between once a second one would count. A third kills
@@ -44,14 +44,16 @@ func Drainable(between func()) (drain, stop context.Context) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	go func() {
-		first(Interruption{(<-signals).(syscall.Signal)})
-		time.Sleep(echo)
+		sig := <-signals
+		first(Interruption{sig.(syscall.Signal)})
+		time.Sleep(repeatWindow)
 		select {
 		case <-signals:
 		default:
 		}
 		between()
-		second(Interruption{(<-signals).(syscall.Signal)})
+		sig = <-signals
+		second(Interruption{sig.(syscall.Signal)})
 		signal.Stop(signals)
 	}()
 	return drain, stop

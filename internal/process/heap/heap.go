@@ -9,8 +9,9 @@ import (
 )
 
 const (
+	// headroom is the amount of garbage to aim at.
 	headroom = 16 << 20
-	// As shares of the live heap, in percent.
+	// The garbage stays within these percentages of the live heap.
 	leastGarbage, mostGarbage = 20, 400
 )
 
@@ -23,9 +24,12 @@ func Pace() {
 	}
 }
 
+// afterCollection sets the pace from the live heap, and arranges to run again after the next collection.
 func afterCollection() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(int(min(max(100*headroom/max(live[0].Value.Uint64(), 1), leastGarbage), mostGarbage)))
+	liveBytes := max(live[0].Value.Uint64(), 1)
+	percent := min(max(100*headroom/liveBytes, leastGarbage), mostGarbage)
+	debug.SetGCPercent(int(percent))
 	runtime.AddCleanup(new(*byte), func(struct{}) { afterCollection() }, struct{}{})
 }

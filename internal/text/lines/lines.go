@@ -33,7 +33,7 @@ func FromArgs(args []string) *List { return &List{args: args} }
 
 // FromFile returns the list in a file. A byte order mark and empty lines are left
 // out, and any kind of line end will do. A space at the end of a line may or may
-// not be meant, so it is kept, and warn hears of the first.
+// not be meant, so it is kept, and warn is called for the first such line.
 func FromFile(name string, file io.Reader, warn func(format string, args ...any)) *List {
 	return &List{name: name, file: file, warn: warn}
 }
@@ -58,7 +58,8 @@ func (l *List) All() iter.Seq[Line] {
 	return func(yield func(Line) bool) {
 		for block := range l.Blocks {
 			for line, found := block.Next(); found; line, found = block.Next() {
-				if line.Text = strings.Clone(line.Text); !yield(line) {
+				line.Text = strings.Clone(line.Text)
+				if !yield(line) {
 					return
 				}
 			}
@@ -66,8 +67,8 @@ func (l *List) All() iter.Seq[Line] {
 	}
 }
 
-// A Block is a run of whole lines, or one argument. It lets a caller in a hurry
-// check many lines at once. Its text, and that of its lines, is overwritten by
+// A Block is a run of whole lines, or one argument. It lets a caller check many lines
+// at once, without copying them. Its text, and that of its lines, is overwritten by
 // the next block.
 type Block struct {
 	Text     string // what Next has not taken yet
@@ -78,7 +79,8 @@ type Block struct {
 // Next takes the next line.
 func (b *Block) Next() (line Line, found bool) {
 	if b.argument {
-		line.Text, b.Text, b.argument = b.Text, "", false
+		line.Text = b.Text
+		b.Text, b.argument = "", false
 		return line, true
 	}
 	for b.Text != "" {
@@ -126,7 +128,7 @@ func (l *List) scan(yield func(*Block) bool) {
 	const longest = match.MaxLength + 1
 	scanner := bufio.NewScanner(Text(l.file))
 	scanner.Buffer(make([]byte, 2*longest), 2*longest)
-	skipping := false
+	skipping := false // the rest of a line that was too long, and has been cut
 	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		switch end := bytes.LastIndexByte(data, '\n') + 1; {
 		case skipping && end == 0:
@@ -146,7 +148,8 @@ func (l *List) scan(yield func(*Block) bool) {
 	for scanner.Scan() {
 		block.Text = unsafe.String(unsafe.SliceData(scanner.Bytes()), len(scanner.Bytes()))
 		if at := strings.Index(block.Text, " \n"); at >= 0 && l.warn != nil {
-			l.warn("%s, line %d ends with a space, which MQTT counts as part of the name", l.name, block.number+strings.Count(block.Text[:at], "\n")+1)
+			number := block.number + strings.Count(block.Text[:at], "\n") + 1
+			l.warn("%s, line %d ends with a space, which MQTT counts as part of the name", l.name, number)
 			l.warn = nil
 		}
 		if !yield(&block) {

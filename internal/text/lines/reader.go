@@ -46,7 +46,7 @@ type flushingReader struct {
 }
 
 func (f flushingReader) Read(b []byte) (int, error) {
-	if f.out.Flush() != nil {
+	if err := f.out.Flush(); err != nil {
 		return 0, io.EOF // there is no point in going on, and out keeps the error for its owner
 	}
 	return f.Reader.Read(b)

@@ -66,7 +66,8 @@ func (f *File) PlaceOf(offset int) Place {
 	if f.lineStarts == nil {
 		start := 0
 		for _, line := range f.Lines() {
-			f.lineStarts, start = append(f.lineStarts, start), start+len(line)+1
+			f.lineStarts = append(f.lineStarts, start)
+			start += len(line) + 1
 		}
 	}
 	line, _ := slices.BinarySearch(f.lineStarts, offset+1)
@@ -125,7 +126,8 @@ type Value struct {
 // At returns the place of byte number offset in the value, if the line has the
 // value as it is, perhaps in quotes. Otherwise it is the place of the whole.
 func (v Value) At(offset int) Place {
-	p, rest := v.Place, v.Source()[len(v.Before()):]
+	p := v.Place
+	rest := v.Source()[len(v.Before()):]
 	for skip := range min(2, len(rest)) {
 		if strings.HasPrefix(rest[skip:], v.Text) && (skip == 0 || rest[0] == '"' || rest[0] == '\'') {
 			p.Offset += skip + offset

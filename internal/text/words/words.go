@@ -8,7 +8,7 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Nearest returns the candidate that takes the fewest edits to reach. There must be one.
+// Nearest returns the candidate that takes the fewest edits to reach from word. Candidates must not be empty.
 func Nearest(word string, candidates []string) string {
 	word = strings.ToLower(word[:min(len(word), 100)])
 	distance := func(candidate string) int { return levenshtein.ComputeDistance(word, strings.ToLower(candidate)) }

@@ -23,20 +23,24 @@ func parseJSON(file *textfile.File) *yaml.Node {
 		if err != nil {
 			return open[0].Content[0]
 		}
-		place, parent := file.PlaceOf(len(file.Text)-len(rest)), open[len(open)-1]
+		place := file.PlaceOf(len(file.Text) - len(rest))
+		parent := open[len(open)-1]
 		n := &yaml.Node{Kind: yaml.ScalarNode, Line: place.Line, Column: place.Column()}
 		switch token {
 		case json.Delim('}'), json.Delim(']'):
 			open = open[:len(open)-1]
 			continue
 		case json.Delim('{'):
-			n.Kind, open = yaml.MappingNode, append(open, n)
+			n.Kind = yaml.MappingNode
+			open = append(open, n)
 		case json.Delim('['):
-			n.Kind, open = yaml.SequenceNode, append(open, n)
+			n.Kind = yaml.SequenceNode
+			open = append(open, n)
 		case nil:
 			n.Value = "null"
 		default:
-			if n.Value = fmt.Sprint(token); rest[0] == '"' {
+			n.Value = fmt.Sprint(token)
+			if rest[0] == '"' {
 				n.Style = yaml.DoubleQuotedStyle
 			}
 		}
@@ -46,7 +50,8 @@ func parseJSON(file *textfile.File) *yaml.Node {
 
 // jsonFault says where and why a file is not valid JSON.
 func jsonFault(file *textfile.File) error {
-	err, offset := json.Unmarshal([]byte(file.Text), new(json.RawMessage)), 0
+	err := json.Unmarshal([]byte(file.Text), new(json.RawMessage))
+	offset := 0
 	if fault, ok := errors.AsType[*json.SyntaxError](err); ok {
 		offset = max(int(fault.Offset)-1, 0)
 	}

@@ -25,11 +25,13 @@ func Parse(file *textfile.File) (documents []Node, err error) {
 	roots, err := parseYAML(file.Text)
 	if err != nil && strings.HasSuffix(file.Path, ".json") {
 		return nil, jsonFault(file)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, locate(file, err)
 	}
 	for _, root := range roots {
-		if limit := maxAliased + len(file.Text); expandedSize(root, map[*yaml.Node]int{}, limit) >= limit {
+		limit := maxAliased + len(file.Text)
+		if expandedSize(root, map[*yaml.Node]int{}, limit) >= limit {
 			return nil, fmt.Errorf("%s: its aliases expand past the limit of %d nodes", file.Path, maxAliased)
 		}
 		documents = append(documents, wrap(file, root))
@@ -41,16 +43,18 @@ func parseYAML(text string) (roots []*yaml.Node, err error) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return roots, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		roots = append(roots, document.Content[0])
 	}
 }
 
-// locate finds the line by which the text fails in this way. The parser's own
+// locate finds the first line at which the text fails with this fault. The parser's own
 // number is often that of the line before the enclosing block, or is missing.
 func locate(file *textfile.File, fault error) error {
 	lines := file.Lines()

@@ -78,9 +78,13 @@ func (n Node) Pairs() iter.Seq2[Node, Node] {
 		}
 		var merged []Node
 		for pair := range slices.Chunk(n.raw.Content, 2) {
-			if key, value := wrap(n.file, pair[0]), wrap(n.file, pair[1]); key.raw.ShortTag() == "!!merge" {
-				merged = append(append(merged, value), value.Items()...)
-			} else if !yield(key, value) {
+			key, value := wrap(n.file, pair[0]), wrap(n.file, pair[1])
+			if key.raw.ShortTag() == "!!merge" {
+				merged = append(merged, value)
+				merged = append(merged, value.Items()...)
+				continue
+			}
+			if !yield(key, value) {
 				return
 			}
 		}
@@ -122,12 +126,15 @@ func (n Node) Get(path ...string) Node {
 func (n Node) CheckKeys(known ...string) error {
 	seen := map[string]bool{}
 	for key := range n.Pairs() {
-		if name := key.Text(); len(known) > 0 && !slices.Contains(known, name) {
-			return key.Place().Errorf("unknown key %.80q; did you mean %q? The keys here are %s", name, words.Nearest(name, known), strings.Join(known, ", "))
-		} else if seen[name] {
+		name := key.Text()
+		if len(known) > 0 && !slices.Contains(known, name) {
+			return key.Place().Errorf("unknown key %.80q; did you mean %q? The keys here are %s",
+				name, words.Nearest(name, known), strings.Join(known, ", "))
+		}
+		if seen[name] {
 			return key.Place().Errorf("the key %.80q is there twice", name)
 		}
-		seen[key.Text()] = true
+		seen[name] = true
 	}
 	return nil
 }
@@ -135,7 +142,8 @@ func (n Node) CheckKeys(known ...string) error {
 // HasTopKey reports, without parsing, whether a line of YAML starts with this key.
 func HasTopKey(text, key string) bool {
 	for line := range strings.Lines(text) {
-		if rest, found := strings.CutPrefix(strings.TrimLeft(line, `"'`), key); found && strings.HasPrefix(strings.TrimLeft(rest, `"' `), ":") {
+		rest, found := strings.CutPrefix(strings.TrimLeft(line, `"'`), key)
+		if found && strings.HasPrefix(strings.TrimLeft(rest, `"' `), ":") {
 			return true
 		}
 	}
