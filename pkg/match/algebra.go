@@ -30,12 +30,12 @@ type Comparison struct {
 // Compare relates the pattern of a to the pattern of b. Like [Common] and
 // [Uncovered], it reasons about topics of any length, ignoring [MaxLength].
 func Compare(a, b Filter) Comparison {
-	both, share := Common(a, b)
+	both, haveCommon := Common(a, b)
 	onlyA, aHasMore := Uncovered(a, b)
 	onlyB, bHasMore := Uncovered(b, a)
 	c := Comparison{Both: both, OnlyA: onlyA, OnlyB: onlyB}
 	switch {
-	case !share:
+	case !haveCommon:
 		c.Relation = Disjoint
 	case aHasMore && bHasMore:
 		c.Relation = Overlap
@@ -76,7 +76,7 @@ func Common(a, b Filter) (topic string, found bool) {
 
 // Intersect returns a plain filter for exactly the topics that both match, if there are any.
 func Intersect(a, b Filter) (both Filter, found bool) {
-	if _, found = Common(a, b); !found {
+	if _, haveCommon := Common(a, b); !haveCommon {
 		return Filter{}, false
 	}
 	a, b = underSameRules(a, b)
@@ -113,13 +113,13 @@ func overlay(a, b Filter) (levels []string, open bool) {
 func Uncovered(f Filter, others ...Filter) (topic string, found bool) {
 	// Under each wildcard of f, the hardest topic to cover has a level that no
 	// other filter names. So there is one candidate for each depth, and the
-	// search walks down it, keeping the rivals that still match.
+	// search walks down it, keeping the other filters that still match.
 	for _, other := range others {
 		f.topicRules = f.with(other.topicRules)
 	}
-	rivals := make([][]string, len(others))
+	covering := make([][]string, len(others))
 	for i, other := range others {
-		rivals[i] = other.under(f.topicRules).pathLevels()
+		covering[i] = other.under(f.topicRules).pathLevels()
 	}
 	fixed, open := f.fixedLevels()
 	if len(fixed) == 0 && !open {
@@ -128,7 +128,7 @@ func Uncovered(f Filter, others ...Filter) (topic string, found bool) {
 	var levels []string
 	for depth := 0; ; depth++ {
 		if depth >= len(fixed) && !isEmptyTopic(levels) {
-			if !slices.ContainsFunc(rivals, func(r []string) bool { return len(r) == depth || isOpenAt(r, depth) }) {
+			if !slices.ContainsFunc(covering, func(r []string) bool { return len(r) == depth || isOpenAt(r, depth) }) {
 				return f.dots.Join(levels), true
 			}
 			if !open {
@@ -139,11 +139,11 @@ func Uncovered(f Filter, others ...Filter) (topic string, found bool) {
 		if depth < len(fixed) && fixed[depth] != SingleLevel {
 			level = fixed[depth]
 		} else {
-			level = unnamedLevel(rivals, depth)
+			level = unnamedLevel(covering, depth)
 		}
 		levels = append(levels, level)
-		rivals = slices.DeleteFunc(rivals, func(r []string) bool { return !f.admits(r, depth, level) })
-		if slices.ContainsFunc(rivals, func(r []string) bool { return isOpenAt(r, depth) }) {
+		covering = slices.DeleteFunc(covering, func(r []string) bool { return !f.admits(r, depth, level) })
+		if slices.ContainsFunc(covering, func(r []string) bool { return isOpenAt(r, depth) }) {
 			return "", false
 		}
 	}

@@ -46,7 +46,8 @@ func BenchmarkIndex(b *testing.B) {
 			found := make([]int, 0, 1)
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
-				if found = index.AppendMatches(found[:0], topics[i%n]); len(found) != 1 {
+				found = index.AppendMatches(found[:0], topics[i%n])
+				if len(found) != 1 {
 					b.Fatalf("%d matches", len(found))
 				}
 			}

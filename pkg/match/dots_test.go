@@ -80,8 +80,11 @@ func dottedFilters(rules match.Rules) (filters []match.Filter) {
 var dottedTopics = paths([]string{"x", "b", "x.b", "x.", "", "$s", "z"}, 3)
 
 func TestEverythingAgreesOnDots(t *testing.T) {
-	for _, rules := range []match.Rules{likeArtemis, likeRabbitMQ, {Dots: match.DotsEndLevels, HashSkipsParent: true}, {WildcardsMatchReserved: true}} {
-		filters, r := dottedFilters(rules), seeded()
+	for _, rules := range []match.Rules{
+		likeArtemis, likeRabbitMQ, {Dots: match.DotsEndLevels, HashSkipsParent: true}, {WildcardsMatchReserved: true},
+	} {
+		filters := dottedFilters(rules)
+		r := seeded()
 		for _, f := range filters {
 			checkMatching(t, rules, f, dottedTopics)
 			for _, other := range filters {
@@ -91,12 +94,14 @@ func TestEverythingAgreesOnDots(t *testing.T) {
 		}
 		checkIndex(t, filters, dottedTopics)
 		checkTopicIndex(t, filters, dottedTopics)
-		checkTopicIndex(t, filters, slices.DeleteFunc(slices.Clone(dottedTopics), func(topic string) bool { return strings.Contains(topic, ".") }))
+		hasDot := func(topic string) bool { return strings.Contains(topic, ".") }
+		checkTopicIndex(t, filters, slices.DeleteFunc(slices.Clone(dottedTopics), hasDot))
 	}
 }
 
 func TestOneIndexHoldsFiltersOfAnyRules(t *testing.T) {
-	r, filters := seeded(), slices.Concat(dottedFilters(match.Rules{}), dottedFilters(likeArtemis), dottedFilters(likeRabbitMQ))
+	r := seeded()
+	filters := slices.Concat(dottedFilters(match.Rules{}), dottedFilters(likeArtemis), dottedFilters(likeRabbitMQ))
 	r.Shuffle(len(filters), func(i, j int) { filters[i], filters[j] = filters[j], filters[i] })
 	checkIndex(t, filters[:40], dottedTopics)
 }

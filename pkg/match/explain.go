@@ -73,7 +73,8 @@ func (f Filter) Explain(topic string) Explanation {
 	}
 	first := max(0, slices.IndexFunc(e.Steps, func(s Step) bool { return !s.Outcome.Matches() }))
 	cause, advice := p.diagnose(first, e.Steps[first])
-	e.Cause, e.Reason = cause, describeDifference(first, e.Steps[first])
+	e.Cause = cause
+	e.Reason = describeDifference(first, e.Steps[first])
 	if advice != "" {
 		e.Reason += "; " + advice
 	}

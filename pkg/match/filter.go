@@ -29,7 +29,8 @@ type Filter struct {
 	topicRules
 }
 
-// filterKind is a struct of its own because the compiler keeps one of at most four fields in registers.
+// filterKind groups two fields so that Filter has only four. The compiler keeps a struct of
+// at most four fields in registers.
 type filterKind struct {
 	shared bool
 	// skipsParent is set when a last level # needs at least one level to match.
@@ -121,8 +122,8 @@ func (f Filter) Levels() []string {
 	return strings.Split(f.Pattern(), separator)
 }
 
-// path is the pattern that means the same under the default rules, for the paths of
-// topics. The algebra and the indexes work on paths.
+// path returns the pattern rewritten for the default rules. It matches the paths (see
+// Dots.toPath) of the topics that f matches. The algebra and the indexes work on paths.
 func (f Filter) path() string {
 	path := f.dots.toPath(f.Pattern())
 	if f.skipsParent {

@@ -119,8 +119,8 @@ func checkMatching(t *testing.T, rules match.Rules, f match.Filter, topics []str
 	}
 }
 
-// checkWitness fails if example lacks the property, or is empty though one of the topics has it.
-func checkWitness(t *testing.T, filters []match.Filter, example string, topics []string, property func(string) bool) {
+// checkExampleAmong fails if example lacks the property, or is empty though one of the topics has it.
+func checkExampleAmong(t *testing.T, filters []match.Filter, example string, topics []string, property func(string) bool) {
 	t.Helper()
 	if len(example) <= match.MaxLength { // the algebra knows no limit
 		checkExample(t, filters, example, example != "" || slices.ContainsFunc(topics, property), property)
@@ -133,7 +133,7 @@ func checkCover(t *testing.T, f match.Filter, others []match.Filter, topics []st
 	if found != (example != "") {
 		t.Fatalf("Uncovered(%q, %q) = %q, %v", f, others, example, found)
 	}
-	checkWitness(t, append([]match.Filter{f}, others...), example, topics, func(topic string) bool {
+	checkExampleAmong(t, append([]match.Filter{f}, others...), example, topics, func(topic string) bool {
 		return f.Match(topic) && !slices.ContainsFunc(others, func(other match.Filter) bool { return other.Match(topic) })
 	})
 }
@@ -142,9 +142,9 @@ func checkPair(t *testing.T, a, b match.Filter, topics []string) {
 	t.Helper()
 	c, pair := match.Compare(a, b), []match.Filter{a, b}
 	inBoth := func(topic string) bool { return a.Match(topic) && b.Match(topic) }
-	checkWitness(t, pair, c.Both, topics, inBoth)
-	checkWitness(t, pair, c.OnlyA, topics, func(topic string) bool { return a.Match(topic) && !b.Match(topic) })
-	checkWitness(t, pair, c.OnlyB, topics, func(topic string) bool { return b.Match(topic) && !a.Match(topic) })
+	checkExampleAmong(t, pair, c.Both, topics, inBoth)
+	checkExampleAmong(t, pair, c.OnlyA, topics, func(topic string) bool { return a.Match(topic) && !b.Match(topic) })
+	checkExampleAmong(t, pair, c.OnlyB, topics, func(topic string) bool { return b.Match(topic) && !a.Match(topic) })
 	proofs := map[match.Relation][3]bool{
 		match.Equal: {true, false, false}, match.Subset: {true, false, true}, match.Superset: {true, true, false},
 		match.Overlap: {true, true, true}, match.Disjoint: {false, true, true},
@@ -176,7 +176,8 @@ func checkIndex(t *testing.T, filters []match.Filter, topics []string) {
 					want = append(want, i)
 				}
 			}
-			if slices.Sort(got); !slices.Equal(got, want) || index.Len() != len(filters)-deleted {
+			slices.Sort(got)
+			if !slices.Equal(got, want) || index.Len() != len(filters)-deleted {
 				t.Fatalf("%q less the first %d, asked %q: %v, want %v", filters, deleted, question, got, want)
 			}
 		}
@@ -184,13 +185,18 @@ func checkIndex(t *testing.T, filters []match.Filter, topics []string) {
 			want(topic, index.AppendMatches(nil, topic), func(f match.Filter) bool { return f.Match(topic) })
 		}
 		for _, asked := range filters {
-			want(asked, index.AppendOverlapping(nil, asked), func(f match.Filter) bool { _, found := match.Common(asked, f); return found })
+			want(asked, index.AppendOverlapping(nil, asked), func(f match.Filter) bool {
+				_, found := match.Common(asked, f)
+				return found
+			})
 		}
 		if deleted == len(filters) {
 			return
 		}
-		if value, found := index.Get(filters[deleted]); value != deleted || !found || !index.Delete(filters[deleted]) {
-			t.Fatalf("%q: number %d is missing", filters, deleted)
+		value, found := index.Get(filters[deleted])
+		removed := index.Delete(filters[deleted])
+		if value != deleted || !found || !removed {
+			t.Fatalf("%q: for number %d, Get gives %d and %v, and Delete %v", filters, deleted, value, found, removed)
 		}
 	}
 }

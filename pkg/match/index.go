@@ -68,7 +68,9 @@ func (x *Index[V]) Set(f Filter, value V) {
 			x.slots = map[Filter]int{}
 		}
 		slot = len(n.payload.all)
-		x.slots[f], n.payload.all, n.occupied = slot, append(n.payload.all, entry[V]{filter: f}), true
+		x.slots[f] = slot
+		n.payload.all = append(n.payload.all, entry[V]{filter: f})
+		n.occupied = true
 	}
 	n.payload.all[slot].value = value
 	n.payload.first = n.payload.all[0].value
@@ -86,7 +88,9 @@ func (x *Index[V]) Delete(f Filter) bool {
 	x.slots[n.payload.all[slot].filter] = slot
 	delete(x.slots, f)
 	clear(n.payload.all[last:])
-	if n.payload.all, n.payload.first = n.payload.all[:last], n.payload.all[0].value; last == 0 {
+	n.payload.first = n.payload.all[0].value
+	n.payload.all = n.payload.all[:last]
+	if last == 0 {
 		n.vacate()
 	}
 	return true
@@ -121,7 +125,7 @@ func appendOverlapping[V any](dst []V, root *node[entries[V]], dots Dots, f Filt
 		pattern = f.pathLevels()
 	}
 	visitOverlapping(root, pattern, func(n *node[entries[V]]) {
-		// The walk knows nothing of reserved topics, or of the empty one.
+		// The walk ignores the rules for reserved topics and for the empty one, so Common has the last word.
 		if n.occupied {
 			if _, found := Common(f, n.payload.all[0].filter); found {
 				dst = appendValues(dst, n)
@@ -149,7 +153,8 @@ func visitOverlapping[P any](n *node[P], pattern []string, visit func(*node[P]))
 	if open {
 		rest = pattern
 	}
-	if visitOverlapping(n.plus, rest, visit); !startsWithWildcard(pattern[0]) {
+	visitOverlapping(n.plus, rest, visit)
+	if !startsWithWildcard(pattern[0]) {
 		visitOverlapping(n.literal(pattern[0]), rest, visit)
 		return
 	}
@@ -172,7 +177,8 @@ func appendMatches[V any](dst []V, n *node[entries[V]], topic string, wildcardsA
 				dst = appendValues(appendValues(dst, n.plus), n.plus.hash)
 			}
 		}
-		if n = n.literal(level); n == nil {
+		n = n.literal(level)
+		if n == nil {
 			return dst
 		}
 		if !more {

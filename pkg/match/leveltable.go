@@ -22,8 +22,8 @@ var levelSeed = maphash.MakeSeed()
 
 func hashLevel(level string) uint64 { return maphash.String(levelSeed, level) }
 
-// start takes other bits of the hash at each size. Otherwise, to fill one table in the
-// order of another would pile everything up in one place.
+// start returns the slot at which the search for a hash begins. It uses other bits of the hash at
+// each size. Otherwise, filling one table in the order of another would pile everything up in one place.
 func (t *levelTable[P]) start(hash uint64) uint64 {
 	return hash >> bits.Len(uint(len(t.slots))) & uint64(len(t.slots)-1)
 }
@@ -50,9 +50,10 @@ func (t *levelTable[P]) find(level string) *node[P] {
 	return t.slots[t.place(level, hashLevel(level))].child
 }
 
-// add takes a child whose level is not there yet.
+// add adds a child, whose level must not be in the table yet.
 func (t *levelTable[P]) add(child *node[P]) {
-	if t.count++; 4*t.count > 3*len(t.slots) {
+	t.count++
+	if 4*t.count > 3*len(t.slots) {
 		t.resize(max(4, 2*len(t.slots)))
 	}
 	t.put(levelSlot[P]{hashLevel(child.level), child})
@@ -70,18 +71,19 @@ func (t *levelTable[P]) resize(size int) {
 	}
 }
 
-// remove takes a level that is there.
+// remove removes a level, which must be in the table.
 func (t *levelTable[P]) remove(level string) {
 	mask := uint64(len(t.slots) - 1)
 	at := t.place(level, hashLevel(level))
 	t.slots[at] = levelSlot[P]{}
-	// Those behind the gap may have been pushed past it.
+	// The entries after the gap may have probed past it, so each is placed again.
 	for at = (at + 1) & mask; t.slots[at].child != nil; at = (at + 1) & mask {
 		moved := t.slots[at]
 		t.slots[at] = levelSlot[P]{}
 		t.put(moved)
 	}
-	if t.count--; t.count == 0 {
+	t.count--
+	if t.count == 0 {
 		t.slots = nil
 	} else if 8*t.count < len(t.slots) {
 		t.resize(len(t.slots) / 2)

@@ -89,8 +89,10 @@ func TestRules(t *testing.T) {
 		{match.Rules{}, "$exclusive/a/+", "a/b", false},
 	} {
 		f, err := c.rules.Parse(c.filter)
-		if err != nil || f.Match(c.topic) != c.want || f.Shared() != strings.HasPrefix(c.filter, "$share") || c.rules.CheckPublish(c.topic) != nil {
-			t.Errorf("%+v: %q and %q: %v, want %v", c.rules, c.filter, c.topic, err, c.want)
+		matches, shared, publishErr := f.Match(c.topic), f.Shared(), c.rules.CheckPublish(c.topic)
+		if err != nil || matches != c.want || shared != strings.HasPrefix(c.filter, "$share") || publishErr != nil {
+			t.Errorf("%+v: %q and %q: matches %v, want %v; shared %v; errors %v and %v",
+				c.rules, c.filter, c.topic, matches, c.want, shared, err, publishErr)
 		}
 	}
 }
@@ -156,7 +158,9 @@ func TestInvalidTopics(t *testing.T) {
 		c.check(t, match.CheckTopic(c.input))
 		c.check(t, match.CheckPublish(c.input))
 	}
-	for _, topic := range []string{"/", " ", "$SYS/x", "$share", "$shareholders/a/b", "温度/\ufffd", strings.Repeat("a", match.MaxLength)} {
+	for _, topic := range []string{
+		"/", " ", "$SYS/x", "$share", "$shareholders/a/b", "温度/\ufffd", strings.Repeat("a", match.MaxLength),
+	} {
 		if err := match.CheckPublish(topic); err != nil {
 			t.Error(err)
 		}

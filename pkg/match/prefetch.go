@@ -16,8 +16,8 @@ type branch[V any] struct {
 // large for the processor's caches. One lookup waits for memory at every level. This
 // takes all the topics down a level at a time, so that those waits overlap.
 //
-// It is only a hint, and passes over filters whose [Rules] read topics in another way. It appends to dst roughly the values that the lookups will find,
-// for the caller to touch in turn.
+// It is only a hint, and skips filters whose [Rules] read topics in another way. It appends
+// to dst roughly the values that the lookups will find, for the caller to touch in turn.
 func (x *Index[V]) Prefetch(dst []V, topics []string) []V {
 	var buffers [2][prefetchWidth]branch[V]
 	now, next := buffers[0][:0], buffers[1][:0]
@@ -38,7 +38,8 @@ func (x *Index[V]) Prefetch(dst []V, topics []string) []V {
 		tables := homes[:0]
 		for i := range now {
 			b := &now[i]
-			if b.level, _, _ = cutLevel(b.rest); b.more && b.at.literals.count > 0 {
+			b.level, _, _ = cutLevel(b.rest)
+			if b.more && b.at.literals.count > 0 {
 				tables = append(tables, b.at.literals.home(b.level))
 			}
 		}
@@ -46,8 +47,10 @@ func (x *Index[V]) Prefetch(dst []V, topics []string) []V {
 		for i := range now {
 			b := &now[i]
 			if b.more {
-				rest, more := b.rest[min(len(b.level)+1, len(b.rest)):], len(b.level) < len(b.rest)
-				follow(b.at.only, rest, more) // to compare its level would be to wait for it
+				rest := b.rest[min(len(b.level)+1, len(b.rest)):]
+				more := len(b.level) < len(b.rest)
+				// An only child is followed unchecked, since comparing its level would wait for memory.
+				follow(b.at.only, rest, more)
 				follow(b.at.literals.find(b.level), rest, more)
 				follow(b.at.plus, rest, more)
 			} else if b.at.occupied {

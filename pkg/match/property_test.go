@@ -140,7 +140,9 @@ func TestCompareAgreesWithBruteForce(t *testing.T) {
 		for b, inB := range table {
 			var both, onlyA, onlyB bool
 			for i := range inA {
-				both, onlyA, onlyB = both || inA[i] && inB[i], onlyA || inA[i] && !inB[i], onlyB || inB[i] && !inA[i]
+				both = both || inA[i] && inB[i]
+				onlyA = onlyA || inA[i] && !inB[i]
+				onlyB = onlyB || inB[i] && !inA[i]
 			}
 			got, pair := match.Compare(a, b), []match.Filter{a, b}
 			if want := relations[[3]bool{both, onlyA, onlyB}]; got.Relation != want {
@@ -218,7 +220,8 @@ func TestIndexAgreesWithBruteForce(t *testing.T) {
 	var index match.Index[int]
 	model := map[match.Filter]int{}
 	for step := range 4000 {
-		f, _ := match.Rules{HashSkipsParent: step%3 == 0}.Parse(pick(r, []string{"", "$share/g/", "$queue/"}) + pick(r, allFilters).String())
+		prefix := pick(r, []string{"", "$share/g/", "$queue/"})
+		f, _ := match.Rules{HashSkipsParent: step%3 == 0}.Parse(prefix + pick(r, allFilters).String())
 		want, present := model[f]
 		if got, found := index.Get(f); got != want || found != present {
 			t.Fatalf("Get(%q) = %d, %v; want %d, %v", f, got, found, want, present)
@@ -226,8 +229,12 @@ func TestIndexAgreesWithBruteForce(t *testing.T) {
 		if growing := step/1000%2 == 0; growing {
 			index.Set(f, step)
 			model[f] = step
-		} else if delete(model, f); index.Delete(f) != present {
-			t.Fatalf("Delete(%q) = %v", f, !present)
+		} else {
+			delete(model, f)
+			removed := index.Delete(f)
+			if removed != present {
+				t.Fatalf("Delete(%q) = %v", f, removed)
+			}
 		}
 		topic := pick(r, allTopics)
 		var matching []int
@@ -238,7 +245,8 @@ func TestIndexAgreesWithBruteForce(t *testing.T) {
 		}
 		slices.Sort(matching)
 		got := index.AppendMatches(nil, topic)
-		if slices.Sort(got); !slices.Equal(got, matching) || index.Len() != len(model) {
+		slices.Sort(got)
+		if !slices.Equal(got, matching) || index.Len() != len(model) {
 			t.Fatalf("step %d, %q: %v, want %v", step, topic, got, matching)
 		}
 	}
@@ -297,8 +305,12 @@ func TestTopicIndexAgreesWithBruteForce(t *testing.T) {
 		if growing := step%2000 < 500; growing {
 			index.Set(topic, step)
 			model[topic] = step
-		} else if delete(model, topic); index.Delete(topic) != present {
-			t.Fatalf("Delete(%q) = %v", topic, !present)
+		} else {
+			delete(model, topic)
+			removed := index.Delete(topic)
+			if removed != present {
+				t.Fatalf("Delete(%q) = %v", topic, removed)
+			}
 		}
 		f := pick(r, allFilters)
 		matching := maps.Clone(model)

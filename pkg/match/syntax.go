@@ -46,7 +46,8 @@ func CheckTopic(topic string) error {
 	}
 	err := checkText(topic)
 	if at := strings.IndexAny(topic, wildcards); err == nil && at >= 0 { // [MQTT-3.3.2-2]
-		err = &SyntaxError{Offset: at, Problem: topic[at:at+1] + " is a wildcard, which only a filter can hold; a topic names one exact place"}
+		problem := topic[at:at+1] + " is a wildcard, which only a filter can hold; a topic names one exact place"
+		err = &SyntaxError{Offset: at, Problem: problem}
 	}
 	if err == nil {
 		return nil
@@ -116,7 +117,10 @@ func (r Rules) parse(text string) (Filter, *SyntaxError) {
 	}
 	return Filter{
 		text: text, patternAt: uint16(patternAt),
-		filterKind: filterKind{shared: r.NamesGroup(text), skipsParent: r.HashSkipsParent && strings.HasSuffix(text[patternAt:], separator+MultiLevel)},
+		filterKind: filterKind{
+			shared:      r.NamesGroup(text),
+			skipsParent: r.HashSkipsParent && strings.HasSuffix(text[patternAt:], separator+MultiLevel),
+		},
 		topicRules: topicRules{r.Dots, r.WildcardsMatchReserved},
 	}, nil
 }
@@ -135,9 +139,13 @@ func (r Rules) findPattern(text string) (int, *SyntaxError) {
 		case name == "": // [MQTT-4.8.2-1]
 			return 0, &SyntaxError{Offset: len(sharePrefix), Problem: "the group name is empty" + form, Suggestion: unnamed + pattern}
 		case wildcardAt >= 0: // [MQTT-4.8.2-2]
-			return 0, &SyntaxError{Offset: len(sharePrefix) + wildcardAt, Problem: "a group name cannot hold a wildcard" + form, Suggestion: unnamed + rest}
+			return 0, &SyntaxError{
+				Offset: len(sharePrefix) + wildcardAt, Problem: "a group name cannot hold a wildcard" + form, Suggestion: unnamed + rest,
+			}
 		case !more:
-			return 0, &SyntaxError{Offset: len(text), Problem: "the group name or the filter is missing" + form, Suggestion: unnamed + rest}
+			return 0, &SyntaxError{
+				Offset: len(text), Problem: "the group name or the filter is missing" + form, Suggestion: unnamed + rest,
+			}
 		}
 		at = len(text) - len(pattern)
 	} else if r.NamesGroup(text) || r.Exclusive && strings.HasPrefix(text, exclusivePrefix) {

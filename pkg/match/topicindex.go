@@ -42,7 +42,8 @@ func (x *TopicIndex[V]) Get(topic string) (value V, found bool) {
 // Set stores value for topic, in place of any earlier one.
 func (x *TopicIndex[V]) Set(topic string, value V) {
 	n, made := x.root.grow(topic)
-	if x.levels += made; !n.occupied {
+	x.levels += made
+	if !n.occupied {
 		x.size++
 		x.dotted += min(strings.Count(topic, dot), 1)
 	}

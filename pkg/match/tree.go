@@ -74,7 +74,8 @@ func (n *node[P]) setChild(level string, child *node[P]) {
 // find returns the node at path, or nil.
 func (n *node[P]) find(path string) *node[P] {
 	for level := range strings.SplitSeq(path, separator) {
-		if n = n.child(level); n == nil {
+		n = n.child(level)
+		if n == nil {
 			break
 		}
 	}
@@ -95,7 +96,7 @@ func (n *node[P]) grow(path string) (_ *node[P], made int) {
 	return n, made
 }
 
-// vacate empties n and removes the levels that only led to it.
+// vacate empties n, removes the levels that only led to it, and returns how many those were.
 func (n *node[P]) vacate() (removed int) {
 	var none P
 	n.payload, n.occupied = none, false
