@@ -11,13 +11,13 @@ import (
 	"example.com/mq/pkg/embedbroker"
 )
 
-// A verdict is how a broker treats a retained publish.
-type verdict struct {
-	acts bool
-	code wire.Code // with zero it does not answer
+// A treatment is how a broker treats a retained publish.
+type treatment struct {
+	acts bool      // it stores or clears the message
+	code wire.Code // of its PUBACK; with zero it sends none
 }
 
-func (d verdict) give(conn net.Conn, v wire.Version, p *wire.Publish) (pass bool) {
+func (d treatment) apply(conn net.Conn, v wire.Version, p *wire.Publish) (forward bool) {
 	if d.code != 0 {
 		answer(conn, v, &wire.Ack{Type: wire.TypePuback, PacketID: p.PacketID, Code: d.code})
 	}
@@ -27,42 +27,45 @@ func (d verdict) give(conn net.Conn, v wire.Version, p *wire.Publish) (pass bool
 
 func isClearing(p *wire.Publish) bool { return p.Retain && len(p.Payload) == 0 }
 
-func onEachClearing(d verdict) quirk {
-	return on(func(conn net.Conn, v wire.Version, p *wire.Publish) bool { return !isClearing(p) || d.give(conn, v, p) })
+func onEachClearing(d treatment) quirk {
+	return on(func(conn net.Conn, v wire.Version, p *wire.Publish) bool {
+		return !isClearing(p) || d.apply(conn, v, p)
+	})
 }
 
-func onFirstClearing(d verdict) quirk {
+func onFirstClearing(d treatment) quirk {
 	var topics sync.Map
 	return on(func(conn net.Conn, v wire.Version, p *wire.Publish) bool {
 		if !isClearing(p) {
 			return true
 		}
 		_, again := topics.LoadOrStore(strings.Clone(p.Topic), true) // the packet points into a buffer
-		return again || d.give(conn, v, p)
+		return again || d.apply(conn, v, p)
 	})
 }
 
 func TestCleanUpAfterADoubtfulAnswer(t *testing.T) {
 	simulateEach(t, map[string]quirk{
-		"clears, and always says that it failed": onEachClearing(verdict{true, wire.ImplementationError}),
-		"clears, and at first does not answer":   onFirstClearing(verdict{acts: true}),
-		"fails to clear at first":                onFirstClearing(verdict{false, wire.ImplementationError}),
+		"clears, and always says that it failed": onEachClearing(treatment{true, wire.ImplementationError}),
+		"clears, and at first does not answer":   onFirstClearing(treatment{acts: true}),
+		"fails to clear at first":                onFirstClearing(treatment{false, wire.ImplementationError}),
 		"retains, and says that it failed": on(func(conn net.Conn, v wire.Version, p *wire.Publish) bool {
-			return !p.Retain || isClearing(p) || verdict{true, wire.ImplementationError}.give(conn, v, p)
+			return !p.Retain || isClearing(p) || treatment{true, wire.ImplementationError}.apply(conn, v, p)
 		}),
 	}, func(t *testing.T, q quirk) {
-		b := startOdd(t, embedbroker.Config{}, q)
+		b := startQuirky(t, embedbroker.Config{}, q)
 		report, err := probe.Run(t.Context(), b.Options)
 		if err != nil || report.Leftovers != nil {
-			t.Fatal(err, report)
+			t.Fatalf("got the error %v, and the report %+v", err, report)
 		}
 		b.wantNothingLeft(t)
 	})
 }
 
 func TestCleanUpNamesWhatIsReallyLeft(t *testing.T) {
-	simulateEach(t, map[string]verdict{"refuses": {false, wire.ImplementationError}, "ignores": {}}, func(t *testing.T, d verdict) {
-		b := startOdd(t, embedbroker.Config{}, onEachClearing(d))
+	cases := map[string]treatment{"refuses": {false, wire.ImplementationError}, "ignores": {}}
+	simulateEach(t, cases, func(t *testing.T, d treatment) {
+		b := startQuirky(t, embedbroker.Config{}, onEachClearing(d))
 		report, err := probe.Run(t.Context(), b.Options)
 		if err != nil {
 			t.Fatal(err)

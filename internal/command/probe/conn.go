@@ -16,160 +16,193 @@ import (
 	"example.com/mq/internal/net/netio"
 )
 
-// maxPacket is far over what an experiment sends. It bounds what a broker can make a peer hold.
+// maxPacket is far over what an experiment sends. It bounds what a broker can make a conn hold.
 const maxPacket = 256 << 10
 
-// A peer is one connection of a trial. It makes one request at a time.
-type peer struct {
-	trial   *trial
-	conn    net.Conn
+// A conn is one MQTT connection of an experiment. It makes one request at a time.
+type conn struct {
+	exp     *experiment
+	nc      net.Conn
 	socket  net.Conn // under any TLS or WebSocket
 	login   *wire.Connect
 	connack *wire.Connack
-	// hoards is set on a peer that acknowledges nothing.
-	hoards   atomic.Bool
-	packetID uint16
-	replies  chan wire.Packet
-	writing  sync.Mutex
+	// withholdAcks makes it leave the messages that it receives unacknowledged.
+	withholdAcks atomic.Bool
+	packetID     uint16
+	replies      chan wire.Packet
+	writeMu      sync.Mutex
 
-	left  bool // of its own accord
-	ended chan struct{}
-	cause error // once ended
+	closed bool          // by the experiment, and not by the broker
+	ended  chan struct{} // closed when the reader has stopped
+	cause  error         // why the reader stopped
 }
 
-// connectWith makes a connection, which ends with the trial at the latest.
-func (t *trial) connectWith(login *wire.Connect) (*peer, error) {
-	if login.Version != wire.V5 && (login.Properties.Has(wire.AuthenticationMethod) || login.Password != nil && login.Username == nil) {
+// open makes a connection, which ends with the experiment at the latest.
+func (e *experiment) open(login *wire.Connect) (*conn, error) {
+	needsV5 := login.Properties.Has(wire.AuthenticationMethod) || login.Password != nil && login.Username == nil
+	if needsV5 && login.Version != wire.V5 {
 		return nil, errors.New("this login needs MQTT 5")
 	}
-	ctx, cancel := context.WithTimeoutCause(t.ctx, t.patience, silence("connection"))
+	ctx, cancel := context.WithTimeoutCause(e.ctx, e.replyTimeout, missing("connection"))
 	defer cancel()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	conn, err := t.server.Dial(ctx)
+	nc, err := e.server.Dial(ctx)
 	if err != nil {
 		if op, ok := errors.AsType[*net.OpError](err); ok {
 			err = op.Err
 		}
 		return nil, connectError{cmp.Or(context.Cause(ctx), err)}
 	}
-	p := &peer{trial: t, conn: t.logged(conn), socket: netio.Innermost(conn), login: login, replies: make(chan wire.Packet, 4), ended: make(chan struct{})}
-	t.peers = append(t.peers, p)
-	go p.read()
-	session := leftover{session: login.ClientID, version: login.Version}
-	isNew := login.Properties.Has(wire.SessionExpiry) && t.remember(session)
-	if p.connack, err = ask[*wire.Connack](p, login, "CONNACK"); err == nil {
-		if err = refusalIn(p.connack.Code, p.connack.Properties); err != nil && isNew {
-			t.forget(session)
-		}
+	c := &conn{
+		exp: e, nc: e.withLog(nc), socket: netio.Innermost(nc), login: login, replies: make(chan wire.Packet, 4),
+		ended: make(chan struct{}),
 	}
-	if err != nil {
-		p.die()
+	e.conns = append(e.conns, c)
+	go c.read()
+	if err := c.handshake(); err != nil {
+		c.abort()
 		return nil, connectError{err}
 	}
-	if seconds := p.connack.Properties.Int(wire.ServerKeepAlive, uint32(login.KeepAlive)); seconds > 0 {
-		go p.keepAlive(time.Duration(seconds) * time.Second)
+	if seconds := c.connack.Properties.Int(wire.ServerKeepAlive, uint32(login.KeepAlive)); seconds > 0 {
+		go c.keepAlive(time.Duration(seconds) * time.Second)
 	}
-	return p, nil
+	return c, nil
 }
 
-// write leaves it to the reader to report a broken connection, with what the broker said last.
-func (p *peer) write(packet wire.Packet) {
-	p.writing.Lock()
-	defer p.writing.Unlock()
-	_ = p.conn.SetWriteDeadline(time.Now().Add(p.trial.patience / 2))
-	if _, err := p.conn.Write(packet.Append(nil, p.login.Version)); errors.Is(err, os.ErrDeadlineExceeded) {
-		p.socket.Close()
+// handshake sends the CONNECT and awaits the CONNACK. It has the run remember a
+// session that the CONNECT may create.
+func (c *conn) handshake() error {
+	session := leftover{session: c.login.ClientID, version: c.login.Version}
+	isNew := false
+	if c.login.Properties.Has(wire.SessionExpiry) {
+		isNew = c.exp.remember(session)
+	}
+	connack, err := roundTrip[*wire.Connack](c, c.login, "CONNACK")
+	if err != nil {
+		return err
+	}
+	c.connack = connack
+	err = refusalIn(connack.Code, connack.Properties)
+	if err != nil && isNew {
+		c.exp.forget(session)
+	}
+	return err
+}
+
+// write reports no error. The reader reports a broken connection, with what the broker said last.
+func (c *conn) write(packet wire.Packet) {
+	c.writeMu.Lock()
+	defer c.writeMu.Unlock()
+	_ = c.nc.SetWriteDeadline(time.Now().Add(c.exp.replyTimeout / 2))
+	if _, err := c.nc.Write(packet.Append(nil, c.login.Version)); errors.Is(err, os.ErrDeadlineExceeded) {
+		c.socket.Close()
 	}
 }
 
-func (p *peer) keepAlive(interval time.Duration) {
-	for ticks := time.Tick(interval / 2); ; {
+func (c *conn) keepAlive(interval time.Duration) {
+	ticks := time.Tick(interval / 2)
+	for {
 		select {
 		case <-ticks:
-			p.write(&wire.Ping{Type: wire.TypePingreq})
-		case <-p.ended:
+			c.write(&wire.Ping{Type: wire.TypePingreq})
+		case <-c.ended:
 			return
 		}
 	}
 }
 
-func (p *peer) read() {
-	defer p.trial.wake()
-	defer close(p.ended)
-	for in := netio.NewReader(p.conn); p.cause == nil; {
-		_, size, fault := wire.Split(in.Buffered(), maxPacket)
-		var packet wire.Packet
-		if size > 0 { // a packet points into its bytes, and the reader reuses its own
-			frame, _, _ := wire.Split(slices.Clone(in.Buffered()[:size]), maxPacket)
-			in.Discard(size)
-			packet, fault = wire.Decode(frame, p.login.Version)
-		}
-		switch {
-		case fault != nil:
-			p.cause = fmt.Errorf("the broker broke the protocol: %.200q", fault.Detail)
-		case size > 0:
-			p.cause = p.take(packet)
-		case in.Fill() != nil:
-			p.cause = errHungUp
-		}
+// read handles packets until the connection ends.
+func (c *conn) read() {
+	defer c.exp.wake()
+	defer close(c.ended)
+	in := netio.NewReader(c.nc)
+	for c.cause == nil {
+		c.cause = c.readNext(in)
 	}
 }
 
-func (p *peer) take(packet wire.Packet) error {
+// readNext handles one packet, or reads more bytes if no whole packet is buffered.
+func (c *conn) readNext(in *netio.Reader) error {
+	_, size, fault := wire.Split(in.Buffered(), maxPacket)
+	if fault != nil {
+		return protocolError(fault)
+	}
+	if size == 0 {
+		if err := in.Fill(); err != nil {
+			return errHungUp
+		}
+		return nil
+	}
+	// A decoded packet points into its bytes, and the reader reuses its buffer.
+	frame, _, _ := wire.Split(slices.Clone(in.Buffered()[:size]), maxPacket)
+	in.Discard(size)
+	packet, fault := wire.Decode(frame, c.login.Version)
+	if fault != nil {
+		return protocolError(fault)
+	}
+	return c.handle(packet)
+}
+
+func (c *conn) handle(packet wire.Packet) error {
 	switch packet := packet.(type) {
 	case *wire.Ping:
 		return nil
 	case *wire.Disconnect:
 		return cmp.Or(refusalIn(packet.Code, packet.Properties), errHungUp)
 	case *wire.Publish:
-		if packet.QoS > 0 && !p.hoards.Load() {
-			p.write(&wire.Ack{Type: [...]wire.Type{1: wire.TypePuback, 2: wire.TypePubrec}[packet.QoS], PacketID: packet.PacketID})
+		if packet.QoS > 0 && !c.withholdAcks.Load() {
+			kind := wire.TypePuback
+			if packet.QoS == 2 {
+				kind = wire.TypePubrec
+			}
+			c.write(&wire.Ack{Type: kind, PacketID: packet.PacketID})
 		}
-		return p.trial.note(arrival{p, string(packet.Payload[:min(len(packet.Payload), maxLabel)]), packet.QoS})
+		return c.exp.record(arrival{c, string(packet.Payload[:min(len(packet.Payload), maxLabel)]), packet.QoS})
 	case *wire.Ack:
 		if packet.Type == wire.TypePubrel {
-			p.write(&wire.Ack{Type: wire.TypePubcomp, PacketID: packet.PacketID})
+			c.write(&wire.Ack{Type: wire.TypePubcomp, PacketID: packet.PacketID})
 			return nil
 		}
 	}
 	select {
-	case p.replies <- packet:
+	case c.replies <- packet:
 		return nil
 	default:
 		return errors.New("the broker sent replies to nothing")
 	}
 }
 
-// ask sends a request, and returns the next reply.
-func ask[Reply wire.Packet](p *peer, request wire.Packet, name string) (Reply, error) {
-	return askWithin[Reply](p.trial.patience, p, request, name)
+// roundTrip sends a request, and returns the next reply. Errors call the reply by name.
+func roundTrip[Reply wire.Packet](c *conn, request wire.Packet, name string) (Reply, error) {
+	return roundTripWithin[Reply](c.exp.replyTimeout, c, request, name)
 }
 
-func askWithin[Reply wire.Packet](limit time.Duration, p *peer, request wire.Packet, name string) (reply Reply, err error) {
-	if err := p.checkSize(request); err != nil {
+func roundTripWithin[Reply wire.Packet](limit time.Duration, c *conn, request wire.Packet, name string) (reply Reply, err error) {
+	if err := c.checkSize(request); err != nil {
 		return reply, err
 	}
-	p.write(request)
+	c.write(request)
 	var packet wire.Packet
 	select {
-	case packet = <-p.replies:
-	case <-p.ended:
-		if len(p.replies) == 0 {
-			return reply, p.cause
+	case packet = <-c.replies:
+	case <-c.ended:
+		if len(c.replies) == 0 {
+			return reply, c.cause
 		}
-		packet = <-p.replies
+		packet = <-c.replies
 	case <-time.After(limit):
-		return reply, silence(name)
-	case <-p.trial.ctx.Done():
-		// Only the reply shows that the clean-up, on another connection, cannot overtake the request.
+		return reply, missing(name)
+	case <-c.exp.ctx.Done():
+		// Wait a little for the reply even now. Until it comes, the clean-up on another
+		// connection could overtake the request.
 		select {
-		case <-p.replies:
-		case <-p.ended:
-		case <-time.After(p.trial.grace):
+		case <-c.replies:
+		case <-c.ended:
+		case <-time.After(c.exp.grace):
 		}
-		return reply, context.Cause(p.trial.ctx)
+		return reply, context.Cause(c.exp.ctx)
 	}
 	reply, ok := packet.(Reply)
 	if !ok {
@@ -178,13 +211,14 @@ func askWithin[Reply wire.Packet](limit time.Duration, p *peer, request wire.Pac
 	return reply, nil
 }
 
-// checkSize keeps back a packet that is over the broker's limit. The broker might hang
-// up on it, which would pass for the answer to an experiment.
-func (p *peer) checkSize(packet wire.Packet) error {
-	if p.connack == nil {
+// checkSize rejects a packet that is over the broker's limit. The broker might hang
+// up on it, which would be mistaken for the answer to an experiment.
+func (c *conn) checkSize(packet wire.Packet) error {
+	if c.connack == nil {
 		return nil
 	}
-	size, limit := len(packet.Append(nil, p.login.Version)), p.connack.Properties.Int(wire.MaximumPacketSize, wire.MaxPacketSize)
+	size := len(packet.Append(nil, c.login.Version))
+	limit := c.connack.Properties.Int(wire.MaximumPacketSize, wire.MaxPacketSize)
 	if uint32(size) > limit {
 		return fmt.Errorf("the packet has %d bytes, and the broker's limit is %d", size, limit)
 	}
@@ -192,9 +226,10 @@ func (p *peer) checkSize(packet wire.Packet) error {
 }
 
 // subscribeAt returns the QoS that was granted.
-func (p *peer) subscribeAt(filter string, qos byte) (byte, error) {
-	p.packetID++
-	suback, err := ask[*wire.Results](p, &wire.Subscribe{PacketID: p.packetID, Subscriptions: []wire.Subscription{{Filter: filter, QoS: qos}}}, "SUBACK")
+func (c *conn) subscribeAt(filter string, qos byte) (byte, error) {
+	c.packetID++
+	request := &wire.Subscribe{PacketID: c.packetID, Subscriptions: []wire.Subscription{{Filter: filter, QoS: qos}}}
+	suback, err := roundTrip[*wire.Results](c, request, "SUBACK")
 	if err != nil {
 		return 0, during("subscribing", err)
 	}
@@ -204,35 +239,35 @@ func (p *peer) subscribeAt(filter string, qos byte) (byte, error) {
 	return byte(suback.Codes[0]), during("subscribing", refusalIn(suback.Codes[0], suback.Properties))
 }
 
-func (p *peer) subscribe(filter string) error {
-	_, err := p.subscribeAt(filter, p.trial.qos)
+func (c *conn) subscribe(filter string) error {
+	_, err := c.subscribeAt(filter, c.exp.qos)
 	return err
 }
 
-func (p *peer) publish(topic, label string) error {
-	return p.send(&wire.Publish{Topic: topic, Payload: []byte(label), QoS: p.trial.qos})
+func (c *conn) publish(topic, label string) error {
+	return c.send(&wire.Publish{Topic: topic, Payload: []byte(label), QoS: c.exp.qos})
 }
 
 // send returns once the broker has confirmed m, as far as its QoS allows.
-func (p *peer) send(m *wire.Publish) error { return p.sendWithin(p.trial.patience, m) }
+func (c *conn) send(m *wire.Publish) error { return c.sendWithin(c.exp.replyTimeout, m) }
 
-func (p *peer) sendWithin(limit time.Duration, m *wire.Publish) error {
+func (c *conn) sendWithin(limit time.Duration, m *wire.Publish) error {
 	if m.QoS == 0 {
-		err := p.checkSize(m)
+		err := c.checkSize(m)
 		if err == nil {
-			p.write(m)
+			c.write(m)
 		}
 		return during("publishing", err)
 	}
 	confirm := func(request wire.Packet) error {
-		ack, err := askWithin[*wire.Ack](limit, p, request, "acknowledgement")
+		ack, err := roundTripWithin[*wire.Ack](limit, c, request, "acknowledgement")
 		if err == nil {
 			err = refusalIn(ack.Code, ack.Properties)
 		}
 		return during("publishing", err)
 	}
-	p.packetID++
-	m.PacketID = p.packetID
+	c.packetID++
+	m.PacketID = c.packetID
 	if err := confirm(m); err != nil || m.QoS == 1 {
 		return err
 	}
@@ -240,28 +275,30 @@ func (p *peer) sendWithin(limit time.Duration, m *wire.Publish) error {
 }
 
 // lacks reports whether the CONNACK says that a feature is not available.
-func (p *peer) lacks(feature wire.Property) bool { return p.connack.Properties.Int(feature, 1) == 0 }
+func (c *conn) lacks(feature wire.Property) bool { return c.connack.Properties.Int(feature, 1) == 0 }
 
-func (p *peer) maxQoS() byte { return byte(p.connack.Properties.Int(wire.MaximumQoS, 2)) }
+func (c *conn) maxQoS() byte { return byte(c.connack.Properties.Int(wire.MaximumQoS, 2)) }
 
-// leave disconnects.
-func (p *peer) leave() {
-	if !p.left {
-		p.write(&wire.Disconnect{})
-		p.die()
+// disconnect sends a DISCONNECT and closes the connection, unless the experiment has closed it already.
+func (c *conn) disconnect() {
+	if !c.closed {
+		c.write(&wire.Disconnect{})
+		c.abort()
 	}
 }
 
-// die ends the connection as a crash would. It waits a moment for the broker to
-// close its side, so that what comes next finds this peer gone and its packets handled.
-func (p *peer) die() {
-	if p.left = true; netio.CloseWrite(p.socket) {
+// abort ends the connection as a crash would. It waits a moment for the broker to
+// close its side, so that what comes next finds this client gone and its packets handled.
+func (c *conn) abort() {
+	c.closed = true
+	halfClosed := netio.CloseWrite(c.socket)
+	if halfClosed {
 		select {
-		case <-p.ended:
-		case <-time.After(2 * p.trial.grace):
+		case <-c.ended:
+		case <-time.After(2 * c.exp.grace):
 		}
 	}
-	p.socket.Close()
-	<-p.ended
-	p.conn.Close()
+	c.socket.Close()
+	<-c.ended
+	c.nc.Close()
 }

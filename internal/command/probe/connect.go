@@ -12,60 +12,70 @@ import (
 	"example.com/mq/pkg/client"
 )
 
-// A pace is the time limits of a run.
-type pace struct {
-	patience time.Duration // for an answer that should come
-	grace    time.Duration // for a message that its control may have overtaken
-	working  time.Duration // for all experiments, from the start
-	cleaning time.Duration
+// timeouts are the time limits of a run.
+type timeouts struct {
+	replyTimeout   time.Duration // for a reply or a message that should come
+	grace          time.Duration // for a message that its control may have overtaken
+	experimentTime time.Duration // for all experiments, from the start of the run
+	cleanupTime    time.Duration // for removing all leftovers
 }
 
-func loopbackPace() pace {
-	const patience = 2500 * time.Millisecond
-	return pace{patience: patience, grace: patience / 12, working: 4 * patience, cleaning: patience}
+func loopbackTimeouts() timeouts {
+	const reply = 2500 * time.Millisecond
+	return timeouts{replyTimeout: reply, grace: reply / 12, experimentTime: 4 * reply, cleanupTime: reply}
 }
 
-// distant allows for a network, across which one connection took handshake.
-func (p pace) distant(handshake time.Duration) pace {
-	return pace{patience: 2 * p.patience, grace: p.grace + min(handshake, p.patience), working: 6 * p.working, cleaning: 6 * p.cleaning}
+// forNetwork returns longer timeouts, for a network across which connecting took as long as handshake.
+func (t timeouts) forNetwork(handshake time.Duration) timeouts {
+	return timeouts{
+		replyTimeout:   2 * t.replyTimeout,
+		grace:          t.grace + min(handshake, t.replyTimeout),
+		experimentTime: 6 * t.experimentTime,
+		cleanupTime:    6 * t.cleanupTime,
+	}
 }
 
-// makeContact finds the broker and the version that the experiments will use. Of a
-// list it is the first that answers: the answers of several must not be mixed.
-func (r *run) makeContact(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, r.working, fmt.Errorf("no answer within %v", r.working))
+// findBroker picks the broker and the version that the experiments will use. From a list
+// it takes the first that answers, since a report must not mix the answers of several.
+func (r *run) findBroker(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, r.experimentTime, fmt.Errorf("no answer within %v", r.experimentTime))
 	defer cancel()
 	t := *r.Target
-	t.Config.ClientID, t.Config.NoReconnect, t.Config.ConnectTimeout = r.newClientID(), true, 2*r.patience
+	t.Config.ClientID = r.newClientID()
+	t.Config.NoReconnect = true
+	t.Config.ConnectTimeout = 2 * r.replyTimeout
 	if t.FailsOver() {
-		t.Config.ConnectTimeout = r.patience
+		t.Config.ConnectTimeout = r.replyTimeout
 	}
 	var remote net.Addr
 	var dialed time.Time
 	t.Wrap(func(conn net.Conn) net.Conn {
-		remote, dialed = netio.Innermost(conn).RemoteAddr(), time.Now()
-		return r.logged(conn)
+		remote = netio.Innermost(conn).RemoteAddr()
+		dialed = time.Now()
+		return r.withLog(conn)
 	})
 	c, err := t.Dial(ctx)
-	if refusal, ok := errors.AsType[*client.RefusedError](err); ok && t.Config.Version == 0 && wire.ConnackCode(refusal.Code) == wire.UnsupportedVersion {
-		t.Config.Version = client.V31 // which the client never falls back to
+	refused, ok := errors.AsType[*client.RefusedError](err)
+	if ok && t.Config.Version == 0 && wire.ConnackCode(refused.Code) == wire.UnsupportedVersion {
+		t.Config.Version = client.V31 // The client never falls back to 3.1 by itself.
 		c, err = t.Dial(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	if tcp, ok := remote.(*net.TCPAddr); ok && !tcp.IP.IsLoopback() {
-		r.pace = r.distant(time.Since(dialed))
+		r.timeouts = r.forNetwork(time.Since(dialed))
 	}
-	r.version, r.server = wire.Version(c.Version()), r.Target.ServerAt(c.Address())
-	leaving, cancel := context.WithTimeout(ctx, r.grace)
+	r.version = wire.Version(c.Version())
+	r.server = r.Target.ServerAt(c.Address())
+	shutdownCtx, cancel := context.WithTimeout(ctx, r.grace)
 	defer cancel()
-	_ = c.Shutdown(leaving) // it has nothing to lose
+	_ = c.Shutdown(shutdownCtx) // It has published nothing, so a failure loses nothing.
 	return nil
 }
 
-// login returns a CONNECT with the user's credentials and a new client id.
-func (r *run) login(v wire.Version) *wire.Connect {
+// newLogin returns a CONNECT with the user's credentials and a new client id.
+func (r *run) newLogin(v wire.Version) *wire.Connect {
 	config := r.Target.Config
 	p := &wire.Connect{
 		Version: v, ClientID: r.newClientID(), CleanStart: true,

@@ -9,6 +9,10 @@ import (
 
 var errHungUp = errors.New("the broker hung up")
 
+func protocolError(fault *wire.Error) error {
+	return fmt.Errorf("the broker broke the protocol: %.200q", fault.Detail)
+}
+
 // A refusal is a reason code, in a reply or a DISCONNECT.
 type refusal struct {
 	code   wire.Code
@@ -30,28 +34,28 @@ func (r refusal) Error() string {
 	return text
 }
 
-// A silence names what did not come.
-type silence string
+// A missing is the error for something that did not come in time. Its value names that thing.
+type missing string
 
-func (s silence) Error() string { return "no " + string(s) + " came" }
+func (m missing) Error() string { return "no " + string(m) + " came" }
 
-func isSilence(err error) bool {
-	_, silent := errors.AsType[silence](err)
-	return silent
+func isMissing(err error) bool {
+	_, ok := errors.AsType[missing](err)
+	return ok
 }
 
-// A connectError is a failure to get in.
+// A connectError is a failure to dial, or to get a CONNACK that accepts the client.
 type connectError struct{ error }
 
 func (e connectError) Error() string { return "on connecting, " + e.error.Error() }
 func (e connectError) Unwrap() error { return e.error }
 
-// turnsDown reports whether err is one of the ways in which brokers say that they
+// meansUnsupported reports whether err is one of the ways in which brokers say that they
 // lack something. A refusal that is about this user or this moment is not.
-func turnsDown(err error) bool {
+func meansUnsupported(err error) bool {
 	r, refused := errors.AsType[refusal](err)
 	if !refused {
-		return errors.Is(err, errHungUp) || isSilence(err)
+		return errors.Is(err, errHungUp) || isMissing(err)
 	}
 	switch r.code {
 	case wire.UnspecifiedError, wire.MalformedPacket, wire.ProtocolError, wire.ImplementationError, wire.UnsupportedVersion,
@@ -61,13 +65,13 @@ func turnsDown(err error) bool {
 	return false
 }
 
-// leavesOpen reports whether the broker may have acted on a publish in spite of err.
+// mayHaveActed reports whether the broker may have acted on a publish in spite of err.
 // RabbitMQ keeps or clears a retained message even when a subscriber's queue rejects
 // its copy. It then answers with one of these codes, or on MQTT 3 not at all.
-func leavesOpen(err error) bool {
+func mayHaveActed(err error) bool {
 	r, refused := errors.AsType[refusal](err)
 	if !refused {
-		return isSilence(err)
+		return isMissing(err)
 	}
 	return r.code == wire.UnspecifiedError || r.code == wire.ImplementationError || r.code == wire.QuotaExceeded
 }

@@ -13,176 +13,180 @@ import (
 )
 
 const (
-	// A label is the payload of a message, which tells it from the others of its trial.
-	maxLabel    = 32
-	maxArrivals = 1000
+	maxLabel    = 32   // bytes of a payload that are kept
+	maxArrivals = 1000 // in one experiment
 )
 
-// A trial is one experiment's connections, and what they have received. It has a
-// branch of topics to itself.
-type trial struct {
+// An experiment holds the connections that answer one question, and what they have
+// received. It has a branch of topics to itself.
+type experiment struct {
 	*run
 	ctx     context.Context
 	branch  string
 	version wire.Version
-	peers   []*peer
+	conns   []*conn
 	serial  int // of labels
 
-	noting   sync.Mutex
-	arrivals []arrival
-	news     chan struct{}
+	arrivalsMu sync.Mutex
+	arrivals   []arrival
+	changed    chan struct{} // wakes waitUntil
 }
 
-// An arrival is a message that a peer received.
+// An arrival is a message that a connection received.
 type arrival struct {
-	to    *peer
+	to    *conn
 	label string
 	qos   byte
 }
 
-// try does work in a new trial, and ends its connections.
-func (r *run) try(ctx context.Context, name string, work func(*trial) error) error {
-	t := &trial{run: r, ctx: ctx, branch: r.root + "/" + name, version: r.version, news: make(chan struct{}, 1)}
-	defer t.dismiss()
-	return work(t)
+// runExperiment does work in a new experiment, and then ends its connections.
+func (r *run) runExperiment(ctx context.Context, name string, work func(*experiment) error) error {
+	e := &experiment{run: r, ctx: ctx, branch: r.root + "/" + name, version: r.version, changed: make(chan struct{}, 1)}
+	defer e.disconnectAll()
+	return work(e)
 }
 
-func (t *trial) dismiss() {
-	var leaving sync.WaitGroup
-	for _, p := range t.peers {
-		leaving.Go(p.leave)
+func (e *experiment) disconnectAll() {
+	var closing sync.WaitGroup
+	for _, c := range e.conns {
+		closing.Go(c.disconnect)
 	}
-	leaving.Wait()
+	closing.Wait()
 }
 
-func (t *trial) topic(level string) string { return t.branch + "/" + level }
+func (e *experiment) topic(level string) string { return e.branch + "/" + level }
 
-// newLabels returns labels that the trial has not used.
-func (t *trial) newLabels(n int) (labels []string) {
+// newLabels returns labels that the experiment has not used.
+func (e *experiment) newLabels(n int) (labels []string) {
 	for range n {
-		t.serial++
-		labels = append(labels, fmt.Sprint("mq probe ", t.serial))
+		e.serial++
+		labels = append(labels, fmt.Sprint("mq probe ", e.serial))
 	}
 	return labels
 }
 
-func (t *trial) newLabel() string { return t.newLabels(1)[0] }
+func (e *experiment) newLabel() string { return e.newLabels(1)[0] }
 
-// connect returns a peer with a clean session and these subscriptions.
-func (t *trial) connect(filters ...string) (*peer, error) {
-	return t.join(t.login(t.version), filters...)
+// connect returns a connection with a clean session and these subscriptions.
+func (e *experiment) connect(filters ...string) (*conn, error) {
+	return e.connectAs(e.newLogin(e.version), filters...)
 }
 
-func (t *trial) join(login *wire.Connect, filters ...string) (*peer, error) {
-	p, err := t.connectWith(login)
+// connectAs is connect with a CONNECT of the caller's.
+func (e *experiment) connectAs(login *wire.Connect, filters ...string) (*conn, error) {
+	c, err := e.open(login)
+	if err != nil {
+		return nil, err
+	}
 	for _, filter := range filters {
-		if err == nil {
-			err = p.subscribe(filter)
+		if err := c.subscribe(filter); err != nil {
+			return nil, err
 		}
 	}
-	return p, err
+	return c, nil
 }
 
-func (t *trial) note(a arrival) error {
-	t.noting.Lock()
-	defer t.noting.Unlock()
-	if len(t.arrivals) == maxArrivals {
+func (e *experiment) record(a arrival) error {
+	e.arrivalsMu.Lock()
+	defer e.arrivalsMu.Unlock()
+	if len(e.arrivals) == maxArrivals {
 		return errors.New("the broker sent far more messages than were published")
 	}
-	t.arrivals = append(t.arrivals, a)
-	t.wake()
+	e.arrivals = append(e.arrivals, a)
+	e.wake()
 	return nil
 }
 
-func (t *trial) wake() {
+func (e *experiment) wake() {
 	select {
-	case t.news <- struct{}{}:
+	case e.changed <- struct{}{}:
 	default:
 	}
 }
 
-// copies returns the arrivals of a message at any of some peers.
-func (t *trial) copies(label string, peers ...*peer) (found []arrival) {
-	t.noting.Lock()
-	defer t.noting.Unlock()
-	for _, a := range t.arrivals {
-		if a.label == label && slices.Contains(peers, a.to) {
+// copies returns the arrivals of a message at any of some connections.
+func (e *experiment) copies(label string, conns ...*conn) (found []arrival) {
+	e.arrivalsMu.Lock()
+	defer e.arrivalsMu.Unlock()
+	for _, a := range e.arrivals {
+		if a.label == label && slices.Contains(conns, a.to) {
 			found = append(found, a)
 		}
 	}
 	return found
 }
 
-// reached counts the messages that arrived at one of the peers at least.
-func (t *trial) reached(labels []string, peers ...*peer) (n int) {
+// reached counts the messages that arrived at one or more of the connections.
+func (e *experiment) reached(labels []string, conns ...*conn) (n int) {
 	for _, label := range labels {
-		n += min(len(t.copies(label, peers...)), 1)
+		n += min(len(e.copies(label, conns...)), 1)
 	}
 	return n
 }
 
-// watch waits until done, or for the limit. It fails if a connection is lost
+// waitUntil waits until done, or for the limit. It fails if a connection is lost
 // meanwhile, since silence then proves nothing.
-func (t *trial) watch(limit time.Duration, done func() bool) error {
-	for timeout := time.After(limit); !done(); {
-		for _, p := range t.peers {
+func (e *experiment) waitUntil(limit time.Duration, done func() bool) error {
+	timeout := time.After(limit)
+	for !done() {
+		for _, c := range e.conns {
 			select {
-			case <-p.ended:
-				if !p.left && !done() {
-					return during("waiting", p.cause)
+			case <-c.ended:
+				if !c.closed && !done() {
+					return during("waiting", c.cause)
 				}
 			default:
 			}
 		}
 		select {
-		case <-t.news:
+		case <-e.changed:
 		case <-timeout:
 			return nil
-		case <-t.ctx.Done():
-			return context.Cause(t.ctx)
+		case <-e.ctx.Done():
+			return context.Cause(e.ctx)
 		}
 	}
 	return nil
 }
 
-// linger gives time to what a control message may have overtaken.
-func (t *trial) linger() error { return t.watch(t.grace, func() bool { return false }) }
+// waitGrace waits for any message that a control may have overtaken.
+func (e *experiment) waitGrace() error { return e.waitUntil(e.grace, func() bool { return false }) }
 
-// arrives reports whether a message is at p within the limit.
-func (t *trial) arrives(limit time.Duration, label string, p *peer) (bool, error) {
-	there := func() bool { return len(t.copies(label, p)) > 0 }
-	err := t.watch(limit, there)
-	return there(), err
+// awaitMessage waits up to the limit for a message to arrive at c, and reports whether it did.
+func (e *experiment) awaitMessage(limit time.Duration, label string, c *conn) (bool, error) {
+	arrived := func() bool { return len(e.copies(label, c)) > 0 }
+	err := e.waitUntil(limit, arrived)
+	return arrived(), err
 }
 
-// control proves that there is a path from a publisher, through a topic, to each receiver.
-func (t *trial) control(from *peer, topic string, receivers ...*peer) error {
-	return t.pass(t.newLabel(), from, topic, receivers...)
+// sendControl delivers a control, which proves that there is a path from the publisher to each receiver.
+func (e *experiment) sendControl(from *conn, topic string, receivers ...*conn) error {
+	return e.deliver(e.newLabel(), from, topic, receivers...)
 }
 
-// pass publishes a message, and fails unless each receiver gets it.
-func (t *trial) pass(label string, from *peer, topic string, receivers ...*peer) error {
+// deliver publishes a message, and fails unless each receiver gets it.
+func (e *experiment) deliver(label string, from *conn, topic string, receivers ...*conn) error {
 	if err := from.publish(topic, label); err != nil {
 		return err
 	}
-	for _, p := range receivers {
-		if arrived, err := t.arrives(t.patience, label, p); !arrived {
-			return cmp.Or[error](err, silence("message"))
+	for _, c := range receivers {
+		if arrived, err := e.awaitMessage(e.replyTimeout, label, c); !arrived {
+			return cmp.Or[error](err, missing("message"))
 		}
 	}
 	return nil
 }
 
-// unsupported judges the failure of the very step that is being tested. It is a
+// judgeFailure judges the failure of the very step that is being tested. It is a
 // "no" if the broker still carries a plain message on the topic afterwards.
-func (t *trial) unsupported(failure error, topic string) (Answer, error) {
-	if !turnsDown(failure) {
+func (e *experiment) judgeFailure(failure error, topic string) (Answer, error) {
+	if !meansUnsupported(failure) {
 		return Answer{}, failure
 	}
-	t.dismiss()
-	p, err := t.connect(topic)
+	e.disconnectAll()
+	c, err := e.connect(topic)
 	if err == nil {
-		err = t.control(p, topic, p)
+		err = e.sendControl(c, topic, c)
 	}
 	if err != nil {
 		return Answer{}, fmt.Errorf("%w, and the control failed too: %w", failure, err)
@@ -190,16 +194,16 @@ func (t *trial) unsupported(failure error, topic string) (Answer, error) {
 	return no("%v", failure), nil
 }
 
-// findPath is the control of the whole run. It also settles the QoS of the experiments.
-func findPath(t *trial) error {
-	p, err := t.connect()
+// checkDelivery sends the control for the whole run. It also settles the QoS of the experiments.
+func checkDelivery(e *experiment) error {
+	c, err := e.connect()
 	if err != nil {
 		return err
 	}
-	granted, err := p.subscribeAt(t.topic("plain"), min(p.maxQoS(), 1))
+	granted, err := c.subscribeAt(e.topic("plain"), min(c.maxQoS(), 1))
 	if err != nil {
 		return err
 	}
-	t.qos = min(granted, p.maxQoS(), 1)
-	return t.control(p, t.topic("plain"), p)
+	e.qos = min(granted, c.maxQoS(), 1)
+	return e.sendControl(c, e.topic("plain"), c)
 }

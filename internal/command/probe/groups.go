@@ -10,100 +10,103 @@ import (
 	"example.com/mq/internal/mqtt/wire"
 )
 
-// shared puts a filter in the run's group.
-func (t *trial) shared(filter string) string { return "$share/" + t.token + "/" + filter }
+// sharedFilter puts a filter in the run's group.
+func (e *experiment) sharedFilter(filter string) string { return "$share/" + e.token + "/" + filter }
 
-// A feed publishes to a group. Its publisher has a plain subscription to the same
-// topic, and each member one to a topic beside it, so that controls cover the whole path.
-type feed struct {
-	*trial
-	from         *peer
+// A groupPublisher publishes to a group on the topic jobs. It has a plain subscription
+// to that topic, and each member has one to the topic beside, so that controls cover the whole path.
+type groupPublisher struct {
+	*experiment
+	from         *conn
 	jobs, beside string
 }
 
-func (t *trial) newFeed() (feed, error) {
-	from, err := t.connect(t.topic("jobs"))
-	return feed{t, from, t.topic("jobs"), t.topic("beside")}, err
+func (e *experiment) newGroupPublisher() (groupPublisher, error) {
+	from, err := e.connect(e.topic("jobs"))
+	return groupPublisher{e, from, e.topic("jobs"), e.topic("beside")}, err
 }
 
-// deal publishes n messages, and returns once they have had time to reach the members.
-func (f feed) deal(n int, members ...*peer) ([]string, error) {
-	labels := f.newLabels(n)
+// publishJobs publishes n messages, and returns once they have had time to reach the members.
+func (g groupPublisher) publishJobs(n int, members ...*conn) ([]string, error) {
+	labels := g.newLabels(n)
 	for _, label := range labels[:n-1] {
-		if err := f.from.publish(f.jobs, label); err != nil {
+		if err := g.from.publish(g.jobs, label); err != nil {
 			return nil, err
 		}
 	}
-	if err := f.pass(labels[n-1], f.from, f.jobs, f.from); err != nil {
+	if err := g.deliver(labels[n-1], g.from, g.jobs, g.from); err != nil {
 		return nil, err
 	}
-	if err := f.control(f.from, f.beside, members...); err != nil {
+	if err := g.sendControl(g.from, g.beside, members...); err != nil {
 		return nil, err
 	}
 	// A group's queue can lag behind the control, so wait for as long as it moves.
-	for seen := -1; seen < f.reached(labels, members...); {
-		if seen = f.reached(labels, members...); seen == n {
+	seen := -1
+	for seen < g.reached(labels, members...) {
+		seen = g.reached(labels, members...)
+		if seen == n {
 			break
 		}
-		if err := f.watch(2*f.grace, func() bool { return f.reached(labels, members...) > seen }); err != nil {
+		if err := g.waitUntil(2*g.grace, func() bool { return g.reached(labels, members...) > seen }); err != nil {
 			return nil, err
 		}
 	}
 	return labels, nil
 }
 
-func sharesByName(t *trial) (Answer, error) { return shares(t, t.shared(t.topic("jobs"))) }
+func sharesByName(e *experiment) (Answer, error) { return shares(e, e.sharedFilter(e.topic("jobs"))) }
 
-func sharesByQueue(t *trial) (Answer, error) { return shares(t, "$queue/"+t.topic("jobs")) }
+func sharesByQueue(e *experiment) (Answer, error) { return shares(e, "$queue/"+e.topic("jobs")) }
 
-func sharesOnV3(t *trial) (Answer, error) {
-	t.version = wire.V311
-	return sharesByName(t)
+func sharesOnV3(e *experiment) (Answer, error) {
+	e.version = wire.V311
+	return sharesByName(e)
 }
 
-func shares(t *trial, filter string) (Answer, error) {
+func shares(e *experiment, filter string) (Answer, error) {
 	const messages = 4
-	f, err := t.newFeed()
+	g, err := e.newGroupPublisher()
 	if err != nil {
 		return Answer{}, err
 	}
-	var members []*peer
+	var members []*conn
 	for range 2 {
-		member, err := t.connect()
+		member, err := e.connect()
 		if err != nil {
 			return Answer{}, err
 		}
 		// This comes first, since on MQTT 3 a limit on subscriptions looks like any other refusal.
 		if err := member.subscribe(filter); err != nil {
-			return t.unsupported(err, f.jobs)
+			return e.judgeFailure(err, g.jobs)
 		}
-		if err := member.subscribe(f.beside); err != nil {
+		if err := member.subscribe(g.beside); err != nil {
 			return Answer{}, err
 		}
 		members = append(members, member)
 	}
-	labels, err := f.deal(messages, members...)
+	labels, err := g.publishJobs(messages, members...)
 	if err != nil {
 		return Answer{}, err
 	}
-	if t.reached(labels, members...) == 0 {
+	if e.reached(labels, members...) == 0 {
 		return no("the filter was granted but got nothing, as if it were an ordinary one"), nil
 	}
-	if err := t.linger(); err != nil {
+	if err := e.waitGrace(); err != nil {
 		return Answer{}, err
 	}
-	if t.reached(labels, members[0])+t.reached(labels, members[1]) > t.reached(labels, members...) {
+	if e.reached(labels, members[0])+e.reached(labels, members[1]) > e.reached(labels, members...) {
 		return no("both members got the same message"), nil
 	}
-	if got := t.reached(labels, members...); got < messages {
+	if got := e.reached(labels, members...); got < messages {
 		return Answer{}, fmt.Errorf("only %d of %d messages reached the group", got, messages)
 	}
 	return yes("each of %d messages reached one of two members", messages), nil
 }
 
-func shareNoRetained(t *trial) (Answer, error) {
-	topic, label := t.topic("state"), t.newLabel()
-	from, err := t.connect()
+func shareNoRetained(e *experiment) (Answer, error) {
+	topic := e.topic("state")
+	label := e.newLabel()
+	from, err := e.connect()
 	if err == nil {
 		err = from.retain(topic, label)
 	}
@@ -113,97 +116,101 @@ func shareNoRetained(t *trial) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	if arrived, err := t.arrives(t.patience, label, from); !arrived {
-		return Answer{}, cmp.Or[error](err, silence("retained message for a plain filter"))
+	if arrived, err := e.awaitMessage(e.replyTimeout, label, from); !arrived {
+		return Answer{}, cmp.Or[error](err, missing("retained message for a plain filter"))
 	}
-	member, err := t.connect(t.shared(topic))
+	member, err := e.connect(e.sharedFilter(topic))
 	if err == nil {
-		err = t.control(from, topic, member)
+		err = e.sendControl(from, topic, member)
 	}
 	if err != nil {
 		return Answer{}, err
 	}
-	if arrived, err := t.arrives(t.grace, label, member); !arrived {
+	if arrived, err := e.awaitMessage(e.grace, label, member); !arrived {
 		return yes("a new member got a new message, and not the retained one"), err
 	}
 	return no("a new member got the retained message"), nil
 }
 
-// shareSkipsOffline has each of two members stay away in turn, since a broker that
-// favours one would pass by luck when the other is away.
-func shareSkipsOffline(t *trial) (Answer, error) {
-	const messages = 8 // twice: picking at random passes by luck once in 65,536 runs
-	f, err := t.newFeed()
+// shareSkipsOffline takes each of two members offline in turn, since a broker that
+// favours one member would pass by luck while the other is offline.
+func shareSkipsOffline(e *experiment) (Answer, error) {
+	const messages = 8 // for each member, so that picking at random passes once in 65,536 runs
+	g, err := e.newGroupPublisher()
 	if err != nil {
 		return Answer{}, err
 	}
-	var members [2]*peer
+	var members [2]*conn
 	for i := range members {
-		if members[i], err = t.join(t.lastingLogin(), f.beside, t.shared(f.jobs)); err != nil {
+		members[i], err = e.connectAs(e.newPersistentLogin(), g.beside, e.sharedFilter(g.jobs))
+		if err != nil {
 			return Answer{}, err
 		}
 	}
 	for away := range members {
 		present := members[1-away]
-		members[away].leave()
-		if err := t.linger(); err != nil { // a cluster takes a moment to learn of it
+		members[away].disconnect()
+		if err := e.waitGrace(); err != nil { // A cluster takes a moment to learn that the member has gone.
 			return Answer{}, err
 		}
-		labels, err := f.deal(messages, present)
+		labels, err := g.publishJobs(messages, present)
 		if err != nil {
 			return Answer{}, err
 		}
-		missed := slices.DeleteFunc(labels, func(label string) bool { return len(t.copies(label, present)) > 0 })
-		if members[away], err = t.join(members[away].login); err != nil {
+		missed := slices.DeleteFunc(labels, func(label string) bool { return len(e.copies(label, present)) > 0 })
+		members[away], err = e.connectAs(members[away].login)
+		if err != nil {
 			return Answer{}, err
 		}
 		if len(missed) > 0 {
-			return f.traceMissed(missed, present, members[away])
+			return g.traceMissed(missed, present, members[away])
 		}
 	}
 	return yes("whichever member was offline, the other got every message"), nil
 }
 
 // traceMissed finds out where the messages went that the member who was present did not get.
-func (f feed) traceMissed(missed []string, present, returned *peer) (Answer, error) {
-	if err := f.watch(f.patience, func() bool { return f.reached(missed, present, returned) == len(missed) }); err != nil {
+func (g groupPublisher) traceMissed(missed []string, present, returned *conn) (Answer, error) {
+	if err := g.waitUntil(g.replyTimeout, func() bool { return g.reached(missed, present, returned) == len(missed) }); err != nil {
 		return Answer{}, err
 	}
 	switch {
-	case f.reached(missed, returned) > 0:
+	case g.reached(missed, returned) > 0:
 		return no("messages waited for the offline member, while another was online"), nil
-	case f.reached(missed, present) < len(missed):
+	case g.reached(missed, present) < len(missed):
 		return no("messages were lost while a member was offline"), nil
 	}
 	return Answer{}, errors.New("messages reached the online member only after the other was back")
 }
 
-func shareRedelivers(t *trial) (Answer, error) {
-	topic, label := t.topic("jobs"), t.newLabel()
-	from, err := t.connect()
+func shareRedelivers(e *experiment) (Answer, error) {
+	topic := e.topic("jobs")
+	label := e.newLabel()
+	from, err := e.connect()
 	if err != nil {
 		return Answer{}, err
 	}
-	doomed, err := t.connect(t.shared(topic))
+	dying, err := e.connect(e.sharedFilter(topic))
 	if err != nil {
 		return Answer{}, err
 	}
-	doomed.hoards.Store(true)
-	if err := t.pass(label, from, topic, doomed); err != nil { // it is the only member so far
+	dying.withholdAcks.Store(true)
+	if err := e.deliver(label, from, topic, dying); err != nil { // It is the only member so far.
 		return Answer{}, err
 	}
-	if t.copies(label, doomed)[0].qos == 0 {
+	if e.copies(label, dying)[0].qos == 0 {
 		return no("the group delivers at QoS 0, so nothing awaits an acknowledgement"), nil
 	}
-	heir, err := t.connect(t.shared(topic))
+	survivor, err := e.connect(e.sharedFilter(topic))
 	if err != nil {
 		return Answer{}, err
 	}
-	doomed.die()
-	arrived, err := t.arrives(4*t.grace, label, heir)
+	dying.abort()
+	arrived, err := e.awaitMessage(4*e.grace, label, survivor)
 	if !arrived && err == nil {
-		if err = t.control(from, topic, heir); err == nil {
-			arrived, err = t.arrives(t.grace, label, heir)
+		err = e.sendControl(from, topic, survivor)
+		if err == nil {
+			arrived, err = e.awaitMessage(e.grace, label, survivor)
 		}
 	}
 	if arrived {
@@ -212,26 +219,27 @@ func shareRedelivers(t *trial) (Answer, error) {
 	return no("a member died with an unacknowledged message, and the other got only a later one"), err
 }
 
-// shareRejectsInvalid tries only filters that end in the trial's own topic.
-func shareRejectsInvalid(t *trial) (Answer, error) {
-	topic := t.topic("jobs")
-	if _, err := t.connect(t.shared(topic)); err != nil {
+// shareRejectsInvalid tries only filters that end in the experiment's own topic.
+func shareRejectsInvalid(e *experiment) (Answer, error) {
+	topic := e.topic("jobs")
+	if _, err := e.connect(e.sharedFilter(topic)); err != nil {
 		return Answer{}, fmt.Errorf("even a valid group fails: %w", err)
 	}
 	var granted []string
 	for _, start := range []string{"$share//", "$share/+/"} { // [MQTT-4.8.2-1], [MQTT-4.8.2-2]
-		t.dismiss()
-		p, err := t.connect()
+		e.disconnectAll()
+		c, err := e.connect()
 		if err != nil {
 			return Answer{}, err
 		}
-		switch failure := p.subscribe(start + topic); {
+		failure := c.subscribe(start + topic)
+		switch {
 		case failure == nil:
 			granted = append(granted, start+"a")
-		case isSilence(failure): // which tells a client nothing
+		case isMissing(failure): // No reply is neither a grant nor a refusal.
 			return Answer{}, failure
 		default:
-			if _, err := t.unsupported(failure, topic); err != nil {
+			if _, err := e.judgeFailure(failure, topic); err != nil {
 				return Answer{}, err
 			}
 		}

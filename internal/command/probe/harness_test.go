@@ -20,32 +20,32 @@ import (
 
 // A quirk sees each packet on its way to the broker, and may change it. It returns
 // whether to pass it on. With conn it can answer for the broker, or hang up.
-type quirk func(conn net.Conn, v wire.Version, packet wire.Packet) (pass bool)
+type quirk func(conn net.Conn, v wire.Version, packet wire.Packet) (forward bool)
 
-// An oddBroker is the real broker, behind a quirk.
-type oddBroker struct {
+// A quirkyBroker is the real broker, behind a quirk.
+type quirkyBroker struct {
 	*embedbroker.Broker
 	probe.Options
 }
 
-// A link is one end of a connection in memory. Like TCP, it can close one direction alone.
-type link struct {
+// A pipeConn is one end of a connection in memory. Like TCP, it can close one direction alone.
+type pipeConn struct {
 	net.Conn // read from
 	out      net.Conn
 }
 
-func newLink() (near, far link) {
+func newPipe() (near, far pipeConn) {
 	near.Conn, far.out = net.Pipe()
 	far.Conn, near.out = net.Pipe()
 	return near, far
 }
 
-func (l link) Write(b []byte) (int, error)        { return l.out.Write(b) }
-func (l link) SetWriteDeadline(t time.Time) error { return l.out.SetWriteDeadline(t) }
-func (l link) CloseWrite() error                  { return l.out.Close() }
-func (l link) Close() error                       { return errors.Join(l.out.Close(), l.Conn.Close()) }
+func (l pipeConn) Write(b []byte) (int, error)        { return l.out.Write(b) }
+func (l pipeConn) SetWriteDeadline(t time.Time) error { return l.out.SetWriteDeadline(t) }
+func (l pipeConn) CloseWrite() error                  { return l.out.Close() }
+func (l pipeConn) Close() error                       { return errors.Join(l.out.Close(), l.Conn.Close()) }
 
-func startOdd(t *testing.T, config embedbroker.Config, q quirk) oddBroker {
+func startQuirky(t *testing.T, config embedbroker.Config, q quirk) quirkyBroker {
 	t.Helper()
 	b, err := embedbroker.New(config)
 	if err != nil {
@@ -57,18 +57,22 @@ func startOdd(t *testing.T, config embedbroker.Config, q quirk) oddBroker {
 		if err != nil {
 			return nil, err
 		}
-		near, far := newLink()
+		near, far := newPipe()
 		go relay(far, inner, q)
-		go func() { _, _ = io.Copy(far, inner); far.Close() }()
+		go func() {
+			_, _ = io.Copy(far, inner)
+			far.Close()
+		}()
 		return near, nil
 	}
-	return oddBroker{b, probe.Options{Prefix: "lab", Target: &target.Target{Config: client.Config{Dial: dial}}}}
+	return quirkyBroker{b, probe.Options{Prefix: "lab", Target: &target.Target{Config: client.Config{Dial: dial}}}}
 }
 
 func relay(conn, inner net.Conn, q quirk) {
 	defer inner.Close()
 	for packet, version := range testpeer.Packets(conn, 0) {
-		if q(conn, version, packet) {
+		forward := q(conn, version, packet)
+		if forward {
 			_, _ = inner.Write(packet.Append(nil, version))
 		}
 	}
@@ -82,10 +86,15 @@ func on[P wire.Packet](q func(conn net.Conn, v wire.Version, packet P) bool) qui
 	}
 }
 
-func hangUp(conn net.Conn) bool { conn.Close(); return false }
+// hangUp ends a quirk by closing the connection.
+func hangUp(conn net.Conn) bool {
+	conn.Close()
+	return false
+}
 
+// answer ends a quirk by replying in the broker's place.
 func answer(conn net.Conn, v wire.Version, packet wire.Packet) bool {
-	go func() { _, _ = conn.Write(packet.Append(nil, v)) }() // a link has no buffer
+	go func() { _, _ = conn.Write(packet.Append(nil, v)) }() // A pipe has no buffer, so this would block.
 	return false
 }
 
@@ -101,7 +110,7 @@ func refuseGroups(code wire.Code) quirk {
 	})
 }
 
-func (b oddBroker) wantNothingLeft(t *testing.T) {
+func (b quirkyBroker) wantNothingLeft(t *testing.T) {
 	t.Helper()
 	synctest.Wait()
 	if s := b.Stats(); s.Sessions+s.Subscriptions+s.Retained+s.Queued > 0 {

@@ -14,12 +14,12 @@ type Limit struct {
 	// Value is the specification's default unless it is Announced, and nil where there is no default.
 	Value     *uint32 `json:"value"`
 	Announced bool    `json:"announced"`
-	// Unit is "bytes", "seconds", [Flag], or "" for a plain number.
+	// Unit is "bytes", "seconds", "flag", or "" for a plain number.
 	Unit string `json:"-"`
 }
 
-// Flag is the unit of a limit that is 1 for a feature that is available, and else 0.
-const Flag = "flag"
+// unitFlag is the unit of a limit that is 1 if a feature is available, and else 0.
+const unitFlag = "flag"
 
 func (l Limit) String() string {
 	if l.Value == nil {
@@ -28,7 +28,7 @@ func (l Limit) String() string {
 	return strconv.FormatUint(uint64(*l.Value), 10)
 }
 
-// Limits are in a fixed order.
+// Limits are all the limits of a CONNACK, in the order of a report.
 type Limits []Limit
 
 // MarshalJSON makes an object with a key for each name.
@@ -54,24 +54,26 @@ func limitsIn(connack wire.Properties) Limits {
 		limit("topic-alias-maximum", wire.TopicAliasMaximum, "", new(uint32(0))),
 		limit("server-keep-alive", wire.ServerKeepAlive, "seconds", nil),
 		limit("session-expiry-interval", wire.SessionExpiry, "seconds", nil),
-		limit("retain-available", wire.RetainAvailable, Flag, new(uint32(1))),
-		limit("wildcard-subscription-available", wire.WildcardsAvailable, Flag, new(uint32(1))),
-		limit("subscription-identifier-available", wire.SubscriptionIDsAvailable, Flag, new(uint32(1))),
-		limit("shared-subscription-available", wire.SharedAvailable, Flag, new(uint32(1))),
+		limit("retain-available", wire.RetainAvailable, unitFlag, new(uint32(1))),
+		limit("wildcard-subscription-available", wire.WildcardsAvailable, unitFlag, new(uint32(1))),
+		limit("subscription-identifier-available", wire.SubscriptionIDsAvailable, unitFlag, new(uint32(1))),
+		limit("shared-subscription-available", wire.SharedAvailable, unitFlag, new(uint32(1))),
 	}
 }
 
 // readLimits asks for a long keep-alive and a long session, since a broker names
 // its bounds on those only to a client that is over them.
-func readLimits(t *trial) error {
+func readLimits(e *experiment) error {
 	const week = 7 * 24 * 60 * 60
-	login := t.login(wire.V5)
-	login.KeepAlive, login.Properties = math.MaxUint16, login.Properties.WithInt(wire.SessionExpiry, week)
-	p, err := t.connectWith(login)
-	if err == nil {
-		t.report.Limits = limitsIn(p.connack.Properties)
-		p.write(&wire.Disconnect{Properties: wire.Properties(nil).WithInt(wire.SessionExpiry, 0)})
-		p.die()
+	login := e.newLogin(wire.V5)
+	login.KeepAlive = math.MaxUint16
+	login.Properties = login.Properties.WithInt(wire.SessionExpiry, week)
+	c, err := e.open(login)
+	if err != nil {
+		return err
 	}
-	return err
+	e.report.Limits = limitsIn(c.connack.Properties)
+	c.write(&wire.Disconnect{Properties: wire.Properties(nil).WithInt(wire.SessionExpiry, 0)})
+	c.abort()
+	return nil
 }

@@ -1,8 +1,15 @@
-// Package probe finds out by experiment what a broker does.
+// Package probe is mq probe: it finds out by experiment what a broker does.
+//
+// A check is a question about the broker, and an experiment answers it with
+// connections and topics of its own. Each message has a label as its payload, which
+// tells it from the others of its experiment. A control is a plain message sent after
+// the one under test: if it arrives and that one does not, the path works and the
+// feature is missing. A run is all the experiments on one broker, and leftovers are
+// the sessions and retained messages that it must remove at the end.
 //
 // The first connection is pkg/client's, for its failover and its errors. The
 // experiments speak through internal/mqtt/wire, since they do what a good client will
-// not. To add a check, write its experiment and add a row to [Checks].
+// not. To add a check, write its experiment and add a row to allChecks.
 package probe
 
 import (
@@ -27,10 +34,10 @@ import (
 )
 
 const (
-	// DefaultPrefix is where the experiments take place, unless the user says.
+	// DefaultPrefix is where the experiments take place, unless the user names a topic.
 	DefaultPrefix = "mq-probe"
-	// sideBySide is how many experiments run at once. None holds over four connections.
-	sideBySide = 4
+	// maxParallel is how many experiments run at once. None holds over four connections.
+	maxParallel = 4
 )
 
 // Options say what to probe.
@@ -45,7 +52,7 @@ type Options struct {
 // A run is what the experiments on one broker have in common.
 type run struct {
 	Options
-	pace
+	timeouts
 	token   string // in every topic, group and client id
 	root    string
 	server  client.Server
@@ -65,16 +72,18 @@ type run struct {
 func Run(ctx context.Context, o Options) (*Report, error) {
 	began := time.Now()
 	r := &run{Options: o, token: strings.ToLower(rand.Text()[:10])}
-	r.root, r.pace = o.Prefix+"/"+r.token, loopbackPace()
+	r.root = o.Prefix + "/" + r.token
+	r.timeouts = loopbackTimeouts()
 	defer r.finishLogs(ctx)
-	if err := r.makeContact(ctx); err != nil {
+	if err := r.findBroker(ctx); err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	r.report = Report{Broker: r.server.Address, Protocol: r.version.String(), Prefix: r.root, Answers: map[string]Answer{}}
 
-	working, cancel := context.WithDeadlineCause(ctx, began.Add(r.working), errors.New("the time for experiments ran out"))
+	experimentCtx, cancel := context.WithDeadlineCause(ctx, began.Add(r.experimentTime),
+		errors.New("the time for experiments ran out"))
 	defer cancel()
-	r.experiment(working)
+	r.runChecks(experimentCtx)
 	r.report.Leftovers = r.cleanUp(context.WithoutCancel(ctx))
 	return &r.report, context.Cause(ctx)
 }
@@ -82,58 +91,62 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 // A job is an experiment that records its own findings, or returns why it has none.
 type job struct {
 	name   string
-	work   func(*trial) error
+	work   func(*experiment) error
 	failed func(reason string)
 }
 
-func (r *run) experiment(ctx context.Context) {
-	var pending []Check
-	for _, c := range Checks() {
-		if c.connectsOnly { // alone, or a limit on connections could pass for a missing version
-			r.perform(ctx, r.jobOf(c))
+// runChecks runs the experiments in rounds, each check after those that it needs.
+func (r *run) runChecks(ctx context.Context) {
+	var pending []check
+	for _, c := range allChecks() {
+		if c.connectsOnly { // These run alone, or a limit on connections could look like a missing version.
+			r.runJobs(ctx, r.newJob(c))
 		} else {
 			pending = append(pending, c)
 		}
 	}
 	if r.report.Answers["mqtt5"].Result == Yes {
-		_ = r.try(ctx, "limits", readLimits) // the check has left those of a modest CONNECT
+		// If this fails, the report keeps the limits that the mqtt5 check saw.
+		_ = r.runExperiment(ctx, "limits", readLimits)
 	}
-	r.report.Blocked = r.try(ctx, "control", findPath)
+	r.report.Blocked = r.runExperiment(ctx, "control", checkDelivery)
 
 	spread := job{"spread", findSpread, func(reason string) { r.report.Spread = Spread{string(Unknown), reason} }}
 	for len(pending) > 0 {
 		var jobs []job
-		var later []Check
+		var later []check
 		for _, c := range pending {
 			if slices.ContainsFunc(c.needs, func(name string) bool { return r.report.Answers[name].Result == "" }) {
 				later = append(later, c)
 			} else {
-				jobs = append(jobs, r.ifReady(r.jobOf(c), c.needs...))
+				jobs = append(jobs, r.ifReady(r.newJob(c), c.needs...))
 			}
 		}
-		if pending = later; len(pending) == 0 {
+		pending = later
+		if len(pending) == 0 {
 			jobs = append(jobs, r.ifReady(spread, "share"))
 		}
-		r.perform(ctx, jobs...)
+		r.runJobs(ctx, jobs...)
 	}
 }
 
-func (r *run) jobOf(c Check) job {
+func (r *run) newJob(c check) job {
 	record := func(a Answer) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.report.Answers[c.Name] = Answer{a.Result, r.stable(a.Detail)}
+		r.report.Answers[c.name] = Answer{a.Result, r.maskToken(a.Detail)}
 	}
-	return job{c.Name, func(t *trial) error {
-		answer, err := c.experiment(t)
+	work := func(e *experiment) error {
+		answer, err := c.perform(e)
 		if err == nil {
 			record(answer)
 		}
 		return err
-	}, func(reason string) { record(Answer{Unknown, reason}) }}
+	}
+	return job{name: c.name, work: work, failed: func(reason string) { record(Answer{Unknown, reason}) }}
 }
 
-// ifReady returns j, or else a job that says what j lacks.
+// ifReady returns j if it can run, and else a job that fails with the reason why it cannot.
 func (r *run) ifReady(j job, needs ...string) job {
 	var lack error
 	if r.report.Blocked != nil {
@@ -142,37 +155,37 @@ func (r *run) ifReady(j job, needs ...string) job {
 		lack = fmt.Errorf("it needs %s, where the answer is %s", unmet[0], r.report.Answers[unmet[0]].Result)
 	}
 	if lack != nil {
-		j.work = func(*trial) error { return lack }
+		j.work = func(*experiment) error { return lack }
 	}
 	return j
 }
 
-// perform runs jobs side by side. One that was not let in gets a second turn
-// alone, since the others may have used up the broker's connections.
-func (r *run) perform(ctx context.Context, jobs ...job) {
-	faults := make([]error, len(jobs))
+// runJobs runs jobs in parallel. One that could not connect runs again alone,
+// since the others may have used up the broker's connections.
+func (r *run) runJobs(ctx context.Context, jobs ...job) {
+	errs := make([]error, len(jobs))
 	var group errgroup.Group
-	group.SetLimit(sideBySide)
+	group.SetLimit(maxParallel)
 	for i, j := range jobs {
 		group.Go(func() error {
-			faults[i] = r.try(ctx, j.name, j.work)
+			errs[i] = r.runExperiment(ctx, j.name, j.work)
 			return nil
 		})
 	}
 	_ = group.Wait()
 	for i, j := range jobs {
-		err := faults[i]
-		if _, shutOut := errors.AsType[connectError](err); shutOut && len(jobs) > 1 && !isSilence(err) {
-			err = r.try(ctx, j.name+"-again", j.work)
+		err := errs[i]
+		if _, notConnected := errors.AsType[connectError](err); notConnected && len(jobs) > 1 && !isMissing(err) {
+			err = r.runExperiment(ctx, j.name+"-again", j.work)
 		}
 		if err != nil {
-			j.failed(r.stable(err.Error()))
+			j.failed(r.maskToken(err.Error()))
 		}
 	}
 }
 
-// stable takes the random part out of text that quotes the broker.
-func (r *run) stable(text string) string { return strings.ReplaceAll(text, r.token, "RANDOM") }
+// maskToken takes the random part out of text that quotes the broker.
+func (r *run) maskToken(text string) string { return strings.ReplaceAll(text, r.token, "RANDOM") }
 
 // newClientID never returns the user's own id, which would take that session over.
 // Without one it keeps to the 23 letters and digits that every broker must take.
@@ -184,7 +197,8 @@ func (r *run) newClientID() string {
 	return fmt.Sprint(base, r.token, r.clients.Add(1))
 }
 
-func (r *run) logged(conn net.Conn) net.Conn {
+// withLog gives a connection a packet log of its own, if the user asked for logs.
+func (r *run) withLog(conn net.Conn) net.Conn {
 	if r.NewLog == nil {
 		return conn
 	}
@@ -197,6 +211,6 @@ func (r *run) logged(conn net.Conn) net.Conn {
 
 func (r *run) finishLogs(ctx context.Context) {
 	for _, log := range r.logs {
-		_ = log.Finish(ctx, nil) // the report goes the same way, and fails too
+		_ = log.Finish(ctx, nil) // The report goes to the same output, and reports the failure.
 	}
 }

@@ -20,14 +20,14 @@ import (
 )
 
 func TestOddBrokers(t *testing.T) {
-	type oddity struct {
+	type brokerCase struct {
 		config embedbroker.Config
 		quirk  quirk
 		// no and unknown name the checks with those answers. All others say yes.
 		no, unknown string
 	}
 	const needShare = "share-no-retained share-skips-offline share-redelivers"
-	simulateEach(t, map[string]oddity{
+	simulateEach(t, map[string]brokerCase{
 		"hangs up on other versions": {
 			quirk: on(func(conn net.Conn, v wire.Version, _ *wire.Connect) bool { return v == wire.V311 || hangUp(conn) }),
 			no:    "mqtt31 mqtt5",
@@ -53,9 +53,13 @@ func TestOddBrokers(t *testing.T) {
 				return strings.Split(s.Subscriptions[0].Filter, "/")[1] > "+" || hangUp(conn)
 			}),
 		},
-		"refuses groups": {quirk: refuseGroups(wire.SharedNotSupported), no: "share share-v3", unknown: needShare + " share-rejects-invalid"},
+		"refuses groups": {
+			quirk: refuseGroups(wire.SharedNotSupported), no: "share share-v3", unknown: needShare + " share-rejects-invalid",
+		},
 		// MQTT 3 has one code for every refusal.
-		"denies groups to this user": {quirk: refuseGroups(wire.NotAuthorized), no: "share-v3", unknown: "share " + needShare + " share-rejects-invalid"},
+		"denies groups to this user": {
+			quirk: refuseGroups(wire.NotAuthorized), no: "share-v3", unknown: "share " + needShare + " share-rejects-invalid",
+		},
 		"gives every member a copy": {
 			quirk: onGroups(func(_ net.Conn, _ wire.Version, s *wire.Subscribe) bool {
 				s.Subscriptions[0].Filter = strings.SplitN(s.Subscriptions[0].Filter, "/", 3)[2]
@@ -71,20 +75,29 @@ func TestOddBrokers(t *testing.T) {
 		},
 		"ignores QoS 2": {quirk: on(func(_ net.Conn, _ wire.Version, p *wire.Publish) bool { return p.QoS < 2 }), no: "qos2"},
 		"ignores the retain flag": {
-			quirk: on(func(_ net.Conn, _ wire.Version, p *wire.Publish) bool { p.Retain = false; return true }),
-			no:    "retain", unknown: "retain-wildcard share-no-retained",
+			quirk: on(func(_ net.Conn, _ wire.Version, p *wire.Publish) bool {
+				p.Retain = false
+				return true
+			}),
+			no: "retain", unknown: "retain-wildcard share-no-retained",
 		},
 		"keeps no session": {
-			quirk: on(func(_ net.Conn, _ wire.Version, c *wire.Connect) bool { c.CleanStart = true; return true }),
-			no:    "sessions", unknown: "share-skips-offline",
+			quirk: on(func(_ net.Conn, _ wire.Version, c *wire.Connect) bool {
+				c.CleanStart = true
+				return true
+			}),
+			no: "sessions", unknown: "share-skips-offline",
 		},
 		"drops one topic in silence": {
 			quirk: on(func(conn net.Conn, v wire.Version, p *wire.Publish) bool {
-				return !strings.HasSuffix(p.Topic, "/hash-matches-parent") || answer(conn, v, &wire.Ack{Type: wire.TypePuback, PacketID: p.PacketID})
+				return !strings.HasSuffix(p.Topic, "/hash-matches-parent") ||
+					answer(conn, v, &wire.Ack{Type: wire.TypePuback, PacketID: p.PacketID})
 			}),
 			unknown: "hash-matches-parent",
 		},
-		"has only QoS 0":        {config: embedbroker.Config{MaxQoS: new(0)}, no: "qos1 qos2", unknown: "sessions share-skips-offline share-redelivers"},
+		"has only QoS 0": {
+			config: embedbroker.Config{MaxQoS: new(0)}, no: "qos1 qos2", unknown: "sessions share-skips-offline share-redelivers",
+		},
 		"takes six connections": {config: embedbroker.Config{MaxConnections: 6}},
 		"takes one subscription": {
 			config:  embedbroker.Config{MaxSubscriptions: 1},
@@ -98,14 +111,14 @@ func TestOddBrokers(t *testing.T) {
 			// Without pings the wait would end in a lost connection, and not in silence.
 			unknown: "overlap-single-copy",
 		},
-	}, func(t *testing.T, c oddity) {
+	}, func(t *testing.T, c brokerCase) {
 		if c.quirk == nil {
 			c.quirk = func(net.Conn, wire.Version, wire.Packet) bool { return true }
 		}
-		b := startOdd(t, c.config, c.quirk)
+		b := startQuirky(t, c.config, c.quirk)
 		report, err := probe.Run(t.Context(), b.Options)
 		if err != nil || report.Leftovers != nil {
-			t.Fatal(err, report)
+			t.Fatalf("got the error %v, and the report %+v", err, report)
 		}
 		for _, name := range probe.Names() {
 			want := probe.Yes
@@ -115,7 +128,8 @@ func TestOddBrokers(t *testing.T) {
 				want = probe.Unknown
 			}
 			got := report.Answers[name]
-			if got.Result != want || c.config.MaxKeepAlive > 0 && want == probe.Unknown && !strings.HasSuffix(got.Detail, "no acknowledgement came") {
+			if got.Result != want || c.config.MaxKeepAlive > 0 && want == probe.Unknown &&
+				!strings.HasSuffix(got.Detail, "no acknowledgement came") {
 				t.Errorf("%s: %v, want %s", name, got, want)
 			}
 		}
@@ -123,29 +137,29 @@ func TestOddBrokers(t *testing.T) {
 	})
 }
 
-// everyFew names some places in a run, as counts of the packets that it has sent.
-func everyFew(step int32) map[string]int32 {
-	places := map[string]int32{}
+// packetCounts returns points in a run, as the number of packets that it has sent by then.
+func packetCounts(step int32) map[string]int32 {
+	counts := map[string]int32{}
 	for n := int32(4); n < 300; n += step {
-		places[fmt.Sprint("at packet ", n)] = n
+		counts[fmt.Sprint("at packet ", n)] = n
 	}
-	return places
+	return counts
 }
 
 func TestInterruptionLeavesNothing(t *testing.T) {
-	simulateEach(t, everyFew(13), func(t *testing.T, place int32) {
+	simulateEach(t, packetCounts(13), func(t *testing.T, count int32) {
 		ctx, interrupt := context.WithCancelCause(t.Context())
 		defer interrupt(nil)
 		stop := errors.New("stop")
 		var packets atomic.Int32
-		b := startOdd(t, embedbroker.Config{}, func(net.Conn, wire.Version, wire.Packet) bool {
-			if packets.Add(1) == place {
+		b := startQuirky(t, embedbroker.Config{}, func(net.Conn, wire.Version, wire.Packet) bool {
+			if packets.Add(1) == count {
 				interrupt(stop)
 			}
 			return true
 		})
 		if report, err := probe.Run(ctx, b.Options); !errors.Is(err, stop) || report != nil && report.Leftovers != nil {
-			t.Error(err, report)
+			t.Errorf("got the error %v, and the report %+v", err, report)
 		}
 		b.wantNothingLeft(t)
 	})
@@ -167,17 +181,20 @@ func TestCleanUpDoesNotOvertakeARequest(t *testing.T) {
 		defer interrupt()
 		var seen atomic.Bool
 		passed := make(chan struct{})
-		b := startOdd(t, embedbroker.Config{}, func(conn net.Conn, _ wire.Version, packet wire.Packet) bool {
+		b := startQuirky(t, embedbroker.Config{}, func(conn net.Conn, _ wire.Version, packet wire.Packet) bool {
 			if isSlow(packet) && !seen.Swap(true) {
 				defer close(passed)
 				interrupt()
-				go func() { _, _ = io.Copy(io.Discard, conn); conn.Close() }()
+				go func() {
+					_, _ = io.Copy(io.Discard, conn)
+					conn.Close()
+				}()
 				<-time.After(100 * time.Millisecond) // on the fake clock
 			}
 			return true
 		})
 		if report, err := probe.Run(ctx, b.Options); !errors.Is(err, context.Canceled) || report.Leftovers != nil {
-			t.Fatal(err, report)
+			t.Fatalf("got the error %v, and the report %+v", err, report)
 		}
 		<-passed
 		b.wantNothingLeft(t)
@@ -185,9 +202,9 @@ func TestCleanUpDoesNotOvertakeARequest(t *testing.T) {
 }
 
 func TestBrokerThatFallsSilent(t *testing.T) {
-	simulateEach(t, everyFew(47), func(t *testing.T, place int32) {
+	simulateEach(t, packetCounts(47), func(t *testing.T, count int32) {
 		var packets atomic.Int32
-		b := startOdd(t, embedbroker.Config{}, func(net.Conn, wire.Version, wire.Packet) bool { return packets.Add(1) < place })
+		b := startQuirky(t, embedbroker.Config{}, func(net.Conn, wire.Version, wire.Packet) bool { return packets.Add(1) < count })
 		report, err := probe.Run(t.Context(), b.Options)
 		if err != nil {
 			t.Fatal(err)
@@ -216,7 +233,7 @@ func testFootprint(t *testing.T) {
 	var mu sync.Mutex
 	var ids, names []string
 	messages := 0
-	b := startOdd(t, embedbroker.Config{Strategy: embedbroker.Sticky}, func(_ net.Conn, _ wire.Version, packet wire.Packet) bool {
+	b := startQuirky(t, embedbroker.Config{Strategy: embedbroker.Sticky}, func(_ net.Conn, _ wire.Version, packet wire.Packet) bool {
 		mu.Lock()
 		defer mu.Unlock()
 		switch p := packet.(type) {

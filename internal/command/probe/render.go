@@ -13,43 +13,45 @@ import (
 // fields with tabs between them.
 func Render(o *ui.Output, r *Report) string {
 	if !o.ForPeople {
-		return probeLines(r)
+		return renderLines(r)
 	}
 	var b strings.Builder
 	b.WriteString(o.Paint(ui.Strong, ui.Escape(r.Broker)) + o.Paint(ui.Faint, ", tried with MQTT "+r.Protocol) + "\n\n")
-	checks, nameWidth := Checks(), 0
+	checks := allChecks()
+	nameWidth := 0
 	for _, c := range checks {
-		nameWidth = max(nameWidth, len(c.Name))
+		nameWidth = max(nameWidth, len(c.name))
 	}
 	row := func(name, verdict, text string) {
-		b.WriteString(hanging(o, "  "+ui.Pad(name, nameWidth)+"  "+ui.Pad(verdict, len("? unknown"))+"  ", ui.Plain, text))
+		b.WriteString(wrapBeside(o, "  "+ui.Pad(name, nameWidth)+"  "+ui.Pad(verdict, len("? unknown"))+"  ", ui.Plain, text))
 	}
 	const under = "      "
 	lastReason := ""
 	for _, c := range checks {
-		answer := r.Answers[c.Name]
+		answer := r.Answers[c.name]
 		switch answer.Result {
 		case Yes:
-			row(c.Name, o.Paint(ui.Good, "✓ yes"), c.Claim)
+			row(c.name, o.Paint(ui.Good, "✓ yes"), c.claim)
 		case No:
-			row(c.Name, o.Paint(ui.Error, "✗ no"), c.Claim)
-			b.WriteString(hanging(o, under, ui.Faint, asSentence(answer.Detail)) + hanging(o, under, ui.Warning, c.IfNo))
+			row(c.name, o.Paint(ui.Error, "✗ no"), c.claim)
+			b.WriteString(wrapBeside(o, under, ui.Faint, asSentence(answer.Detail)) + wrapBeside(o, under, ui.Warning, c.ifNo))
 		default:
-			row(c.Name, o.Paint(ui.Warning, "? unknown"), c.Claim)
-			if r.Blocked == nil || answer.Detail != lastReason { // which would fill the screen
-				b.WriteString(hanging(o, under, ui.Faint, asSentence(answer.Detail)))
+			row(c.name, o.Paint(ui.Warning, "? unknown"), c.claim)
+			// When nothing gets through, most checks have the same reason. Repeating it would fill the screen.
+			if r.Blocked == nil || answer.Detail != lastReason {
+				b.WriteString(wrapBeside(o, under, ui.Faint, asSentence(answer.Detail)))
 			}
 		}
 		lastReason = answer.Detail
 	}
 	b.WriteString("\n" + o.Paint(ui.Strong, "A group's messages") + "  " + o.Paint(ui.Shared, r.Spread.Strategy) + "\n")
-	b.WriteString(hanging(o, "  ", ui.Faint, asSentence(r.Spread.Detail)))
-	return b.String() + "\n" + o.Paint(ui.Strong, "Limits in the CONNACK") + "\n" + probeLimits(o, r.Limits)
+	b.WriteString(wrapBeside(o, "  ", ui.Faint, asSentence(r.Spread.Detail)))
+	return b.String() + "\n" + o.Paint(ui.Strong, "Limits in the CONNACK") + "\n" + renderLimits(o, r.Limits)
 }
 
-func probeLimits(o *ui.Output, limits Limits) string {
+func renderLimits(o *ui.Output, limits Limits) string {
 	if limits == nil {
-		return hanging(o, "  ", ui.Faint, "Only MQTT 5 announces limits.")
+		return wrapBeside(o, "  ", ui.Faint, "Only MQTT 5 announces limits.")
 	}
 	nameWidth := 0
 	for _, l := range limits {
@@ -61,9 +63,9 @@ func probeLimits(o *ui.Output, limits Limits) string {
 		switch {
 		case l.Value == nil:
 			value = "none announced"
-		case l.Unit == Flag && *l.Value == 0:
+		case l.Unit == unitFlag && *l.Value == 0:
 			value = "no"
-		case l.Unit == Flag:
+		case l.Unit == unitFlag:
 			value = "yes"
 		case l.Unit != "":
 			value += " " + l.Unit
@@ -79,8 +81,8 @@ func probeLimits(o *ui.Output, limits Limits) string {
 	return b.String()
 }
 
-// hanging escapes text, and fits it to the terminal on the right of a lead.
-func hanging(o *ui.Output, lead string, style lipgloss.Style, text string) string {
+// wrapBeside escapes text, and fits it to the terminal on the right of a lead.
+func wrapBeside(o *ui.Output, lead string, style lipgloss.Style, text string) string {
 	const narrowest = 20
 	var b strings.Builder
 	if o.Width()-lipgloss.Width(lead) < narrowest && strings.TrimSpace(lead) != "" {
@@ -95,7 +97,7 @@ func hanging(o *ui.Output, lead string, style lipgloss.Style, text string) strin
 	return b.String()
 }
 
-// asSentence takes a clause that starts with a word of mq's own, or with a filter.
+// asSentence adds a full stop to a clause, and a capital unless it starts with a filter.
 func asSentence(clause string) string {
 	if first, _, _ := strings.Cut(clause, " "); first != "" && !strings.Contains(first, "/") {
 		clause = strings.ToUpper(clause[:1]) + clause[1:]
@@ -103,7 +105,7 @@ func asSentence(clause string) string {
 	return clause + "."
 }
 
-func probeLines(r *Report) string {
+func renderLines(r *Report) string {
 	var b strings.Builder
 	line := func(name, value, detail string) { fmt.Fprintf(&b, "%s\t%s\t%s\n", name, value, ui.Escape(detail)) }
 	for _, name := range Names() {

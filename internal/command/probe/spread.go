@@ -14,74 +14,80 @@ type Spread struct {
 
 const (
 	spreadMembers = 3
-	// With so many samples, chance passes for a pattern about once in 60,000 runs.
+	// With so many samples, chance looks like a pattern about once in 60,000 runs.
 	spreadSamples = 12
 )
 
-func findSpread(t *trial) (err error) {
-	t.report.Spread, err = spreadOf(t)
+func findSpread(e *experiment) error {
+	spread, err := measureSpread(e)
+	e.report.Spread = spread
 	return err
 }
 
-// spreadOf changes one thing at a time: nothing, then the topic, then the publisher.
+// measureSpread changes one thing at a time: nothing, then the topic, then the publisher.
 // Each message arrives before the next is sent, so no member is ever busy.
-func spreadOf(t *trial) (_ Spread, err error) {
-	members := make([]*peer, spreadMembers)
+func measureSpread(e *experiment) (Spread, error) {
+	members := make([]*conn, spreadMembers)
 	for i := range members {
-		if members[i], err = t.connect(t.shared(t.topic("+"))); err != nil {
+		member, err := e.connect(e.sharedFilter(e.topic("+")))
+		if err != nil {
 			return Spread{}, err
 		}
+		members[i] = member
 	}
-	from, err := t.connect()
+	from, err := e.connect()
 	if err != nil {
 		return Spread{}, err
 	}
-	takers := make([]*peer, spreadSamples)
-	for i := range takers {
-		if takers[i], err = t.taker(from, "same", members); err != nil {
+	receivers := make([]*conn, spreadSamples)
+	for i := range receivers {
+		receivers[i], err = e.publishToGroup(from, "same", members)
+		if err != nil {
 			return Spread{}, err
 		}
 	}
-	first := takers[0]
+	first := receivers[0]
 	switch {
-	case rotates(takers, members):
+	case rotates(receivers, members):
 		return Spread{"round-robin", "three members took turns"}, nil
-	case slices.ContainsFunc(takers, func(p *peer) bool { return p != first }):
+	case slices.ContainsFunc(receivers, func(c *conn) bool { return c != first }):
 		return Spread{"random", "one topic's messages went to several members, in no fixed order"}, nil
 	}
 	for i := range spreadSamples {
-		if p, err := t.taker(from, string(rune('a'+i)), members); p != first {
+		if c, err := e.publishToGroup(from, string(rune('a'+i)), members); c != first {
 			return Spread{"hash-topic", "one topic's messages stayed with one member, and another topic's went to another"}, err
 		}
 	}
 	for range spreadSamples {
-		from.leave()
-		if from, err = t.connect(); err != nil {
+		from.disconnect()
+		from, err = e.connect()
+		if err != nil {
 			return Spread{}, err
 		}
-		if p, err := t.taker(from, "same", members); p != first {
-			return Spread{"hash-client", "one publisher's messages stayed with one member, and another publisher's went to another"}, err
+		if c, err := e.publishToGroup(from, "same", members); c != first {
+			const detail = "one publisher's messages stayed with one member, and another publisher's went to another"
+			return Spread{"hash-client", detail}, err
 		}
 	}
 	return Spread{"sticky", "one member got everything, whatever the topic or the publisher"}, nil
 }
 
-// taker publishes a message, and returns the member that got it.
-func (t *trial) taker(from *peer, level string, members []*peer) (*peer, error) {
-	label := t.newLabel()
-	err := from.publish(t.topic(level), label)
+// publishToGroup publishes a message, and returns the member that got it.
+func (e *experiment) publishToGroup(from *conn, level string, members []*conn) (*conn, error) {
+	label := e.newLabel()
+	err := from.publish(e.topic(level), label)
 	if err == nil {
-		err = t.watch(t.patience, func() bool { return len(t.copies(label, members...)) > 0 })
+		err = e.waitUntil(e.replyTimeout, func() bool { return len(e.copies(label, members...)) > 0 })
 	}
-	if copies := t.copies(label, members...); len(copies) > 0 {
+	if copies := e.copies(label, members...); len(copies) > 0 {
 		return copies[0].to, nil
 	}
-	return nil, cmp.Or[error](err, silence("message"))
+	return nil, cmp.Or[error](err, missing("message"))
 }
 
-// rotates reports whether takers is one round of all the members, over and over.
-func rotates(takers, members []*peer) bool {
+// rotates reports whether receivers is one round of all the members, over and over.
+func rotates(receivers, members []*conn) bool {
 	n := len(members)
-	skipped := func(member *peer) bool { return !slices.Contains(takers[:n], member) }
-	return !slices.ContainsFunc(members, skipped) && slices.Equal(takers[n:], takers[:len(takers)-n])
+	skipped := func(member *conn) bool { return !slices.Contains(receivers[:n], member) }
+	return !slices.ContainsFunc(members, skipped) && slices.Equal(receivers[n:], receivers[:len(receivers)-n])
 }
