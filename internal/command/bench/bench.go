@@ -1,6 +1,10 @@
 // Package bench is the work of mq bench: it puts a load on a broker, and accounts
 // for every message.
 //
+// A load is the work of one run, and a scenario is a named shape of load. A flow
+// carries the messages of every scenario but conns. Its window bounds those that
+// are published and not yet delivered, and its tracker counts what arrives.
+//
 // It speaks internal/mqtt/wire in batches, and not pkg/client. A generator has to be
 // cheaper than the broker that it measures.
 package bench
@@ -8,101 +12,12 @@ package bench
 import (
 	"cmp"
 	"context"
-	secure "crypto/rand"
-	"fmt"
-	"math/rand/v2"
-	"slices"
+	"crypto/rand"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"example.com/mq/internal/connect/target"
-	"example.com/mq/internal/text/words"
-	"example.com/mq/pkg/match"
 )
-
-// A Scenario is a shape of load.
-type Scenario string
-
-// The scenarios.
-const (
-	Pipe        Scenario = "pipe"
-	Fanout      Scenario = "fanout"
-	Share       Scenario = "share"
-	Wild        Scenario = "wild"
-	Latency     Scenario = "latency"
-	Connections Scenario = "conns"
-)
-
-// Scenarios returns them all.
-func Scenarios() []Scenario { return []Scenario{Pipe, Fanout, Share, Wild, Latency, Connections} }
-
-// Limits on a load.
-const (
-	MinSize     = headerSize
-	MaxSize     = 64 << 20
-	MaxClients  = 100_000
-	MaxFilters  = 1_000_000
-	MaxDuration = time.Hour
-	// maxDeliveries bounds the ledgers, which take a bit for each, to 256 MiB.
-	maxDeliveries = 1<<31 - 1
-)
-
-// A Load is the work of one run.
-type Load struct {
-	Scenario    Scenario `json:"scenario"`
-	QoS         byte     `json:"qos"`
-	Size        int      `json:"size"`
-	Publishers  int      `json:"publishers"`
-	Subscribers int      `json:"subscribers"` // or idle connections
-	Filters     int      `json:"filters"`
-	// Window is the most messages that are published and not yet delivered. Zero is no limit.
-	Window int `json:"window"`
-	// Rate is in messages or connections a second. Zero is as fast as the window allows.
-	Rate     float64       `json:"rate"`
-	Count    int           `json:"-"` // zero for no limit
-	Duration time.Duration `json:"-"`
-	Prefix   string        `json:"-"`
-}
-
-// Defaults returns the load that a scenario's name stands for.
-func Defaults(name string) (Load, error) {
-	l := Load{Size: 64, Publishers: 1, Subscribers: 1, Duration: 5 * time.Second, Prefix: "bench"}
-	switch strings.ToLower(name) {
-	case "pipe", "pipe0", "one-to-one":
-		l.Scenario = Pipe
-	case "pipe1":
-		l.Scenario, l.QoS = Pipe, 1
-	case "fanout", "fan-out":
-		l.Scenario, l.Subscribers = Fanout, 50
-	case "share", "shared":
-		l.Scenario, l.QoS, l.Publishers, l.Subscribers = Share, 1, 4, 8
-	case "wild", "wildcards":
-		l.Scenario, l.Subscribers, l.Filters = Wild, 10, 100_000
-	case "latency":
-		l.Scenario = Latency
-	case "conns", "connections":
-		l = Load{Scenario: Connections, Subscribers: 1000, Duration: l.Duration}
-	default:
-		return l, fmt.Errorf("there is no scenario %.40q; choose %s", name, words.Or(Scenarios()))
-	}
-	return l, nil
-}
-
-// UsualWindow stays below what brokers commonly queue for one client: 1,000
-// messages, and 500 unacknowledged. A fixed rate has none, since it must not wait.
-func (l *Load) UsualWindow() int {
-	const mostBytes = 8 << 20
-	switch {
-	case l.Rate > 0 || l.Scenario == Connections:
-		return 0
-	case l.Scenario == Latency:
-		return 1
-	case l.QoS > 0:
-		return min(250, max(mostBytes/l.Size, 2))
-	}
-	return min(1000, max(mostBytes/l.Size, 2))
-}
 
 // Options says where to run a load.
 type Options struct {
@@ -114,45 +29,20 @@ type Options struct {
 	Started func()
 }
 
-// Run returns a report of what was done, also with an error, unless nothing was.
+// Run puts the load on the broker. It returns a report once the clock has started, even with an error.
 func Run(ctx context.Context, o Options) (*Report, error) {
-	name := strings.ToLower(secure.Text()[:6])
-	crowd, err := newCrowd(ctx, o.Target, name)
+	name := strings.ToLower(rand.Text()[:6])
+	pool, err := newConnPool(ctx, o.Target, name)
 	if err != nil {
 		return nil, err
 	}
-	defer crowd.close()
+	defer pool.close()
 	if o.Scenario == Connections {
-		return connectAll(ctx, o, crowd)
+		return connectAll(ctx, o, pool)
 	}
-	f := newFlow(o, crowd, o.Prefix+"/"+name)
+	f := newFlow(o, pool, o.Prefix+"/"+name)
 	if err := f.prepare(ctx, name); err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return f.run(ctx)
-}
-
-// topicsAndFilters returns the topics to publish to in turn, and each subscriber's filters.
-func (l *Load) topicsAndFilters(root, group string) (topics []string, filters [][]string) {
-	switch l.Scenario {
-	case Share:
-		return []string{root}, slices.Repeat([][]string{{"$share/" + group + "/" + root}}, l.Subscribers)
-	case Wild:
-		filters = make([][]string, l.Subscribers)
-		for i := range l.Filters {
-			branch, owner := fmt.Sprintf("%s/%d/%d/", root, i/100, i%100), int(int64(i)*int64(l.Subscribers)/int64(l.Filters))
-			topics = append(topics, branch+"d/t")
-			filters[owner] = append(filters[owner], branch+[]string{match.SingleLevel + "/t", match.MultiLevel}[i%2])
-		}
-		return scattered(topics), filters
-	default:
-		return []string{root}, slices.Repeat([][]string{{root}}, l.Subscribers)
-	}
-}
-
-// scattered returns the topics in an order that defeats a broker's caches, as real
-// devices do. They lie in that order in memory, to spare the generator's own.
-func scattered(topics []string) []string {
-	rand.New(rand.NewPCG(1, 2)).Shuffle(len(topics), func(i, j int) { topics[i], topics[j] = topics[j], topics[i] })
-	return strings.Split(strings.Join(topics, "\x00"), "\x00")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -15,79 +14,87 @@ import (
 )
 
 const (
-	// silence is how long nothing must arrive before what is missing counts as lost.
-	silence = 2 * time.Second
+	// lossTimeout is how long nothing must arrive before what is missing counts as lost.
+	lossTimeout = 2 * time.Second
 	// maxDrain bounds the wait for a backlog that is still arriving.
 	maxDrain = 30 * time.Second
-	// lastCall bounds it after a signal.
-	lastCall = time.Second
-	tick     = 5 * time.Millisecond
+	// maxDrainAfterSignal bounds that wait once the user has interrupted the run.
+	maxDrainAfterSignal = time.Second
+	// tick is how often a run checks whether it is over.
+	tick = 5 * time.Millisecond
 )
 
-// A flow numbers messages, deals them to publishers as the window allows, and
+// A flow numbers messages, hands them to publishers as the window allows, and
 // accounts for their deliveries.
 type flow struct {
 	Options
-	crowd       *crowd
-	root        string
-	topics      []string
-	publishers  []*publisher
-	subscribers []*subscriber
-	subscribing time.Duration
-	began       time.Time
+	pool          *connPool
+	root          string // the topic that the run stays under
+	topics        []string
+	publishers    []*publisher
+	subscribers   []*subscriber
+	subscribeTime time.Duration
+	began         time.Time
 
-	mu        sync.Mutex
-	room      sync.Cond // a publisher may be able to go on
-	limit     int       // of messages; lowered to sent when the time is up
-	sent      int
-	forgiven  int // messages that no longer take up the window, though they have not arrived
-	books     books
-	latencies *hdrhistogram.Histogram
-	// The times of the last delivery, and of the last packet or batch of any kind.
-	lastDelivery, lastEvent time.Duration
-	lastCalm                time.Duration // when there had been no signal yet
-	refused                 int
-	reads, readBytes        int // of the subscribers
-	err                     error
+	// mu guards the fields below it, each publisher's quota and each subscriber's count.
+	mu               sync.Mutex
+	canSend          sync.Cond // signals that a publisher may be able to go on
+	limit            int       // of messages; lowered to sent when the time is up
+	sent             int
+	refused          int
+	writtenOff       int // messages that no longer take up the window, though they have not arrived
+	tracker          tracker
+	latencies        *hdrhistogram.Histogram
+	reads, readBytes int // of the subscribers
+	err              error
+	// These times count from began.
+	lastDelivery     time.Duration
+	lastEvent        time.Duration // a batch was sent, or a delivery or an acknowledgement came
+	lastBeforeSignal time.Duration // the last poll that found the run uninterrupted
 }
 
-func newFlow(o Options, c *crowd, root string) *flow {
-	f := &flow{Options: o, crowd: c, root: root, latencies: newHistogram()}
-	f.room.L = &f.mu
+func newFlow(o Options, pool *connPool, root string) *flow {
+	f := &flow{Options: o, pool: pool, root: root, latencies: newHistogram()}
+	f.canSend.L = &f.mu
 	return f
 }
 
 func (f *flow) now() time.Duration { return time.Since(f.began) }
 
+// prepare connects and subscribes every client.
 func (f *flow) prepare(ctx context.Context, group string) error {
 	topics, filters := f.topicsAndFilters(f.root, group)
-	f.topics, f.books = topics, newBooks(1)
-	if f.Scenario != Share && f.Scenario != Wild { // where each gets every message
-		f.books = newBooks(f.Subscribers)
+	f.topics = topics
+	sets := f.Subscribers // Each subscriber gets every message.
+	if f.Scenario == Share || f.Scenario == Wild {
+		sets = 1 // Each message goes to one of them.
 	}
-	f.limit = min(cmp.Or(f.Count, maxDeliveries), maxDeliveries/len(f.books.ledgers))
+	f.tracker = newTracker(sets)
+	f.limit = min(cmp.Or(f.Count, maxDeliveries), maxDeliveries/sets)
+
 	began := time.Now()
 	for i, own := range filters {
-		p, err := f.crowd.connect(ctx)
-		if err == nil {
-			err = p.subscribe(ctx, own, f.QoS)
-		}
+		c, err := f.pool.connect(ctx)
 		if err != nil {
 			return err
 		}
-		f.subscribers = append(f.subscribers, &subscriber{peer: p, flow: f, ledger: &f.books.ledgers[i%len(f.books.ledgers)]})
+		if err := c.subscribe(ctx, own, f.QoS); err != nil {
+			return err
+		}
+		f.subscribers = append(f.subscribers, &subscriber{conn: c, flow: f, seen: &f.tracker.sets[i%sets]})
 	}
-	f.subscribing = time.Since(began)
+	f.subscribeTime = time.Since(began)
+
 	for range f.Publishers {
-		p, err := f.crowd.connect(ctx)
+		c, err := f.pool.connect(ctx)
 		if err != nil {
 			return err
 		}
 		largest := wire.Publish{Topic: topics[0], QoS: f.QoS, Payload: make([]byte, f.Size)}
-		if size, most := largest.Size(p.version), p.maxPacketSize(); size > most {
-			return &client.RefusedError{Op: client.OpPublish, Subject: topics[0], Code: byte(wire.PacketTooLarge), Detail: fmt.Sprintf("its limit is %d bytes", most)}
+		if largest.Size(c.version) > c.maxPacketSize() {
+			return c.tooLarge(client.OpPublish, topics[0])
 		}
-		f.publishers = append(f.publishers, &publisher{peer: p, flow: f, room: p.receiveMaximum(f.QoS)})
+		f.publishers = append(f.publishers, &publisher{conn: c, flow: f, quota: c.receiveMaximum(f.QoS)})
 	}
 	return nil
 }
@@ -103,20 +110,25 @@ func (f *flow) run(ctx context.Context) (*Report, error) {
 	}
 	for _, p := range f.publishers {
 		start(p.publish)
-		start(p.collectVerdicts)
+		start(p.collectAcks)
 	}
-	// The wait for what is lost is no part of the generator's effort.
+	// Measure up to the last delivery only: waiting for what is lost is no part of the generator's effort.
 	var cpu, busy time.Duration
-	for delivered, over := int64(0), false; !over; {
+	var delivered int64
+	for over := false; !over; {
 		time.Sleep(tick)
-		if over = f.finished(ctx); f.Done.Load() > delivered {
-			delivered, cpu, busy = f.Done.Load(), cpuTime()-cpuBefore, f.now()
+		over = f.poll(ctx)
+		if done := f.Done.Load(); done > delivered {
+			delivered = done
+			cpu = cpuTime() - cpuBefore
+			busy = f.now()
 		}
 	}
 	f.mu.Lock()
-	report, err := f.report(cpu, busy), cmp.Or(context.Cause(ctx), f.err)
+	report := f.report(cpu, busy)
+	err := cmp.Or(context.Cause(ctx), f.err)
 	f.mu.Unlock()
-	f.crowd.close()
+	f.pool.close()
 	workers.Wait()
 	if err == nil && report.Received == 0 {
 		err = errors.New("nothing was delivered; if the broker has access rules, choose a --prefix that they allow")
@@ -124,47 +136,60 @@ func (f *flow) run(ctx context.Context) (*Report, error) {
 	return report, err
 }
 
-// fail stops the publishers at the first error.
+// fail keeps the first error, and stops the publishers. A nil error does nothing.
 func (f *flow) fail(err error) {
-	if err != nil {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.err, f.limit = cmp.Or(f.err, err), f.sent
-		f.room.Broadcast()
+	if err == nil {
+		return
 	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.err = cmp.Or(f.err, err)
+	f.limit = f.sent
+	f.canSend.Broadcast()
 }
 
-// finished keeps the time. It ends the publishing, and then waits for the rest.
-func (f *flow) finished(ctx context.Context) bool {
+// poll stops the publishers when the time is up or ctx has ended, and writes off
+// what seems lost. It reports whether the run is over.
+func (f *flow) poll(ctx context.Context) (over bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	now := f.now()
 	if now >= f.Duration || ctx.Err() != nil {
 		f.limit = f.sent
-		f.room.Broadcast()
+		f.canSend.Broadcast()
 	}
 	if ctx.Err() == nil {
-		f.lastCalm = now
+		f.lastBeforeSignal = now
 	}
-	silent := now-f.lastEvent > silence
+	silent := now-f.lastEvent > lossTimeout
 	if f.sent < f.limit {
-		if silent { // losses must not use up the window
-			f.forgiven = f.sent - f.books.slowest
-			f.room.Broadcast()
+		if silent { // Losses must not use up the window.
+			f.writtenOff = f.sent - f.tracker.slowest
+			f.canSend.Broadcast()
 		}
 		return false
 	}
-	complete := f.books.slowest+f.refused >= f.sent
-	for _, p := range f.publishers {
-		complete = complete && p.room == p.receiveMaximum(f.QoS)
+	if silent || f.allSettled() || now > f.Duration+maxDrain {
+		return true
 	}
-	return complete || silent || now > f.Duration+maxDrain || ctx.Err() != nil && (now-f.lastEvent > 20*tick || now-f.lastCalm > lastCall)
+	return ctx.Err() != nil && (now-f.lastEvent > 20*tick || now-f.lastBeforeSignal > maxDrainAfterSignal)
 }
 
-// windowRoom needs the lock.
+// allSettled reports whether every message has been delivered or refused, and
+// acknowledged. The caller holds the lock.
+func (f *flow) allSettled() bool {
+	for _, p := range f.publishers {
+		if p.quota != p.receiveMaximum(f.QoS) {
+			return false
+		}
+	}
+	return f.tracker.slowest+f.refused >= f.sent
+}
+
+// windowRoom returns how many more messages the window and the limit allow. The caller holds the lock.
 func (f *flow) windowRoom() int {
 	if f.Window == 0 {
 		return f.limit - f.sent
 	}
-	return min(f.limit, min(f.books.slowest+f.forgiven, f.sent)+f.Window) - f.sent
+	return min(f.limit, min(f.tracker.slowest+f.writtenOff, f.sent)+f.Window) - f.sent
 }

@@ -23,7 +23,8 @@ func Render(o *ui.Output, r *Report) string {
 	line := func(name, format string, args ...any) {
 		fmt.Fprintf(&text, "%s %s\n", o.Paint(ui.Faint, ui.Pad(name, 11)), fmt.Sprintf(format, args...))
 	}
-	unit, load := "deliveries", fmt.Sprintf("%d to %d, QoS %d, %d bytes", r.Publishers, r.Subscribers, r.QoS, r.Size)
+	unit := "deliveries"
+	load := fmt.Sprintf("%d to %d, QoS %d, %d bytes", r.Publishers, r.Subscribers, r.QoS, r.Size)
 	if r.Scenario == Connections {
 		unit, load = "connections", "one after another"
 	}
@@ -33,21 +34,24 @@ func Render(o *ui.Output, r *Report) string {
 	}
 	line("throughput", "%s %s/s", o.Paint(ui.Strong, o.Number(r.PerSecond)), unit)
 	line("received", "%s of %s in %.2f s", o.Number(r.Received), o.Number(r.Expected), r.Seconds)
-	line("lost", "%s", fault(o, r.Lost))
-	line("duplicates", "%s", fault(o, r.Duplicates))
+	line("lost", "%s", faultCount(o, r.Lost))
+	line("duplicates", "%s", faultCount(o, r.Duplicates))
 	if r.Refused > 0 {
-		line("refused", "%s", fault(o, r.Refused))
+		line("refused", "%s", faultCount(o, r.Refused))
 	}
 	l := r.Latency
-	line("latency", "p50 %s, p90 %s, p99 %s, p99.9 %s, max %s", o.Paint(ui.Strong, micros(l.P50)), micros(l.P90), micros(l.P99), micros(l.P999), micros(l.Max))
+	all := int64(r.Received + r.Duplicates)
+	line("latency", "p50 %s, p90 %s, p99 %s, p99.9 %s, max %s", o.Paint(ui.Strong, formatMicros(l.P50)), formatMicros(l.P90),
+		formatMicros(l.P99), formatMicros(l.P999), formatMicros(l.Max))
 	if o.ForPeople && len(r.Histogram) > 0 {
 		most := slices.MaxFunc(r.Histogram, func(a, b Bucket) int { return int(a.Count - b.Count) }).Count
 		for _, b := range r.Histogram {
-			line("", "< %7s %s", micros(float64(b.Below/time.Microsecond)), bar(o, b.Count, most, int64(r.Received+r.Duplicates)))
+			line("", "< %7s %s", formatMicros(float64(b.Below/time.Microsecond)), bar(o, b.Count, most, all))
 		}
 	}
 	for i, n := range r.Members {
-		if name, all := fmt.Sprint("member ", i+1), int64(r.Received+r.Duplicates); o.ForPeople {
+		name := fmt.Sprint("member ", i+1)
+		if o.ForPeople {
 			line(name, "%9s %s", o.Number(n), bar(o, int64(n), int64(slices.Max(r.Members)), all))
 		} else {
 			line(name, "%d %s", n, percent(int64(n), all))
@@ -57,14 +61,15 @@ func Render(o *ui.Output, r *Report) string {
 	return text.String()
 }
 
-func fault(o *ui.Output, n int) string {
+// faultCount colours a count that should be zero.
+func faultCount(o *ui.Output, n int) string {
 	if n > 0 {
 		return o.Paint(ui.Error, o.Number(n))
 	}
 	return o.Paint(ui.Good, "0")
 }
 
-func micros(us float64) string {
+func formatMicros(us float64) string {
 	switch {
 	case us < 999.5:
 		return fmt.Sprintf("%.0f µs", us)
@@ -76,7 +81,7 @@ func micros(us float64) string {
 
 func percent(n, all int64) string { return fmt.Sprintf("%.1f%%", 100*float64(n)/float64(max(all, 1))) }
 
-// bar shows any count above zero, however small.
+// bar draws n against the largest count, with its percentage of all. Any count above zero shows, however small.
 func bar(o *ui.Output, n, most, all int64) string {
 	width := int64(min(max(o.Width()-30, 4), 40))
 	length := (n*width + most - 1) / max(most, 1)

@@ -8,7 +8,7 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 )
 
-// A Report is the outcome of a run. For connections, read those for messages.
+// A Report is the outcome of a run. In the scenario conns, the counts are of connections.
 type Report struct {
 	Load
 	Broker  string `json:"broker"`
@@ -75,52 +75,69 @@ func rounded(x float64, places int) float64 {
 	return math.Round(x*math.Pow10(places)) / math.Pow10(places)
 }
 
-// report needs the lock.
+// report sums up the flow. The caller holds the lock.
 func (f *flow) report(cpu, elapsed time.Duration) *Report {
 	r := &Report{
-		Sent: f.sent, Refused: f.refused, Expected: (f.sent - f.refused) * len(f.books.ledgers), Received: f.books.received,
-		Duplicates: f.books.duplicates, SubscribeSeconds: rounded(f.subscribing.Seconds(), 3),
+		Sent:             f.sent,
+		Refused:          f.refused,
+		Expected:         (f.sent - f.refused) * len(f.tracker.sets),
+		Received:         f.tracker.received,
+		Duplicates:       f.tracker.duplicates,
+		SubscribeSeconds: rounded(f.subscribeTime.Seconds(), 3),
 	}
 	if f.Scenario == Share {
 		for _, s := range f.subscribers {
 			r.Members = append(r.Members, s.received)
 		}
 	}
-	r.complete(&f.Options, f.crowd, f.latencies, f.lastDelivery)
+	r.complete(&f.Options, f.pool, f.latencies, f.lastDelivery)
 	const fullRead = 1 << 10 // a reader that keeps up finds less than this waiting
-	e := f.effort(f.crowd, cpu, elapsed)
+	e := f.effort(f.pool, cpu, elapsed)
 	e.behind = f.readBytes >= fullRead*f.reads
 	r.judge(e)
 	return r
 }
 
-func (r *Report) complete(o *Options, c *crowd, latencies *hdrhistogram.Histogram, took time.Duration) {
-	r.Load, r.Broker, r.Version, r.Corrected = o.Load, c.server.Address, c.version.String(), o.Rate > 0
-	if r.Lost = max(r.Expected-r.Received, 0); r.Received == 0 {
+// complete works out the figures that follow from the counts.
+func (r *Report) complete(o *Options, pool *connPool, latencies *hdrhistogram.Histogram, took time.Duration) {
+	r.Load = o.Load
+	r.Broker = pool.server.Address
+	r.Version = pool.version.String()
+	r.Corrected = o.Rate > 0
+	r.Lost = max(r.Expected-r.Received, 0)
+	if r.Received == 0 {
 		return
 	}
-	if r.Corrected { // the last message's share of the time comes after it
-		took = max(took, min((&pace{rate: o.Rate}).timeOf(r.Sent), o.Duration))
+	if r.Corrected { // At a fixed rate, the interval after the last message counts too.
+		took = max(took, min((&schedule{rate: o.Rate}).timeOf(r.Sent), o.Duration))
 	}
-	r.Seconds, r.PerSecond = rounded(took.Seconds(), 3), int(math.Round(float64(r.Received)/took.Seconds()))
+	r.Seconds = rounded(took.Seconds(), 3)
+	r.PerSecond = int(math.Round(float64(r.Received) / took.Seconds()))
 	micros := func(ns int64) float64 { return rounded(float64(ns)/1000, 1) }
 	at := func(percent float64) float64 { return micros(latencies.ValueAtPercentile(percent)) }
 	r.Latency = Percentiles{micros(latencies.Min()), at(50), at(90), at(99), at(99.9), micros(latencies.Max())}
+	r.Histogram = buckets(latencies)
+}
+
+// buckets returns one for each doubling of the latency, from the lowest that was seen to the highest.
+func buckets(latencies *hdrhistogram.Histogram) []Bucket {
+	var all []Bucket
 	bound := time.Microsecond
 	for _, bar := range latencies.Distribution() {
 		if bar.Count == 0 {
 			continue
 		}
 		for ; time.Duration(bar.From) >= bound; bound *= 2 {
-			if len(r.Histogram) > 0 {
-				r.Histogram = append(r.Histogram, Bucket{Below: 2 * bound})
+			if len(all) > 0 {
+				all = append(all, Bucket{Below: 2 * bound})
 			}
 		}
-		if len(r.Histogram) == 0 {
-			r.Histogram = []Bucket{{Below: bound}}
+		if len(all) == 0 {
+			all = []Bucket{{Below: bound}}
 		}
-		r.Histogram[len(r.Histogram)-1].Count += bar.Count
+		all[len(all)-1].Count += bar.Count
 	}
+	return all
 }
 
 // An effort is how hard the generator worked, and with what.
@@ -132,14 +149,14 @@ type effort struct {
 	hosted     bool // and in this process
 }
 
-func (o *Options) effort(c *crowd, cpu, elapsed time.Duration) effort {
+func (o *Options) effort(pool *connPool, cpu, elapsed time.Duration) effort {
 	return effort{
 		cores: cpu.Seconds() / max(elapsed, tick).Seconds(), processors: runtime.GOMAXPROCS(0),
-		local: c.isLocal(), hosted: o.Target.Hosted != nil,
+		local: pool.isLocal(), hosted: o.Target.Hosted != nil,
 	}
 }
 
-// judge finds the limit. The generator can use about one core for every two
+// judge sets the limit. The generator can use about one core for every two
 // connections, and only half of the machine's if the broker is on it too. Being busy
 // is not enough, since a slow broker wakes it for every message: it must be behind too.
 func (r *Report) judge(e effort) {

@@ -32,7 +32,8 @@ func TestJudge(t *testing.T) {
 		"nothing came, singly":    {single, 3, 0, effort{processors: 2}, ByBroker},
 	} {
 		r := Report{Load: c.load, Seconds: 1, Sent: c.sent, Expected: c.sent, Received: c.received}
-		if r.judge(c.effort); r.Limit != c.want || r.GeneratorCores != c.effort.cores {
+		r.judge(c.effort)
+		if r.Limit != c.want || r.GeneratorCores != c.effort.cores {
 			t.Errorf("%s: the limit is %s at %v cores, want %s", name, r.Limit, r.GeneratorCores, c.want)
 		}
 	}
@@ -40,7 +41,8 @@ func TestJudge(t *testing.T) {
 
 func TestSlowRateDoesNotLengthenTheRun(t *testing.T) {
 	r := Report{Sent: 1, Expected: 1, Received: 1}
-	r.complete(&Options{Load: Load{Rate: 0.001, Duration: 5 * time.Second}}, &crowd{version: wire.V5}, newHistogram(), time.Millisecond)
+	r.complete(&Options{Load: Load{Rate: 0.001, Duration: 5 * time.Second}}, &connPool{version: wire.V5}, newHistogram(),
+		time.Millisecond)
 	if r.Seconds != 5 {
 		t.Errorf("a run of 5 seconds took %v", r.Seconds)
 	}

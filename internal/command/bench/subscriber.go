@@ -8,13 +8,14 @@ import (
 	"example.com/mq/internal/mqtt/wire"
 )
 
+// A subscriber acknowledges and counts the deliveries on one connection.
 type subscriber struct {
-	*peer
+	*conn
 	flow     *flow
-	ledger   *ledger
+	seen     *seenSet
 	received int // under the flow's lock
 
-	// These gather during one read.
+	// These hold what one read brought, so that the flow's lock is taken once for all of it.
 	numbers []uint32
 	stamps  []stamp
 	acks    []byte
@@ -33,9 +34,9 @@ func (s *subscriber) receive() error {
 		}
 		now := s.flow.now()
 		s.numbers, s.stamps, s.acks = s.numbers[:0], s.stamps[:0], s.acks[:0]
-		err := s.eachBuffered(s.take, func(release *wire.Ack) { s.acknowledge(wire.TypePubcomp, release.PacketID) })
+		err := s.eachBuffered(s.handlePublish, func(release *wire.Ack) { s.acknowledge(wire.TypePubcomp, release.PacketID) })
 		if len(s.acks) > 0 {
-			_, _ = s.Write(s.acks) // the next read reports a failure
+			_, _ = s.Write(s.acks) // The next read reports a failure.
 		}
 		if len(s.numbers) > 0 {
 			if err := s.record(now); err != nil {
@@ -48,16 +49,17 @@ func (s *subscriber) receive() error {
 	}
 }
 
-func (s *subscriber) take(m *wire.Publish) {
+func (s *subscriber) handlePublish(m *wire.Publish) {
 	if m.QoS > 0 {
 		s.acknowledge(wire.TypePuback+wire.Type(m.QoS-1), m.PacketID)
 	}
 	if len(m.Payload) != s.flow.Size {
-		s.numbers = append(s.numbers, maxDeliveries)
+		s.numbers = append(s.numbers, maxDeliveries) // No message has this number, so record fails.
 		return
 	}
 	s.numbers = append(s.numbers, binary.BigEndian.Uint32(m.Payload))
-	if sent, last := time.Duration(binary.BigEndian.Uint64(m.Payload[4:])), len(s.stamps)-1; last >= 0 && s.stamps[last].sent == sent {
+	sent := time.Duration(binary.BigEndian.Uint64(m.Payload[4:]))
+	if last := len(s.stamps) - 1; last >= 0 && s.stamps[last].sent == sent {
 		s.stamps[last].count++
 	} else {
 		s.stamps = append(s.stamps, stamp{sent, 1})
@@ -69,6 +71,7 @@ func (s *subscriber) acknowledge(kind wire.Type, id uint16) {
 	s.acks = ack.Append(s.acks, s.version)
 }
 
+// record adds the deliveries of one read to the flow's figures.
 func (s *subscriber) record(now time.Duration) error {
 	f := s.flow
 	f.mu.Lock()
@@ -81,12 +84,14 @@ func (s *subscriber) record(now time.Duration) error {
 	for _, batch := range s.stamps {
 		recordLatency(f.latencies, now-batch.sent, batch.count)
 	}
-	if f.books.enter(s.ledger, s.numbers) {
-		f.room.Broadcast()
+	advanced := f.tracker.record(s.seen, s.numbers)
+	if advanced {
+		f.canSend.Broadcast()
 	}
 	s.received += len(s.numbers)
-	f.reads, f.readBytes = f.reads+1, f.readBytes+s.in.Discarded()
+	f.reads++
+	f.readBytes += s.in.Discarded()
 	f.lastDelivery, f.lastEvent = max(f.lastDelivery, now), max(f.lastEvent, now)
-	f.Done.Store(int64(f.books.received))
+	f.Done.Store(int64(f.tracker.received))
 	return nil
 }

@@ -1,50 +1,52 @@
 package bench
 
-// A ledger records the deliveries to those who should get each message once
+// A seenSet records which messages have reached those who should get each one once
 // between them: one subscriber, or all the members of a group.
-type ledger struct {
+type seenSet struct {
 	seen     []uint64 // a bit for each message
 	distinct int
 }
 
-// books are all the ledgers of a run.
-type books struct {
-	ledgers              []ledger
+// A tracker counts the deliveries of a run.
+type tracker struct {
+	sets                 []seenSet
 	received, duplicates int
-	// slowest is the least that any ledger has, and atSlowest how many have just that.
+	// slowest is the fewest distinct messages in any set, and atSlowest is how many sets have just that many.
 	slowest, atSlowest int
 }
 
-func newBooks(ledgers int) books { return books{ledgers: make([]ledger, ledgers), atSlowest: ledgers} }
+func newTracker(sets int) tracker { return tracker{sets: make([]seenSet, sets), atSlowest: sets} }
 
-// enter takes the numbers of messages, and reports whether slowest has risen.
-func (b *books) enter(l *ledger, numbers []uint32) bool {
-	before := l.distinct
+// record adds the numbers of delivered messages to a set, and reports whether slowest has risen.
+func (t *tracker) record(set *seenSet, numbers []uint32) bool {
+	before := set.distinct
 	for _, n := range numbers {
 		word, bit := int(n/64), uint64(1)<<(n%64)
-		for word >= len(l.seen) {
-			l.seen = append(l.seen, 0)
+		for word >= len(set.seen) {
+			set.seen = append(set.seen, 0)
 		}
-		if l.seen[word]&bit == 0 {
-			l.seen[word] |= bit
-			l.distinct++
+		if set.seen[word]&bit == 0 {
+			set.seen[word] |= bit
+			set.distinct++
 		}
 	}
-	fresh := l.distinct - before
-	b.received, b.duplicates = b.received+fresh, b.duplicates+len(numbers)-fresh
-	if fresh == 0 || before != b.slowest {
+	fresh := set.distinct - before
+	t.received += fresh
+	t.duplicates += len(numbers) - fresh
+	if fresh == 0 || before != t.slowest {
 		return false
 	}
-	if b.atSlowest--; b.atSlowest > 0 {
+	t.atSlowest--
+	if t.atSlowest > 0 {
 		return false
 	}
-	b.slowest = l.distinct
-	for _, other := range b.ledgers {
-		if other.distinct < b.slowest {
-			b.slowest, b.atSlowest = other.distinct, 0
+	t.slowest = set.distinct
+	for _, other := range t.sets {
+		if other.distinct < t.slowest {
+			t.slowest, t.atSlowest = other.distinct, 0
 		}
-		if other.distinct == b.slowest {
-			b.atSlowest++
+		if other.distinct == t.slowest {
+			t.atSlowest++
 		}
 	}
 	return true
