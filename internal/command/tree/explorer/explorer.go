@@ -26,9 +26,9 @@ type Options struct {
 	Notices *ui.HeldNotices
 }
 
-// Run has the terminal until the user quits or done closes, and then restores it.
+// Run takes over the terminal until the user quits or done closes, and then restores it.
 func Run(done <-chan struct{}, options Options) error {
-	// These would end the process with the terminal still raw. The caller has SIGINT and SIGTERM.
+	// These would end the process with the terminal still raw. The caller handles SIGINT and SIGTERM.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
 	program := tea.NewProgram(&model{Options: options}, tea.WithInput(options.In), tea.WithOutput(options.Out.Writer),
@@ -52,35 +52,37 @@ type model struct {
 	folds  folds
 	// cursor and top are the paths of the selected row and of the first on the screen.
 	cursor, top string
-	// moved is false until the user acts. So long, the cursor stays on whichever row is first.
-	moved  bool
-	scroll int
-	help   bool
-	search search
+	// userMoved is false until the user acts. Until then the cursor stays on whichever row is first.
+	userMoved bool
+	scroll    int
+	help      bool
+	search    search
 
-	oddities topictree.Oddities
-	survey   pass
+	oddities   topictree.Oddities
+	oddityScan scan
 
-	stale  bool // the screen is behind the state
-	drawn  string
-	drawAt time.Time
+	stale     bool // a redraw is on its way
+	frameText string
+	drawnAt   time.Time
 }
 
 type (
 	tick   struct{}
 	redraw struct{}
-	// surveyed ends a pass for oddities.
-	surveyed struct{ topictree.Oddities }
+	// odditiesFound is the result of a scan for oddities.
+	odditiesFound struct{ topictree.Oddities }
 )
 
-// The screen follows the traffic at the first pace, and the keys at the second.
-const refresh, frame = 200 * time.Millisecond, 15 * time.Millisecond
+const (
+	refreshInterval = 200 * time.Millisecond // how often the screen follows the traffic
+	frameInterval   = 15 * time.Millisecond  // the least time between two frames
+)
 
 func after(d time.Duration, msg tea.Msg) tea.Cmd {
 	return tea.Tick(d, func(time.Time) tea.Msg { return msg })
 }
 
-func (m *model) Init() tea.Cmd { return after(frame, tick{}) }
+func (m *model) Init() tea.Cmd { return after(frameInterval, tick{}) }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var next tea.Cmd
@@ -88,63 +90,72 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		m.layout = view.NewLayout(msg.Width, msg.Height)
 	case tea.KeyPressMsg:
-		next = m.press(msg)
+		next = m.handleKey(msg)
 	case tea.PasteMsg:
 		if m.search.typing {
 			m.search.edit(m.search.text + msg.Content)
 		}
 	case tick:
-		next = tea.Batch(after(refresh, tick{}), m.startSurvey())
-	case surveyed:
+		next = tea.Batch(after(refreshInterval, tick{}), m.startOddityScan())
+	case odditiesFound:
 		m.oddities = msg.Oddities
-		m.survey.end()
-	case searched:
-		if m.search.accept(msg) {
+		m.oddityScan.end()
+	case matchesFound:
+		jump := m.search.finish(msg)
+		if jump {
 			m.goToMatch(topictree.Names.After)
 		}
 	case redraw:
 		m.stale = false
 	}
-	return m, tea.Batch(next, m.search.start(m.Tree), m.draw())
+	search := m.search.start(m.Tree)
+	draw := m.draw()
+	return m, tea.Batch(next, search, draw)
 }
 
-// draw puts a frame off if one has just been drawn, so that a held key builds no backlog.
+// draw renders a frame, or schedules that if one has just been drawn, so that a held key does not queue up frames.
 func (m *model) draw() tea.Cmd {
-	switch {
-	case m.stale || m.layout.Width == 0:
-	case time.Since(m.drawAt) < frame:
-		m.stale = true
-		return after(frame, redraw{})
-	default:
-		m.drawn, m.drawAt = view.Explorer(m.Out, m.compose()), time.Now()
+	if m.stale || m.layout.Width == 0 {
+		return nil
 	}
+	if time.Since(m.drawnAt) < frameInterval {
+		m.stale = true
+		return after(frameInterval, redraw{})
+	}
+	m.frameText = view.Explorer(m.Out, m.composeScreen())
+	m.drawnAt = time.Now()
 	return nil
 }
 
-func (m *model) View() tea.View { return tea.View{Content: m.drawn, AltScreen: true} }
+func (m *model) View() tea.View { return tea.View{Content: m.frameText, AltScreen: true} }
 
-func (m *model) startSurvey() tea.Cmd {
-	if !m.survey.begin(m.Tree) {
+func (m *model) startOddityScan() tea.Cmd {
+	began := m.oddityScan.begin(m.Tree)
+	if !began {
 		return nil
 	}
-	return func() tea.Msg { return surveyed{m.Tree.Names().Oddities()} }
+	return func() tea.Msg { return odditiesFound{m.Tree.Names().Oddities()} }
 }
 
-// A pass goes over all topics in the background, and again when there are more.
-type pass struct {
-	running      bool
-	topics       int
-	began, rests time.Time
+// A scan goes over all topics in the background, and again when there are more.
+type scan struct {
+	running          bool
+	topics           int
+	began, notBefore time.Time
 }
 
-func (p *pass) begin(tree *topictree.Tree) bool {
+// begin starts a scan if there are new topics and the last one has rested, and reports whether it did.
+func (s *scan) begin(tree *topictree.Tree) bool {
 	topics := tree.Totals().Topics
-	if p.running || topics == p.topics || time.Now().Before(p.rests) {
+	if s.running || topics == s.topics || time.Now().Before(s.notBefore) {
 		return false
 	}
-	*p = pass{running: true, topics: topics, began: time.Now()}
+	*s = scan{running: true, topics: topics, began: time.Now()}
 	return true
 }
 
-// end has the next pass wait, so that they take a fifth of a core at most.
-func (p *pass) end() { p.running, p.rests = false, time.Now().Add(4*time.Since(p.began)) }
+// end makes the next scan wait four times as long as this one took, so that scans use a fifth of a core at most.
+func (s *scan) end() {
+	s.running = false
+	s.notBefore = time.Now().Add(4 * time.Since(s.began))
+}

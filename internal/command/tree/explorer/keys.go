@@ -21,28 +21,36 @@ func (f *folds) set(path string, folded bool) {
 	f.exceptions[path] = folded != f.all
 }
 
-func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
-	switch name := key.String(); {
+func (m *model) handleKey(key tea.KeyPressMsg) tea.Cmd {
+	name := key.String()
+	switch {
 	case name == "ctrl+c":
 		return tea.Quit
 	case name == "ctrl+z":
 		return tea.Suspend
 	case m.help:
 		m.help = false
-	case m.search.typing && m.typeFilter(key):
-	case name == "q":
+		return nil
+	case m.search.typing:
+		handled := m.handleFilterKey(key)
+		if handled {
+			return nil
+		}
+	}
+	switch name {
+	case "q":
 		return tea.Quit
-	case name == "y":
+	case "y":
 		return tea.SetClipboard(m.cursor)
-	case name == "?":
+	case "?":
 		m.help = true
-	case name == "/":
+	case "/":
 		m.search.typing = true
-	case name == "esc":
+	case "esc":
 		m.search.edit("")
 	default:
 		if rows := m.rows(m.cursor, 1); len(rows) > 0 {
-			m.cursor, m.moved = rows[0].Path, true
+			m.cursor, m.userMoved = rows[0].Path, true
 			m.navigate(name, rows[0])
 		}
 	}
@@ -98,7 +106,7 @@ func (m *model) navigate(key string, row topictree.Row) {
 
 // goTo selects a row, and unfolds what hides it.
 func (m *model) goTo(path string) {
-	m.cursor, m.scroll, m.moved = path, 0, true
+	m.cursor, m.scroll, m.userMoved = path, 0, true
 	for parent, found := topictree.Parent(path); found; parent, found = topictree.Parent(parent) {
 		if m.folds.folded(parent) {
 			m.folds.set(parent, false)

@@ -7,7 +7,8 @@ import (
 	"example.com/mq/internal/command/tree/view"
 )
 
-func (m *model) compose() view.Screen {
+// composeScreen gathers what the next frame shows, and scrolls to keep the cursor in view.
+func (m *model) composeScreen() view.Screen {
 	s := view.Screen{
 		Layout: m.layout, Title: m.Title(), Totals: m.Tree.Totals(), Oddities: m.oddities.Count,
 		Search: m.search.state(), Notice: m.Notices.Latest(), Help: m.help,
@@ -17,10 +18,12 @@ func (m *model) compose() view.Screen {
 	}
 	for _, row := range m.rowsAroundCursor() {
 		shown := view.TreeRow{Row: row, Foldable: true, Selected: row.Path == m.cursor, Odd: m.oddities.Note(row.Path) != ""}
-		if shown.Match = row.Topic != nil && m.search.filter.Match(row.Path); row.Folded {
+		shown.Match = row.Topic != nil && m.search.filter.Match(row.Path)
+		if row.Folded {
 			shown.Hidden = m.search.matches.Below(row.Path)
 		}
-		if s.Rows = append(s.Rows, shown); shown.Selected && s.PaneHeight > 0 {
+		s.Rows = append(s.Rows, shown)
+		if shown.Selected && s.PaneHeight > 0 {
 			s.Pane = view.Pane(m.Out, m.selection(row), s.PaneWidth)
 		}
 	}
@@ -41,7 +44,7 @@ func (m *model) selection(row topictree.Row) view.Selection {
 // rowsAroundCursor scrolls no further than it must to show the cursor and fill the screen.
 func (m *model) rowsAroundCursor() []topictree.Row {
 	height, folded := m.layout.TreeHeight, m.folds.folded
-	if !m.moved {
+	if !m.userMoved {
 		m.cursor = m.Tree.Step("", 0, folded)
 	}
 	m.top = topictree.Visible(m.top, folded)
@@ -50,7 +53,8 @@ func (m *model) rowsAroundCursor() []topictree.Row {
 		return slices.ContainsFunc(rows, func(r topictree.Row) bool { return r.Path == m.cursor })
 	}
 	if len(rows) > 0 && !hasCursor() {
-		if m.top = m.cursor; topictree.Before(rows[0].Path, m.cursor) {
+		m.top = m.cursor
+		if topictree.Before(rows[0].Path, m.cursor) {
 			m.top = m.Tree.Step(m.cursor, 1-height, folded)
 		}
 		rows = m.rows(m.top, height)
@@ -59,7 +63,7 @@ func (m *model) rowsAroundCursor() []topictree.Row {
 		m.top = m.Tree.Step(rows[0].Path, len(rows)-height, folded)
 		rows = m.rows(m.top, height)
 	}
-	if len(rows) > 0 && !hasCursor() { // new rows have just pushed it off
+	if len(rows) > 0 && !hasCursor() { // New rows have just pushed the cursor off the screen.
 		m.top = m.cursor
 		rows = m.rows(m.top, height)
 	}
@@ -68,7 +72,8 @@ func (m *model) rowsAroundCursor() []topictree.Row {
 
 func (m *model) rows(from string, n int) (rows []topictree.Row) {
 	for row := range m.Tree.Rows(from, m.folds.folded) {
-		if rows = append(rows, row); len(rows) == n {
+		rows = append(rows, row)
+		if len(rows) == n {
 			break
 		}
 	}

@@ -21,17 +21,17 @@ type search struct {
 	matches       topictree.Names
 	counted       bool // matches belong to filter
 	jump          bool // Enter came before the matches did
-	pass          pass
+	scan          scan
 }
 
-// searched ends a pass for matches.
-type searched struct {
+// matchesFound is the result of a scan for matches.
+type matchesFound struct {
 	filter  match.Filter
 	matches topictree.Names
 }
 
 func (s *search) edit(text string) {
-	*s = search{typing: s.typing, text: text, pass: pass{running: s.pass.running}}
+	*s = search{typing: s.typing, text: text, scan: scan{running: s.scan.running}}
 	filter, err := match.Parse(text)
 	if err == nil {
 		s.filter = filter
@@ -42,19 +42,23 @@ func (s *search) edit(text string) {
 
 func (s *search) start(tree *topictree.Tree) tea.Cmd {
 	filter := s.filter
-	if filter == (match.Filter{}) || !s.pass.begin(tree) {
+	if filter == (match.Filter{}) {
 		return nil
 	}
-	return func() tea.Msg { return searched{filter, tree.Names().Matching(filter)} }
+	began := s.scan.begin(tree)
+	if !began {
+		return nil
+	}
+	return func() tea.Msg { return matchesFound{filter, tree.Names().Matching(filter)} }
 }
 
-// accept reports whether the cursor has been waiting for the matches.
-func (s *search) accept(result searched) (jump bool) {
-	if result.filter != s.filter || s.pass.began.IsZero() { // the text has been edited since
-		s.pass = pass{}
+// finish takes the result of a scan, and reports whether the cursor should now go to a match.
+func (s *search) finish(result matchesFound) (jump bool) {
+	if result.filter != s.filter || s.scan.began.IsZero() { // The text has been edited since the scan began.
+		s.scan = scan{}
 		return false
 	}
-	s.pass.end()
+	s.scan.end()
 	jump, s.jump = s.jump, false
 	s.matches, s.counted = result.matches, true
 	return jump
@@ -68,8 +72,8 @@ func (s *search) state() view.Search {
 	return state
 }
 
-// typeFilter reports whether a key was for the filter. The arrows are not.
-func (m *model) typeFilter(key tea.KeyPressMsg) bool {
+// handleFilterKey edits the filter, and reports whether the key was one for that. The arrows are not.
+func (m *model) handleFilterKey(key tea.KeyPressMsg) bool {
 	s := &m.search
 	switch key.String() {
 	case "enter":

@@ -9,7 +9,7 @@ import (
 
 const (
 	historyLength  = 60
-	historyPayload = 2 << 10 // the largest that history keeps
+	historyPayload = 2 << 10 // the largest payload that history keeps
 	// These are what the structures take, beyond their text.
 	sampleOverhead, propertiesOverhead, userOverhead = 80, 144, 64
 )
@@ -28,7 +28,7 @@ type Sample struct {
 
 func (s Sample) cost() int { return sampleOverhead + cost(len(s.Payload)) }
 
-func (e *entry) details() *detail {
+func (e *entry) ensureDetail() *detail {
 	if e.detail == nil {
 		e.detail = &detail{}
 	}
@@ -42,7 +42,7 @@ func (d *detail) propertyCost() int {
 	return propertyCost(d.properties)
 }
 
-// propertyCost is zero when there are none.
+// propertyCost returns the memory that properties take, and zero when there are none.
 func propertyCost(p *client.Properties) int {
 	size := len(p.ContentType) + len(p.ResponseTopic) + len(p.CorrelationData)
 	for _, user := range p.User {
@@ -56,24 +56,27 @@ func propertyCost(p *client.Properties) int {
 
 func (t *Tree) historyRoom() int { return min(t.room(), t.limits.Bytes/8-t.used.history) }
 
-// remember moves the last payload into history. When that is full, a topic makes
+// addToHistory moves the last payload into history. When that is full, a topic makes
 // room by forgetting its own oldest.
-func (t *Tree) remember(e *entry) {
+func (t *Tree) addToHistory(e *entry) {
 	if !t.detailed || e.messages == 0 || e.has(omittedFlag) || len(e.payload) > historyPayload {
 		return
 	}
-	sample, charged := Sample{t.began.Add(e.arrived), e.payload}, e.name != t.followed
-	cramped := func() bool { return charged && sample.cost() > t.historyRoom() }
-	if d := e.detail; d != nil && len(d.history) > 0 && (len(d.history) == historyLength || cramped()) {
+	sample := Sample{t.began.Add(e.arrived), e.payload}
+	charged := e.name != t.followed // The followed topic's history is outside the limits.
+	noRoom := func() bool { return charged && sample.cost() > t.historyRoom() }
+	if d := e.detail; d != nil && len(d.history) > 0 && (len(d.history) == historyLength || noRoom()) {
 		if charged {
 			t.used.history -= d.history[0].cost()
 		}
 		d.history = slices.Delete(d.history, 0, 1)
 	}
-	if cramped() {
+	if noRoom() {
 		return
 	}
-	if e.details().history = append(e.details().history, sample); charged {
+	d := e.ensureDetail()
+	d.history = append(d.history, sample)
+	if charged {
 		t.used.history += sample.cost()
 	}
 }
@@ -97,8 +100,10 @@ func (t *Tree) Follow(topic string) (*client.Properties, []Sample) {
 		}
 		t.used.history += former.historyCost()
 	}
-	d, changed := t.detailOf(topic), topic != t.followed
-	if t.followed = topic; d == nil {
+	d := t.detailOf(topic)
+	changed := topic != t.followed
+	t.followed = topic
+	if d == nil {
 		return nil, nil
 	}
 	if changed {

@@ -29,7 +29,7 @@ func (l list) seek(path string) position {
 	return position{at, search(l[at].entries, path)}
 }
 
-// seekNear tries one page first. A broker sends its retained messages branch by branch.
+// seekNear is seek that tries one page first, since a broker sends its retained messages branch by branch.
 func (l list) seekNear(path string, guess int) position {
 	if guess < len(l) {
 		if entries := l[guess].entries; compare(entries[0].name, path) <= 0 && compare(path, entries[len(entries)-1].name) <= 0 {
@@ -43,7 +43,7 @@ func search(entries []*entry, path string) int {
 	return sort.Search(len(entries), func(i int) bool { return compare(entries[i].name, path) >= 0 })
 }
 
-// at returns nil past the end.
+// at returns the entry at p, or nil past the end.
 func (l list) at(p position) *entry {
 	if p.page == len(l) {
 		return nil
@@ -51,7 +51,7 @@ func (l list) at(p position) *entry {
 	return l[p.page].entries[p.index]
 }
 
-// before returns nil at the start.
+// before returns the entry before p, or nil at the start.
 func (l list) before(p position) *entry {
 	switch {
 	case p.index > 0:
@@ -63,24 +63,26 @@ func (l list) before(p position) *entry {
 	return nil
 }
 
-// insert puts an entry that has counted nothing at p, and returns its page.
+// insert puts a new entry at p, and returns its page. The caller adds the entry to that page's sum.
 func (l *list) insert(p position, e *entry) *page {
 	if len(*l) == 0 {
 		*l = list{{}}
 	} else if p.page == len(*l) {
 		p = position{p.page - 1, len((*l)[p.page-1].entries)}
 	}
-	home := (*l)[p.page]
-	if len(home.entries) == pageSize {
+	pg := (*l)[p.page]
+	if len(pg.entries) == pageSize {
 		const half = pageSize / 2
-		low, high := newPage(home.entries[:half]), newPage(home.entries[half:])
+		low := newPage(pg.entries[:half])
+		high := newPage(pg.entries[half:])
 		*l = slices.Replace(*l, p.page, p.page+1, low, high)
-		if home = low; p.index > half {
-			home, p.index = high, p.index-half
+		pg = low
+		if p.index > half {
+			pg, p.index = high, p.index-half
 		}
 	}
-	home.entries = slices.Insert(home.entries, p.index, e)
-	return home
+	pg.entries = slices.Insert(pg.entries, p.index, e)
+	return pg
 }
 
 func newPage(entries []*entry) *page {

@@ -7,7 +7,7 @@ import (
 )
 
 // Names are a tree's topics at a moment, in order. Reading them takes no lock,
-// so a slow pass over them holds nothing up.
+// so a slow scan of them holds nothing up.
 type Names struct{ entries []*entry }
 
 // Names returns the topics that there are now.
@@ -26,7 +26,7 @@ func (t *Tree) Names() Names {
 // Len returns the number of topics.
 func (n Names) Len() int { return len(n.entries) }
 
-// Matching returns those that a filter matches.
+// Matching returns the topics that a filter matches.
 func (n Names) Matching(f match.Filter) Names {
 	count := 0
 	for _, e := range n.entries {
@@ -46,9 +46,9 @@ func (n Names) Matching(f match.Filter) Names {
 	return Names{found}
 }
 
-// Below counts those that are below a branch.
+// Below counts the topics that are below a branch.
 func (n Names) Below(path string) int {
-	return search(n.entries, beyond(path)) - search(n.entries, path+"/")
+	return search(n.entries, endOf(path)) - search(n.entries, path+"/")
 }
 
 // After returns the next topic after a path, going round at the end. There must be one.

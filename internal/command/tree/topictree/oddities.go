@@ -43,7 +43,7 @@ const (
 	oddDepth
 )
 
-type survey struct {
+type oddityFinder struct {
 	Oddities
 	found  [oddDepth + 1]int
 	seed   maphash.Seed
@@ -51,28 +51,29 @@ type survey struct {
 }
 
 // Oddities finds siblings that differ only by letter case, empty levels, and
-// topics at another depth than their peers.
+// topics at another depth than those like them.
 func (n Names) Oddities() Oddities {
-	s := survey{Oddities: Oddities{notes: map[string]string{}}, seed: maphash.MakeSeed(), hashes: make([]uint64, 0, n.Len())}
-	s.checkLevels(n.entries, 0)
+	f := oddityFinder{Oddities: Oddities{notes: map[string]string{}}, seed: maphash.MakeSeed(), hashes: make([]uint64, 0, n.Len())}
+	f.checkLevels(n.entries, 0)
 	for first, branch := range children(n.entries, 0) {
-		if !match.Reserved(first) { // a broker's own topics are not the user's to mend
-			s.checkDepths(first, branch)
+		if !match.Reserved(first) { // A broker's own topics are not the user's to mend.
+			f.checkDepths(first, branch)
 		}
 	}
-	return s.Oddities
+	return f.Oddities
 }
 
-func (s *survey) report(kind oddityKind, path, format string, args ...any) {
-	s.Count++
-	if s.found[kind]++; s.found[kind] > maxOddities {
+func (f *oddityFinder) report(kind oddityKind, path, format string, args ...any) {
+	f.Count++
+	f.found[kind]++
+	if f.found[kind] > maxOddities {
 		return
 	}
 	note := fmt.Sprintf(format, args...)
-	if earlier := s.notes[path]; earlier != "" {
+	if earlier := f.notes[path]; earlier != "" {
 		note = earlier + "; " + note
 	}
-	s.notes[path] = note
+	f.notes[path] = note
 }
 
 // children splits entries by the level that starts at an offset, and yields the
@@ -93,39 +94,45 @@ func children(entries []*entry, offset int) iter.Seq2[string, []*entry] {
 	}
 }
 
-func (s *survey) checkLevels(entries []*entry, offset int) {
+// checkLevels checks the level that starts at an offset, and then each level below it.
+func (f *oddityFinder) checkLevels(entries []*entry, offset int) {
 	if len(entries) > 1 {
-		s.checkCase(entries, offset)
+		f.checkCase(entries, offset)
 	}
 	for path, branch := range children(entries, offset) {
 		isTopic := branch[0].name == path
-		switch {
-		case len(path) > offset:
-		case offset == 0:
-			s.report(emptyLevel, path, "empty level: a leading slash")
-		case isTopic:
-			s.report(emptyLevel, path, "empty level: a trailing slash")
-		default:
-			s.report(emptyLevel, path, "empty level: a double slash")
+		if len(path) == offset {
+			f.report(emptyLevel, path, "empty level: %s", emptyLevelCause(offset, isTopic))
 		}
 		if isTopic {
 			branch = branch[1:]
 		}
 		if len(branch) > 0 && depthOf(path) < MaxDepth-1 {
-			s.checkLevels(branch, len(path)+1)
+			f.checkLevels(branch, len(path)+1)
 		}
 	}
 }
 
-func (s *survey) checkCase(entries []*entry, offset int) {
-	hash := func(path string) uint64 { return maphash.String(s.seed, strings.ToLower(path[offset:])) }
-	s.hashes = s.hashes[:0]
-	for path := range children(entries, offset) {
-		s.hashes = append(s.hashes, hash(path))
+func emptyLevelCause(offset int, isTopic bool) string {
+	switch {
+	case offset == 0:
+		return "a leading slash"
+	case isTopic:
+		return "a trailing slash"
 	}
-	slices.Sort(s.hashes)
-	repeated := s.hashes[:0]
-	for h, n := range runs(s.hashes) {
+	return "a double slash"
+}
+
+// checkCase finds siblings whose levels are the same in lower case.
+func (f *oddityFinder) checkCase(entries []*entry, offset int) {
+	hash := func(path string) uint64 { return maphash.String(f.seed, strings.ToLower(path[offset:])) }
+	f.hashes = f.hashes[:0]
+	for path := range children(entries, offset) {
+		f.hashes = append(f.hashes, hash(path))
+	}
+	slices.Sort(f.hashes)
+	repeated := f.hashes[:0]
+	for h, n := range runs(f.hashes) {
 		if n > 1 {
 			repeated = append(repeated, h)
 		}
@@ -133,16 +140,16 @@ func (s *survey) checkCase(entries []*entry, offset int) {
 	if len(repeated) == 0 {
 		return
 	}
-	firsts := make([]string, len(repeated))
+	previous := make([]string, len(repeated))
 	for path := range children(entries, offset) {
-		switch i, found := slices.BinarySearch(repeated, hash(path)); {
-		case !found:
-		case firsts[i] == "":
-			firsts[i] = path
-		default: // capitals sort first, and are the likelier mistake
-			s.report(letterCase, firsts[i], "differs from %.60q only by letter case", path[offset:])
-			firsts[i] = path
+		i, found := slices.BinarySearch(repeated, hash(path))
+		if !found {
+			continue
 		}
+		if previous[i] != "" { // Report the earlier one: capitals sort first, and are the likelier mistake.
+			f.report(letterCase, previous[i], "differs from %.60q only by letter case", path[offset:])
+		}
+		previous[i] = path
 	}
 }
 
@@ -160,25 +167,30 @@ func runs(sorted []uint64) iter.Seq2[uint64, int] {
 	}
 }
 
-// checkDepths takes the topics of one first level. The peers of each are those
-// that end in the same level, and failing that all of them.
-func (s *survey) checkDepths(first string, branch []*entry) {
+// checkDepths takes the topics under one first level. It compares the depth of each with
+// those that end in the same level, or with all of them if those have no usual depth.
+func (f *oddityFinder) checkDepths(first string, branch []*entry) {
 	if len(branch) < 3 {
 		return
 	}
 	last := func(topic string) string { return topic[strings.LastIndexByte(topic, '/')+1:] }
-	ending := func(topic string) uint64 { return maphash.String(s.seed, last(topic)) &^ levelsMask }
-	byEnding, overall := s.usualLevels(branch, ending, 2), s.usualLevels(branch, func(string) uint64 { return 0 }, 9)[0]
+	ending := func(topic string) uint64 { return maphash.String(f.seed, last(topic)) &^ levelsMask }
+	byEnding := f.usualLevels(branch, ending, 2)
+	overall := f.usualLevels(branch, func(string) uint64 { return 0 }, 9)[0]
 	if len(byEnding) == 0 && overall == 0 {
 		return
 	}
 	for _, e := range branch {
-		switch levels, usual := levelsOf(e.name), byEnding[ending(e.name)]; {
-		case e.name == first:
+		if e.name == first {
+			continue
+		}
+		levels := levelsOf(e.name)
+		usual := byEnding[ending(e.name)]
+		switch {
 		case usual != 0 && levels != usual:
-			s.report(oddDepth, e.name, "odd depth: %d levels, where most that end in %.60q have %d", levels, last(e.name), usual)
+			f.report(oddDepth, e.name, "odd depth: %d levels, where most that end in %.60q have %d", levels, last(e.name), usual)
 		case usual == 0 && overall != 0 && levels != overall:
-			s.report(oddDepth, e.name, "odd depth: %d levels, where most under %.60q have %d", levels, first, overall)
+			f.report(oddDepth, e.name, "odd depth: %d levels, where most under %.60q have %d", levels, first, overall)
 		}
 	}
 }
@@ -188,16 +200,16 @@ const levelsMask = 1<<17 - 1
 
 func levelsOf(topic string) uint64 { return uint64(strings.Count(topic, "/") + 1) }
 
-// usualLevels returns a number of levels for each group of topics in which some
-// have another, but are outnumbered by the odds or more.
-func (s *survey) usualLevels(branch []*entry, groupOf func(string) uint64, odds int) map[uint64]uint64 {
-	s.hashes = s.hashes[:0]
+// usualLevels returns the usual number of levels for each group of topics that has exceptions
+// to one. A number is usual if its topics outnumber the others by at least odds to one.
+func (f *oddityFinder) usualLevels(branch []*entry, groupOf func(string) uint64, odds int) map[uint64]uint64 {
+	f.hashes = f.hashes[:0]
 	for _, e := range branch {
-		s.hashes = append(s.hashes, groupOf(e.name)|levelsOf(e.name))
+		f.hashes = append(f.hashes, groupOf(e.name)|levelsOf(e.name))
 	}
-	slices.Sort(s.hashes)
+	slices.Sort(f.hashes)
 	usual := map[uint64]uint64{}
-	for rest := s.hashes; len(rest) > 0; {
+	for rest := f.hashes; len(rest) > 0; {
 		group, size := rest[0]&^levelsMask, 1
 		for size < len(rest) && rest[size]&^levelsMask == group {
 			size++

@@ -33,8 +33,8 @@ func commonBytes(a, b string) (n int) {
 	return n
 }
 
-// beyond returns what sorts just after all that a row holds. No topic has a NUL.
-func beyond(path string) string {
+// endOf returns a string that sorts just after all that a row holds. It relies on no topic having a NUL.
+func endOf(path string) string {
 	if depthOf(path) == MaxDepth {
 		return path + "/"
 	}
@@ -43,8 +43,8 @@ func beyond(path string) string {
 
 func depthOf(path string) int { return min(strings.Count(path, "/"), MaxDepth) }
 
-// cut returns the path of the row at a depth that a topic is in.
-func cut(topic string, depth int) string {
+// pathAt returns the path of the row that holds a topic at a depth.
+func pathAt(topic string, depth int) string {
 	for i := 0; i < len(topic) && depth < MaxDepth; i++ {
 		if topic[i] != '/' {
 			continue
@@ -60,7 +60,7 @@ func cut(topic string, depth int) string {
 // Parent returns the row that path hangs from, unless it is at the top.
 func Parent(path string) (parent string, found bool) {
 	if depth := depthOf(path); depth > 0 {
-		return cut(path, depth-1), true
+		return pathAt(path, depth-1), true
 	}
 	return "", false
 }

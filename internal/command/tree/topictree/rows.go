@@ -24,14 +24,15 @@ func (t *Tree) Rows(from string, folded Folds) iter.Seq[Row] {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		at := t.list.seek(from)
-		e, depth := t.list.at(at), depthOf(from)
+		e := t.list.at(at)
+		depth := depthOf(from)
 		var continues uint32
 		for d := 0; d < depth && e != nil; d++ {
-			continues |= t.continuesBit(cut(from, d), t.list.seek(beyond(cut(from, d))))
+			continues |= t.continuesBit(pathAt(from, d), t.list.seek(endOf(pathAt(from, d))))
 		}
 		for e != nil {
-			path := cut(e.name, depth)
-			end := t.list.seek(beyond(path))
+			path := pathAt(e.name, depth)
+			end := t.list.seek(endOf(path))
 			continues = continues&(1<<depth-1) | t.continuesBit(path, end)
 			row := Row{Path: path, Level: path, Depth: depth, Continues: continues, Totals: t.totals(t.list.sum(at, end))}
 			if parent, found := Parent(path); found {
@@ -46,11 +47,13 @@ func (t *Tree) Rows(from string, folded Folds) iter.Seq[Row] {
 				return
 			}
 			if row.Branch && !row.Folded {
-				if depth++; row.Topic != nil {
+				depth++
+				if row.Topic != nil {
 					at = t.list.seek(path + "/")
 				}
 			} else {
-				for at = end; depth > 0 && continues&(1<<depth) == 0; {
+				at = end
+				for depth > 0 && continues&(1<<depth) == 0 {
 					depth--
 				}
 			}
@@ -59,7 +62,7 @@ func (t *Tree) Rows(from string, folded Folds) iter.Seq[Row] {
 	}
 }
 
-// continuesBit takes a row and the position after all that it holds.
+// continuesBit returns a row's own bit of [Row.Continues]. end is the position after all that the row holds.
 func (t *Tree) continuesBit(path string, end position) uint32 {
 	parent, hasParent := Parent(path)
 	if next := t.list.at(end); next == nil || hasParent && !within(next.name, parent) {
@@ -72,7 +75,9 @@ func (t *Tree) continuesBit(path string, end position) uint32 {
 func (t *Tree) Step(path string, n int, folded Folds) string {
 	if n >= 0 {
 		for row := range t.Rows(path, folded) {
-			if path, n = row.Path, n-1; n < 0 {
+			path = row.Path
+			n--
+			if n < 0 {
 				break
 			}
 		}
@@ -104,7 +109,7 @@ func (t *Tree) Last(folded Folds) string {
 // Visible returns path, or the folded branch that hides it.
 func Visible(path string, folded Folds) string {
 	for depth := range depthOf(path) {
-		if branch := cut(path, depth); folded(branch) {
+		if branch := pathAt(path, depth); folded(branch) {
 			return branch
 		}
 	}

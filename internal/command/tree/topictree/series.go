@@ -31,7 +31,8 @@ func SeriesOf(history []Sample, last string) []Series {
 	}
 	var changing, steady []Series
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if s := (Series{name, append(values[name], latest[name])}); slices.Min(s.Values) < slices.Max(s.Values) {
+		s := Series{name, append(values[name], latest[name])}
+		if slices.Min(s.Values) < slices.Max(s.Values) {
 			changing = append(changing, s)
 		} else {
 			steady = append(steady, s)
@@ -50,7 +51,7 @@ func numbers(payload string) map[string]float64 {
 		return map[string]float64{"": n}
 	}
 	var object map[string]any
-	if json.Unmarshal([]byte(payload), &object) != nil {
+	if err := json.Unmarshal([]byte(payload), &object); err != nil {
 		return nil
 	}
 	found := map[string]float64{}

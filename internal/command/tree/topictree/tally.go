@@ -22,6 +22,7 @@ const period = 5 * time.Second
 // A meter counts messages in a period and in the one before it.
 type meter struct{ period, current, previous uint32 }
 
+// in returns the meter as it stands in the same or a later period.
 func (m meter) in(period uint32) meter {
 	switch period {
 	case m.period:
@@ -34,7 +35,8 @@ func (m meter) in(period uint32) meter {
 
 func (m *meter) add(other meter) {
 	latest := max(m.period, other.period)
-	*m, other = m.in(latest), other.in(latest)
+	*m = m.in(latest)
+	other = other.in(latest)
 	m.current += other.current
 	m.previous += other.previous
 }
@@ -55,8 +57,8 @@ type Totals struct {
 
 func (t *Tree) totals(sum tally) Totals {
 	totals := Totals{Topics: sum.topics, Messages: sum.messages}
-	if t.lasted > 0 {
-		totals.Rate = float64(sum.messages-sum.stored) / t.lasted.Seconds()
+	if t.duration > 0 {
+		totals.Rate = float64(sum.messages-sum.stored) / t.duration.Seconds()
 	} else {
 		totals.Rate = sum.recent.rate(time.Since(t.began))
 	}

@@ -1,9 +1,11 @@
 // Package topictree holds what mq tree knows of each topic, in bounded memory, and
 // reads it out as the rows of a tree. A path names a row: it is a topic, or the
-// levels that several topics start with.
+// levels that several topics start with. The followed topic is the one that the
+// explorer has selected, and an oddity is a row that looks like a mistake.
 package topictree
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"sync"
@@ -20,7 +22,7 @@ type Limits struct {
 	// Bytes is for names, payloads, properties and history together. History gets an
 	// eighth at most, and payloads give way to names.
 	Bytes int
-	// Payload is the size of the largest that is kept.
+	// Payload is the size of the largest payload that is kept.
 	Payload int
 }
 
@@ -37,19 +39,19 @@ type Tree struct {
 	detailed bool
 	began    time.Time
 
-	mu       sync.Mutex
-	lasted   time.Duration // zero until Stop
-	list     list
-	lastPage int
-	sweep    int // the next page to give up its payloads
-	sum      tally
-	names    Names // the last that was asked for
-	followed string
-	used     struct{ names, contents, history int }
-	// Of what was left out:
-	messagesOut  int64
-	firstOut     string
-	withoutValue int
+	mu        sync.Mutex
+	duration  time.Duration // zero until Stop
+	list      list
+	lastPage  int // where the last message's topic was
+	evictPage int // the next page to give up its payloads
+	sum       tally
+	names     Names // the last that was asked for
+	followed  string
+	used      struct{ names, contents, history int }
+	// These describe what the limits left out.
+	messagesOut int64
+	firstOut    string
+	payloadsOut int
 }
 
 // An entry is 80 bytes, and there may be a million.
@@ -63,23 +65,24 @@ type entry struct {
 }
 
 const (
-	retainedFlag = 1 << (31 - iota)
-	storedFlag   // the first message was a retained one
-	omittedFlag  // the last payload was not kept
-	sizeMask     = 1<<28 - 1
+	retainedFlag      = 1 << (31 - iota)
+	firstRetainedFlag // the first message was a retained one
+	omittedFlag       // the last payload was not kept
+	sizeMask          = 1<<28 - 1
 )
 
 func (e *entry) has(flag uint32) bool { return e.size&flag != 0 }
 
 func (e *entry) set(flag uint32, on bool) {
-	if e.size &^= flag; on {
+	e.size &^= flag
+	if on {
 		e.size |= flag
 	}
 }
 
 func (e *entry) tally() tally {
 	sum := tally{topics: 1, messages: e.messages, recent: e.recent}
-	if e.has(storedFlag) {
+	if e.has(firstRetainedFlag) {
 		sum.stored = 1
 	}
 	return sum
@@ -94,7 +97,8 @@ func New(limits Limits, detailed bool) *Tree {
 // false for a topic that there is no room for.
 func (t *Tree) Add(m *client.Message) (first bool) { return t.add(m, false) }
 
-// Fill is Add for a retained message that may have come already.
+// Fill is Add for a retained message that may have come already. If its topic is
+// known, it only marks that as retained.
 func (t *Tree) Fill(m *client.Message) (first bool) { return t.add(m, true) }
 
 func (t *Tree) add(m *client.Message, onlyFirst bool) (first bool) {
@@ -102,47 +106,57 @@ func (t *Tree) add(m *client.Message, onlyFirst bool) (first bool) {
 	defer t.mu.Unlock()
 	at := t.list.seekNear(m.Topic, t.lastPage)
 	t.lastPage = at.page
-	e := t.list.at(at)
-	var home *page
-	switch first = e == nil || e.name != m.Topic; {
-	case !first && onlyFirst:
-		e.set(retainedFlag, true)
-		return false
-	case !first:
-		home = t.list[at.page]
-	case t.sum.topics == t.limits.Topics || !t.makeRoom(cost(len(m.Topic))):
-		if !onlyFirst {
-			if t.messagesOut++; t.firstOut == "" {
-				t.firstOut = m.Topic
-			}
+	if e := t.list.at(at); e != nil && e.name == m.Topic {
+		if onlyFirst {
+			e.set(retainedFlag, true)
+		} else {
+			t.count(e, t.list[at.page], m, false)
 		}
 		return false
-	default:
-		e = &entry{name: m.Topic}
-		home = t.list.insert(at, e)
-		t.used.names += cost(len(m.Topic))
 	}
 
-	now, change := time.Since(t.began), tally{messages: 1}
+	fits := t.sum.topics != t.limits.Topics
+	if fits {
+		fits = t.makeRoom(cost(len(m.Topic)))
+	}
+	if !fits {
+		if !onlyFirst {
+			t.messagesOut++
+			t.firstOut = cmp.Or(t.firstOut, m.Topic)
+		}
+		return false
+	}
+	e := &entry{name: m.Topic}
+	pg := t.list.insert(at, e)
+	t.used.names += cost(len(m.Topic))
+	t.count(e, pg, m, true)
+	return true
+}
+
+// count adds a message to its topic's entry, to the entry's page and to the whole tree.
+func (t *Tree) count(e *entry, pg *page, m *client.Message, first bool) {
+	now := time.Since(t.began)
+	change := tally{messages: 1}
 	if first {
 		change.topics = 1
 	}
 	if first && m.Retain {
 		change.stored = 1
-		e.set(storedFlag, true)
+		e.set(firstRetainedFlag, true)
 	} else {
 		change.recent = meter{period: uint32(now / period), current: 1}
 	}
-	home.sum.add(change)
+	pg.sum.add(change)
 	t.sum.add(change)
 	e.recent.add(change.recent)
-	t.remember(e)
-	e.messages, e.bytes, e.arrived = e.messages+1, e.bytes+int64(len(m.Payload)), now
+	t.addToHistory(e)
+	e.messages++
+	e.bytes += int64(len(m.Payload))
+	e.arrived = now
 	if m.Retain {
 		e.set(retainedFlag, len(m.Payload) > 0) // [MQTT-3.3.1-6]
 	}
-	t.keep(e, m)
-	return first
+	t.storePayload(e, m)
 }
 
 // cost is about what the allocator takes for so many bytes.
@@ -150,54 +164,63 @@ func cost(size int) int { return (size + size/16 + 7) &^ 7 }
 
 func (t *Tree) room() int { return t.limits.Bytes - t.used.names - t.used.contents - t.used.history }
 
-// makeRoom drops payloads until so many bytes fit, if that is enough.
+// makeRoom drops payloads until need bytes fit, and reports whether they do. It
+// drops nothing if dropping them all would not be enough.
 func (t *Tree) makeRoom(need int) bool {
 	if need > t.room()+t.used.contents {
 		return false
 	}
-	for ; ; t.sweep = (t.sweep + 1) % len(t.list) {
-		if need <= t.room() {
-			return true
-		}
-		for _, e := range t.list[t.sweep].entries {
-			// Something to spare saves a sweep for each new topic.
+	for ; need > t.room(); t.evictPage = (t.evictPage + 1) % len(t.list) {
+		for _, e := range t.list[t.evictPage].entries {
+			// Free a little more than is needed, so that not every new topic has to search for room.
 			if need+t.limits.Bytes/1024 > t.room() && e.contentCost() > 0 {
-				t.omit(e)
+				t.dropPayload(e)
 			}
 		}
 	}
+	return true
 }
 
 func (e *entry) contentCost() int { return cost(len(e.payload)) + e.detail.propertyCost() }
 
-// omit forgets the last payload and its properties.
-func (t *Tree) omit(e *entry) {
-	if t.used.contents -= e.contentCost(); !e.has(omittedFlag) {
-		t.withoutValue++
+// dropPayload forgets the last payload and its properties.
+func (t *Tree) dropPayload(e *entry) {
+	t.used.contents -= e.contentCost()
+	if !e.has(omittedFlag) {
+		t.payloadsOut++
 	}
 	e.set(omittedFlag, true)
-	if e.payload = ""; e.detail != nil {
+	e.payload = ""
+	if e.detail != nil {
 		e.detail.properties = nil
 	}
 }
 
-// keep replaces the last payload and its properties, if they fit. Those of the
+// storePayload replaces the last payload and its properties, if they fit. Those of the
 // followed topic push others out.
-func (t *Tree) keep(e *entry, m *client.Message) {
-	t.omit(e)
+func (t *Tree) storePayload(e *entry, m *client.Message) {
+	t.dropPayload(e)
 	e.size = e.size&^sizeMask | uint32(len(m.Payload))
 	need := cost(len(m.Payload))
 	if t.detailed {
 		need += propertyCost(&m.Properties)
 	}
-	if len(m.Payload) > t.limits.Payload || need > t.room() && (e.name != t.followed || !t.makeRoom(need)) {
+	if len(m.Payload) > t.limits.Payload {
 		return
 	}
-	t.withoutValue--
+	fits := need <= t.room()
+	if !fits && e.name == t.followed {
+		fits = t.makeRoom(need)
+	}
+	if !fits {
+		return
+	}
+	t.payloadsOut--
 	e.set(omittedFlag, false)
 	e.payload = string(m.Payload)
-	if t.used.contents += need; need > cost(len(m.Payload)) {
-		e.details().properties = new(m.Properties)
+	t.used.contents += need
+	if hasProperties := need > cost(len(m.Payload)); hasProperties {
+		e.ensureDetail().properties = new(m.Properties)
 	}
 }
 
@@ -205,7 +228,7 @@ func (t *Tree) keep(e *entry, m *client.Message) {
 func (t *Tree) Stop() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.lasted = max(time.Since(t.began), 1)
+	t.duration = max(time.Since(t.began), 1)
 }
 
 // Totals describes the whole tree.
@@ -215,23 +238,23 @@ func (t *Tree) Totals() Totals {
 	return t.totals(t.sum)
 }
 
-// LeftOut has a sentence for each limit that cost something.
+// LeftOut returns a sentence for each limit that has made the tree leave something out.
 func (t *Tree) LeftOut() (sentences []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	size := func(n int) string { return units.BytesSize(float64(n)) }
 	if t.messagesOut > 0 {
-		sentences = append(sentences, fmt.Sprintf("messages left out: %d, on further topics such as %.80q; the tree holds %d topics or %s, so narrow the filter",
-			t.messagesOut, t.firstOut, t.limits.Topics, size(t.limits.Bytes)))
+		const format = "messages left out: %d, on further topics such as %.80q; the tree holds %d topics or %s, so narrow the filter"
+		sentences = append(sentences, fmt.Sprintf(format, t.messagesOut, t.firstOut, t.limits.Topics, size(t.limits.Bytes)))
 	}
-	if t.withoutValue > 0 {
-		sentences = append(sentences, fmt.Sprintf("payloads left out: %d; the tree keeps up to %s of one and %s in all, names included, and 'mq sub' shows any",
-			t.withoutValue, size(t.limits.Payload), size(t.limits.Bytes)))
+	if t.payloadsOut > 0 {
+		const format = "payloads left out: %d; the tree keeps up to %s of one and %s in all, names included, and 'mq sub' shows any"
+		sentences = append(sentences, fmt.Sprintf(format, t.payloadsOut, size(t.limits.Payload), size(t.limits.Bytes)))
 	}
 	return sentences
 }
 
-// A Topic is what is known of one, at a moment.
+// A Topic is what is known of one topic at a moment.
 type Topic struct {
 	Name string
 	Totals

@@ -41,7 +41,8 @@ func (n *node) add(levels []string) (first bool) {
 		}
 		first = n.children[levels[0]].add(levels[1:])
 	}
-	if n.Messages++; first {
+	n.Messages++
+	if first {
 		n.Topics++
 	}
 	return first
@@ -50,13 +51,18 @@ func (n *node) add(levels []string) (first bool) {
 func (n *node) rows(above []string, continues uint32, folded topictree.Folds) (rows []topictree.Row) {
 	byLevels := func(a, b string) int { return slices.Compare(strings.Split(a, "/"), strings.Split(b, "/")) }
 	for i, level := range slices.SortedFunc(maps.Keys(n.children), byLevels) {
-		child, levels := n.children[level], append(slices.Clip(above), level)
-		row := topictree.Row{Path: strings.Join(levels, "/"), Level: level, Depth: len(above), Continues: continues, Branch: len(child.children) > 0, Totals: child.Totals}
+		child := n.children[level]
+		levels := append(slices.Clip(above), level)
+		row := topictree.Row{
+			Path: strings.Join(levels, "/"), Level: level, Depth: len(above), Continues: continues,
+			Branch: len(child.children) > 0, Totals: child.Totals,
+		}
 		if i < len(n.children)-1 {
 			row.Continues |= 1 << row.Depth
 		}
 		row.Folded = row.Branch && folded(row.Path)
-		if rows = append(rows, row); !row.Folded {
+		rows = append(rows, row)
+		if !row.Folded {
 			rows = append(rows, child.rows(levels, row.Continues, folded)...)
 		}
 	}
@@ -65,8 +71,10 @@ func (n *node) rows(above []string, continues uint32, folded topictree.Folds) (r
 
 func TestRowsAgreeWithAPlainTree(t *testing.T) {
 	t.Parallel()
-	random, levels := rand.New(rand.NewPCG(1, 2)), []string{"", "a", "a-", "a b", "aa", "b", "家", "\x01"}
-	tree, root := treeOf(), &node{children: map[string]*node{}}
+	random := rand.New(rand.NewPCG(1, 2))
+	levels := []string{"", "a", "a-", "a b", "aa", "b", "家", "\x01"}
+	tree := treeOf()
+	root := &node{children: map[string]*node{}}
 	for i := range 5000 {
 		var topic string
 		if i%100 == 0 {
@@ -75,12 +83,19 @@ func TestRowsAgreeWithAPlainTree(t *testing.T) {
 		for range 1 + random.IntN(5) {
 			topic += levels[random.IntN(len(levels))] + "/"
 		}
-		if topic = topic[:len(topic)-1]; topic != "" && tree.Add(&client.Message{Topic: topic}) != root.add(strings.SplitN(topic, "/", topictree.MaxDepth+1)) {
-			t.Fatalf("wrong about whether %q is new", topic)
+		topic = topic[:len(topic)-1]
+		if topic == "" {
+			continue
+		}
+		got := tree.Add(&client.Message{Topic: topic})
+		want := root.add(strings.SplitN(topic, "/", topictree.MaxDepth+1))
+		if got != want {
+			t.Fatalf("adding %q reports new=%t, want %t", topic, got, want)
 		}
 	}
 	for _, folded := range []topictree.Folds{func(string) bool { return false }, func(path string) bool { return len(path)%5 == 3 }} {
-		want, i := root.rows(nil, 0, folded), 0
+		want := root.rows(nil, 0, folded)
+		i := 0
 		bare := func(r topictree.Row) topictree.Row {
 			r.Topic, r.Rate = nil, 0
 			return r
@@ -117,14 +132,19 @@ func TestOddities(t *testing.T) {
 		"h/a/t h/b/c/t":                {},
 		"$SYS/a/t $SYS/b/t $SYS/c/d/t": {},
 		"a/Ä/x a/ä/y b/Ä":              {"a/Ä": `differs from "ä" only by letter case`},
-		"ON On on":                     {"ON": `differs from "On" only by letter case`, "On": `differs from "on" only by letter case`},
-		"/a b/ c//d":                   {"": "empty level: a leading slash", "b/": "empty level: a trailing slash", "c/": "empty level: a double slash"},
-		"h/a/t h/b/t h/c/d/t":          {"h/c/d/t": `odd depth: 4 levels, where most that end in "t" have 3`},
-		"h/a/t h/b/t h/t":              {"h/t": `odd depth: 2 levels, where most that end in "t" have 3`},
+		"ON On on": {
+			"ON": `differs from "On" only by letter case`, "On": `differs from "on" only by letter case`,
+		},
+		"/a b/ c//d": {
+			"": "empty level: a leading slash", "b/": "empty level: a trailing slash", "c/": "empty level: a double slash",
+		},
+		"h/a/t h/b/t h/c/d/t": {"h/c/d/t": `odd depth: 4 levels, where most that end in "t" have 3`},
+		"h/a/t h/b/t h/t":     {"h/t": `odd depth: 2 levels, where most that end in "t" have 3`},
 
 		"n/1 n/2 n/3 n/4 n/5 n/6 n/7 n/8 n/9 n/x/y": {"n/x/y": `odd depth: 3 levels, where most under "n" have 2`},
 	} {
-		oddities, got := treeOf(strings.Fields(topics)...).Names().Oddities(), map[string]string{}
+		oddities := treeOf(strings.Fields(topics)...).Names().Oddities()
+		got := map[string]string{}
 		for _, path := range oddities.Paths() {
 			got[path] = oddities.Note(path)
 		}
@@ -137,9 +157,10 @@ func TestOddities(t *testing.T) {
 func TestMatchesGoRound(t *testing.T) {
 	t.Parallel()
 	found := treeOf("a", "a/1/t", "a/2/t", "a/2/x", "b/1/t").Names().Matching(match.MustParse("+/+/t"))
-	got := fmt.Sprintln(found.Below("a"), found.After("a"), found.After("a/1/t"), found.After("b/1/t"), found.Before("a/2/t"), found.Before("a"))
-	if got != "2 a/1/t a/2/t a/1/t a/1/t b/1/t\n" {
-		t.Error(got)
+	got := fmt.Sprintln(found.Below("a"), found.After("a"), found.After("a/1/t"), found.After("b/1/t"), found.Before("a/2/t"),
+		found.Before("a"))
+	if want := "2 a/1/t a/2/t a/1/t a/1/t b/1/t\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
@@ -201,7 +222,8 @@ func TestRates(t *testing.T) {
 		busy := tree.Totals().Rate
 		time.Sleep(20 * time.Second)
 		idle := tree.Totals().Rate
-		if tree.Stop(); busy != 10 || idle != 0 || tree.Totals().Rate != 5 {
+		tree.Stop()
+		if busy != 10 || idle != 0 || tree.Totals().Rate != 5 {
 			t.Errorf("%v when busy, %v when idle and %v overall", busy, idle, tree.Totals().Rate)
 		}
 	})

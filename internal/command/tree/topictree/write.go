@@ -25,13 +25,15 @@ func (t *Tree) WriteJSON(w io.Writer) {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	for topic := range t.Topics() {
-		l := line{Topic: topic.Name, Count: topic.Messages, Bytes: topic.Bytes, Retained: topic.Retained, PayloadOmitted: topic.Omitted}
-		switch {
-		case topic.Omitted:
-		case utf8.ValidString(topic.Payload):
-			l.Payload = &topic.Payload
-		default:
-			l.PayloadBase64 = []byte(topic.Payload)
+		l := line{
+			Topic: topic.Name, Count: topic.Messages, Bytes: topic.Bytes, Retained: topic.Retained, PayloadOmitted: topic.Omitted,
+		}
+		if !topic.Omitted {
+			if utf8.ValidString(topic.Payload) {
+				l.Payload = &topic.Payload
+			} else {
+				l.PayloadBase64 = []byte(topic.Payload)
+			}
 		}
 		_ = encoder.Encode(l)
 	}

@@ -20,7 +20,8 @@ type Layout struct {
 	PaneWidth, PaneHeight int
 }
 
-// ColorProfile keeps a terminal library from probing for one. What [Output] draws has the right colours already.
+// ColorProfile returns the profile to give Bubble Tea, so that it does not probe for one.
+// What [ui.Output] draws has the right colours already.
 func ColorProfile() colorprofile.Profile { return colorprofile.ANSI }
 
 // NewLayout leaves a line for the title, and two for the status and the keys.
@@ -74,13 +75,15 @@ var explorerKeys = [...][2]string{
 	{"R", "marks a retained topic"},
 }
 
-// Explorer draws a screen.
+// Explorer draws a whole screen of mq tree --watch.
 func Explorer(o *ui.Output, s Screen) string {
-	tree, pane := explorerTree(o, s), slices.Clone(s.Pane[min(s.Scroll, len(s.Pane)):])
+	tree := explorerTree(o, s)
+	pane := slices.Clone(s.Pane[min(s.Scroll, len(s.Pane)):])
 	if more := len(pane) - s.PaneHeight; more > 0 && s.PaneHeight > 1 {
 		pane[s.PaneHeight-1] = o.Paint(ui.Faint, fmt.Sprintf("… %d more lines; J and K scroll", more+1))
 	}
-	tree, pane = exactly(tree, s.TreeHeight), exactly(pane, s.PaneHeight)
+	tree = resize(tree, s.TreeHeight)
+	pane = resize(pane, s.PaneHeight)
 	body := tree
 	switch {
 	case s.Help:
@@ -88,7 +91,7 @@ func Explorer(o *ui.Output, s Screen) string {
 		for _, key := range explorerKeys {
 			body = append(body, "  "+o.Paint(ui.Accent, ui.Pad(key[0], 14))+key[1])
 		}
-		body = exactly(body, max(s.Height-3, 1))
+		body = resize(body, max(s.Height-3, 1))
 	case s.TreeWidth < s.Width:
 		for i := range body {
 			body[i] = ui.Pad(tree[i], s.TreeWidth) + o.Paint(ui.Faint, " │ ") + pane[i]
@@ -97,14 +100,15 @@ func Explorer(o *ui.Output, s Screen) string {
 		body = slices.Concat(tree, []string{o.Paint(ui.Faint, strings.Repeat("─", s.Width))}, pane)
 	}
 	title := o.Paint(ui.Strong, shortenLong(s.Title, s.Width/2)) + "  " + o.Paint(ui.Faint, treeSummary(s.Totals, s.Oddities))
-	lines := exactly(slices.Concat([]string{title}, body, []string{explorerStatus(o, s), o.Paint(ui.Faint, keyLine(s))}), s.Height)
+	lines := resize(slices.Concat([]string{title}, body, []string{explorerStatus(o, s), o.Paint(ui.Faint, keyLine(s))}), s.Height)
 	for i, line := range lines {
 		lines[i] = fit(line, s.Width)
 	}
 	return strings.Join(lines, "\n")
 }
 
-func exactly(lines []string, n int) []string {
+// resize cuts or pads lines to exactly n.
+func resize(lines []string, n int) []string {
 	return append(lines, make([]string, max(0, n-len(lines)))...)[:n]
 }
 
@@ -115,7 +119,7 @@ func explorerTree(o *ui.Output, s Screen) (lines []string) {
 	// The columns must not move as rows scroll by.
 	const gutter = 2
 	columns := newTreeColumns(s.TreeWidth-gutter, max(s.TreeWidth*2/5, 1), topictree.Totals{Messages: s.Totals.Messages, Rate: 1})
-	inks := newTreeInks(o)
+	styles := newRowStyles(o)
 	for _, row := range s.Rows {
 		// These marks also serve where there is no colour.
 		cursor, mark := " ", " "
@@ -127,7 +131,7 @@ func explorerTree(o *ui.Output, s Screen) (lines []string) {
 		} else if row.Odd {
 			mark = o.Paint(ui.Warning, "!")
 		}
-		lines = append(lines, cursor+mark+treeLine(columns, inks, row))
+		lines = append(lines, cursor+mark+treeLine(columns, styles, row))
 	}
 	return lines
 }
@@ -141,7 +145,8 @@ func explorerStatus(o *ui.Output, s Screen) string {
 	if excess := ansi.StringWidth(line) - s.Width/2; excess > 0 {
 		line = ansi.TruncateLeft(line, excess+1, "…")
 	}
-	if line = o.Paint(ui.Faint, "filter: ") + line; search.Typing {
+	line = o.Paint(ui.Faint, "filter: ") + line
+	if search.Typing {
 		line += "█"
 	}
 	switch {

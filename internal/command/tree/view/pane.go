@@ -17,7 +17,7 @@ import (
 	"example.com/mq/pkg/client"
 )
 
-// Selection is what the pane describes.
+// A Selection is what the pane describes.
 type Selection struct {
 	topictree.Row
 	Note       string
@@ -26,8 +26,11 @@ type Selection struct {
 	Series     []topictree.Series
 }
 
-// What the pane shows of one message.
-const panePayload, paneUserProperties = 16 << 10, 50
+// The pane shows this much of one message.
+const (
+	panePayload        = 16 << 10 // bytes
+	paneUserProperties = 50
+)
 
 // Pane returns the lines about the selected row.
 func Pane(o *ui.Output, s Selection, width int) (lines []string) {
@@ -47,7 +50,10 @@ func Pane(o *ui.Output, s Selection, width int) (lines []string) {
 	if t == nil {
 		return lines
 	}
-	facts := []string{ui.Count(int(t.Messages), "message", "messages"), rate(t.Rate), units.BytesSize(float64(t.Bytes)), "last " + t.Arrived.Format(time.TimeOnly)}
+	facts := []string{
+		ui.Count(int(t.Messages), "message", "messages"), formatRate(t.Rate), units.BytesSize(float64(t.Bytes)),
+		"last " + t.Arrived.Format(time.TimeOnly),
+	}
 	line := o.Paint(ui.Faint, strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), ", "))
 	if t.Retained {
 		line += " " + o.Paint(ui.Shared, "retained")
@@ -121,11 +127,13 @@ func sparkline(o *ui.Output, s topictree.Series, width int) string {
 		label = shortenLong(s.Name, width/4) + " "
 	}
 	values := s.Values[max(0, len(s.Values)-max(width-ansi.StringWidth(label)-rangeWidth, 2)):]
-	low, high, bars := slices.Min(values), slices.Max(values), []rune("▁▂▃▄▅▆▇█")
+	low := slices.Min(values)
+	high := slices.Max(values)
+	bars := []rune("▁▂▃▄▅▆▇█")
 	var line strings.Builder
 	for _, v := range values {
 		height := 0.5
-		if span := high/2 - low/2; span > 0 { // halves cannot overflow
+		if span := high/2 - low/2; span > 0 { // The difference of halves cannot overflow.
 			height = (v/2 - low/2) / span
 		}
 		line.WriteRune(bars[int(height*float64(len(bars)-1)+0.5)])

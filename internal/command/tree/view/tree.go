@@ -24,33 +24,42 @@ func Tree(o *ui.Output, w *bufio.Writer, tree *topictree.Tree, oddities topictre
 	}
 	widest := 0
 	for row := range tree.Rows("", nil) {
-		if widest = max(widest, guideWidth*row.Depth+ansi.StringWidth(levelName(row.Level, o.Width()))); widest > o.Width() {
+		widest = max(widest, guideWidth*row.Depth+ansi.StringWidth(levelName(row.Level, o.Width())))
+		if widest > o.Width() {
 			break
 		}
 	}
-	columns, inks := newTreeColumns(o.Width(), widest, totals), newTreeInks(o)
-	if widest <= columns.name { // so nothing needs cutting
+	columns := newTreeColumns(o.Width(), widest, totals)
+	styles := newRowStyles(o)
+	if widest <= columns.name { // Every name fits, so the guides need no cutting.
 		columns.guides = widest + guideWidth
 	}
 	for row := range tree.Rows("", nil) {
-		w.WriteString(treeLine(columns, inks, TreeRow{Row: row, Odd: oddities.Note(row.Path) != ""}) + "\n")
-		if note := oddities.Note(row.Path); note != "" {
-			indent := guides(row.Continues, row.Depth+1, columns.guides, "  ", "  ")
-			if row.Branch {
-				indent = guides(row.Continues, row.Depth+1, columns.guides, "│ ", "│ ")
-			}
-			for line := range strings.SplitSeq(ansi.Wrap("! "+ui.Escape(note), o.Width()-ansi.StringWidth(indent), ""), "\n") {
-				w.WriteString(o.Paint(ui.Faint, indent) + o.Paint(ui.Warning, line) + "\n")
-			}
+		note := oddities.Note(row.Path)
+		w.WriteString(treeLine(columns, styles, TreeRow{Row: row, Odd: note != ""}) + "\n")
+		if note != "" {
+			writeNote(o, w, columns, row, note)
 		}
 	}
 	w.WriteString("\n" + o.Paint(ui.Faint, fit(treeSummary(totals, oddities.Count), o.Width())) + "\n")
 }
 
+// writeNote writes what is odd about a row on the lines below it, with the guides carried on.
+func writeNote(o *ui.Output, w *bufio.Writer, columns treeColumns, row topictree.Row, note string) {
+	last := "  "
+	if row.Branch {
+		last = "│ "
+	}
+	indent := guides(row.Continues, row.Depth+1, columns.guides, last, last)
+	for line := range strings.SplitSeq(ansi.Wrap("! "+ui.Escape(note), o.Width()-ansi.StringWidth(indent), ""), "\n") {
+		w.WriteString(o.Paint(ui.Faint, indent) + o.Paint(ui.Warning, line) + "\n")
+	}
+}
+
 func treeSummary(totals topictree.Totals, oddities int) string {
 	text := ui.Count(totals.Topics, "topic", "topics") + ", " + ui.Count(int(totals.Messages), "message", "messages")
 	if totals.Rate > 0 {
-		text += ", " + rate(totals.Rate)
+		text += ", " + formatRate(totals.Rate)
 	}
 	if oddities > 0 {
 		text += ", " + ui.Count(oddities, "oddity", "oddities")
@@ -69,15 +78,19 @@ type TreeRow struct {
 
 const (
 	guideWidth, rateWidth = 2, 7
-	leastName             = 8
+	minNameWidth          = 8
 )
 
 // treeColumns are widths. A rate of zero leaves that column out.
 type treeColumns struct{ total, name, guides, count, rate int }
 
 func newTreeColumns(width, widestName int, totals topictree.Totals) treeColumns {
-	c := treeColumns{total: width, name: max(min(widestName, width*2/5), min(widestName, width-50), 1), count: len(strconv.FormatInt(totals.Messages, 10))}
-	c.guides = c.name - leastName
+	c := treeColumns{
+		total: width,
+		name:  max(min(widestName, width*2/5), min(widestName, width-50), 1),
+		count: len(strconv.FormatInt(totals.Messages, 10)),
+	}
+	c.guides = c.name - minNameWidth
 	if totals.Rate > 0 && width >= 50 {
 		c.rate = rateWidth
 	}
@@ -85,7 +98,7 @@ func newTreeColumns(width, widestName int, totals topictree.Totals) treeColumns 
 }
 
 // guides draws the lines to the left of a row, cut at the left to fit the room.
-// The last is one of two, by whether a sibling follows.
+// The row's own guide is middle if a sibling follows it, and else last.
 func guides(continues uint32, depth, room int, middle, last string) string {
 	var b strings.Builder
 	first := max(1, depth+1-max(room, guideWidth)/guideWidth)
@@ -106,30 +119,39 @@ func guides(continues uint32, depth, room int, middle, last string) string {
 	return b.String()
 }
 
-// An ink is a style worked out once, since lipgloss takes too long over a million rows.
-type ink struct{ before, after string }
+// A cachedStyle holds a style's escape codes, since lipgloss takes too long over a million rows.
+type cachedStyle struct{ before, after string }
 
-func newInk(o *ui.Output, style lipgloss.Style) ink {
+func newCachedStyle(o *ui.Output, style lipgloss.Style) cachedStyle {
 	before, after, _ := strings.Cut(o.Paint(style, "x"), "x")
-	return ink{before, after}
+	return cachedStyle{before, after}
 }
 
-func (i ink) on(text string) string {
+func (s cachedStyle) paint(text string) string {
 	if text == "" {
 		return ""
 	}
-	return i.before + text + i.after
+	return s.before + text + s.after
 }
 
-type treeInks struct{ faint, branch, odd, match, rate, retained, selected ink }
+type rowStyles struct{ faint, branch, odd, match, rate, retained, selected cachedStyle }
 
-func newTreeInks(o *ui.Output) treeInks {
-	return treeInks{newInk(o, ui.Faint), newInk(o, ui.Strong), newInk(o, ui.Warning), newInk(o, ui.Good.Bold(true)), newInk(o, ui.Accent), newInk(o, ui.Shared), newInk(o, ui.Plain.Reverse(true))}
+func newRowStyles(o *ui.Output) rowStyles {
+	return rowStyles{
+		faint:    newCachedStyle(o, ui.Faint),
+		branch:   newCachedStyle(o, ui.Strong),
+		odd:      newCachedStyle(o, ui.Warning),
+		match:    newCachedStyle(o, ui.Good.Bold(true)),
+		rate:     newCachedStyle(o, ui.Accent),
+		retained: newCachedStyle(o, ui.Shared),
+		selected: newCachedStyle(o, ui.Plain.Reverse(true)),
+	}
 }
 
-func treeLine(c treeColumns, inks treeInks, r TreeRow) string {
+// treeLine draws one row: its guides, name, count, rate, retained mark and payload.
+func treeLine(c treeColumns, styles rowStyles, r TreeRow) string {
 	if r.Selected {
-		inks = treeInks{selected: inks.selected}
+		styles = rowStyles{selected: styles.selected}
 	}
 	lead := guides(r.Continues, r.Depth, c.guides, "├ ", "└ ")
 	switch {
@@ -138,57 +160,59 @@ func treeLine(c treeColumns, inks treeInks, r TreeRow) string {
 	case r.Foldable && r.Branch:
 		lead += "▾ "
 	}
-	var nameInk ink
+	var nameStyle cachedStyle
 	switch {
 	case r.Match:
-		nameInk = inks.match
+		nameStyle = styles.match
 	case r.Odd || r.Level == "":
-		nameInk = inks.odd
+		nameStyle = styles.odd
 	case r.Branch:
-		nameInk = inks.branch
+		nameStyle = styles.branch
 	}
 	room := max(c.name-utf8.RuneCountInString(lead), 1)
 	name := levelName(r.Level, room)
-	line := inks.faint.on(lead) + nameInk.on(name) + strings.Repeat(" ", max(0, room-ansi.StringWidth(name)))
+	line := styles.faint.paint(lead) + nameStyle.paint(name) + strings.Repeat(" ", max(0, room-ansi.StringWidth(name)))
 
 	// A branch that is open and a topic too shows its own figures.
-	totals, figures := r.Totals, inks.faint
+	totals, figures := r.Totals, styles.faint
 	if r.Topic != nil && !r.Folded {
-		totals, figures = r.Topic.Totals, ink{}
+		totals, figures = r.Topic.Totals, cachedStyle{}
 	}
-	line += figures.on(fmt.Sprintf("  %*d", c.count, totals.Messages))
+	line += figures.paint(fmt.Sprintf("  %*d", c.count, totals.Messages))
 	if c.rate > 0 {
-		line += " " + inks.rate.on(fmt.Sprintf("%*s", c.rate, rate(totals.Rate)))
+		line += " " + styles.rate.paint(fmt.Sprintf("%*s", c.rate, formatRate(totals.Rate)))
 	}
 	if r.Topic != nil && r.Topic.Retained {
-		line += " " + inks.retained.on("R") + " "
+		line += " " + styles.retained.paint("R") + " "
 	} else {
 		line += "   "
 	}
 	if r.Hidden > 0 {
-		line += inks.match.on(ui.Count(r.Hidden, "match", "matches")) + " "
+		line += styles.match.paint(ui.Count(r.Hidden, "match", "matches")) + " "
 	}
 	if r.Topic == nil || r.Folded {
-		line += inks.faint.on(ui.Count(r.Topics, "topic", "topics"))
+		line += styles.faint.paint(ui.Count(r.Topics, "topic", "topics"))
 	} else if text, isText := preview(r.Topic, c.total-c.name); isText {
 		line += text
 	} else {
-		line += inks.faint.on(text)
+		line += styles.faint.paint(text)
 	}
-	if line = fit(line, c.total); r.Selected {
-		return inks.selected.on(ui.Pad(line, c.total))
+	line = fit(line, c.total)
+	if r.Selected {
+		return styles.selected.paint(ui.Pad(line, c.total))
 	}
 	return line
 }
 
-// fit cuts a line that is already safe.
+// fit cuts a line, which must be escaped already, to a width.
 func fit(line string, width int) string {
 	return ansi.Truncate(strings.TrimRight(line, " "), max(width, 0), "…")
 }
 
-// shortenLong is shorten for text that may be megabytes long.
+// shortenLong is [ui.Shorten] for text that may be megabytes long.
 func shortenLong(text string, width int) string {
-	if width = max(width, 0); len(text) > 16*width {
+	width = max(width, 0)
+	if len(text) > 16*width {
 		text = text[:16*width] + "…"
 	}
 	return ui.Shorten(text, width)
@@ -209,7 +233,7 @@ func isBinary(payload string) bool {
 	return !utf8.ValidString(payload) || strings.IndexByte(payload, 0) >= 0
 }
 
-// preview returns the start of the last payload, or else words about it.
+// preview returns the start of the last payload if that is text, and else describes it.
 func preview(t *topictree.Topic, width int) (text string, isText bool) {
 	switch {
 	case t.Omitted:
@@ -222,7 +246,7 @@ func preview(t *topictree.Topic, width int) (text string, isText bool) {
 	return shortenLong(t.Payload, width), true
 }
 
-func rate(perSecond float64) string {
+func formatRate(perSecond float64) string {
 	switch {
 	case perSecond == 0:
 		return ""
@@ -236,7 +260,7 @@ func rate(perSecond float64) string {
 	return fmt.Sprintf("%.0fk/s", perSecond/1000)
 }
 
-// ListOddities is for an output that has no room for them beside the topics.
+// ListOddities prints the first oddities as hints, for an output that has no room for them beside the topics.
 func ListOddities(o *ui.Output, oddities topictree.Oddities) {
 	const most = 20
 	paths := oddities.Paths()
