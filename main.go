@@ -1,4 +1,4 @@
-// "go install" with a version does not read the same setting in go.mod.
+// This repeats a setting of go.mod, which "go install" with a version does not read.
 //go:debug x509negativeserial=1
 
 // Command mq is a toolkit for MQTT topics and shared subscriptions.

@@ -8,7 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// HeldNotices stands between notices and a terminal that a full screen is using.
+// HeldNotices keeps notices off a terminal while a full-screen view is using it.
 type HeldNotices struct {
 	mu      sync.Mutex
 	out     io.Writer
@@ -16,7 +16,7 @@ type HeldNotices struct {
 	lines   []string
 }
 
-// heldLines is how many of the latest are kept.
+// heldLines is how many notices are kept; older ones are dropped.
 const heldLines = 10
 
 // HoldNotices keeps what is written from now on, until Release. Nothing else may be using o yet.
@@ -26,6 +26,7 @@ func (o *Output) HoldNotices() *HeldNotices {
 	return h
 }
 
+// Write takes one notice.
 func (h *HeldNotices) Write(b []byte) (int, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -51,5 +52,6 @@ func (h *HeldNotices) Release() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	_, _ = io.WriteString(h.out, strings.Join(h.lines, ""))
-	h.holding, h.lines = false, nil
+	h.holding = false
+	h.lines = nil
 }

@@ -16,10 +16,10 @@ import (
 	"example.com/mq/pkg/match"
 )
 
-// urlPassword finds one in a URL that was given where something else belongs.
+// urlPassword finds the password of a URL that was given where something else belongs.
 var urlPassword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(://[^\s/:@"\[]*:)\S*@`) })
 
-// urlQuery finds that of a WebSocket, which may hold a token.
+// urlQuery finds the query of a WebSocket's URL, which may hold a token.
 var urlQuery = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(wss?://[^\s?"]*\?)[^\s"]+`) })
 
 func hideSecrets(text string) string {
@@ -31,12 +31,9 @@ func (o *Output) Error(err error) {
 	if text := hideSecrets(err.Error()); text != err.Error() {
 		err = errors.New(text)
 	}
-	if o.recorded(slog.LevelError, err.Error()) {
-		return
-	}
 	syntax, isSyntax := errors.AsType[*match.SyntaxError](err)
-	if !isSyntax || !o.ForPeople || syntax.Input == "" {
-		o.notice(Error, "error", err.Error())
+	if !isSyntax || !o.ForPeople || o.Notices != nil || syntax.Input == "" {
+		o.notice(slog.LevelError, Error, "error", err.Error())
 		return
 	}
 	place, _, _ := strings.Cut(err.Error(), syntax.Error())
@@ -44,7 +41,7 @@ func (o *Output) Error(err error) {
 	if syntax.IsTopic {
 		kind = "invalid topic: "
 	}
-	o.notice(Error, "error", place+kind+syntax.Problem)
+	o.notice(slog.LevelError, Error, "error", place+kind+syntax.Problem)
 	fmt.Fprint(o, o.caret(syntax))
 }
 
@@ -59,52 +56,50 @@ func (o *Output) caret(e *match.SyntaxError) string {
 // PointAt returns a line, cut to fit around a place in it, and a caret for under that place.
 func (o *Output) PointAt(before, after string, style lipgloss.Style) (line, caret string) {
 	room := max(o.width-10, 20)
-	// Only so much can show, and a line may be megabytes long.
-	before, after = Escape(before[max(0, len(before)-8*room):]), Escape(after[:min(len(after), 8*room)])
+	// A line may be megabytes long, so escape only as much as could show.
+	before = Escape(before[max(0, len(before)-8*room):])
+	after = Escape(after[:min(len(after), 8*room)])
 	if excess := lipgloss.Width(before) - max(room*2/3, room-lipgloss.Width(after)); excess > 0 {
 		before = ansi.TruncateLeft(before, excess+1, "…")
 	}
 	after = ansi.Truncate(after, room-lipgloss.Width(before), "…")
 	_, size := utf8.DecodeRuneInString(after)
-	return before + o.Paint(style, after[:size]) + after[size:], Pad("", lipgloss.Width(before)) + o.Paint(style, "^")
+	line = before + o.Paint(style, after[:size]) + after[size:]
+	caret = Pad("", lipgloss.Width(before)) + o.Paint(style, "^")
+	return line, caret
 }
 
 // Warn reports something that does not stop the command.
 func (o *Output) Warn(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !o.recorded(slog.LevelWarn, text) {
-		o.notice(Warning, "warning", text)
-	}
+	o.notice(slog.LevelWarn, Warning, "warning", fmt.Sprintf(format, args...))
 }
 
 // Hint suggests a next step.
 func (o *Output) Hint(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !o.recorded(slog.LevelInfo, text) {
-		o.notice(Accent, "hint", text)
-	}
+	o.notice(slog.LevelInfo, Accent, "hint", fmt.Sprintf(format, args...))
 }
 
 // Status says what a command is doing.
 func (o *Output) Status(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
-	if o.recorded(slog.LevelInfo, text) {
+	if o.Notices != nil {
+		o.Notices.Info(text)
 		return
 	}
-	if text = Escape(text); !o.ForPeople {
+	text = Escape(text)
+	if !o.ForPeople {
 		text = "mq: " + text
 	}
 	fmt.Fprintln(o, o.Paint(Faint, text))
 }
 
-// recorded reports whether Notices has taken the text.
-func (o *Output) recorded(level slog.Level, text string) bool {
+// notice writes text with a label before each line, or gives it to Notices. Unless a
+// person reads it, each line also names mq, since it may land in a log among others.
+func (o *Output) notice(level slog.Level, style lipgloss.Style, label, text string) {
 	if o.Notices != nil {
 		o.Notices.Log(context.Background(), level, text)
+		return
 	}
-	return o.Notices != nil
-}
-
-// notice names the program when its words may land in a log among others.
-func (o *Output) notice(style lipgloss.Style, label, text string) {
 	prefix := o.Paint(style, label+":") + " "
 	if !o.ForPeople {
 		prefix = "mq: " + prefix

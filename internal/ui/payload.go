@@ -9,25 +9,29 @@ import (
 	"unicode/utf8"
 )
 
-// ShownBinary is how much of a binary payload is dumped.
+// ShownBinary is how many bytes of a binary payload are dumped.
 const ShownBinary = 256
 
 // Payload shows a payload for people: JSON indented, text escaped, and binary data as a dump.
 func (o *Output) Payload(payload []byte) string {
-	var pretty bytes.Buffer
-	switch trimmed := bytes.TrimSpace(payload); {
-	case len(payload) == 0:
+	if len(payload) == 0 {
 		return o.Paint(Faint, "(empty)")
-	case !utf8.Valid(payload) || bytes.IndexByte(payload, 0) >= 0:
-		return o.Paint(Faint, Count(len(payload), "byte", "bytes")+" of binary data") + "\n" + hex.Dump(payload[:min(len(payload), ShownBinary)])
-	case isShallowJSON(trimmed) && json.Indent(&pretty, trimmed, "", "  ") == nil:
-		return o.colorKeys(EscapeJSON(pretty.String()))
+	}
+	if !utf8.Valid(payload) || bytes.IndexByte(payload, 0) >= 0 {
+		heading := o.Paint(Faint, Count(len(payload), "byte", "bytes")+" of binary data")
+		return heading + "\n" + hex.Dump(payload[:min(len(payload), ShownBinary)])
+	}
+	if trimmed := bytes.TrimSpace(payload); isShallowJSON(trimmed) {
+		var pretty bytes.Buffer
+		if err := json.Indent(&pretty, trimmed, "", "  "); err == nil {
+			return o.colorKeys(EscapeJSON(pretty.String()))
+		}
 	}
 	return EscapeBlock(string(payload))
 }
 
-// isShallowJSON rules out what is no object or array, and what has so many
-// brackets in a row that its indentation would dwarf it.
+// isShallowJSON reports whether text starts like an object or an array, and is not
+// nested so deeply that its indentation would dwarf it.
 func isShallowJSON(text []byte) bool {
 	const deepest = 32
 	depth := 0

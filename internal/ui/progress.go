@@ -18,52 +18,51 @@ type Progress struct {
 	Duration        time.Duration // if set, the work ends by time, and its bytes are not counted
 }
 
-// Write counts b as done.
+// Write adds the length of b to Bytes.
 func (p *Progress) Write(b []byte) (int, error) {
 	p.Bytes.Add(int64(len(b)))
 	return len(b), nil
 }
 
 // ShowProgress keeps one line up to date on a terminal, once the work has lasted
-// a second. Other output goes above it. The result ends the line with a summary.
+// a second. Other output goes above it. stop ends the line with a summary.
 func (o *Output) ShowProgress(p *Progress) (stop func()) {
 	if !o.Terminal {
 		return func() {}
 	}
 	line := &progressLine{Writer: o.Writer}
 	o.Writer = line
-	began, quit, done := time.Now(), make(chan struct{}), make(chan struct{})
-	describe := func() string {
-		messages, bytes, elapsed := p.Messages.Load(), p.Bytes.Load(), time.Since(began)
-		text := fmt.Sprintf("%s, %s in %v, %.0f/s", Count(int(messages), "message", "messages"),
-			units.BytesSize(float64(bytes)), elapsed.Round(time.Second), float64(messages)/elapsed.Seconds())
+	began := time.Now()
+	quit := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		shown := line.redrawUntil(quit, func() string { return o.describe(p, time.Since(began)) })
+		if !shown {
+			return
+		}
 		if p.Duration > 0 {
-			text = fmt.Sprintf("%3d%%  %s so far, %s/s", min(100*elapsed/p.Duration, 100), o.Number(int(messages)), o.Number(int(float64(messages)/elapsed.Seconds())))
-		} else if p.Total > 0 {
-			text = fmt.Sprintf("%3d%%  %s", min(100*bytes/p.Total, 100), text)
+			fmt.Fprint(line) // This only wipes the line, since a report follows.
+		} else {
+			fmt.Fprintln(line, o.describe(p, time.Since(began)))
 		}
-		return o.Paint(Faint, ansi.Truncate(text, o.width-1, ""))
-	}
-	go func() {
-		defer close(done)
-		for pause, shown := time.Second, false; ; pause, shown = time.Second/5, true {
-			select {
-			case <-time.After(pause):
-				line.draw(describe())
-			case <-quit:
-				if shown && p.Duration > 0 { // a report follows
-					fmt.Fprint(line)
-				} else if shown {
-					fmt.Fprintln(line, describe())
-				}
-				return
-			}
-		}
-	}()
+	})
 	return func() {
 		close(quit)
-		<-done
+		drawing.Wait()
 	}
+}
+
+func (o *Output) describe(p *Progress, elapsed time.Duration) string {
+	messages, bytes := int(p.Messages.Load()), p.Bytes.Load()
+	rate := float64(messages) / elapsed.Seconds()
+	text := fmt.Sprintf("%s, %s in %v, %.0f/s",
+		Count(messages, "message", "messages"), units.BytesSize(float64(bytes)), elapsed.Round(time.Second), rate)
+	if p.Duration > 0 {
+		text = fmt.Sprintf("%3d%%  %s so far, %s/s", min(100*elapsed/p.Duration, 100), o.Number(messages), o.Number(int(rate)))
+	} else if p.Total > 0 {
+		text = fmt.Sprintf("%3d%%  %s", min(100*bytes/p.Total, 100), text)
+	}
+	return o.Paint(Faint, ansi.Truncate(text, o.width-1, ""))
 }
 
 // A progressLine wipes itself before anything else is written.
@@ -74,6 +73,21 @@ type progressLine struct {
 }
 
 const wipe = "\r" + ansi.EraseLineRight
+
+// redrawUntil draws after a second and then five times a second, and returns whether it ever drew.
+func (l *progressLine) redrawUntil(quit <-chan struct{}, describe func() string) (shown bool) {
+	pause := time.Second
+	for {
+		select {
+		case <-time.After(pause):
+		case <-quit:
+			return shown
+		}
+		l.draw(describe())
+		shown = true
+		pause = time.Second / 5
+	}
+}
 
 func (l *progressLine) draw(text string) {
 	l.mu.Lock()

@@ -80,7 +80,7 @@ func Count(n int, one, many string) string {
 	return fmt.Sprintf("%d %s", n, many)
 }
 
-// Number groups the digits for people.
+// Number writes n, with commas between the thousands if people read it.
 func (o *Output) Number(n int) string {
 	digits := strconv.Itoa(n)
 	for at := len(digits) - 3; o.ForPeople && at > 0; at -= 3 {

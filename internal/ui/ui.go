@@ -1,4 +1,8 @@
-// Package ui makes output fit for people. It alone knows about terminals and styles.
+// Package ui makes output fit for people: styles, escaping, terminals, notices and
+// progress. What a command shows is rendered in that command's own package.
+//
+// A notice is an error, a warning, a hint or a status line, on standard error. Text
+// from users or brokers is safe to show once it has been through [Escape] or [Shorten].
 package ui
 
 import (
@@ -36,11 +40,12 @@ type Output struct {
 	width   int
 }
 
-// NewOutput looks at where f leads.
+// NewOutput finds out whether f is a terminal, and how wide.
 func NewOutput(f *os.File, mode ColorMode) *Output {
 	terminal := IsTerminal(f)
 	o := &Output{Writer: f, ForPeople: terminal || mode == ColorAlways, Terminal: terminal, width: 100}
-	o.color = mode == ColorAlways || mode == ColorAuto && terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	takesColor := terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	o.color = mode == ColorAlways || mode == ColorAuto && takesColor
 	if terminal {
 		if width, _, err := term.GetSize(int(f.Fd())); err == nil && width > 0 {
 			o.width = width
@@ -61,21 +66,30 @@ func (o *Output) Unstyle() { o.ForPeople, o.color = false, false }
 // IsTerminal reports whether a person is at the other end of f.
 func IsTerminal(f *os.File) bool { return isatty.IsTerminal(f.Fd()) || isatty.IsCygwinTerminal(f.Fd()) }
 
-// Only the 16 basic colours are used. They follow the user's theme, and asking a
-// terminal for its background can stall for seconds.
+// The styles, by role. They use only the 16 basic colours, which follow the user's
+// theme: asking a terminal for its background can stall for seconds.
 var (
-	Good    = lipgloss.NewStyle().Foreground(lipgloss.Green)
-	Bad     = lipgloss.NewStyle().Foreground(lipgloss.Red)
-	Error   = Bad.Bold(true)
+	// Good is for a match, a success or a suggestion, and for the keys of JSON.
+	Good = lipgloss.NewStyle().Foreground(lipgloss.Green)
+	// Bad is for a mismatch.
+	Bad = lipgloss.NewStyle().Foreground(lipgloss.Red)
+	// Error is for a failure, or the place that caused it.
+	Error = Bad.Bold(true)
+	// Warning is for what needs attention, but is no failure.
 	Warning = lipgloss.NewStyle().Foreground(lipgloss.Yellow)
-	Accent  = lipgloss.NewStyle().Foreground(lipgloss.Cyan)
-	Shared  = lipgloss.NewStyle().Foreground(lipgloss.Magenta)
-	Strong  = lipgloss.NewStyle().Bold(true)
-	Faint   = lipgloss.NewStyle().Faint(true)
-	Plain   = lipgloss.NewStyle()
+	// Accent draws the eye without a verdict: wildcards, topics, hints and bars.
+	Accent = lipgloss.NewStyle().Foreground(lipgloss.Cyan)
+	// Shared is for shared subscriptions and their groups. mq tree also marks retained topics with it.
+	Shared = lipgloss.NewStyle().Foreground(lipgloss.Magenta)
+	// Strong is for headings, and the main value of a line.
+	Strong = lipgloss.NewStyle().Bold(true)
+	// Faint is for labels, and details that may be passed over.
+	Faint = lipgloss.NewStyle().Faint(true)
+	// Plain changes nothing. It is for where a style is required.
+	Plain = lipgloss.NewStyle()
 )
 
-// Paint styles one line of text that is already safe.
+// Paint styles one line of text that is already escaped.
 func (o *Output) Paint(style lipgloss.Style, text string) string {
 	if !o.color || text == "" {
 		return text

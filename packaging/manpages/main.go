@@ -16,7 +16,8 @@ import (
 func main() {
 	log.SetFlags(0)
 	date := flag.String("date", time.Now().Format(time.DateOnly), "the `date` in each page's footer")
-	if flag.Parse(); flag.NArg() != 1 {
+	flag.Parse()
+	if flag.NArg() != 1 {
 		log.Fatal("usage: manpages [-date DATE] FOLDER")
 	}
 	if err := writePages(cmd.Root(), flag.Arg(0), *date); err != nil {

@@ -17,7 +17,8 @@ type page struct{ bytes.Buffer }
 
 func render(command *cobra.Command, date string) []byte {
 	var p page
-	own := command.NonInheritedFlags() // until this call, UseLine does not know that there are flags
+	// This call must come first: until then, UseLine does not know that there are flags.
+	own := command.NonInheritedFlags()
 	fmt.Fprintf(&p, ".TH %s 1 %s mq \"mq manual\"\n", escape(strings.ToUpper(pageName(command))), date)
 	// A filter or a flag must not be hyphenated.
 	p.WriteString(".nh\n.ad l\n")
@@ -69,7 +70,7 @@ func (p *page) verbatim(text string) {
 	p.WriteString(".EE\n")
 }
 
-// lines starts each with \&, so that one with a leading dot is not a request.
+// lines starts each line with \&, so that one with a leading dot is not a request.
 func (p *page) lines(text string) {
 	for line := range strings.SplitSeq(text, "\n") {
 		fmt.Fprintf(p, "\\&%s\n", escape(line))

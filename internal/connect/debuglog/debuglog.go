@@ -27,7 +27,8 @@ type Log struct {
 	Unsubscribes int
 	// HideDisconnect leaves out a normal DISCONNECT, which mosquitto_rr never sends.
 	HideDisconnect bool
-	// Live logs deliveries and their acknowledgements as they pass, in place of [Log.Delivery], and every ping.
+	// Live logs deliveries and their acknowledgements as they pass, in place of
+	// [Log.Delivery]. It also logs every ping.
 	Live bool
 	// Escape makes topics and ids safe for the output.
 	Escape func(string) string
@@ -36,12 +37,12 @@ type Log struct {
 	mu       sync.Mutex
 	clientID string
 	version  wire.Version
-	requests uint16 // mosquitto numbers QoS 0 publishes too
-	held     string
+	requests uint16 // it numbers QoS 0 publishes, which have no packet id, as mosquitto does
+	held     string // the replies that wait for the last of Unsubscribes
 	pings    pingFilter
 
 	subscription *subscription // nil unless one is being joined
-	answered     sync.Cond     // its last SUBACK has come, or is late
+	answered     sync.Cond     // signalled when its last SUBACK has come, or is late
 	hiddenIDs    uint16        // the packet identifiers that joining has left out
 }
 
@@ -54,38 +55,53 @@ func New(out io.Writer) *Log {
 
 // Tap returns conn with its packets logged.
 func (l *Log) Tap(conn net.Conn) net.Conn {
-	return transport.Tap(conn, l.stream(l.sent), l.stream(l.received))
+	sent := &stream{log: l, describe: l.sent}
+	received := &stream{log: l, describe: l.received}
+	return transport.Tap(conn, sent.write, received.write)
 }
 
-// stream returns a function that cuts one direction's bytes into packets.
-func (l *Log) stream(describe func(wire.Packet) string) func([]byte) {
-	var pending []byte
-	broken := false
-	return func(b []byte) {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		var text strings.Builder
-		for pending = append(pending, b...); !broken; {
-			frame, size, fault := wire.Split(pending, wire.MaxPacketSize)
-			var packet wire.Packet
-			if size > 0 {
-				packet, fault = wire.Decode(frame, l.version)
-			}
-			if size > 0 && frame.Type() == wire.TypeAuth { // which wire does not decode
-				text.WriteString(l.line("received AUTH"))
-			}
-			if broken = fault != nil; packet == nil { // the client reports a fault
-				break
-			}
-			text.WriteString(describe(packet))
-			pending = pending[size:]
+// A stream cuts the bytes of one direction into packets, and logs them.
+type stream struct {
+	log      *Log
+	describe func(wire.Packet) string
+	pending  []byte // the start of a packet that is not complete
+	broken   bool   // a packet was malformed, so nothing after it can be read
+}
+
+func (s *stream) write(b []byte) {
+	s.log.mu.Lock()
+	defer s.log.mu.Unlock()
+	if s.broken {
+		return
+	}
+	s.pending = append(s.pending, b...)
+	var text strings.Builder
+	if err := s.describePending(&text); err != nil {
+		// The client meets the same fault, and reports it.
+		s.broken = true
+		s.pending = nil
+	}
+	if text.Len() > 0 {
+		s.log.out.entries <- entry{text: text.String()}
+	}
+}
+
+// describePending takes each whole packet from pending.
+func (s *stream) describePending(text *strings.Builder) *wire.Error {
+	for {
+		frame, size, err := wire.Split(s.pending, wire.MaxPacketSize)
+		if size == 0 {
+			return err
 		}
-		if broken {
-			pending = nil
+		if frame.Type() == wire.TypeAuth { // wire does not decode AUTH, so describe never gets one.
+			text.WriteString(s.log.line("received AUTH"))
 		}
-		if text.Len() > 0 {
-			l.out.entries <- entry{text: text.String()}
+		packet, err := wire.Decode(frame, s.log.version)
+		if err != nil {
+			return err
 		}
+		text.WriteString(s.describe(packet))
+		s.pending = s.pending[size:]
 	}
 }
 
@@ -93,22 +109,25 @@ func (l *Log) line(format string, args ...any) string {
 	return l.Escape("Client "+cmp.Or(l.clientID, "null")+" "+fmt.Sprintf(format, args...)) + "\n"
 }
 
+// sent notes a packet that goes out, and returns its lines, if it has any.
 func (l *Log) sent(packet wire.Packet) (text string) {
-	show := l.pings.showsSent(packet)
+	show := l.pings.noteSent(packet)
 	if !show && !l.Live {
 		return ""
 	}
 	switch p := packet.(type) {
 	case *wire.Connect:
-		l.clientID, l.version, l.subscription = p.ClientID, p.Version, nil
+		l.clientID, l.version = p.ClientID, p.Version
+		l.subscription = nil
 		return l.line("sending CONNECT")
 	case *wire.Publish:
 		l.requests++
 		return l.line("sending %s", describePublish(p, cmp.Or(p.PacketID, l.requests)))
 	case *wire.Ack:
-		if p.Type == wire.TypePubrel { // the others are in Delivery's lines
+		if p.Type == wire.TypePubrel {
 			return l.line("sending PUBREL (m%d)", p.PacketID)
-		} else if l.Live {
+		}
+		if l.Live { // Otherwise the acknowledgements of a delivery are among the lines of Delivery.
 			return l.line("sending %v (m%d, rc%d)", p.Type, p.PacketID, byte(p.Code))
 		}
 	case *wire.Subscribe:
@@ -121,26 +140,32 @@ func (l *Log) sent(packet wire.Packet) (text string) {
 		for _, filter := range p.Filters {
 			text += l.line("sending UNSUBSCRIBE (Mid: %d, Topic: %s)", p.PacketID-l.hiddenIDs, filter)
 		}
-		if l.Unsubscribes--; l.Unsubscribes == 0 {
+		l.Unsubscribes--
+		if l.Unsubscribes == 0 {
 			text += l.release()
 		}
 	case *wire.Ping:
 		return l.line("sending %v", p.Type)
 	case *wire.Disconnect:
-		if text = l.release(); !l.HideDisconnect || p.Code != wire.Success {
+		text = l.release()
+		if !l.HideDisconnect || p.Code != wire.Success {
 			text += l.line("sending DISCONNECT")
 		}
 	}
 	return text
 }
 
-func (l *Log) release() (held string) {
-	held, l.held, l.Unsubscribes = l.held, "", 0
+// release returns the replies that were held back, and holds no more.
+func (l *Log) release() string {
+	held := l.held
+	l.held = ""
+	l.Unsubscribes = 0
 	return held
 }
 
+// received notes a packet that comes in, and returns its lines, if it has any.
 func (l *Log) received(packet wire.Packet) string {
-	show := l.pings.showsReceived(packet)
+	show := l.pings.noteReceived(packet)
 	if !show && !l.Live {
 		return ""
 	}
@@ -189,7 +214,8 @@ func (l *Log) results(p *wire.Results) string {
 		text += fmt.Sprintf("Subscribed (mid: %d): %s\n", p.PacketID, strings.Join(codes, ", "))
 	}
 	if l.Unsubscribes > 0 {
-		l.held, text = l.held+text, ""
+		l.held += text
+		return ""
 	}
 	return text
 }
@@ -199,21 +225,25 @@ func (l *Log) results(p *wire.Results) string {
 // of lines, so those about acknowledgements say what is about to happen.
 func (l *Log) Delivery(d *client.Delivery) string {
 	l.awaitSuback()
-	_ = l.out.flush(context.Background()) // Finish reports a failure
+	_ = l.out.flush(context.Background()) // Finish reports a failure.
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	p := wire.Publish{Topic: d.Topic, Payload: d.Payload, QoS: d.QoS, Retain: d.Retain, Duplicate: d.Duplicate}
-	text, id := l.line("received %s", describePublish(&p, d.PacketID)), d.PacketID
+	id := d.PacketID
+	text := l.line("received %s", describePublish(&p, id))
 	switch d.QoS {
 	case 1:
 		text += l.line("sending PUBACK (m%d, rc0)", id)
 	case 2:
-		text += l.line("sending PUBREC (m%d, rc0)", id) + l.line("received PUBREL (Mid: %d)", id) + l.line("sending PUBCOMP (m%d)", id)
+		text += l.line("sending PUBREC (m%d, rc0)", id)
+		text += l.line("received PUBREL (Mid: %d)", id)
+		text += l.line("sending PUBCOMP (m%d)", id)
 	}
 	return text
 }
 
 func describePublish(p *wire.Publish, id uint16) string {
 	digit := map[bool]int{true: 1}
-	return fmt.Sprintf("PUBLISH (d%d, q%d, r%d, m%d, '%s', ... (%d bytes))", digit[p.Duplicate], p.QoS, digit[p.Retain], id, p.Topic, len(p.Payload))
+	return fmt.Sprintf("PUBLISH (d%d, q%d, r%d, m%d, '%s', ... (%d bytes))",
+		digit[p.Duplicate], p.QoS, digit[p.Retain], id, p.Topic, len(p.Payload))
 }

@@ -7,8 +7,8 @@ import (
 )
 
 // A pingFilter leaves out the ping that confirms QoS 0 before a DISCONNECT, which
-// mosquitto's clients do not send. It differs from theirs in that the keep-alive
-// has not run out.
+// mosquitto's clients do not send. That ping is told from theirs by its coming
+// before the keep-alive has run out.
 type pingFilter struct {
 	keepAlive           time.Duration
 	lastSent, lastHeard time.Time
@@ -16,10 +16,10 @@ type pingFilter struct {
 	unanswered          []bool // for each ping, whether it was shown
 }
 
-// showsSent is given every packet that goes out.
-func (f *pingFilter) showsSent(packet wire.Packet) bool {
+// noteSent must get every packet that goes out. It returns whether to log it.
+func (f *pingFilter) noteSent(packet wire.Packet) (show bool) {
 	idle := max(time.Since(f.lastSent), time.Since(f.lastHeard))
-	show := true
+	show = true
 	switch p := packet.(type) {
 	case *wire.Connect:
 		*f = pingFilter{keepAlive: time.Duration(p.KeepAlive) * time.Second}
@@ -33,10 +33,10 @@ func (f *pingFilter) showsSent(packet wire.Packet) bool {
 	return show
 }
 
-// showsReceived is given every packet that comes in.
-func (f *pingFilter) showsReceived(packet wire.Packet) bool {
+// noteReceived must get every packet that comes in. It returns whether to log it.
+func (f *pingFilter) noteReceived(packet wire.Packet) (show bool) {
 	f.lastHeard = time.Now()
-	show := true
+	show = true
 	switch p := packet.(type) {
 	case *wire.Connack:
 		seconds := p.Properties.Int(wire.ServerKeepAlive, uint32(f.keepAlive/time.Second))

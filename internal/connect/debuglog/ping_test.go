@@ -14,23 +14,24 @@ import (
 
 func TestOnlyThePingsOfTheKeepAliveFollowQoS0(t *testing.T) {
 	var out strings.Builder
-	log := debuglog.New(&out) // its writer would outlive the bubble
+	// The log is made outside synctest's bubble, since its goroutine never ends.
+	log := debuglog.New(&out)
 	synctest.Test(t, func(*testing.T) {
 		near, far := net.Pipe()
 		defer near.Close()
 		conn := log.Tap(near)
-		pass := func(from, to net.Conn, packet wire.Packet) {
+		send := func(from, to net.Conn, packet wire.Packet) {
 			encoded := packet.Append(nil, wire.V311)
 			go func() { _, _ = from.Write(encoded) }()
 			_, _ = io.ReadFull(to, make([]byte, len(encoded)))
 		}
-		pass(conn, far, &wire.Connect{Version: wire.V311, ClientID: "c", CleanStart: true, KeepAlive: 5})
-		pass(far, conn, &wire.Connack{})
+		send(conn, far, &wire.Connect{Version: wire.V311, ClientID: "c", CleanStart: true, KeepAlive: 5})
+		send(far, conn, &wire.Connack{})
 		for _, pause := range []time.Duration{5 * time.Second, 4 * time.Second} {
-			pass(conn, far, &wire.Publish{Topic: "t"})
+			send(conn, far, &wire.Publish{Topic: "t"})
 			time.Sleep(pause)
-			pass(conn, far, &wire.Ping{Type: wire.TypePingreq})
-			pass(far, conn, &wire.Ping{Type: wire.TypePingresp})
+			send(conn, far, &wire.Ping{Type: wire.TypePingreq})
+			send(far, conn, &wire.Ping{Type: wire.TypePingresp})
 		}
 	})
 	err := log.Finish(t.Context(), nil)

@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// A queue writes the log beside the connection, so that a reader who pauses holds
-// up neither the pings nor the exit.
+// A queue writes the log in a goroutine of its own, so that a reader who pauses
+// holds up neither the pings nor the exit.
 type queue struct {
 	entries chan entry
 }
@@ -28,19 +28,24 @@ func newQueue(out io.Writer) queue {
 	// A log that nobody reads any more must not kill a publish.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	q := queue{make(chan entry, 4096)}
-	go func() {
-		var failure error
-		for e := range q.entries {
-			if e.written != nil {
-				e.written <- failure
-			} else if _, err := io.WriteString(out, e.text); err != nil && !errors.Is(err, syscall.EPIPE) {
-				failure = fmt.Errorf("cannot write the output: %w", err)
-			}
-		}
-	}()
+	go q.keepWriting(out)
 	return q
 }
 
+func (q queue) keepWriting(out io.Writer) {
+	var failure error
+	for e := range q.entries {
+		if e.written != nil {
+			e.written <- failure
+			continue
+		}
+		if _, err := io.WriteString(out, e.text); err != nil && !errors.Is(err, syscall.EPIPE) {
+			failure = fmt.Errorf("cannot write the output: %w", err)
+		}
+	}
+}
+
+// flush waits until all is written, and returns the last failure to write.
 func (q queue) flush(ctx context.Context) error {
 	written := make(chan error, 1)
 	select {
@@ -66,5 +71,6 @@ func (l *Log) Finish(ctx context.Context, outcome error) error {
 		ctx, cancel = context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 	}
-	return cmp.Or(outcome, l.out.flush(ctx))
+	flushErr := l.out.flush(ctx)
+	return cmp.Or(outcome, flushErr)
 }

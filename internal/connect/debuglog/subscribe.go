@@ -22,7 +22,8 @@ type subscription struct {
 
 // joinSubscribe returns the identifier to show for a SUBSCRIBE.
 func (l *Log) joinSubscribe(id uint16) uint16 {
-	if s := l.subscription; s != nil && slices.Contains(s.packetIDs, id) { // a repeat
+	if s := l.subscription; s != nil && slices.Contains(s.packetIDs, id) {
+		// The client is sending this packet again.
 		return s.packetIDs[0]
 	}
 	if l.subscription == nil {
@@ -35,7 +36,8 @@ func (l *Log) joinSubscribe(id uint16) uint16 {
 		l.hiddenIDs++
 	}
 	s := l.subscription
-	s.packetIDs, s.codes = append(s.packetIDs, id), append(s.codes, nil)
+	s.packetIDs = append(s.packetIDs, id)
+	s.codes = append(s.codes, nil)
 	return s.packetIDs[0]
 }
 
@@ -71,7 +73,8 @@ func (l *Log) joinSuback(p *wire.Results) *wire.Results {
 func (l *Log) awaitSuback() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for s := l.subscription; s != nil && s == l.subscription && time.Now().Before(s.deadline); {
+	s := l.subscription
+	for s != nil && s == l.subscription && time.Now().Before(s.deadline) {
 		l.answered.Wait()
 	}
 }

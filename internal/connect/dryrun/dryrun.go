@@ -1,5 +1,6 @@
 // Package dryrun finds out who gets a topic by really publishing it: through
-// an in-process broker, to one real client for each subscriber.
+// an in-process broker, to one real client for each subscriber. mq route shows the
+// outcome, and mq lint checks a plan's expectations against it.
 package dryrun
 
 import (
@@ -26,7 +27,7 @@ type Subscription struct {
 	Instance int
 }
 
-// publisherID is no subscriber's, since a name is never empty.
+// publisherID cannot be a subscriber's id, which starts with a name that is never empty.
 const publisherID = "/publisher"
 
 // clientID is the same in every run, because the hash strategies rank members by it.
@@ -57,70 +58,78 @@ func ParseSubscription(text string, like *dialect.Dialect) (Subscription, error)
 // one client: its overlapping plain filters share a copy.
 type Delivery []int
 
-// A Broker is a running broker with its clients.
+// A Broker is an in-process broker, with the subscribers and one publisher connected.
 type Broker struct {
 	broker     *embedbroker.Broker
 	publisher  *client.Client
-	clients    []*client.Client
+	clients    []*client.Client // the subscribers and the publisher
 	deliveries chan Delivery
 	groups     match.Index[int] // how many members each has
-	delivered  uint64
-	life       context.Context
-	end        context.CancelCauseFunc
+	delivered  uint64           // how many copies have been taken from deliveries
+	ctx        context.Context  // it ends at Close, or when a subscriber fails
+	cancel     context.CancelCauseFunc
 	receivers  sync.WaitGroup
 }
 
 // Start connects one client for each name, and subscribes in the order given.
 func Start(ctx context.Context, subscriptions []Subscription, rules match.Rules, strategy embedbroker.Strategy) (*Broker, error) {
-	broker, err := embedbroker.New(embedbroker.Config{MaxLevels: match.MaxLength + 1, MaxSubscriptions: len(subscriptions) + 1, Rules: rules, Strategy: strategy, NoSys: true})
+	broker, err := embedbroker.New(embedbroker.Config{
+		MaxLevels:        match.MaxLength + 1,
+		MaxSubscriptions: len(subscriptions) + 1,
+		Rules:            rules,
+		Strategy:         strategy,
+		NoSys:            true,
+	})
 	if err != nil {
 		return nil, err
 	}
-	s := &Broker{broker: broker, deliveries: make(chan Delivery)}
-	s.life, s.end = context.WithCancelCause(ctx)
-	if err := s.connectAll(subscriptions); err != nil {
-		s.Close()
+	b := &Broker{broker: broker, deliveries: make(chan Delivery)}
+	b.ctx, b.cancel = context.WithCancelCause(ctx)
+	if err := b.connectAll(subscriptions); err != nil {
+		b.Close()
 		return nil, err
 	}
-	return s, nil
+	return b, nil
 }
 
-func (s *Broker) connectAll(subscriptions []Subscription) (err error) {
-	byName := map[Subscription]*client.Client{}
+func (b *Broker) connectAll(subscriptions []Subscription) (err error) {
+	byID := map[string]*client.Client{}
 	for i, sub := range subscriptions {
 		if sub.Filter.Shared() {
-			members, _ := s.groups.Get(sub.Filter)
-			s.groups.Set(sub.Filter, members+1)
+			members, _ := b.groups.Get(sub.Filter)
+			b.groups.Set(sub.Filter, members+1)
 		}
-		who := Subscription{Name: sub.Name, Instance: sub.Instance}
-		c := byName[who]
+		id := sub.clientID()
+		c := byID[id]
 		if c == nil {
-			if c, err = s.connect(who.clientID()); err != nil {
+			c, err = b.connect(id)
+			if err != nil {
 				return err
 			}
-			byName[who] = c
-			s.receivers.Go(func() { s.end(s.receive(c)) })
+			byID[id] = c
+			b.receivers.Go(func() { b.cancel(b.receive(c)) })
 		}
 		// The identifier tells which of a client's filters a copy came by.
-		if _, err := c.Subscribe(s.life, client.Subscription{Filter: sub.Filter.String(), ID: i + 1}); err != nil {
+		if _, err := c.Subscribe(b.ctx, client.Subscription{Filter: sub.Filter.String(), ID: i + 1}); err != nil {
 			return err
 		}
 	}
-	s.publisher, err = s.connect(publisherID)
+	b.publisher, err = b.connect(publisherID)
 	return err
 }
 
-func (s *Broker) connect(id string) (*client.Client, error) {
-	c, err := client.Dial(s.life, client.Config{Dial: s.broker.DialContext, ClientID: id, Version: client.V5, NoReconnect: true})
-	if err == nil {
-		s.clients = append(s.clients, c)
+func (b *Broker) connect(id string) (*client.Client, error) {
+	c, err := client.Dial(b.ctx, client.Config{Dial: b.broker.DialContext, ClientID: id, Version: client.V5, NoReconnect: true})
+	if err != nil {
+		return nil, err
 	}
-	return c, err
+	b.clients = append(b.clients, c)
+	return c, nil
 }
 
-func (s *Broker) receive(c *client.Client) error {
+func (b *Broker) receive(c *client.Client) error {
 	for {
-		d, err := c.Receive(s.life)
+		d, err := c.Receive(b.ctx)
 		if err != nil {
 			return err
 		}
@@ -129,81 +138,84 @@ func (s *Broker) receive(c *client.Client) error {
 			delivery = append(delivery, id-1)
 		}
 		select {
-		case s.deliveries <- delivery:
-		case <-s.life.Done():
+		case b.deliveries <- delivery:
+		case <-b.ctx.Done():
 			return nil
 		}
 	}
 }
 
 // publish sends one message, and returns its deliveries in the order of the subscriptions.
-func (s *Broker) publish(topic string) ([]Delivery, error) {
-	receipt, err := s.publisher.Publish(s.life, client.Message{Topic: topic, QoS: 1})
-	if err == nil {
-		err = receipt.Wait(s.life)
-	}
+func (b *Broker) publish(topic string) ([]Delivery, error) {
+	receipt, err := b.publisher.Publish(b.ctx, client.Message{Topic: topic, QoS: 1})
 	if err != nil {
+		return nil, err
+	}
+	if err := receipt.Wait(b.ctx); err != nil {
 		return nil, err
 	}
 	// Every subscriber is idle, so the broker sent all the copies before it
 	// acknowledged. Its count says how many to wait for, with no need of a timeout.
 	var deliveries []Delivery
-	for sent := s.broker.Stats().Delivered; s.delivered < sent; s.delivered++ {
+	sent := b.broker.Stats().Delivered
+	for ; b.delivered < sent; b.delivered++ {
 		select {
-		case d := <-s.deliveries:
+		case d := <-b.deliveries:
 			deliveries = append(deliveries, d)
-		case <-s.life.Done():
-			return nil, context.Cause(s.life)
+		case <-b.ctx.Done():
+			return nil, context.Cause(b.ctx)
 		}
 	}
 	slices.SortFunc(deliveries, slices.Compare)
 	return deliveries, nil
 }
 
-// MaxGroupSize returns how many messages it takes for topic to reach every member of its groups, by round robin.
-func (s *Broker) MaxGroupSize(topic string) int {
-	return slices.Max(s.groups.AppendMatches([]int{1}, topic))
+// MaxGroupSize returns the number of members of the largest group that topic reaches,
+// or 1. By round robin, that many messages reach every member.
+func (b *Broker) MaxGroupSize(topic string) int {
+	return slices.Max(b.groups.AppendMatches([]int{1}, topic))
 }
 
 // Close stops the clients and the broker.
-func (s *Broker) Close() {
-	s.end(errors.New("the rehearsal is over"))
-	for _, c := range s.clients {
+func (b *Broker) Close() {
+	b.cancel(errors.New("the dry run is over"))
+	for _, c := range b.clients {
 		c.Close()
 	}
-	s.receivers.Wait()
-	_ = s.broker.Shutdown(context.Background()) // it fails only when its context ends
+	b.receivers.Wait()
+	_ = b.broker.Shutdown(context.Background()) // It fails only when its context ends.
 }
 
-// marked is how many messages a [Result] follows one by one.
-const marked = 30
+// maxListed is the most messages that a [Result] follows one by one.
+const maxListed = 30
 
 // A Result sums up the messages to one topic.
 type Result struct {
 	Topic    string
 	Messages int
 	Copies   int
-	// Counts and Received are by subscription: how many messages it got, and which, as
-	// bits from the lowest. Received is nil when there are too many messages to draw.
+	// Counts and Received are by subscription: how many messages it got, and which,
+	// with bit 0 for the first. Received is nil when there are too many messages to draw.
 	Counts   map[int]int
 	Received map[int]uint32
 }
 
 // Publish sends a number of messages to topic, and calls each for every delivery.
-func (s *Broker) Publish(topic string, times int, each func(Delivery) error) (Result, error) {
+func (b *Broker) Publish(topic string, times int, each func(Delivery) error) (Result, error) {
 	r := Result{Topic: topic, Messages: times, Counts: map[int]int{}}
-	if times <= marked {
+	if times <= maxListed {
 		r.Received = map[int]uint32{}
 	}
 	for n := range times {
-		deliveries, err := s.publish(topic)
+		deliveries, err := b.publish(topic)
 		if err != nil {
 			return r, err
 		}
 		for _, d := range deliveries {
 			r.Copies++
 			for _, i := range d {
-				if r.Counts[i]++; r.Received != nil {
+				r.Counts[i]++
+				if r.Received != nil {
 					r.Received[i] |= 1 << n
 				}
 			}

@@ -27,10 +27,11 @@ func TestHashStrategiesPickAlikeInEveryRun(t *testing.T) {
 		}
 		defer broker.Close()
 		for topic := range 50 {
-			if _, err := broker.Publish(fmt.Sprint(topic), 1, func(d dryrun.Delivery) error {
+			_, err := broker.Publish(fmt.Sprint(topic), 1, func(d dryrun.Delivery) error {
 				picked = append(picked, d...)
 				return nil
-			}); err != nil {
+			})
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

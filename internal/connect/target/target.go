@@ -20,16 +20,18 @@ import (
 // A Target is a broker, or a list of them to fail over between, and all that a
 // client needs to connect and to leave.
 type Target struct {
-	Endpoint transport.Endpoint // the first
+	Endpoint transport.Endpoint // of the first broker
 	Config   client.Config
-	Shutdown client.ShutdownOptions
+	Shutdown client.ShutdownOptions // what a client says in its DISCONNECT
 	// Hosted is nil unless the broker runs in this process.
 	Hosted *host.Server
 	// Exported is how a child process is told of each broker, in the order of the list.
 	Exported []transport.Broker
 
-	dialers []*transport.Dialer
+	dialers []*transport.Dialer // one for each remote broker
 }
+
+type dialFunc = func(context.Context) (net.Conn, error)
 
 // Remote returns a broker that is reached over the network.
 func Remote(e transport.Endpoint, options transport.DialOptions, config client.Config) (*Target, error) {
@@ -37,7 +39,8 @@ func Remote(e transport.Endpoint, options transport.DialOptions, config client.C
 	if err != nil {
 		return nil, err
 	}
-	config.Address, config.Dial = e.Address(), withRefusals(dialer, e.Address(), config.Version)
+	config.Address = e.Address()
+	config.Dial = withRefusals(dialer, e.Address(), config.Version)
 	return &Target{Endpoint: e, Config: config, Exported: []transport.Broker{{Endpoint: e}}, dialers: []*transport.Dialer{dialer}}, nil
 }
 
@@ -47,9 +50,13 @@ func (t *Target) AddFallback(e transport.Endpoint, options transport.DialOptions
 	if err != nil {
 		return err
 	}
-	t.Config.Dial = t.dialers[0].Dial // in a list, an HTTP refusal may be only one gateway's
-	t.Config.Fallbacks = append(t.Config.Fallbacks, client.Server{Address: e.Address(), Dial: dialer.Dial, Username: c.Username, Password: c.Password})
-	t.Exported, t.dialers = append(t.Exported, transport.Broker{Endpoint: e}), append(t.dialers, dialer)
+	// In a list, an HTTP refusal may be only one gateway's, so it must not make the
+	// client give up. That undoes withRefusals.
+	t.Config.Dial = t.dialers[0].Dial
+	server := client.Server{Address: e.Address(), Dial: dialer.Dial, Username: c.Username, Password: c.Password}
+	t.Config.Fallbacks = append(t.Config.Fallbacks, server)
+	t.Exported = append(t.Exported, transport.Broker{Endpoint: e})
+	t.dialers = append(t.dialers, dialer)
 	return nil
 }
 
@@ -70,14 +77,18 @@ func Host(options host.Options, config client.Config) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.Address, config.Dial, config.NoReconnect = s.Endpoints[0].Address(), s.Broker.DialContext, true
-	return &Target{Endpoint: s.Endpoints[0], Config: config, Hosted: s, Exported: []transport.Broker{{Endpoint: s.Endpoints[0]}}}, nil
+	e := s.Endpoints[0]
+	config.Address = e.Address()
+	config.Dial = s.Broker.DialContext
+	config.NoReconnect = true
+	return &Target{Endpoint: e, Config: config, Hosted: s, Exported: []transport.Broker{{Endpoint: e}}}, nil
 }
 
 // ServerAt returns the broker that has an address, out of those that t fails over between.
 func (t *Target) ServerAt(address string) client.Server {
 	c := &t.Config
-	if at := slices.IndexFunc(c.Fallbacks, func(s client.Server) bool { return s.Address == address }); at >= 0 && address != c.Address {
+	at := slices.IndexFunc(c.Fallbacks, func(s client.Server) bool { return s.Address == address })
+	if at >= 0 && address != c.Address {
 		return c.Fallbacks[at]
 	}
 	return client.Server{Address: c.Address, Dial: c.Dial, Username: c.Username, Password: c.Password}
@@ -86,21 +97,23 @@ func (t *Target) ServerAt(address string) client.Server {
 // UseListener has clients reach a hosted broker as others do, and not in process.
 func (t *Target) UseListener() error {
 	dialer, err := transport.NewDialer(t.Endpoint, transport.DialOptions{})
-	if err == nil {
-		t.Config.Dial = dialer.Dial
+	if err != nil {
+		return err
 	}
-	return err
+	t.Config.Dial = dialer.Dial
+	return nil
 }
 
 // Wrap passes each new connection through wrap. Copies of t are left as they are.
 func (t *Target) Wrap(wrap func(net.Conn) net.Conn) {
-	t.Config.Dial, t.Config.Fallbacks = wrapped(t.Config.Dial, wrap), slices.Clone(t.Config.Fallbacks)
+	t.Config.Dial = wrapped(t.Config.Dial, wrap)
+	t.Config.Fallbacks = slices.Clone(t.Config.Fallbacks)
 	for i, s := range t.Config.Fallbacks {
 		t.Config.Fallbacks[i].Dial = wrapped(s.Dial, wrap)
 	}
 }
 
-func wrapped(dial func(context.Context) (net.Conn, error), wrap func(net.Conn) net.Conn) func(context.Context) (net.Conn, error) {
+func wrapped(dial dialFunc, wrap func(net.Conn) net.Conn) dialFunc {
 	return func(ctx context.Context) (net.Conn, error) {
 		conn, err := dial(ctx)
 		if err != nil {
@@ -118,11 +131,12 @@ func (t *Target) Dial(ctx context.Context) (*client.Client, error) {
 		return c, err
 	}
 	for i, advice := range t.diagnose(ctx) {
-		switch {
-		case advice == "":
-		case t.FailsOver():
+		if advice == "" {
+			continue
+		}
+		if t.FailsOver() {
 			err = fmt.Errorf("%w\n%s: %s", err, t.Exported[i].Endpoint.Address(), advice)
-		default:
+		} else {
 			err = fmt.Errorf("%w; %s", err, advice)
 		}
 	}
@@ -132,6 +146,7 @@ func (t *Target) Dial(ctx context.Context) (*client.Client, error) {
 	return nil, err
 }
 
+// diagnose returns, for each broker, a likely reason why it did not answer, or "".
 func (t *Target) diagnose(ctx context.Context) []string {
 	advice := make([]string, len(t.dialers))
 	var probes sync.WaitGroup

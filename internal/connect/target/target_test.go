@@ -57,13 +57,15 @@ func TestEachClientChoosesItsOwnBroker(t *testing.T) {
 func TestWrapLeavesCopiesAlone(t *testing.T) {
 	list, down := pair(t)
 	down.Store(true)
-	own, wrapped := *list, 0
+	own := *list
+	wrapped := 0
 	own.Wrap(func(conn net.Conn) net.Conn {
 		wrapped++
 		return conn
 	})
 	dial(t, list)
-	if dial(t, &own); wrapped != 1 {
+	dial(t, &own)
+	if wrapped != 1 {
 		t.Errorf("%d connections were wrapped, want only the copy's", wrapped)
 	}
 }
