@@ -33,7 +33,7 @@ type addressOptions struct {
 	brokers  []transport.Broker // at least one, each with the credentials of its URL
 	urlTopic []string           // from -L, if that is given
 	urlFrom  string             // the flag or the variable that gave the URLs
-	withheld bool               // MQ_URL has secrets, but for another host
+	withheld bool               // MQ_URL's credentials are not sent, since the flags name another host
 }
 
 // The help of the flags that clients and mq serve share.
@@ -42,11 +42,13 @@ const (
 	ciphersUsage = "the TLS 1.2 cipher `suites`, with colons between them; DEFAULT is all but the weak ones"
 )
 
-// tlsFlags each mean TLS.
-var tlsFlags = []string{"cafile", "capath", "cert", "key", "keyform", "ciphers", "insecure", "tls-alpn", "tls-keylog", "tls-use-os-certs", "tls-version"}
+// tlsFlags are the flags that turn TLS on.
+var tlsFlags = []string{
+	"cafile", "capath", "cert", "key", "keyform", "ciphers", "insecure", "tls-alpn", "tls-keylog", "tls-use-os-certs", "tls-version",
+}
 
-// beyondGo are mosquitto's flags for what Go's TLS does not have.
-var beyondGo = map[string]string{
+// unsupportedFlags are mosquitto's flags for features that Go's TLS lacks, each with its feature.
+var unsupportedFlags = map[string]string{
 	"psk": "TLS-PSK", "psk-identity": "TLS-PSK", "tls-engine": "OpenSSL engines", "tls-engine-kpass-sha1": "OpenSSL engines",
 }
 
@@ -59,12 +61,14 @@ func parseTLSVersion(text string) (uint16, error) {
 
 func (o *addressOptions) register(flags *pflag.FlagSet) {
 	flags.StringVarP(&o.hostName, "host", "h", "", "the broker's `host` (default from MQ_URL, or localhost)")
-	flags.VarP(number(&o.port, 0, math.MaxUint16), "port", "p", "the broker's `port` (default from MQ_URL, or 1883, or 8883 with TLS)")
+	flags.VarP(number(&o.port, 0, math.MaxUint16), "port", "p",
+		"the broker's `port` (default from MQ_URL, or 1883, or 8883 with TLS)")
 	flags.StringVarP(&o.url, "url", "L", "", "broker and topic as one `URL`: mqtt://USER:PASSWORD@HOST:PORT/TOPIC")
 	flags.StringVar(&o.list, "brokers", "", "fail over between these `URLs`, with commas between them (default MQ_URL)")
 	flags.StringVar(&o.socket, "unix", "", "connect to the Unix socket at this `path`")
 	flags.BoolVar(&o.webSocket, "ws", false, "connect over WebSocket")
-	flags.StringArrayVar(&o.headers, "ws-header", nil, "send this `header`, as 'NAME: VALUE', when opening a WebSocket; it can be repeated")
+	flags.StringArrayVar(&o.headers, "ws-header", nil,
+		"send this `header`, as 'NAME: VALUE', when opening a WebSocket; it can be repeated")
 	flags.StringVarP(&o.username, "username", "u", "", "user `name` (default MQ_USERNAME)")
 	flags.StringVarP(&o.password, "pw", "P", "", "`password` (default MQ_PASSWORD)")
 	flags.StringVar(&o.dial.Proxy, "proxy", "", "connect through the proxy at this `URL`: http://, https:// or socks5h://")
@@ -81,7 +85,8 @@ func (o *addressOptions) register(flags *pflag.FlagSet) {
 	flags.Var(choice(&o.keyForm, "pem", "engine"), "keyform", "the key's `form`, which must be pem")
 	flags.BoolVar(&t.Insecure, "insecure", false, "use TLS, and do not check the host name in the broker's certificate")
 	flags.StringVar(&t.ALPN, "tls-alpn", "", "ask for this ALPN `protocol`")
-	flags.Var(value[uint16]{target: &t.MinVersion, parse: parseTLSVersion}, "tls-version", "the oldest TLS `version`: tlsv1.2 or tlsv1.3")
+	flags.Var(value[uint16]{target: &t.MinVersion, parse: parseTLSVersion}, "tls-version",
+		"the oldest TLS `version`: tlsv1.2 or tlsv1.3")
 	flags.StringVar(&t.Ciphers, "ciphers", "", ciphersUsage)
 	flags.StringVar(&t.KeyLog, "tls-keylog", "", "append the TLS secrets to a `file`, for Wireshark")
 	flags.BoolVar(&o.noTLS, "no-tls", false, "use no TLS, even on port 8883")
@@ -89,7 +94,7 @@ func (o *addressOptions) register(flags *pflag.FlagSet) {
 	startGroup(flags, "cafile", "TLS")
 	offer(flags, "tls-version", []string{"tlsv1.2", "tlsv1.3"})
 	offer(flags, "ciphers", transport.CipherNames())
-	for name := range beyondGo {
+	for name := range unsupportedFlags {
 		flags.String(name, "", "")
 		_ = flags.MarkHidden(name)
 	}
@@ -107,10 +112,9 @@ func (o *addressOptions) prepare(flags *pflag.FlagSet) error {
 	if !fromURL {
 		o.brokers = []transport.Broker{{}}
 	}
-	if len(given(flags, "host", "port", "unix")) > 0 { // they name one broker, so MQ_URL's others are out
-		at := max(0, slices.IndexFunc(o.brokers, o.isNamed), slices.IndexFunc(o.brokers, func(b transport.Broker) bool {
-			return o.isNamed(b) && b.Endpoint.Port == o.port
-		}))
+	if len(given(flags, "host", "port", "unix")) > 0 {
+		// These flags name one broker, so the others in MQ_URL are dropped.
+		at := o.namedBroker()
 		o.brokers = o.brokers[at : at+1]
 	}
 	for i, b := range o.brokers {
@@ -134,52 +138,74 @@ func (o *addressOptions) readHeaders() (err error) {
 	return nil
 }
 
+// namedBroker returns the index of the broker that -h, -p and --unix describe best, or else 0.
+func (o *addressOptions) namedBroker() int {
+	withPort := slices.IndexFunc(o.brokers, func(b transport.Broker) bool { return o.isNamed(b) && b.Endpoint.Port == o.port })
+	if withPort >= 0 {
+		return withPort
+	}
+	return max(0, slices.IndexFunc(o.brokers, o.isNamed))
+}
+
 // isNamed reports whether -h and --unix, as far as they are given, describe b.
 func (o *addressOptions) isNamed(b transport.Broker) bool {
 	return b.Endpoint.Socket == o.socket && (o.hostName == "" || strings.EqualFold(strings.Trim(o.hostName, "[]"), b.Endpoint.Host))
 }
 
+// applyFlags replaces each part of b for which a flag is given, and fills in the defaults.
 func (o *addressOptions) applyFlags(flags *pflag.FlagSet, b *transport.Broker, hasPort bool) {
 	e := &b.Endpoint
 	host := cmp.Or(strings.Trim(o.hostName, "[]"), e.Host)
-	if o.urlTopic == nil && (!strings.EqualFold(host, e.Host) || o.socket != "") { // the secrets in MQ_URL are for the host in it
+	if o.urlTopic == nil && (!strings.EqualFold(host, e.Host) || o.socket != "") {
+		// The secrets in MQ_URL are for the host that it names, and must not go to another.
 		o.withheld = b.Credentials.Username != "" || b.Credentials.Password != nil || e.Query != ""
-		b.Credentials, e.Query = transport.Credentials{}, ""
+		b.Credentials = transport.Credentials{}
+		e.Query = ""
 	}
-	e.Host, e.WebSocket = cmp.Or(host, "localhost"), e.WebSocket || o.webSocket
-	if e.Socket = cmp.Or(o.socket, e.Socket); o.socket == "" && len(given(flags, "host", "port")) > 0 {
-		e.Socket = ""
+	e.Host = cmp.Or(host, "localhost")
+	e.WebSocket = e.WebSocket || o.webSocket
+	if o.socket != "" || len(given(flags, "host", "port")) > 0 {
+		e.Socket = o.socket
 	}
 	if flags.Changed("port") {
 		e.Port = o.port
 	}
-	// Like mosquitto's clients, take the port of TLS to mean TLS.
-	e.TLS = !o.noTLS && (e.TLS || len(given(flags, tlsFlags...)) > 0 || o.port == transport.TLSPort || o.urlTopic != nil && e.Port == transport.TLSPort)
+	// Like mosquitto's clients, take the port of TLS to mean TLS, in -p or in -L.
+	onTLSPort := o.port == transport.TLSPort || o.urlTopic != nil && e.Port == transport.TLSPort
+	e.TLS = !o.noTLS && (e.TLS || len(given(flags, tlsFlags...)) > 0 || onTLSPort)
 	if !hasPort && !flags.Changed("port") {
-		if e.Port = transport.PlainPort; e.TLS {
+		e.Port = transport.PlainPort
+		if e.TLS {
 			e.Port = transport.TLSPort
 		}
 	}
 }
 
+// nonEmptyFlags are refused with an empty value, which an unset shell variable gives.
+var nonEmptyFlags = []string{
+	"host", "unix", "brokers", "cafile", "capath", "cert", "key", "proxy", "bind-address", "ciphers", "tls-alpn", "tls-keylog",
+}
+
 func (o *addressOptions) checkFlags(flags *pflag.FlagSet) error {
-	for _, name := range slices.Sorted(maps.Keys(beyondGo)) {
+	for _, name := range slices.Sorted(maps.Keys(unsupportedFlags)) {
 		if flags.Changed(name) {
-			return fmt.Errorf("--%s: mq has no support for %s, which Go's TLS lacks; use --cert and --key with files", name, beyondGo[name])
+			return fmt.Errorf("--%s: mq has no support for %s, which Go's TLS lacks; use --cert and --key with files",
+				name, unsupportedFlags[name])
 		}
 	}
 	if o.keyForm == "engine" {
 		return errors.New("--keyform engine: mq has no support for OpenSSL engines, which Go's TLS lacks; use --key with a file")
 	}
-	for _, name := range []string{"host", "unix", "brokers", "cafile", "capath", "cert", "key", "proxy", "bind-address", "ciphers", "tls-alpn", "tls-keylog"} {
+	for _, name := range nonEmptyFlags {
 		if f := flags.Lookup(name); f.Changed && f.Value.String() == "" {
 			return usagef("%s is empty; in a script, look for an unset variable", given(flags, name)[0])
 		}
 	}
-	if o.username == "-P" || o.username == "--pw" { // the password would pass for a topic
+	if o.username == "-P" || o.username == "--pw" {
+		// The name is missing from "-u -P secret", and the password would be taken for a topic.
 		return usagef("-u has no name after it; in a script, look for an unset variable")
 	}
-	// These are not quoted, since they may hold a password.
+	// These errors do not quote the value, since it may be a URL with a password.
 	switch {
 	case !transport.IsHost(strings.Trim(o.hostName, "[]")):
 		return usagef("-h takes only a host name or address; give a port with -p, or give a URL with -L, --brokers or MQ_URL")
@@ -200,7 +226,7 @@ func (o *addressOptions) checkFlags(flags *pflag.FlagSet) error {
 	return exclusive(flags, "srv", "port")
 }
 
-// readURLs leaves brokers nil if there are none.
+// readURLs sets brokers from -L, --brokers or MQ_URL, and leaves it nil if none is given.
 func (o *addressOptions) readURLs(flags *pflag.FlagSet) (err error) {
 	switch variable := os.Getenv("MQ_URL"); {
 	case flags.Changed("url"):
@@ -210,17 +236,21 @@ func (o *addressOptions) readURLs(flags *pflag.FlagSet) (err error) {
 		}
 		o.urlFrom = flagOrigin(flags, "url")
 		if topic == "" && usesURLTopic(flags) {
-			return usagef("%s: the URL's topic, after the / that ends the host, is empty; put a topic there, or name the broker with -h and -p, or --brokers", o.urlFrom)
+			return usagef("%s: the URL's topic, after the / that ends the host, is empty; "+
+				"put a topic there, or name the broker with -h and -p, or --brokers", o.urlFrom)
 		}
-		o.brokers, o.urlTopic = []transport.Broker{{Endpoint: e, Credentials: credentials}}, []string{topic}
+		o.brokers = []transport.Broker{{Endpoint: e, Credentials: credentials}}
+		o.urlTopic = []string{topic}
 	case o.list != "":
 		o.urlFrom = flagOrigin(flags, "brokers")
-		if o.brokers, err = transport.ParseList(o.list); err != nil {
+		o.brokers, err = transport.ParseList(o.list)
+		if err != nil {
 			return usagef("--brokers: %w", err)
 		}
 	case variable != "":
 		o.urlFrom = "MQ_URL"
-		if o.brokers, err = transport.ParseList(variable); err != nil {
+		o.brokers, err = transport.ParseList(variable)
+		if err != nil {
 			return fmt.Errorf("MQ_URL: %w", err)
 		}
 	}

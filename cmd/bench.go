@@ -20,11 +20,15 @@ import (
 type benchOptions struct {
 	*streams
 	connect connectOptions
-	asked   bench.Load // as far as flags say
+	asked   bench.Load // what the flags say, which replaces the defaults of the scenario
 	json    bool
 }
 
-var notForBench = []string{"disable-clean-session", "session-expiry-interval", "will-topic", "will-payload", "will-qos", "will-retain", propertyFlag, "debug"}
+// notForBench are the connection flags that bench's own plain clients have no use for.
+var notForBench = []string{
+	"disable-clean-session", "session-expiry-interval",
+	"will-topic", "will-payload", "will-qos", "will-retain", propertyFlag, "debug",
+}
 
 func newBench(io *streams) *cobra.Command {
 	o := &benchOptions{streams: io}
@@ -47,16 +51,19 @@ It goes as fast as the broker does, so use --rate on one that has other users.`,
   mq bench latency -q 1 --json | jq .latency_us.p99`,
 		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Flags(), args) },
 	}
-	flags, l := command.Flags(), &o.asked
+	flags := command.Flags()
+	l := &o.asked
 	flags.VarP(number(&l.QoS, 0, 2), "qos", "q", "the `qos` of messages and subscriptions")
 	flags.Var(byteSize(&l.Size), "size", "the payload's `size` (default 64)")
 	flags.Var(number(&l.Subscribers, 1, bench.MaxClients), "clients", "use `n` subscribers, or open n connections")
 	flags.Var(number(&l.Publishers, 1, bench.MaxClients), "publishers", "use `n` publishers")
 	flags.Var(number(&l.Filters, 1, bench.MaxFilters), "filters", "spread `n` filters over the subscribers of wild")
-	flags.Var(decimal(&l.Rate, 0.001, math.MaxFloat64), "rate", "send `n` messages a second in all, and count latency from when each was due")
+	flags.Var(decimal(&l.Rate, 0.001, math.MaxFloat64), "rate",
+		"send `n` messages a second in all, and count latency from when each was due")
 	flags.Var(positiveDuration(&l.Duration), "duration", "stop sending after this `duration` (default 5s)")
 	flags.VarP(number(&l.Count, 1, noLimit), "count", "C", "stop sooner, after `n` messages")
-	flags.Var(number(&l.Window, 0, noLimit), "window", "have at most `n` messages undelivered; 0 for no limit (default 1000, or 250 above QoS 0)")
+	flags.Var(number(&l.Window, 0, noLimit), "window",
+		"have at most `n` messages undelivered; 0 for no limit (default 1000, or 250 above QoS 0)")
 	flags.StringVar(&l.Prefix, "prefix", "", "use a random branch under this `topic` (default bench)")
 	flags.BoolVar(&o.json, "json", false, "print one JSON object")
 	startGroup(flags, "qos", "Load")
@@ -71,12 +78,13 @@ It goes as fast as the broker does, so use --rate on one that has other users.`,
 
 func (o *benchOptions) run(flags *pflag.FlagSet, args []string) error {
 	load, err := o.load(flags, args)
-	if err == nil {
-		err = o.checkConnecting(flags)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		load.Prefix, err = o.prefix(flags, load)
+	if err := o.checkConnecting(flags); err != nil {
+		return err
 	}
+	load.Prefix, err = o.prefix(flags, load)
 	if err != nil {
 		return err
 	}
@@ -94,16 +102,23 @@ func (o *benchOptions) run(flags *pflag.FlagSet, args []string) error {
 			return err
 		}
 	}
-	progress, stopProgress := &ui.Progress{Duration: load.Duration}, func() {}
+	progress := &ui.Progress{Duration: load.Duration}
+	stopProgress := func() {}
 	report, err := bench.Run(ctx, bench.Options{
-		Load: load, Target: t, Done: &progress.Messages, Started: func() { stopProgress = o.err.ShowProgress(progress) },
+		Load:    load,
+		Target:  t,
+		Done:    &progress.Messages,
+		Started: func() { stopProgress = o.err.ShowProgress(progress) },
 	})
-	if stopProgress(); report == nil {
+	stopProgress()
+	if report == nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	return cmp.Or(o.print(report), err)
+	printErr := o.print(report)
+	return cmp.Or(printErr, err)
 }
 
+// load returns the scenario's load, as the flags change it.
 func (o *benchOptions) load(flags *pflag.FlagSet, args []string) (bench.Load, error) {
 	if len(args) != 1 {
 		return bench.Load{}, usagef("give one scenario: %s", words.Or(bench.Scenarios()))
@@ -112,27 +127,34 @@ func (o *benchOptions) load(flags *pflag.FlagSet, args []string) (bench.Load, er
 	if err != nil {
 		return l, usageError{err}
 	}
-	idle := given(flags, "filters")
+	unused := given(flags, "filters")
 	switch l.Scenario {
 	case bench.Wild:
-		idle = nil
+		unused = nil
 	case bench.Connections:
-		idle = given(flags, "filters", "qos", "size", "publishers", "count", "window", "prefix", "max-inflight")
+		unused = given(flags, "filters", "qos", "size", "publishers", "count", "window", "prefix", "max-inflight")
 	}
 	asked := &o.asked
-	l.Size, l.Publishers, l.Subscribers = cmp.Or(asked.Size, l.Size), cmp.Or(asked.Publishers, l.Publishers), cmp.Or(asked.Subscribers, l.Subscribers)
-	l.Filters, l.Duration, l.Rate, l.Count = cmp.Or(asked.Filters, l.Filters), cmp.Or(asked.Duration, l.Duration), asked.Rate, asked.Count
+	l.Size = cmp.Or(asked.Size, l.Size)
+	l.Publishers = cmp.Or(asked.Publishers, l.Publishers)
+	l.Subscribers = cmp.Or(asked.Subscribers, l.Subscribers)
+	l.Filters = cmp.Or(asked.Filters, l.Filters)
+	l.Duration = cmp.Or(asked.Duration, l.Duration)
+	l.Rate = asked.Rate
+	l.Count = asked.Count
 	if flags.Changed("qos") {
 		l.QoS = asked.QoS
 	}
-	if l.Window = l.UsualWindow(); flags.Changed("window") {
+	l.Window = l.UsualWindow()
+	if flags.Changed("window") {
 		l.Window = asked.Window
 	}
 	switch {
-	case len(idle) > 0:
-		return l, usagef("%s has no effect in the scenario %s", idle[0], l.Scenario)
+	case len(unused) > 0:
+		return l, usagef("%s has no effect in the scenario %s", unused[0], l.Scenario)
 	case flags.Changed("size") && (l.Size < bench.MinSize || l.Size > bench.MaxSize):
-		return l, usagef("--size must be from %d bytes, which hold a message's number and time, to %d MiB", bench.MinSize, bench.MaxSize>>20)
+		return l, usagef("--size must be from %d bytes, which hold a message's number and time, to %d MiB",
+			bench.MinSize, bench.MaxSize>>20)
 	case l.Duration > bench.MaxDuration:
 		return l, usagef("--duration can be at most %v", bench.MaxDuration)
 	}

@@ -7,15 +7,16 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// A menu is a flag's value with the words that a shell should offer for it.
-type menu struct {
+// A completable is a flag's value with the words that a shell should offer for it.
+type completable struct {
 	pflag.Value
 	words []string
 }
 
+// offer has the shell complete the value of a flag with some words.
 func offer(flags *pflag.FlagSet, name string, words []string) {
 	f := flags.Lookup(name)
-	f.Value = menu{f.Value, words}
+	f.Value = completable{f.Value, words}
 }
 
 // addCompletion has the shell offer file names only where the help asks for one.
@@ -25,7 +26,7 @@ func addCompletion(root *cobra.Command) {
 	for _, c := range append(root.Commands(), root) {
 		complete := func(f *pflag.Flag) {
 			placeholder, _ := pflag.UnquoteUsage(f)
-			if m, isMenu := f.Value.(menu); isMenu {
+			if m, ok := f.Value.(completable); ok {
 				_ = c.RegisterFlagCompletionFunc(f.Name, cobra.FixedCompletions(m.words, cobra.ShellCompDirectiveNoFileComp))
 			} else if slices.Contains([]string{"file", "folder", "directory", "path"}, placeholder) {
 				_ = c.RegisterFlagCompletionFunc(f.Name, anyFile)
@@ -45,10 +46,13 @@ func anyFile(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellC
 
 func describeCompletion(c *cobra.Command) {
 	loading := map[string]string{
-		"bash": "source <(mq completion bash)", "zsh": "source <(mq completion zsh)", "fish": "mq completion fish | source",
+		"bash":       "source <(mq completion bash)",
+		"zsh":        "source <(mq completion zsh)",
+		"fish":       "mq completion fish | source",
 		"powershell": "mq completion powershell | Out-String | Invoke-Expression",
 	}
-	c.Short, c.Long = "Print the script that lets a shell complete commands, flags and values", ""
+	c.Short = "Print the script that lets a shell complete commands, flags and values"
+	c.Long = ""
 	for _, shell := range c.Commands() {
 		shell.Example = "  " + loading[shell.Name()]
 		c.Example += shell.Example + "\n"

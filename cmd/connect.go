@@ -50,7 +50,7 @@ type connectOptions struct {
 	properties property.Set
 	log        *debuglog.Log // nil without -d
 
-	losses atomic.Int64 // of connections
+	lostConnections atomic.Int64
 }
 
 var versions = map[string]client.Version{
@@ -71,7 +71,8 @@ func parseSessionExpiry(text string) (time.Duration, error) {
 		return property.SessionExpiry(math.MaxUint32), nil
 	}
 	d, err := parseDuration(text)
-	if n, notWhole := strconv.ParseUint(text, 0, 32); notWhole == nil { // in any base, as mosquitto reads it
+	// A whole number may be in any base, as mosquitto reads it.
+	if n, parseErr := strconv.ParseUint(text, 0, 32); parseErr == nil {
 		d, err = time.Duration(n)*time.Second, nil
 	}
 	if err != nil || d%time.Second != 0 || d > math.MaxUint32*time.Second {
@@ -81,13 +82,17 @@ func parseSessionExpiry(text string) (time.Duration, error) {
 }
 
 func (o *connectOptions) register(io *streams, flags *pflag.FlagSet) {
-	o.streams, o.flags, o.keepAlive = io, flags, time.Minute
+	o.streams = io
+	o.flags = flags
+	o.keepAlive = time.Minute
 	o.addressOptions.register(flags)
-	flags.VarP(value[client.Version]{target: &o.version, parse: parseVersion}, "protocol-version", "V", "MQTT `version`: 5, 311 or 31 (default 5, or else 311)")
+	flags.VarP(value[client.Version]{target: &o.version, parse: parseVersion}, "protocol-version", "V",
+		"MQTT `version`: 5, 311 or 31 (default 5, or else 311)")
 	flags.StringVarP(&o.clientID, "id", "i", "", "client `id`")
 	flags.StringVarP(&o.idPrefix, "id-prefix", "I", "", "make the client id from this `prefix` and the process id")
 	flags.BoolVarP(&o.persistent, "disable-clean-session", "c", false, "resume and keep the session; needs -i")
-	flags.VarP(value[time.Duration]{target: &o.sessionExpiry, parse: parseSessionExpiry}, "session-expiry-interval", "x", "keep the session for this `duration`; -1 for ever")
+	flags.VarP(value[time.Duration]{target: &o.sessionExpiry, parse: parseSessionExpiry}, "session-expiry-interval", "x",
+		"keep the session for this `duration`; -1 for ever")
 	flags.VarP(keepAlive(&o.keepAlive), "keepalive", "k", "ping after this `duration` of silence; 0 for never")
 	flags.VarP(number(&o.maxInFlight, 1, noLimit), "max-inflight", "M", "have at most `n` publishes unconfirmed")
 	flags.StringVar(&o.will.Topic, "will-topic", "", "the `topic` of a message that the broker sends if this client dies")
@@ -105,7 +110,8 @@ func (o *connectOptions) register(io *streams, flags *pflag.FlagSet) {
 }
 
 func (o *connectOptions) registerReplyTimeout() {
-	o.flags.Var(positiveDuration(&o.replyTimeout), "reply-timeout", "give the broker this `duration` to answer a subscribe (default 10s)")
+	o.flags.Var(positiveDuration(&o.replyTimeout), "reply-timeout",
+		"give the broker this `duration` to answer a subscribe (default 10s)")
 }
 
 func (o *connectOptions) registerServe() {
@@ -113,8 +119,8 @@ func (o *connectOptions) registerServe() {
 	o.flags.BoolVar(&o.allowAnonymous, "allow-anonymous", false, "let --serve listen beyond loopback")
 }
 
-// prepare checks the flags. A command that has flags of its own that need MQTT 5
-// names them, and names the packets of -D that it never sends.
+// prepare checks the flags. needV5 names the command's own flags that need MQTT 5.
+// unsent names the packets that the command never sends, for which -D is refused.
 func (o *connectOptions) prepare(needV5 []string, unsent ...string) error {
 	for _, words := range o.propertyWords {
 		if err := o.properties.Add(strings.Split(words, wordSeparator)); err != nil {
@@ -148,7 +154,10 @@ func (o *connectOptions) prepare(needV5 []string, unsent ...string) error {
 	case o.allowAnonymous && !o.serve:
 		return usagef("--allow-anonymous needs --serve")
 	}
-	return cmp.Or(exclusive(o.flags, "id", "id-prefix"), o.addressOptions.prepare(o.flags))
+	if err := exclusive(o.flags, "id", "id-prefix"); err != nil {
+		return err
+	}
+	return o.addressOptions.prepare(o.flags)
 }
 
 // open returns the broker to work with. Usage errors are over by then, so --quiet starts here.
@@ -162,7 +171,8 @@ func (o *connectOptions) open() (t *target.Target, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.Shutdown = o.properties.Disconnect; o.quiet {
+	t.Shutdown = o.properties.Disconnect
+	if o.quiet {
 		o.err.Writer = io.Discard
 	}
 	o.warnOfWeakCiphers(o.dial.TLS)
@@ -193,42 +203,56 @@ func (o *connectOptions) remote() (*target.Target, error) {
 			return nil, err
 		}
 	}
-	if o.urlTopic == nil { // nothing but its URL can give each broker a password of its own
+	if o.urlTopic == nil {
+		// A child process gets the URLs' credentials too, since only a URL can give
+		// each broker a password of its own.
 		t.Exported = o.brokers
 	}
 	return t, nil
 }
 
+// notForServe are the flags that only make sense for a remote broker.
+var notForServe = []string{
+	"brokers", "proxy", "ws-header", "bind-address", "srv", "capath", "insecure", "tls-alpn", "tls-keylog", "tls-use-os-certs",
+}
+
 func (o *connectOptions) host() (*target.Target, error) {
-	if found := given(o.flags, "brokers", "proxy", "ws-header", "bind-address", "srv", "capath", "insecure", "tls-alpn", "tls-keylog", "tls-use-os-certs"); len(found) > 0 {
+	if found := given(o.flags, notForServe...); len(found) > 0 {
 		return nil, usagef("%s is for connecting to a broker, and cannot be used with --serve", found[0])
 	}
 	if len(o.brokers) > 1 {
 		return nil, usagef("MQ_URL lists %d brokers, and --serve hosts one; choose its address with -h, -p or --unix", len(o.brokers))
 	}
 	return target.Host(host.Options{
-		Broker:    embedbroker.Config{Logger: o.logger(slog.LevelWarn)},
-		Endpoints: []transport.Endpoint{o.brokers[0].Endpoint}, TLS: o.dial.TLS, AllowAnonymous: o.allowAnonymous,
+		Broker:         embedbroker.Config{Logger: o.logger(slog.LevelWarn)},
+		Endpoints:      []transport.Endpoint{o.brokers[0].Endpoint},
+		TLS:            o.dial.TLS,
+		AllowAnonymous: o.allowAnonymous,
 	}, o.config())
 }
 
-// config also arranges for every outage to be told on stderr.
+// config returns the client's settings, with callbacks that report every outage on stderr.
 func (o *connectOptions) config() client.Config {
 	config := o.properties.Config
-	config.Version, config.ClientID, config.Persistent = o.version, o.clientID, o.persistent
+	config.Version = o.version
+	config.ClientID = o.clientID
+	config.Persistent = o.persistent
 	credentials := o.login(o.flags, o.brokers[0])
 	config.Username, config.Password = credentials.Username, credentials.Password
 	config.SessionExpiry = cmp.Or(o.sessionExpiry, config.SessionExpiry)
 	config.ReplyTimeout = o.replyTimeout
-	config.KeepAlive, config.MaxInFlight = cmp.Or(o.keepAlive, -1), uint16(min(o.maxInFlight, math.MaxUint16))
+	config.KeepAlive = cmp.Or(o.keepAlive, -1) // For the client, never is a negative value.
+	config.MaxInFlight = uint16(min(o.maxInFlight, math.MaxUint16))
 	if o.flags.Changed("id-prefix") {
 		config.ClientID = fmt.Sprintf("%s%d", o.idPrefix, os.Getpid())
 	}
 	if o.flags.Changed("will-topic") {
-		o.will.Payload, o.will.Properties = []byte(o.willPayload), o.properties.Will
+		o.will.Payload = []byte(o.willPayload)
+		o.will.Properties = o.properties.Will
 		config.Will = &o.will
 	}
-	config.OnRetry, config.OnFailover = o.reportRetry, o.reportFailover
+	config.OnRetry = o.reportRetry
+	config.OnFailover = o.reportFailover
 	config.OnReconnect = func(bool) {
 		if len(o.brokers) == 1 {
 			o.err.Status("reconnected to %s", o.brokers[0].Endpoint.Address())
@@ -243,8 +267,13 @@ func (o *connectOptions) reportRetry(cause error, pause time.Duration) {
 		return
 	}
 	o.err.Warn("%v; trying again in %v", cause, pause.Round(100*time.Millisecond))
-	// Only MQTT 5 can say that this is why, and not every broker does.
-	if errors.Is(cause, client.ErrConnectionLost) && o.losses.Add(1) == 2 && o.clientID != "" {
+	if !errors.Is(cause, client.ErrConnectionLost) {
+		return
+	}
+	// Two clients with one id keep disconnecting each other. Only MQTT 5 can give that
+	// as the reason, and not every broker does, so guess it from a second loss.
+	lost := o.lostConnections.Add(1)
+	if lost == 2 && o.clientID != "" {
 		o.err.Hint("another client may be using the id %q; each needs its own", o.clientID)
 	}
 }

@@ -36,7 +36,7 @@ const (
 // linkNames holds the default protocol version of each program that mq can stand in for.
 var linkNames = map[string]client.Version{"mosquitto_sub": client.V311, "mosquitto_pub": client.V311, "mosquitto_rr": client.V5}
 
-// linkName returns the name of mosquitto's that mq was called by, or "".
+// linkName returns the mosquitto client that mq was called as, or "".
 func linkName(path string) string {
 	if name := strings.TrimSuffix(filepath.Base(path), ".exe"); linkNames[name] != 0 {
 		return name
@@ -55,10 +55,12 @@ func prepareArgs(command *cobra.Command, args []string, link string) ([]string, 
 	case link == "":
 		return args, nil
 	}
-	if err := readOptions(command, defaultOptionsFile(link), typed); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
-		return args, err
+	// Under the name of a mosquitto client, read its default file if there is one.
+	err := readOptions(command, defaultOptionsFile(link), typed)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return args, nil
 	}
-	return args, nil
+	return args, err
 }
 
 // flagOrigin names a flag that was given, with its place if that is in a file of options.
@@ -71,16 +73,21 @@ func flagOrigin(flags *pflag.FlagSet, name string) string {
 
 // overruledBy returns the flags of a file that give way to other flags on the command line.
 func overruledBy(flags *pflag.FlagSet, typed map[string][]string) (names []string) {
-	for name, others := range map[string][]string{
-		"brokers": {"url", "host", "port", "unix"}, "url": {"brokers", "host", "port", "unix"}, "unix": {"brokers", "host", "port"},
-		"host": {"brokers", "unix"}, "port": {"brokers"}, "no-tls": tlsFlags,
-	} {
+	overrules := map[string][]string{
+		"brokers": {"url", "host", "port", "unix"},
+		"url":     {"brokers", "host", "port", "unix"},
+		"unix":    {"brokers", "host", "port"},
+		"host":    {"brokers", "unix"},
+		"port":    {"brokers"},
+		"no-tls":  tlsFlags,
+	}
+	for name, others := range overrules {
 		if typed[name] != nil {
 			names = append(names, others...)
 		}
 	}
 	for _, url := range typed["url"] {
-		_, credentials, _, _ := transport.ParseTopicURL(url) // a fault is reported with the other flags'
+		_, credentials, _, _ := transport.ParseTopicURL(url) // readURLs reports a bad URL later.
 		if credentials.Username != "" {
 			names = append(names, "username")
 		}
@@ -121,7 +128,8 @@ func foldArgs(flags *pflag.FlagSet, args []string) (folded []string, typed map[s
 			words = property.Words(args[2])
 		}
 		value := args[1:min(1+words, len(args))]
-		if folded = append(folded, args[0]); len(value) > 0 {
+		folded = append(folded, args[0])
+		if len(value) > 0 {
 			attached = trimNumber(flags, name, strings.Join(value, wordSeparator))
 			folded = append(folded, attached)
 		}
@@ -181,7 +189,7 @@ func readOptions(command *cobra.Command, path string, typed map[string][]string)
 		}
 		flag, _, _ := strings.Cut(line, " ")
 		if name, _ := flagWithValue(command.Flags(), flag); name != "" && typed[name] == nil {
-			_ = command.Flags().SetAnnotation(name, placeKey, []string{place}) // the flag exists
+			_ = command.Flags().SetAnnotation(name, placeKey, []string{place}) // It fails only for an unknown flag.
 		}
 	}
 	if err := scanner.Err(); err != nil {
@@ -190,6 +198,7 @@ func readOptions(command *cobra.Command, path string, typed map[string][]string)
 	return nil
 }
 
+// applyOption parses one line of a file of options, unless its flag is overruled.
 func applyOption(command *cobra.Command, line string, overruled []string) error {
 	flag, value, _ := strings.Cut(line, " ")
 	args := []string{flag, value}
@@ -199,8 +208,11 @@ func applyOption(command *cobra.Command, line string, overruled []string) error 
 	case name == optionsFlag:
 		return errors.New("a file of options cannot name another")
 	case name == propertyFlag:
+		// The second word names the property, which says how many words there are.
+		// The last of them may hold spaces.
 		words := strings.SplitN(value, " ", 3)
-		args[1] = strings.Join(strings.SplitN(value, " ", property.Words(words[min(1, len(words)-1)])), wordSeparator)
+		count := property.Words(words[min(1, len(words)-1)])
+		args[1] = strings.Join(strings.SplitN(value, " ", count), wordSeparator)
 	case value == "", name == "" && strings.TrimSpace(value) == "":
 		args = args[:1]
 	case name != "":
@@ -209,7 +221,7 @@ func applyOption(command *cobra.Command, line string, overruled []string) error 
 	if err := command.ParseFlags(args); err != nil {
 		return explainFlagError(command.Flags(), err)
 	}
-	if command.Flags().NArg() > 0 { // not quoted, since it may be a password
+	if command.Flags().NArg() > 0 { // The error does not quote the line, which may be a password.
 		return errors.New("each line must be a flag, and then its value if it takes one")
 	}
 	return nil

@@ -23,8 +23,8 @@ func explainFlagError(flags *pflag.FlagSet, err error) error {
 	if e, ok := errors.AsType[*pflag.InvalidSyntaxError](err); ok {
 		return fmt.Errorf("bad flag syntax: %s", leadingName(e.GetSpecifiedFlag()))
 	}
-	if e, ok := errors.AsType[*pflag.InvalidValueError](err); ok && (strings.ContainsAny(e.GetValue(), "=@") || strings.Contains(e.GetValue(), "-P") || strings.Contains(e.GetValue(), "--pw")) {
-		if e.GetFlag().Value.Type() == "bool" { // the cause quotes the value again
+	if e, ok := errors.AsType[*pflag.InvalidValueError](err); ok && mayHoldSecret(e.GetValue()) {
+		if e.GetFlag().Value.Type() == "bool" { // pflag's cause would quote the value again.
 			return fmt.Errorf("--%s takes no value", e.GetFlag().Name)
 		}
 		return fmt.Errorf("invalid argument for --%s: %w", e.GetFlag().Name, e.Unwrap())
@@ -32,17 +32,23 @@ func explainFlagError(flags *pflag.FlagSet, err error) error {
 	return err
 }
 
-// suggestFlag prefers a flag that is a slip or two away to one that only has a like name.
+// mayHoldSecret reports whether a flag's value looks like a URL with credentials, or
+// like another flag that was taken for the value.
+func mayHoldSecret(value string) bool {
+	return strings.ContainsAny(value, "=@") || strings.Contains(value, "-P") || strings.Contains(value, "--pw")
+}
+
+// suggestFlag prefers a flag that is a typo or two away to one that only has a similar name.
 func suggestFlag(flags *pflag.FlagSet, name string) string {
 	name = strings.ToLower(name[:min(len(name), 100)])
-	slips := min(2, len(name)/2)
-	best, least := "", slips+2
+	typos := min(2, len(name)/2)
+	best, least := "", typos+2
 	flags.VisitAll(func(f *pflag.Flag) {
 		distance := levenshtein.ComputeDistance(name, f.Name)
 		placeholder, _ := pflag.UnquoteUsage(f)
 		if len(name) > 2 && (strings.Contains(f.Name, name) || strings.HasPrefix(name, f.Name) || name == placeholder) {
-			distance = min(distance, slips+1)
-		} else if distance > slips {
+			distance = min(distance, typos+1)
+		} else if distance > typos {
 			return
 		}
 		if distance < least && !f.Hidden {
@@ -68,8 +74,10 @@ func suggestShorthand(flags *pflag.FlagSet, typed string) string {
 	return ""
 }
 
+// leadingName cuts text off at the first character that no flag's name has.
 func leadingName(text string) string {
-	if end := strings.IndexFunc(text, func(r rune) bool { return r != '-' && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }); end >= 0 {
+	endsName := func(r rune) bool { return r != '-' && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	if end := strings.IndexFunc(text, endsName); end >= 0 {
 		return text[:end] + "..."
 	}
 	return text

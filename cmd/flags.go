@@ -46,8 +46,9 @@ func (v value[T]) String() string {
 
 func (value[T]) Type() string { return "value" }
 
+// choice is one of some words, which the shell offers too.
 func choice[T ~string](target *T, allowed ...T) pflag.Value {
-	return menu{value[T]{target: target, parse: func(text string) (T, error) {
+	return completable{value[T]{target: target, parse: func(text string) (T, error) {
 		if !slices.Contains(allowed, T(text)) {
 			return "", fmt.Errorf("choose from %q", allowed)
 		}
@@ -82,10 +83,12 @@ func decimal(target *float64, least, most float64) pflag.Value {
 	}}
 }
 
+// noLimit is the upper bound of a number that has no limit of its own.
 const noLimit = math.MaxInt32
 
 func byteSize(target *int) pflag.Value {
-	return value[int]{target: target, format: func(n int) string { return units.BytesSize(float64(n)) }, parse: func(text string) (int, error) {
+	format := func(n int) string { return units.BytesSize(float64(n)) }
+	return value[int]{target: target, format: format, parse: func(text string) (int, error) {
 		n, err := units.RAMInBytes(text)
 		if err != nil || n < 1 || n > math.MaxInt {
 			return 0, errors.New("give a size such as 4096, 64KiB or 16MiB")
@@ -94,6 +97,7 @@ func byteSize(target *int) pflag.Value {
 	}}
 }
 
+// parseDuration takes a bare number as seconds.
 func parseDuration(text string) (time.Duration, error) {
 	if strings.Trim(text, "0123456789.") == "" {
 		text += "s"
@@ -127,7 +131,8 @@ func keepAlive(target *time.Duration) pflag.Value {
 }
 
 func registerLike(flags *pflag.FlagSet, target **dialect.Dialect) {
-	flags.Func("like", "apply the rules and limits of a `broker`: "+strings.Join(dialect.Names(), ", "), func(name string) (err error) {
+	usage := "apply the rules and limits of a `broker`: " + strings.Join(dialect.Names(), ", ")
+	flags.Func("like", usage, func(name string) (err error) {
 		*target, err = dialect.Named(name)
 		return err
 	})
@@ -136,17 +141,20 @@ func registerLike(flags *pflag.FlagSet, target **dialect.Dialect) {
 
 func registerStrategy(flags *pflag.FlagSet, target *embedbroker.Strategy) {
 	*target = embedbroker.RoundRobin
-	flags.Var(choice(target, embedbroker.Strategies()...), "strategy", "how a group picks a member, by `name`: "+words.Or(embedbroker.Strategies()))
+	flags.Var(choice(target, embedbroker.Strategies()...), "strategy",
+		"how a group picks a member, by `name`: "+words.Or(embedbroker.Strategies()))
 }
 
 // given returns those of the named flags that are on the command line, as they are typed.
 func given(flags *pflag.FlagSet, names ...string) (found []string) {
 	for _, name := range names {
-		switch f := flags.Lookup(name); {
-		case !f.Changed:
-		case f.Shorthand != "":
+		f := flags.Lookup(name)
+		if !f.Changed {
+			continue
+		}
+		if f.Shorthand != "" {
 			found = append(found, "-"+f.Shorthand)
-		default:
+		} else {
 			found = append(found, "--"+name)
 		}
 	}

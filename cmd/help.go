@@ -17,7 +17,7 @@ func startGroup(flags *pflag.FlagSet, name, heading string) {
 	flags.Lookup(name).Annotations = map[string][]string{headingKey: {heading}}
 }
 
-// hide is for connection flags that a command refuses.
+// hide keeps the connection flags that a command refuses out of its help.
 func hide(flags *pflag.FlagSet, names []string) {
 	for _, name := range names {
 		flags.Lookup(name).Hidden = true
@@ -26,8 +26,11 @@ func hide(flags *pflag.FlagSet, names []string) {
 
 func newHelp() *cobra.Command {
 	return &cobra.Command{
-		Use: "help [COMMAND]", Short: "Show a command's examples and flags", Example: "  mq help sub",
-		GroupID: aboutMQ, DisableFlagsInUseLine: true,
+		Use:                   "help [COMMAND]",
+		Short:                 "Show a command's examples and flags",
+		Example:               "  mq help sub",
+		GroupID:               aboutMQ,
+		DisableFlagsInUseLine: true,
 		RunE: func(c *cobra.Command, args []string) error {
 			found, rest, _ := c.Root().Find(args)
 			if err := rejectUnknownCommand(found, rest); err != nil {
@@ -64,11 +67,15 @@ func commandSections(c *cobra.Command) (sections []ui.Section) {
 	return sections
 }
 
+// flagSections divides the flags where startGroup has put headings.
 func flagSections(c *cobra.Command, width int) (sections []ui.Section) {
-	heading, group := "Flags", &pflag.FlagSet{}
+	heading := "Flags"
+	group := &pflag.FlagSet{}
+	// next ends the section that is open, and starts one with this title.
 	next := func(title string) {
 		sections = append(sections, ui.Section{Title: heading, Text: group.FlagUsagesWrapped(width)})
-		heading, group = title, &pflag.FlagSet{}
+		heading = title
+		group = &pflag.FlagSet{}
 	}
 	everywhere := c.Root().PersistentFlags()
 	c.Flags().VisitAll(func(f *pflag.Flag) {

@@ -12,27 +12,26 @@ import (
 // A login is the credentials for one broker, with their origins.
 type login struct {
 	transport.Credentials
-	name, password []offered // in order of precedence
+	name, password []credential // in order of precedence
 }
 
-// An offered is a user name or a password, and the flag or variable that gave it.
-type offered struct{ text, origin string }
+// A credential is a user name or a password, and the flag or variable that gave it.
+type credential struct{ text, origin string }
 
-// login prefers flags to -L and --brokers, those to the variables, and those to MQ_URL.
+// login returns the credentials for b. In order of precedence they come from -u and -P,
+// from -L or --brokers, from MQ_USERNAME and MQ_PASSWORD, and from MQ_URL.
 func (o *addressOptions) login(flags *pflag.FlagSet, b transport.Broker) login {
-	gather := func(flag, variable, inURL string, isInURL bool) (all []offered) {
+	gather := func(flag, variable, inURL string, isInURL bool) (all []credential) {
 		if text := os.Getenv(variable); text != "" {
-			all = append(all, offered{text, variable})
+			all = append(all, credential{text, variable})
 		}
-		switch {
-		case !isInURL:
-		case o.urlFrom == "MQ_URL":
-			all = append(all, offered{inURL, o.urlFrom})
-		default:
-			all = slices.Insert(all, 0, offered{inURL, o.urlFrom})
+		if isInURL && o.urlFrom == "MQ_URL" {
+			all = append(all, credential{inURL, o.urlFrom})
+		} else if isInURL {
+			all = slices.Insert(all, 0, credential{inURL, o.urlFrom})
 		}
 		if f := flags.Lookup(flag); f.Changed {
-			all = slices.Insert(all, 0, offered{f.Value.String(), flagOrigin(flags, flag)})
+			all = slices.Insert(all, 0, credential{f.Value.String(), flagOrigin(flags, flag)})
 		}
 		return all
 	}

@@ -18,7 +18,7 @@ import (
 // This file says, after a refusal, where the credentials came from.
 
 // describeOrigin names the source that won, and any other value that it hides.
-func describeOrigin(thing string, all []offered) string {
+func describeOrigin(thing string, all []credential) string {
 	if len(all) == 0 {
 		return "no " + thing + " was given"
 	}
@@ -26,7 +26,7 @@ func describeOrigin(thing string, all []offered) string {
 	if all[0].text == "" {
 		text += " and is empty"
 	}
-	if hidden := slices.IndexFunc(all, func(other offered) bool { return other.text != all[0].text }); hidden > 0 {
+	if hidden := slices.IndexFunc(all, func(other credential) bool { return other.text != all[0].text }); hidden > 0 {
 		text += ", which overrides " + all[hidden].origin
 	}
 	return text
@@ -41,13 +41,14 @@ func (o *addressOptions) describeLogin(l login) string {
 	case len(l.name) == 1 && len(l.password) == 1 && l.name[0].origin == l.password[0].origin:
 		text = "the user name and password came from " + l.name[0].origin
 	}
-	for _, all := range [][]offered{l.name, l.password} {
+	for _, all := range [][]credential{l.name, l.password} {
 		if all == nil || all[0].origin != o.urlFrom {
 			continue
 		}
 		decoded, err := url.PathUnescape(all[0].text)
 		if o.urlTopic != nil && err == nil && decoded != all[0].text {
-			return text + "\n-L does not decode %XX in a user name or password; write each sign itself, or use -u and -P, or --brokers, which decodes"
+			return text + "\n-L does not decode %XX in a user name or password; " +
+				"write each sign itself, or use -u and -P, or --brokers, which decodes"
 		}
 	}
 	return text
@@ -63,18 +64,22 @@ func (o *addressOptions) describeRequest(flags *pflag.FlagSet, e transport.Endpo
 		carried = append(carried, "the headers of "+flagOrigin(flags, "ws-header"))
 	}
 	if carried == nil {
-		return "the request had no credentials, since -u and -P go only in MQTT; the broker may want a signed URL, or a token in --ws-header"
+		return "the request had no credentials, since -u and -P go only in MQTT; " +
+			"the broker may want a signed URL, or a token in --ws-header"
 	}
-	return "the request's credentials were " + strings.Join(carried, " and ") + "; a token or a signature there may be wrong, or have expired"
+	return "the request's credentials were " + strings.Join(carried, " and ") +
+		"; a token or a signature there may be wrong, or have expired"
 }
 
-// The annotations of -u, by which a refusal finds its hint. Each has an entry for each broker.
+// The hints are kept as annotations of the flag -u, since exitStatus has only the
+// command and its error. Each annotation has an entry for each broker.
 const (
 	addressesKey = "addresses"
 	loginsKey    = "logins"
 	requestsKey  = "requests"
 )
 
+// noteLogins stores the hints for loginHint, before anything connects.
 func (o *addressOptions) noteLogins(flags *pflag.FlagSet) {
 	withheld := ""
 	if o.withheld {
@@ -87,7 +92,7 @@ func (o *addressOptions) noteLogins(flags *pflag.FlagSet) {
 		notes[requestsKey] = append(notes[requestsKey], o.describeRequest(flags, b.Endpoint)+withheld)
 	}
 	for key, entries := range notes {
-		_ = flags.SetAnnotation("username", key, entries) // the flag exists
+		_ = flags.SetAnnotation("username", key, entries) // It fails only for an unknown flag.
 	}
 }
 
@@ -104,17 +109,20 @@ func loginHint(flags *pflag.FlagSet, err error) string {
 	if _, inHTTP := errors.AsType[*wsconn.StatusError](err); inHTTP {
 		return noteFor(refusal, user.Annotations, requestsKey)
 	}
-	switch code := wire.ConnackCode(refusal.Code); {
+	code := wire.ConnackCode(refusal.Code)
+	// MQTT 3 denies a subscription with the code that MQTT 5 calls an unspecified error.
+	unspecified := code == wire.UnspecifiedError && (refusal.Op == client.OpConnect || refusal.Op == client.OpSubscribe)
+	switch {
 	case code == wire.NotAuthorized:
 		return noteFor(refusal, user.Annotations, loginsKey) + "\ncheck the credentials, and what the broker's access rules allow"
-	case code == wire.BadUsernameOrPassword, code == banned,
-		code == wire.UnspecifiedError && (refusal.Op == client.OpConnect || refusal.Op == client.OpSubscribe): // MQTT 3 denies a subscription so
+	case code == wire.BadUsernameOrPassword, code == banned, unspecified:
 		return noteFor(refusal, user.Annotations, loginsKey)
 	}
 	return ""
 }
 
-// noteFor has every broker's note where they differ and the refusal does not say whose it is.
+// noteFor returns the note of the broker that refused. If the refusal does not name
+// the broker, and the notes differ, it returns them all.
 func noteFor(refusal *client.RefusedError, annotations map[string][]string, key string) string {
 	addresses, notes := annotations[addressesKey], annotations[key]
 	if at := slices.Index(addresses, refusal.Subject); at >= 0 {

@@ -22,7 +22,8 @@ func (s *streams) passphrase(keyFile string) *tlsfile.Passphrase {
 	return p
 }
 
-// askPassphrase takes nothing from a pipe, which may hold the messages, and writes nothing to a log.
+// askPassphrase opens the terminal itself where a standard stream is redirected: the
+// input may hold the messages to publish, and standard error may be a log.
 func (s *streams) askPassphrase(prompt string) (string, error) {
 	keyboard, screen := s.in, os.Stderr
 	if !ui.IsTerminal(keyboard) {

@@ -10,10 +10,12 @@ import (
 const maxPrefix = 1024
 
 // prefix returns the topic that probe or bench stays under, without a slash at its end.
-// That is the topic of -L, or else value, which is the default unless sources names its flags.
+// That is the topic of -L, or else value. sources has the flags that set value, and is
+// empty if value is the default.
 func (o *connectOptions) prefix(value string, sources []string) (string, error) {
 	if topic := cmp.Or(o.urlTopic...); topic != "" {
-		sources, value = append(sources, "the topic of -L"), topic
+		sources = append(sources, "the topic of -L")
+		value = topic
 	}
 	value = strings.TrimSuffix(value, "/")
 	switch {

@@ -24,7 +24,9 @@ type probeOptions struct {
 }
 
 // setByProbe are the connection flags that the experiments must choose for themselves.
-var setByProbe = []string{"disable-clean-session", "session-expiry-interval", "max-inflight", "will-topic", "will-payload", "will-qos", "will-retain"}
+var setByProbe = []string{
+	"disable-clean-session", "session-expiry-interval", "max-inflight", "will-topic", "will-payload", "will-qos", "will-retain",
+}
 
 func newProbe(io *streams) *cobra.Command {
 	o := &probeOptions{streams: io}
@@ -51,7 +53,8 @@ broker's reason code when that refuses the login.`,
 	}
 	flags := command.Flags()
 	flags.StringVar(&o.Prefix, "prefix", probe.DefaultPrefix, "stay under this `topic`, where the user may publish and subscribe")
-	flags.StringVarP(&o.Prefix, "topic", "t", probe.DefaultPrefix, "the same as --prefix, under the name that mosquitto gives a `topic`")
+	flags.StringVarP(&o.Prefix, "topic", "t", probe.DefaultPrefix,
+		"the same as --prefix, under the name that mosquitto gives a `topic`")
 	flags.Func("require", "exit 1 unless this `check` says yes; may be repeated", o.require)
 	offer(flags, "require", probe.Names())
 	flags.BoolVar(&o.json, "json", false, "print one JSON object")
@@ -72,10 +75,13 @@ func (o *probeOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	if err := o.checkFlags(flags, args); err != nil {
 		return err
 	}
-	if o.connect.debug { // each connection needs a log of its own
-		o.connect.debug, o.NewLog = false, o.livePacketLog
+	if o.connect.debug {
+		// Each connection needs a log of its own, so open must not add one for them all.
+		o.connect.debug = false
+		o.NewLog = o.livePacketLog
 	}
-	if o.Target, err = o.connect.open(); err != nil {
+	o.Target, err = o.connect.open()
+	if err != nil {
 		return err
 	}
 	ctx, cancel := child.Interruptible()
@@ -114,9 +120,11 @@ func (o *probeOptions) checkFlags(flags *pflag.FlagSet, args []string) (err erro
 	if err := o.connect.prepare(nil, "publish", "subscribe", "unsubscribe", "disconnect", "will"); err != nil {
 		return err
 	}
-	if c := o.connect.properties.Config; c.SessionExpiry != 0 || c.ReceiveMaximum != 0 || c.Connect.MaxPacketSize != 0 ||
+	c := o.connect.properties.Config
+	if c.SessionExpiry != 0 || c.ReceiveMaximum != 0 || c.Connect.MaxPacketSize != 0 ||
 		c.Connect.TopicAliasMaximum != 0 || c.Connect.NoProblemInfo || c.Connect.RequestResponseInfo {
-		return usagef("-D connect takes only authentication-method, authentication-data and user-property here, since the others would change the experiments")
+		return usagef("-D connect takes only authentication-method, authentication-data and user-property here, " +
+			"since the others would change the experiments")
 	}
 	o.Prefix, err = o.connect.prefix(o.Prefix, given(flags, "prefix", "topic"))
 	return err
@@ -125,7 +133,7 @@ func (o *probeOptions) checkFlags(flags *pflag.FlagSet, args []string) (err erro
 func (o *probeOptions) print(report *probe.Report) error {
 	out := bufio.NewWriter(o.out)
 	if o.json {
-		_ = json.NewEncoder(o.out.JSON(out)).Encode(report) // flush reports a failure
+		_ = json.NewEncoder(o.out.JSON(out)).Encode(report) // Flush reports a failure.
 	} else {
 		out.WriteString(probe.Render(o.out, report))
 	}

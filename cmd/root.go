@@ -1,69 +1,23 @@
-// Package cmd is mq's command line: for each command its flags, an options
-// struct and a run function. The work itself is done in pkg and internal.
+// Package cmd is mq's command line. Each command has a file here with its flags, their
+// checks, and a call of Run in its own package, internal/command/NAME, which does the
+// work and renders it. To add a command, write those two and list it in commands.
 package cmd
 
 import (
-	"log/slog"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"example.com/mq/internal/connect/debuglog"
 	"example.com/mq/internal/process/version"
 	"example.com/mq/internal/ui"
-	"example.com/mq/pkg/client"
 )
-
-// streams is a command's view of the outside.
-type streams struct {
-	in       *os.File
-	out, err *ui.Output
-	// link is the name of mosquitto's that mq was called by, if any, and
-	// defaultVersion is that program's.
-	link           string
-	defaultVersion client.Version
-	// beforeExit, if set, runs once the outcome has been reported.
-	beforeExit func()
-}
-
-func (s *streams) open(mode ui.ColorMode) {
-	s.in, s.out, s.err = os.Stdin, ui.NewOutput(os.Stdout, mode), ui.NewOutput(os.Stderr, mode)
-	if s.link != "" {
-		s.out.Unstyle()
-		s.err.Unstyle()
-	}
-}
-
-// standard returns the streams in the form that a command's package takes. Call it
-// when the command runs, since --color replaces the outputs after the flags are parsed.
-func (s *streams) standard() ui.Streams {
-	return ui.Streams{Stdin: s.in, Stdout: s.out, Stderr: s.err}
-}
-
-func (s *streams) logger(level slog.Level) *slog.Logger {
-	return slog.New(slog.NewTextHandler(s.err, &slog.HandlerOptions{Level: level}))
-}
-
-// packetLog is the log of -d, for one connection.
-func (s *streams) packetLog() *debuglog.Log {
-	log := debuglog.New(s.out)
-	if s.out.Terminal {
-		log.Escape = ui.Escape
-	}
-	return log
-}
-
-func (s *streams) livePacketLog() *debuglog.Log {
-	log := s.packetLog()
-	log.Live = true
-	return log
-}
 
 // Main runs mq with the process's arguments, and returns its exit status.
 func Main() int {
-	link, args := linkName(os.Args[0]), os.Args[1:]
+	link := linkName(os.Args[0])
+	args := os.Args[1:]
 	io := &streams{link: link, defaultVersion: linkNames[link]}
 	io.open(ui.ColorAuto)
 	if link != "" {
@@ -78,8 +32,11 @@ func Main() int {
 }
 
 func execute(root *cobra.Command, args []string, link string) (*cobra.Command, error) {
-	if command, rest, err := root.Find(args); err == nil && command.Flags().Lookup(propertyFlag) != nil {
-		if rest, err = prepareArgs(command, rest, link); err != nil {
+	// The commands that connect to a broker take mosquitto's -D and -o, which cobra cannot parse.
+	command, rest, err := root.Find(args)
+	if err == nil && command.Flags().Lookup(propertyFlag) != nil {
+		rest, err = prepareArgs(command, rest, link)
+		if err != nil {
 			return command, err
 		}
 		args = append([]string{command.Name()}, rest...)
@@ -88,7 +45,7 @@ func execute(root *cobra.Command, args []string, link string) (*cobra.Command, e
 	return root.ExecuteC()
 }
 
-// A command is one of mq's, before its flags exist.
+// A command is an entry in the list of mq's commands. Its flags exist once it is built.
 type command struct {
 	name, group string
 	build       func(*streams) *cobra.Command
@@ -96,13 +53,28 @@ type command struct {
 
 const aboutMQ = "About mq"
 
+// commands lists them in the order of the help.
 func commands() []command {
-	const topics, messages, looking, hosting = "Check topics and filters", "Send and receive", "Look into a broker", "Run a broker"
+	const (
+		topics   = "Check topics and filters"
+		messages = "Send and receive"
+		looking  = "Look into a broker"
+		hosting  = "Run a broker"
+	)
 	return []command{
-		{"match", topics, newMatch}, {"route", topics, newRoute}, {"lint", topics, newLint}, {"convert", topics, newConvert},
-		{"sub", messages, newSub}, {"pub", messages, newPub}, {"rr", messages, newRR}, {"work", messages, newWork},
-		{"tree", looking, newTree}, {"probe", looking, newProbe}, {"bench", looking, newBench},
-		{"serve", hosting, newServe}, {"passwd", hosting, newPasswd},
+		{"match", topics, newMatch},
+		{"route", topics, newRoute},
+		{"lint", topics, newLint},
+		{"convert", topics, newConvert},
+		{"sub", messages, newSub},
+		{"pub", messages, newPub},
+		{"rr", messages, newRR},
+		{"work", messages, newWork},
+		{"tree", looking, newTree},
+		{"probe", looking, newProbe},
+		{"bench", looking, newBench},
+		{"serve", hosting, newServe},
+		{"passwd", hosting, newPasswd},
 		{"version", aboutMQ, newVersion},
 	}
 }
@@ -130,7 +102,8 @@ func newRoot(io *streams, args []string) *cobra.Command {
 	}
 	// Defined here, --help leaves -h free to mean the host.
 	root.PersistentFlags().Bool("help", false, "show help and examples")
-	root.PersistentFlags().Var(choice(&color, ui.ColorAuto, ui.ColorAlways, ui.ColorNever), "color", "`when` to style the output: auto, always or never")
+	root.PersistentFlags().Var(choice(&color, ui.ColorAuto, ui.ColorAlways, ui.ColorNever), "color",
+		"`when` to style the output: auto, always or never")
 	root.PersistentFlags().Bool("version", false, "show mq's version")
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return usageError{explainFlagError(c.Flags(), err)} })
 	root.SetHelpFunc(func(c *cobra.Command, _ []string) {
@@ -157,7 +130,10 @@ func (c command) addTo(root *cobra.Command, io *streams) {
 		root.AddGroup(&cobra.Group{ID: c.group, Title: c.group})
 	}
 	built := c.build(io)
-	built.GroupID, built.Version, built.DisableFlagsInUseLine, built.Flags().SortFlags = c.group, root.Version, true, false
+	built.GroupID = c.group
+	built.Version = root.Version
+	built.DisableFlagsInUseLine = true
+	built.Flags().SortFlags = false
 	root.AddCommand(built)
 }
 

@@ -78,6 +78,21 @@ MQ_PORT set, and exits with its status.`,
 	return command
 }
 
+func (o *serveOptions) registerTLS(flags *pflag.FlagSet) {
+	flags.Func("cert", "the `file` of the broker's TLS certificate", pathTo(&o.TLS.CertFile))
+	flags.Func("key", keyUsage, pathTo(&o.TLS.KeyFile))
+	flags.Func("cafile", "check clients' certificates against the authorities in this `file`", pathTo(&o.TLS.CAFile))
+	flags.BoolVar(&o.TLS.RequireCert, "require-cert", false, "refuse a TLS client that has no certificate")
+	flags.Func("ciphers", ciphersUsage, func(list string) error {
+		if list == "" {
+			return errors.New("the list is empty; in a script, look for an unset variable")
+		}
+		o.TLS.Ciphers = list
+		return nil
+	})
+	offer(flags, "ciphers", transport.CipherNames())
+}
+
 // registerLimits leaves each field zero unless its flag is given, so that --like can fill it in.
 func (o *serveOptions) registerLimits(flags *pflag.FlagSet) {
 	config := &o.Broker

@@ -46,7 +46,8 @@ func renderTree(o *ui.Output, subscriptions []dryrun.Subscription, publishers []
 			root.Child(ui.Pad(name, nameWidth+memberIndent) + "  " + receivedBar(o, ui.Good, r, i) + "  " + faintFilter(o, s.Filter))
 		case s.Instance <= 1 && showsMiss(e.Cause, r.Copies, len(subscriptions)):
 			reason := lipgloss.Wrap(ui.Escape(e.Reason), max(o.Width()-memberIndent-2, 20), "")
-			misses = append(misses, o.Paint(ui.Bad, "✗ "+name)+"  "+o.Filter(s.Filter)+"\n  "+strings.ReplaceAll(reason, "\n", "\n  "))
+			reason = strings.ReplaceAll(reason, "\n", "\n  ")
+			misses = append(misses, o.Paint(ui.Bad, "✗ "+name)+"  "+o.Filter(s.Filter)+"\n  "+reason)
 		}
 	}
 	root.Child(misses...)

@@ -41,7 +41,12 @@ func Remote(e transport.Endpoint, options transport.DialOptions, config client.C
 	}
 	config.Address = e.Address()
 	config.Dial = withRefusals(dialer, e.Address(), config.Version)
-	return &Target{Endpoint: e, Config: config, Exported: []transport.Broker{{Endpoint: e}}, dialers: []*transport.Dialer{dialer}}, nil
+	return &Target{
+		Endpoint: e,
+		Config:   config,
+		Exported: []transport.Broker{{Endpoint: e}},
+		dialers:  []*transport.Dialer{dialer},
+	}, nil
 }
 
 // AddFallback puts a remote broker at the end of the list.
