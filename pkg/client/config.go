@@ -11,8 +11,6 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/eclipse/paho.golang/paho"
-
 	"example.com/mq/internal/mqtt/wire"
 )
 
@@ -68,8 +66,9 @@ type Config struct {
 	ConnectTimeout time.Duration
 	// ReplyTimeout is how long a broker that answers pings may take over a SUBACK or
 	// an UNSUBACK. Zero means until the context's deadline, or ten seconds if it has none.
-	// A reply that is behind unread deliveries is not late. A broker that sends nothing at all gets twice as long, and then counts
-	// as lost, unless it may be slowing this client's publishes. A publish has no limit.
+	// A reply that is behind unread deliveries is not late. A broker that sends nothing at
+	// all gets twice as long, and then counts as lost, unless it may be slowing this
+	// client's publishes. A publish has no limit.
 	ReplyTimeout time.Duration
 	// ReceiveMaximum is how many QoS 1 and 2 deliveries may be unacknowledged.
 	// Zero means 1024. MQTT 3 has no way to tell the broker.
@@ -132,7 +131,11 @@ func (p *ConnectProperties) check() error {
 	if p.AuthData != nil && p.AuthMethod == "" {
 		return errors.New("authentication data needs an authentication method")
 	}
-	return cmp.Or(checkText("authentication method", p.AuthMethod), checkBinary("authentication data", p.AuthData), checkUserProperties(p.User))
+	return cmp.Or(
+		checkText("authentication method", p.AuthMethod),
+		checkBinary("authentication data", p.AuthData),
+		checkUserProperties(p.User),
+	)
 }
 
 func (c Config) withAddress() Config {
@@ -154,7 +157,8 @@ func (c Config) withDefaults() Config {
 	c.KeepAlive = max(cmp.Or(c.KeepAlive, time.Minute), 0)
 	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, 10*time.Second)
 	c.ReceiveMaximum = cmp.Or(c.ReceiveMaximum, 1024)
-	if c.ClientID == "" && c.Version == V31 && !c.Persistent { // it has no assigned ids, and allows 23 bytes
+	// An MQTT 3.1 broker assigns no client ids, and allows 23 bytes in one.
+	if c.ClientID == "" && c.Version == V31 && !c.Persistent {
 		c.ClientID = "mq" + rand.Text()[:21]
 	}
 	return c
@@ -179,15 +183,29 @@ func (c *Config) check() error {
 	case c.Version != 0 && c.Version != V5 && c.needsV5() != "":
 		return errNeedsV5(c.needsV5(), c.Version)
 	}
-	err := cmp.Or(checkText("client id", c.ClientID), checkText("user name", c.Username), checkBinary("password", c.Password),
-		c.Connect.check(), checkUserProperties(c.SubscribeUserProperties), checkUserProperties(c.UnsubscribeUserProperties))
-	if err == nil && c.Will != nil {
-		if err = cmp.Or(c.Will.Check(), checkBinary("payload", c.Will.Payload)); err != nil {
-			err = fmt.Errorf("will: %w", err)
-		}
-	}
-	return err
+	return cmp.Or(
+		checkText("client id", c.ClientID),
+		checkText("user name", c.Username),
+		checkBinary("password", c.Password),
+		c.Connect.check(),
+		checkUserProperties(c.SubscribeUserProperties),
+		checkUserProperties(c.UnsubscribeUserProperties),
+		checkWill(c.Will),
+	)
 }
+
+func checkWill(will *Message) error {
+	if will == nil {
+		return nil
+	}
+	if err := cmp.Or(will.Check(), checkBinary("payload", will.Payload)); err != nil {
+		return fmt.Errorf("will: %w", err)
+	}
+	return nil
+}
+
+// keepsSession reports whether the session is meant to outlive a connection.
+func (c *Config) keepsSession() bool { return c.Persistent || c.SessionExpiry > 0 }
 
 // needsV5 names a setting that MQTT 3 cannot express, if there is one.
 func (c *Config) needsV5() string {
@@ -204,45 +222,7 @@ func (c *Config) needsV5() string {
 	return ""
 }
 
-// wholeSeconds rounds up, so that a short interval does not turn into "none".
+// wholeSeconds converts an interval for a packet. It rounds up, so that a short one does not turn into "none".
 func wholeSeconds(d time.Duration) uint32 {
 	return uint32(min(math.Ceil(d.Seconds()), wire.NeverExpires))
-}
-
-func (c *Config) connectPacket(clientID string, resume bool) *paho.Connect {
-	p := &paho.Connect{
-		ClientID: clientID, CleanStart: !resume, KeepAlive: uint16(wholeSeconds(c.KeepAlive)),
-		Username: c.Username, UsernameFlag: c.Username != "", Password: c.Password, PasswordFlag: c.Password != nil,
-		Properties: &paho.ConnectProperties{
-			ReceiveMaximum: new(c.ReceiveMaximum), RequestProblemInfo: !c.Connect.NoProblemInfo, RequestResponseInfo: c.Connect.RequestResponseInfo,
-			AuthMethod: c.Connect.AuthMethod, AuthData: c.Connect.AuthData, User: pahoUserProperties(c.Connect.User),
-		},
-	}
-	if c.Connect.MaxPacketSize > 0 {
-		p.Properties.MaximumPacketSize = new(c.Connect.MaxPacketSize)
-	}
-	if c.Connect.TopicAliasMaximum > 0 {
-		p.Properties.TopicAliasMaximum = new(c.Connect.TopicAliasMaximum)
-	}
-	// On MQTT 3 the expiry never reaches the wire, but tells paho to keep its state.
-	if c.SessionExpiry > 0 {
-		p.Properties.SessionExpiryInterval = new(wholeSeconds(c.SessionExpiry))
-	} else if c.Persistent && c.SessionExpiry == 0 {
-		p.Properties.SessionExpiryInterval = new(uint32(wire.NeverExpires))
-	}
-	return p
-}
-
-// will is for the link to put into the CONNECT, because paho drops most of a
-// will's properties.
-func (c *Config) will() *wire.Publish {
-	m := c.Will
-	if m == nil {
-		return nil
-	}
-	will := &wire.Publish{Topic: m.Topic, Payload: m.Payload, QoS: m.QoS, Retain: m.Retain, Properties: m.Properties.encode()}
-	if c.WillDelay > 0 {
-		will.Properties = will.Properties.WithInt(wire.WillDelay, wholeSeconds(c.WillDelay))
-	}
-	return will
 }

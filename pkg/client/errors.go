@@ -3,10 +3,14 @@ package client
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"strings"
+	"syscall"
 	"time"
 	"unicode"
 
+	"example.com/mq/internal/mqtt/pahoconn"
 	"example.com/mq/internal/mqtt/wire"
 )
 
@@ -52,7 +56,7 @@ type RefusedError struct {
 	Code   byte
 	Detail string // the broker's reason string, or the limit; it may be empty
 
-	referred []int // the brokers of the roster that a Server Reference named
+	referred []int // the indexes, in the server list, of the brokers that a Server Reference named
 }
 
 func (e *RefusedError) Error() string {
@@ -71,22 +75,23 @@ func (e *RefusedError) Error() string {
 	}
 	text := fmt.Sprintf("%s: %s (code %d)", what, e.meaning().Words(), e.Code)
 	if e.Detail != "" {
-		// The detail comes from the network, and must not pass for a line of its own.
+		// The detail comes from the network, so it must not be able to start a line of its own.
 		text += ": " + strings.Join(strings.FieldsFunc(e.Detail, unicode.IsControl), " ")
 	}
 	return text
 }
 
+// meaning returns the MQTT 5 code, also for an MQTT 3 return code.
 func (e *RefusedError) meaning() wire.Code { return wire.ConnackCode(e.Code) }
 
-// passes reports whether trying again later can help, and hides no loss.
-func (e *RefusedError) passes() bool {
+// isTemporary reports whether trying again later can help, and would not hide a loss of messages.
+func (e *RefusedError) isTemporary() bool {
 	switch e.meaning() {
 	case wire.UnspecifiedError, wire.ImplementationError, wire.ServerUnavailable, wire.ServerBusy, wire.ServerShuttingDown,
 		wire.KeepAliveTimeout, wire.AdministrativeAction, wire.ConnectionRateExceeded, wire.MaximumConnectTime:
 		return true
 	case wire.QuotaExceeded:
-		return e.Op == OpConnect // later on, it means that messages were dropped
+		return e.Op == OpConnect // on an open connection, it means that messages were dropped
 	}
 	return false
 }
@@ -143,8 +148,25 @@ func tooLarge(op Operation, subject string, size, limit int) *RefusedError {
 	return refused(op, subject, wire.PacketTooLarge, fmt.Sprintf("it has %d bytes and the limit is %d", size, limit))
 }
 
-func errProtocol(format string, args ...any) error {
-	return fmt.Errorf("the broker broke the protocol: %w", fmt.Errorf(format, args...))
+func errWrongReply(got, due wire.Type) error {
+	return pahoconn.ProtocolErrorf("a %v where a %v was due", got, due)
+}
+
+// trimNetworkError strips from a network error the operation and the address, which the
+// sentence around it gives already. Every way of being hung up on becomes ErrHungUp.
+func trimNetworkError(err error) error {
+	for _, hangUp := range []error{io.EOF, io.ErrClosedPipe, syscall.ECONNRESET, syscall.EPIPE} {
+		if errors.Is(err, hangUp) {
+			return ErrHungUp
+		}
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Err
+	}
+	return err
 }
 
 func errNeedsV5(feature string, v Version) error {

@@ -2,111 +2,129 @@ package client
 
 import (
 	"cmp"
-	"context"
-	"io"
-	"maps"
 
-	"github.com/eclipse/paho.golang/packets"
-	"github.com/eclipse/paho.golang/paho/session"
-
+	"example.com/mq/internal/mqtt/pahoconn"
 	"example.com/mq/internal/mqtt/wire"
-	"example.com/mq/internal/net/netio"
 )
 
-// A sessionHook stands between one connection's paho client and the session
-// state, which outlives it. It is how the client learns each publish's verdict.
-//
-// It holds the client's lock over the inner calls, so that its records change
-// in step with paho's. None of them blocks: the client's window is never wider
-// than paho's quota, and writing to a link does not wait.
-type sessionHook struct {
-	session.SessionManager
-	client *Client
-	conn   *connection
+// A handler takes what arrives on one connection, as a [pahoconn.Handler]. It holds the
+// client's lock over its calls of the session, so that the client's records change in step
+// with the session's.
+type handler struct {
+	client  *Client
+	conn    *connection
+	connect *wire.Connect
 }
 
-func (h sessionHook) ConAckReceived(w io.Writer, connect *packets.Connect, connack *packets.Connack) (err error) {
+func (h *handler) HandleConnack(connack pahoconn.Connack) error {
 	c, conn := h.client, h.conn
-	// MQTT 3.1 has no flag for this. After a clean start the flag is wrong
-	// [MQTT-3.2.2-2], and to believe it would lose the subscriptions.
-	present := !connect.CleanStart && (connack.SessionPresent || conn.version == V31)
-	c.update(func() {
-		connack.SessionPresent = c.continuesSession(conn, present)
-		conn.limits, conn.resumed = readLimits(conn.link.connack.Properties), connack.SessionPresent
-		conn.moved, conn.resent = c.last != nil && c.last.server != conn.server, c.outbox.unsettled()
-		c.clientID = cmp.Or(conn.announced.Text(wire.AssignedClientID), connect.ClientID)
-		if !conn.resumed {
-			c.inbox.forgetSession()
-		} else if conn.version == V31 {
-			maps.Copy(c.inbox.doubtful, c.inbox.unreleased)
-			clear(c.inbox.unreleased)
-		}
-		c.conn, c.last = conn, conn
-		err = h.SessionManager.ConAckReceived(w, connect, connack)
-		if c.settleAll(); present && !conn.resumed {
-			c.releaseLeftOpen(conn)
-		}
-	})
-	return err
-}
+	// MQTT 3.1 has no Session Present flag, so there the session is assumed. After a clean
+	// start a set flag is wrong [MQTT-3.2.2-2], and to believe it would lose the subscriptions.
+	present := !h.connect.CleanStart && (connack.SessionPresent || conn.version == V31)
 
-func (h sessionHook) ConnectionLost(p *packets.Disconnect) (err error) {
-	c := h.client
-	c.update(func() {
-		c.conn, c.lostBecause = nil, h.conn.lossError()
-		err = h.SessionManager.ConnectionLost(p)
-		c.settleAll()
-	})
-	return err
-}
-
-// A sessionPublish is a PUBLISH as paho's session takes it, to number and to keep.
-type sessionPublish struct{ wire.Publish }
-
-func (p *sessionPublish) SetIdentifier(id uint16) { p.PacketID = id }
-
-func (*sessionPublish) Type() byte { return packets.PUBLISH }
-
-func (p *sessionPublish) WriteTo(w io.Writer) (int64, error) {
-	encoded := p.Append(netio.Grow(nil, p.Size(wire.V5)), wire.V5)
-	defer netio.Recycle(encoded)
-	n, err := w.Write(encoded)
-	return int64(n), err
-}
-
-// sendInSession goes to paho's session and not to its client, which would set a
-// timer for each message, encode it twice, and keep the verdict to itself.
-func (c *Client) sendInSession(conn *connection, p *sessionPublish, r *Receipt) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.conn != conn {
-		return session.ErrNoConnection
+	defer c.mu.Broadcast()
+	conn.limits = readLimits(connack.Properties)
+	conn.moved = c.last != nil && c.last.server != conn.server
+	if conn.moved && !present {
+		c.separateSessions = true
 	}
-	reply, err := c.session.AddToSession(context.Background(), p)
-	if err == nil {
-		c.expectVerdict(p.PacketID, r, reply)
-		conn.link.sendPublish(&p.Publish)
+	conn.resumed = c.continuesSession(conn, present)
+	conn.resent = c.outbox.unsettled()
+	c.clientID = cmp.Or(connack.Properties.Text(wire.AssignedClientID), h.connect.ClientID)
+	if !conn.resumed {
+		c.inbox.forgetSession()
+	} else if conn.version == V31 {
+		c.inbox.stopAwaitingReleases()
+	}
+	c.conn = conn
+	c.last = conn
+	err := c.session.Start(connack, conn.resumed)
+	c.outbox.removeDropped(c.lostBecause)
+	if present && !conn.resumed {
+		c.releaseStaleIDs(conn)
 	}
 	return err
 }
 
-func (h sessionHook) PacketReceived(packet *packets.ControlPacket, deliveries chan<- *packets.Publish) (err error) {
+func (h *handler) HandleEnd() error {
 	c := h.client
-	c.update(func() {
-		if h.conn.answersRelease(packet) {
-			return
-		}
-		if err = c.checkAck(packet); err != nil {
-			return
-		}
-		if packet.Type == packets.SUBACK || packet.Type == packets.UNSUBACK {
-			h.conn.noteReply(packet.PacketID())
-		}
-		err = h.SessionManager.PacketReceived(packet, deliveries)
-		c.settle(h.conn, packet)
-	})
-	if err != nil {
-		h.conn.link.fail(err)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.mu.Broadcast()
+	c.conn = nil
+	c.lostBecause = h.conn.lossError()
+	err := c.session.Suspend()
+	c.outbox.removeDropped(c.lostBecause)
+	return err
+}
+
+func (h *handler) HandleDisconnect(p *wire.Disconnect, connected bool) error {
+	op := OpConnection
+	if !connected { // against [MQTT-3.14.0-1], but its meaning is plain
+		op = OpConnect
+	}
+	return h.client.servers.refusal(op, h.conn.address(), p.Code, p.Properties)
+}
+
+func (h *handler) HandleReply(reply pahoconn.Reply) error {
+	c, conn := h.client, h.conn
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.mu.Broadcast()
+	if conn.answersStaleRelease(reply) { // the session did not send that PUBREL, and must not see its answer
+		delete(conn.releasing, reply.PacketID)
+		return nil
+	}
+	if err := c.outbox.checkReply(reply); err != nil {
+		return err
+	}
+	if reply.Type == wire.TypeSuback || reply.Type == wire.TypeUnsuback {
+		conn.markAnswered(reply.PacketID)
+	}
+	err := c.session.Record(reply)
+	settled := c.outbox.recordReply(reply, conn.address())
+	if settled {
+		conn.acknowledged.Store(true)
 	}
 	return err
+}
+
+func (h *handler) BeforeRead() error { return h.client.awaitInboxRoom(h.conn) }
+
+// HandlePublish never blocks. When too much is unread, BeforeRead does.
+func (h *handler) HandlePublish(p *wire.Publish) {
+	c, conn := h.client, h.conn
+	d := newDelivery(c, conn, p)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	in := &c.inbox
+	d.MidSubscribe = len(conn.splitSubscribes) > 0
+	if d.QoS == 2 {
+		if known, inUse := in.qos2Digest(d.packetID); inUse {
+			d.Duplicate = d.repeatsQoS2(known)
+			if d.Duplicate {
+				in.answerRepeat(d, c.conn)
+				c.mu.Broadcast() // Shutdown may be waiting for it
+				return
+			}
+		}
+	}
+	if c.closing || in.discarding || d.repeatsQoS1() {
+		return
+	}
+	in.add(d)
+	if in.unread.Len() == 1 { // Receive may be waiting
+		c.mu.Broadcast()
+	}
+}
+
+func (h *handler) HandlePubrel(pubrel wire.Ack) {
+	h.client.mu.Update(func() {
+		h.client.inbox.release(pubrel.PacketID)
+		if !pubrel.Code.Failed() {
+			h.conn.link.SendAck(wire.TypePubcomp, pubrel.PacketID)
+		}
+	})
 }

@@ -19,7 +19,11 @@ type Limits struct {
 func (c *Client) Limits() Limits {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return Limits{MaxPacketSize: c.last.maxPacketSize, MaxQoS: byte(c.last.maxQoS), NoSharedSubscriptions: !c.last.allows(wire.SharedAvailable)}
+	return Limits{
+		MaxPacketSize:         c.last.maxPacketSize,
+		MaxQoS:                byte(c.last.maxQoS),
+		NoSharedSubscriptions: !c.last.allows(wire.SharedAvailable),
+	}
 }
 
 // limits are what a CONNACK announced. Those that every publish needs are read once.

@@ -4,8 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-
-	"github.com/eclipse/paho.golang/paho"
+	"slices"
 
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/match"
@@ -58,7 +57,11 @@ func (m *Message) Check() error {
 			return fmt.Errorf("response topic: %w", err)
 		}
 	}
-	return cmp.Or(checkText("content type", p.ContentType), checkBinary("correlation data", p.CorrelationData), checkUserProperties(p.User))
+	return cmp.Or(
+		checkText("content type", p.ContentType),
+		checkBinary("correlation data", p.CorrelationData),
+		checkUserProperties(p.User),
+	)
 }
 
 func errQoS(qos byte) error { return fmt.Errorf("the QoS is %d, but must be 0, 1 or 2", qos) }
@@ -70,6 +73,22 @@ func checkUserProperties(properties []UserProperty) error {
 		}
 	}
 	return nil
+}
+
+// clone returns a message that has no memory in common with m.
+func (m *Message) clone() *Message {
+	copied := *m
+	copied.Payload = slices.Clone(m.Payload)
+	p := &copied.Properties
+	p.CorrelationData = slices.Clone(p.CorrelationData)
+	p.User = slices.Clone(p.User)
+	if p.PayloadFormat != nil {
+		p.PayloadFormat = new(*p.PayloadFormat)
+	}
+	if p.MessageExpiry != nil {
+		p.MessageExpiry = new(*p.MessageExpiry)
+	}
+	return &copied
 }
 
 func (m *Message) packet() wire.Publish {
@@ -125,14 +144,7 @@ func withUserProperties(encoded wire.Properties, properties []UserProperty) wire
 	return encoded
 }
 
-func pahoUserProperties(properties []UserProperty) (converted paho.UserProperties) {
-	for _, p := range properties {
-		converted.Add(p.Name, p.Value)
-	}
-	return converted
-}
-
-// paho cuts a longer field short without a word, so the checks come first.
+// checkBinary refuses a field that is too long for its two-byte length. Encoding does not check that.
 func checkBinary(name string, value []byte) error {
 	if len(value) > wire.MaxFieldLength {
 		return fmt.Errorf("the %s has %d bytes, and MQTT allows 65,535", name, len(value))

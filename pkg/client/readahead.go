@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"example.com/mq/internal/mqtt/pahoconn"
 )
 
 // This file decides how far the client reads ahead of Receive. To stop reading slows
@@ -21,16 +23,16 @@ const (
 )
 
 // awaitInboxRoom runs before each read from the network. Its error ends the connection.
-// It gives up when the link has failed, so that a full inbox does not keep the client
+// It gives up when a write has failed, so that a full inbox does not keep the client
 // from reconnecting.
 func (c *Client) awaitInboxRoom(conn *connection) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	writable := conn.link.writable
+	writable := conn.link.Writable()
 	hasRoom := func() bool {
 		return c.conn != conn || c.closing || c.inbox.unreadBytes < c.unreadLimit(conn)
 	}
-	err := c.await(writable, func() bool { return hasRoom() || c.mustReadOn(conn) })
+	err := c.mu.Await(writable, func() bool { return hasRoom() || c.mustReadOn(conn) })
 	switch {
 	case err != nil || hasRoom():
 		return err
@@ -47,7 +49,7 @@ func (c *Client) unreadLimit(conn *connection) int {
 	}
 	limit := inboxLimit
 	// After a failed write, the reply that is awaited is the broker's reason.
-	if c.requests > 0 || len(c.outbox.pending) > 0 || conn.link.writable.Err() != nil {
+	if c.requestRuns > 0 || len(c.outbox.pending) > 0 || conn.link.Writable().Err() != nil {
 		limit = inboxLimitWhileAsking
 	}
 	if len(conn.splitSubscribes) > 0 {
@@ -73,13 +75,13 @@ func (c *Client) mustReadOn(conn *connection) bool {
 // stop is called. Even at QoS 0, which has no reply, it may be waiting for a broker that
 // reads no more until its own writes get through.
 func (c *Client) watchForStall() (stop func()) {
-	timer := time.AfterFunc(slowWrite, func() {
-		c.update(func() { c.stalledPublishes++ })
+	timer := time.AfterFunc(pahoconn.SlowWrite, func() {
+		c.mu.Update(func() { c.stalledPublishes++ })
 	})
 	return func() {
 		fired := !timer.Stop()
 		if fired {
-			c.update(func() { c.stalledPublishes-- })
+			c.mu.Update(func() { c.stalledPublishes-- })
 		}
 	}
 }

@@ -17,43 +17,48 @@ const (
 	maxOutagesWithoutVerdict = 4
 )
 
-func (c *Client) maxOutages() int { return maxOutagesWithoutVerdict * len(c.roster.servers) }
+func (c *Client) maxOutages() int { return maxOutagesWithoutVerdict * len(c.servers.all) }
 
-// supervise keeps the client connected, and returns why it no longer does.
-func (c *Client) supervise(life context.Context, conn *connection) error {
+// A supervisor keeps a client connected. It runs in one goroutine, for the client's lifetime.
+type supervisor struct {
+	client *Client
+	pauses *backoff.ExponentialBackOff
+	// mustResubscribe stays set until the broker is known to have every subscription again.
+	mustResubscribe bool
+	// lostQoS0 is set when a lost connection carried QoS 0, until OnFailover has been told.
+	lostQoS0 bool
+}
+
+func newSupervisor(c *Client) *supervisor {
 	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval, pauses.Multiplier = firstPause, longestPause, 2
-	if limit := c.config.ReconnectTimeout; limit > 0 { // one pause must not use it up, with nothing tried
+	pauses.InitialInterval = firstPause
+	pauses.MaxInterval = longestPause
+	pauses.Multiplier = 2
+	// A single pause must not use up the reconnect timeout, with nothing tried.
+	if limit := c.config.ReconnectTimeout; limit > 0 {
 		pauses.MaxInterval = min(longestPause, max(limit/4, firstPause))
 	}
+	return &supervisor{client: c, pauses: pauses}
+}
+
+// run takes the first connection, and replaces each that is lost. It returns why the client
+// must end. Close ends ctx.
+func (s *supervisor) run(ctx context.Context, conn *connection) error {
 	for reconnected := false; ; reconnected = true {
-		stop := context.AfterFunc(life, func() {
-			conn.link.fail(context.Cause(life))
-			c.update(func() { c.closing = true })
-		})
-		var watching sync.WaitGroup
-		if c.config.OnWarning != nil {
-			watching.Go(func() { c.watchPublishing(conn) })
+		cause := s.serve(ctx, conn, reconnected)
+		if err := s.recordLoss(ctx, conn, cause); err != nil {
+			return err
 		}
-		if reconnected {
-			c.reopen(life, conn)
-		}
-		cause := conn.wait()
-		stop()
-		watching.Wait()
-		if final := c.afterConnection(life, conn, cause); final != nil {
-			return final
-		}
-		// A connection that is lost soon and with nothing done, as when two clients
-		// share an id, must go on backing off.
-		lasted := conn.link.age() > longestPause
+		// The pauses start afresh only after a connection that was of use. One that is lost
+		// soon and with nothing done, as when two clients have one id, must go on backing off.
+		lasted := conn.link.Age() > longestPause
 		if lasted || conn.acknowledged.Load() {
-			pauses.Reset()
+			s.pauses.Reset()
 		}
 		if lasted {
-			c.roster.newRound(conn.server)
+			s.client.servers.newRound(conn.server)
 		}
-		next, err := c.reconnect(life, cause, pauses)
+		next, err := s.reconnect(ctx, cause)
 		if err != nil {
 			return err
 		}
@@ -61,75 +66,113 @@ func (c *Client) supervise(life context.Context, conn *connection) error {
 	}
 }
 
-// reopen restores the subscriptions and the unconfirmed publishes, and hands a new connection to the application.
-func (c *Client) reopen(life context.Context, conn *connection) {
+// serve looks after one connection until it ends, and returns why it did.
+func (s *supervisor) serve(ctx context.Context, conn *connection, reconnected bool) error {
+	c := s.client
+	stop := context.AfterFunc(ctx, func() {
+		conn.link.Fail(context.Cause(ctx))
+		c.mu.Update(func() { c.closing = true })
+	})
+	var watching sync.WaitGroup
+	if c.config.OnWarning != nil {
+		watching.Go(func() { c.watchPublishing(conn) })
+	}
+	if reconnected {
+		s.restore(ctx, conn)
+	}
+	cause := conn.wait()
+	stop()
+	watching.Wait()
+	return cause
+}
+
+// restore brings back the subscriptions and the unconfirmed publishes on a new connection,
+// and then lets the application use it.
+func (s *supervisor) restore(ctx context.Context, conn *connection) {
+	c := s.client
 	// MQTT 3.1 does not say whether it resumed the session, and another broker's may
 	// be an old one, with other subscriptions.
-	if c.mustResubscribe = c.mustResubscribe || !conn.resumed || conn.version == V31 || conn.moved; c.mustResubscribe {
-		if err := c.resubscribe(life, conn); err != nil {
-			conn.link.fail(err)
+	if !conn.resumed || conn.version == V31 || conn.moved {
+		s.mustResubscribe = true
+	}
+	if s.mustResubscribe {
+		if err := c.resubscribe(ctx, conn); err != nil {
+			conn.link.Fail(err)
 			return
 		}
-		c.mustResubscribe = false
+		s.mustResubscribe = false
 	}
-	if c.reportFailover(conn); !c.resend(life, conn) {
+	c.reportFailover(conn, s.lostQoS0)
+	s.lostQoS0 = false
+	lasted := c.resend(ctx, conn)
+	if !lasted {
 		return
 	}
-	c.update(func() { conn.ready = true })
+	c.mu.Update(func() { conn.ready = true })
 	if c.config.OnReconnect != nil {
 		c.config.OnReconnect(conn.resumed)
 	}
 }
 
-func (c *Client) reportFailover(conn *connection) {
-	if c.roster.failsOver() && c.config.OnFailover != nil {
-		c.config.OnFailover(Failover{Address: conn.server.config.Address, Skipped: conn.skipped, Resent: conn.resent, LostQoS0: c.lostQoS0})
+func (c *Client) reportFailover(conn *connection, lostQoS0 bool) {
+	if c.servers.hasFallbacks() && c.config.OnFailover != nil {
+		c.config.OnFailover(Failover{Address: conn.address(), Skipped: conn.skipped, Resent: conn.resent, LostQoS0: lostQoS0})
 	}
-	c.lostQoS0 = false
 }
 
-// afterConnection takes stock, and returns an error if the client must end.
-func (c *Client) afterConnection(life context.Context, conn *connection, cause error) (final error) {
-	c.update(func() {
-		if c.inbox.unacked.Clear(); !c.resumes() {
-			c.inbox.forgetSession()
-		}
-		if cause != nil && conn.link.sentQoS0 && c.outbox.unconfirmed == nil {
+// recordLoss records what was lost with a connection. It returns an error if the client
+// must end, and nil if it should reconnect.
+func (s *supervisor) recordLoss(ctx context.Context, conn *connection, cause error) error {
+	c := s.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.mu.Broadcast()
+	c.inbox.unacked.Clear()
+	if !c.config.keepsSession() {
+		c.inbox.forgetSession()
+	}
+	if conn.link.Status().SentQoS0 {
+		s.lostQoS0 = true
+		if cause != nil && c.outbox.unconfirmed == nil {
 			c.outbox.unconfirmed = fmt.Errorf("messages at QoS 0 may not have arrived: %w", cause)
 		}
-		c.lostQoS0 = c.lostQoS0 || conn.link.sentQoS0
-		if c.outbox.unsettled() > 0 {
-			c.outbox.outages++
-		}
-		switch {
-		case !c.roster.goesOn(cause):
-			final = cause
-		case life.Err() != nil || c.leaving:
-			final = ErrClosed
-		case c.config.NoReconnect:
-			final = cause
-		case c.outbox.outages >= c.maxOutages():
-			final = fmt.Errorf("%w, each of the %d times that it was sent a message", cause, c.outbox.outages)
-		}
-	})
-	return final
+	}
+	if c.outbox.unsettled() > 0 {
+		c.outbox.outages++
+	}
+	c.servers.noteReferral(cause)
+	switch {
+	case !c.servers.mayRetry(cause):
+		return cause
+	case ctx.Err() != nil || c.disconnecting:
+		return ErrClosed
+	case c.config.NoReconnect:
+		return cause
+	case c.outbox.outages >= c.maxOutages():
+		return fmt.Errorf("%w, each of the %d times that it was sent a message", cause, c.outbox.outages)
+	}
+	return nil
 }
 
-func (c *Client) reconnect(life context.Context, cause error, pauses backoff.BackOff) (*connection, error) {
-	outage := life
+// reconnect tries the brokers round after round, with pauses, until it has a connection or must give up.
+func (s *supervisor) reconnect(lifetime context.Context, cause error) (*connection, error) {
+	c := s.client
+	outage := lifetime
 	if limit := c.config.ReconnectTimeout; limit > 0 {
 		var cancel context.CancelFunc
-		outage, cancel = context.WithTimeoutCause(life, limit, fmt.Errorf("%w; gave up reconnecting after %v", cause, limit))
+		outage, cancel = context.WithTimeoutCause(lifetime, limit, fmt.Errorf("%w; gave up reconnecting after %v", cause, limit))
 		defer cancel()
 	}
 	for first := true; ; first = false {
-		ctx, pause := outage, time.Duration(0)
-		if first && c.roster.failsOver() { // brokers that hang must not use up the time of one that works
-			ctx = life
+		ctx := outage
+		// The first round has no timeout, so that brokers that hang cannot use up the time of one that works.
+		if first && c.servers.hasFallbacks() {
+			ctx = lifetime
 		}
-		if c.roster.roundIsOver() {
-			pause = pauses.NextBackOff()
-			c.roster.newRound(nil)
+		var pause time.Duration
+		if c.servers.roundIsOver() {
+			pause = s.pauses.NextBackOff()
+			c.servers.newRound(nil)
 		}
 		if c.config.OnRetry != nil {
 			c.config.OnRetry(cause, pause)
@@ -139,7 +182,7 @@ func (c *Client) reconnect(life context.Context, cause error, pauses backoff.Bac
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
-		conn, final, err := c.connectAny(ctx, c.resumes())
+		conn, final, err := c.connectAny(ctx, c.config.keepsSession())
 		if err == nil || final {
 			return conn, err
 		}

@@ -10,22 +10,24 @@ import (
 	"example.com/mq/internal/mqtt/wire"
 )
 
-// dismissal is a broker's refusal of a connection, or its end of one. A Server
-// Reference in it only ever picks among the roster: to dial what it says would
+// refusal returns the error for a broker's refusal of a connection, or for its ending of one.
+// A Server Reference in it can only pick among the listed brokers: to dial what it says would
 // hand the credentials to any host that a broker names.
-func (r *roster) dismissal(op Operation, address string, code wire.Code, properties wire.Properties) *RefusedError {
+func (l *serverList) refusal(op Operation, address string, code wire.Code, properties wire.Properties) *RefusedError {
 	refusal := refused(op, address, code, properties.Text(wire.ReasonString))
 	if !refusal.redirects() {
 		return refusal
 	}
 	var unlisted []string
 	for reference := range strings.FieldsSeq(properties.Text(wire.ServerReference)) {
-		reference, listed := authority(reference), false
-		for i, s := range r.servers {
+		reference = authority(reference)
+		listed := false
+		for i, s := range l.all {
 			if !refersTo(reference, s.config.Address) {
 				continue
 			}
-			if listed = true; !slices.Contains(refusal.referred, i) {
+			listed = true
+			if !slices.Contains(refusal.referred, i) {
 				refusal.referred = append(refusal.referred, i)
 			}
 		}
@@ -52,7 +54,8 @@ func authority(reference string) string {
 	return reference
 }
 
-// refersTo resolves no name. A reference without a port suits any.
+// refersTo reports whether a reference names the broker at an address. It resolves no
+// name, and a reference without a port suits any port.
 func refersTo(reference, address string) bool {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {

@@ -3,48 +3,33 @@ package client
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 
-	"github.com/eclipse/paho.golang/packets"
-	"github.com/eclipse/paho.golang/paho/session"
-
+	"example.com/mq/internal/mqtt/pahoconn"
 	"example.com/mq/internal/mqtt/wire"
 )
 
-// A request is one SUBSCRIBE or UNSUBSCRIBE, as paho's session takes it to number it.
+// A request is one SUBSCRIBE or UNSUBSCRIBE.
 type request struct {
-	wire.Packet
-	packetID *uint16 // in Packet
-	op       Operation
-	filters  []string
-	qos      byte // the highest that it asks for
-	// answered gets a code for each filter, and the reason string.
-	answered func(codes []wire.Code, reason string)
-	reply    <-chan packets.ControlPacket
-	// readBefore is how many bytes the link had read when this was last sent.
-	readBefore int64
+	packet  wire.Packet
+	op      Operation
+	filters []string
+	qos     byte // the highest that it asks for
+	// onReply gets a code for each filter, and the reason string.
+	onReply func(codes []wire.Code, reason string)
+
+	// These are set as it is sent.
+	packetID   uint16
+	exchange   pahoconn.Exchange
+	readBefore int64 // how many bytes the connection had read when it was last sent
 	repeats    int
 }
 
-func (r *request) repeat(l *link) {
-	r.readBefore = l.in.Total()
+// repeat sends the request again, with the same identifier.
+func (r *request) repeat(link *pahoconn.Conn) {
+	r.readBefore = link.Status().BytesRead
 	r.repeats++
-	l.send(r, false)
-}
-
-func (r *request) SetIdentifier(id uint16) { *r.packetID = id }
-
-func (r *request) Type() byte {
-	if r.op == OpSubscribe {
-		return packets.SUBSCRIBE
-	}
-	return packets.UNSUBSCRIBE
-}
-
-func (r *request) WriteTo(w io.Writer) (int64, error) {
-	n, err := w.Write(r.Append(nil, wire.V5))
-	return int64(n), err
+	link.Send(r.packet)
 }
 
 func (r *request) replyType() wire.Type {
@@ -54,127 +39,137 @@ func (r *request) replyType() wire.Type {
 	return wire.TypeUnsuback
 }
 
-// A pipeline is requests that go out in one write.
-type pipeline []*request
+// A requestBatch is requests that go out in one write.
+type requestBatch []*request
 
-func (p pipeline) Append(dst []byte, v wire.Version) []byte {
-	for _, r := range p {
-		dst = r.Append(dst, v)
+// Append implements [wire.Packet].
+func (b requestBatch) Append(dst []byte, v wire.Version) []byte {
+	for _, r := range b {
+		dst = r.packet.Append(dst, v)
 	}
 	return dst
 }
 
-// request makes a subscribe or unsubscribe. With Fallbacks, one that loses its
-// connection is made again on the next.
-func (c *Client) request(ctx context.Context, ask func(*connection) error) error {
-	c.update(func() { c.requestCalls++ })
-	defer c.update(func() { c.requestCalls-- })
-	var conn *connection
+// withConnection runs the work of a Subscribe or an Unsubscribe once there is a connection.
+// With Fallbacks, work that loses its connection is run again on the next.
+func (c *Client) withConnection(ctx context.Context, work func(*connection) error) error {
+	c.mu.Update(func() { c.requestCalls++ })
+	defer c.mu.Update(func() { c.requestCalls-- })
+	var lost *connection
 	for outages := 1; ; outages++ {
-		var err error
-		if conn, err = c.connection(ctx, conn); err != nil {
+		conn, err := c.awaitConnection(ctx, func(conn *connection) bool { return conn != lost })
+		if err != nil {
 			return err
 		}
-		if err = ask(conn); !errors.Is(err, ErrConnectionLost) || !c.roster.failsOver() || outages == c.maxOutages() {
+		err = work(conn)
+		if !errors.Is(err, ErrConnectionLost) || !c.servers.hasFallbacks() || outages == c.maxOutages() {
 			return err
 		}
+		lost = conn
 	}
 }
 
-// exchange sends requests without waiting between them, so that many filters
-// take one round trip, and passes on each reply.
-func (c *Client) exchange(ctx context.Context, conn *connection, requests []*request) error {
-	c.update(func() { c.requests++ })
-	defer c.update(func() {
-		c.requests--
-		for _, r := range requests {
-			delete(conn.splitSubscribes, r)
-			if conn.unanswered[*r.packetID] == r { // another request may have the identifier by now
-				delete(conn.unanswered, *r.packetID)
-			}
-		}
+// runRequests sends requests without waiting between them, so that many filters
+// take one round trip, and passes each reply to its request's onReply.
+func (c *Client) runRequests(ctx context.Context, conn *connection, requests []*request) error {
+	c.mu.Update(func() { c.requestRuns++ })
+	defer c.mu.Update(func() {
+		c.requestRuns--
+		conn.forgetRequests(requests)
 	})
 	spareIDs := wire.MaxInFlight - conn.window(1, c.config.MaxInFlight)
-	for part := range slices.Chunk(requests, spareIDs/2) {
-		if err := c.sendRequests(conn, part); err != nil {
+	for batch := range slices.Chunk(requests, spareIDs/2) {
+		if err := c.sendRequests(conn, batch); err != nil {
 			return err
 		}
-		dropping := false
-		for _, r := range part {
-			if dropping && len(r.reply) == 0 { // the ping that overtook an earlier one overtook this too
-				r.repeat(conn.link)
-			}
-			reply, err := c.awaitReply(ctx, conn, r)
-			dropping = dropping || r.repeats > 0
-			if err != nil {
-				return err
-			}
-			if err := r.take(reply, conn.version); err != nil {
-				return err
-			}
+		if err := c.awaitReplies(ctx, conn, batch); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (c *Client) sendRequests(conn *connection, requests pipeline) error {
+func (c *Client) sendRequests(conn *connection, batch requestBatch) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.conn != conn {
 		return c.lostBecause
 	}
-	for _, r := range requests {
-		r.readBefore = conn.link.in.Total()
+	for _, r := range batch {
+		r.readBefore = conn.link.Status().BytesRead
 		var err error
-		r.reply, err = c.session.AddToSession(context.Background(), r)
-		if errors.Is(err, session.ErrNoConnection) {
+		r.packetID, r.exchange, err = c.session.AddRequest(r.packet)
+		if errors.Is(err, pahoconn.ErrNoConnection) {
 			return c.lostBecause
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		conn.unanswered[*r.packetID] = r
+		conn.unanswered[r.packetID] = r
 	}
-	if last := requests[len(requests)-1]; len(requests) > 1 && last.op == OpSubscribe {
+	if last := batch[len(batch)-1]; len(batch) > 1 && last.op == OpSubscribe {
 		conn.splitSubscribes[last] = struct{}{}
 	}
-	c.changed.Broadcast() // the reader may go further now, to find the replies
-	conn.link.send(requests, false)
+	c.mu.Broadcast() // the reader may go further now, to find the replies
+	conn.link.Send(batch)
 	return nil
 }
 
-// noteReply runs as a SUBACK or an UNSUBACK is read, which keeps [Delivery.MidSubscribe]
+func (c *Client) awaitReplies(ctx context.Context, conn *connection, batch requestBatch) error {
+	dropsReplies := false
+	for _, r := range batch {
+		// The ping that showed an earlier reply to be dropped was sent after this request too.
+		if dropsReplies && !r.exchange.Ended() {
+			r.repeat(conn.link)
+		}
+		reply, err := c.awaitReply(ctx, conn, r)
+		if err != nil {
+			return err
+		}
+		dropsReplies = dropsReplies || r.repeats > 0
+		codes, err := r.codesOf(reply, conn.version)
+		if err != nil {
+			return err
+		}
+		r.onReply(codes, reply.Reason)
+	}
+	return nil
+}
+
+// markAnswered runs as a SUBACK or an UNSUBACK is read, which keeps [Delivery.MidSubscribe]
 // and the limit of the inbox in step with the order of arrival.
-func (conn *connection) noteReply(id uint16) {
+func (conn *connection) markAnswered(id uint16) {
 	delete(conn.splitSubscribes, conn.unanswered[id])
 	delete(conn.unanswered, id)
 }
 
-// take checks a reply, and passes its codes on.
-func (r *request) take(reply packets.ControlPacket, v Version) error {
-	if got := wire.Type(reply.Type); got != r.replyType() {
-		return errProtocol("a %v where a %v was due", got, r.replyType())
-	}
-	var reasons []byte
-	var properties *packets.Properties
-	switch p := reply.Content.(type) {
-	case *packets.Suback:
-		reasons, properties = p.Reasons, p.Properties
-	case *packets.Unsuback:
-		reasons, properties = p.Reasons, p.Properties
-		if v != V5 { // MQTT 3 sends no codes
-			reasons = make([]byte, len(r.filters))
+// forgetRequests is for requests that nobody waits for any more, answered or not.
+func (conn *connection) forgetRequests(requests []*request) {
+	for _, r := range requests {
+		delete(conn.splitSubscribes, r)
+		if conn.unanswered[r.packetID] == r { // another request may have the identifier by now
+			delete(conn.unanswered, r.packetID)
 		}
 	}
-	if len(reasons) != len(r.filters) {
-		return errProtocol("it answered %d filters with %d codes", len(r.filters), len(reasons))
+}
+
+// codesOf checks the reply to a request, and returns its code for each filter.
+func (r *request) codesOf(reply pahoconn.Reply, v Version) ([]wire.Code, error) {
+	if reply.Type != r.replyType() {
+		return nil, errWrongReply(reply.Type, r.replyType())
 	}
-	codes := make([]wire.Code, len(reasons))
-	for i, reason := range reasons {
-		codes[i] = wire.Code(reason)
-		if r.op == OpSubscribe && reason > 2 && !codes[i].Failed() {
-			return errProtocol("it granted QoS %d", reason)
+	codes := make([]wire.Code, len(r.filters))
+	if r.op == OpUnsubscribe && v != V5 { // MQTT 3 sends no codes, and cannot refuse
+		return codes, nil
+	}
+	if len(reply.Codes) != len(r.filters) {
+		return nil, pahoconn.ProtocolErrorf("it answered %d filters with %d codes", len(r.filters), len(reply.Codes))
+	}
+	for i, code := range reply.Codes {
+		codes[i] = wire.Code(code)
+		if r.op == OpSubscribe && code > 2 && !codes[i].Failed() {
+			return nil, pahoconn.ProtocolErrorf("it granted QoS %d", code)
 		}
 	}
-	r.answered(codes, properties.ReasonString)
-	return nil
+	return codes, nil
 }

@@ -28,95 +28,88 @@ type Failover struct {
 	LostQoS0 bool
 }
 
-// A server is one broker of a roster.
+// A server is one broker of a serverList.
 type server struct {
 	config  Config
 	version Version // zero until it is known
 	tried   bool    // in this round
 }
 
-// A roster decides which broker is next. A round tries each at most once, and a
-// pause comes between rounds, so brokers that refer to each other cannot make
+// A serverList holds the brokers, and decides which is next. A round tries each at most
+// once, and a pause comes between rounds, so brokers that refer to each other cannot make
 // the client spin. Only Dial and then the supervisor change it.
-type roster struct {
-	servers  []*server
+type serverList struct {
+	all      []*server
 	last     int   // the index of the one that was tried last
-	referred []int // those that it named in a Server Reference
+	referred []int // the indexes of those that it named in a Server Reference
 }
 
-func newRoster(config Config) (roster, error) {
-	r := roster{last: len(config.Fallbacks)}
-	for _, s := range slices.Concat([]Server{{config.Address, config.Dial, config.Username, config.Password}}, config.Fallbacks) {
+// newServerList checks the configuration as it applies to each broker.
+func newServerList(config Config) (serverList, error) {
+	first := Server{config.Address, config.Dial, config.Username, config.Password}
+	l := serverList{last: len(config.Fallbacks)} // so that the first is next
+	for _, s := range slices.Concat([]Server{first}, config.Fallbacks) {
 		own := config
-		own.Address, own.Dial, own.Username, own.Password = s.Address, s.Dial, s.Username, s.Password
+		own.Address, own.Dial = s.Address, s.Dial
+		own.Username, own.Password = s.Username, s.Password
 		own = own.withAddress()
 		if err := own.check(); err != nil {
-			return r, err
+			return l, err
 		}
-		r.servers = append(r.servers, &server{config: own, version: config.Version})
+		l.all = append(l.all, &server{config: own, version: config.Version})
 	}
-	return r, nil
+	return l, nil
 }
 
-func (r *roster) failsOver() bool { return len(r.servers) > 1 }
+func (l *serverList) hasFallbacks() bool { return len(l.all) > 1 }
 
-// next returns nil at the end of a round.
-func (r *roster) next() *server {
-	order := slices.Clone(r.referred)
-	for i := range r.servers {
-		order = append(order, (r.last+1+i)%len(r.servers))
+// next picks a broker that this round has not tried: one that the last referred to, or else
+// the next in order. It returns nil at the end of a round.
+func (l *serverList) next() *server {
+	order := slices.Clone(l.referred)
+	for i := range l.all {
+		order = append(order, (l.last+1+i)%len(l.all))
 	}
 	for _, i := range order {
-		if s := r.servers[i]; !s.tried {
-			s.tried, r.last, r.referred = true, i, nil
+		if s := l.all[i]; !s.tried {
+			s.tried = true
+			l.last = i
+			l.referred = nil
 			return s
 		}
 	}
 	return nil
 }
 
-func (r *roster) roundIsOver() bool {
-	return !slices.ContainsFunc(r.servers, func(s *server) bool { return !s.tried })
+func (l *serverList) roundIsOver() bool {
+	return !slices.ContainsFunc(l.all, func(s *server) bool { return !s.tried })
 }
 
-// newRound leaves out one server, unless that is nil.
-func (r *roster) newRound(without *server) {
-	for _, s := range r.servers {
+// newRound starts a round, which leaves out one server unless that is nil.
+func (l *serverList) newRound(without *server) {
+	for _, s := range l.all {
 		s.tried = s == without
 	}
 }
 
-// goesOn reports whether another attempt can help after err, and takes note of
-// where the broker said to make it.
-func (r *roster) goesOn(err error) bool {
+// noteReferral records the brokers that a refusal referred to, so that they are tried next.
+func (l *serverList) noteReferral(err error) {
+	if refusal, isRefusal := errors.AsType[*RefusedError](err); isRefusal {
+		l.referred = refusal.referred
+	}
+}
+
+// mayRetry reports whether another attempt to connect can help after err.
+func (l *serverList) mayRetry(err error) bool {
 	refusal, isRefusal := errors.AsType[*RefusedError](err)
 	if !isRefusal {
 		return !errors.Is(err, ErrAuthChallenge) && !errors.Is(err, ErrNoQoS2) && !errors.Is(err, ErrInboxFull)
 	}
-	r.referred = refusal.referred
-	if refusal.Op == OpSubscribe { // one that was granted before; NATS refuses it while it elects a leader
-		return r.failsOver() && refusal.passes()
+	// A subscription that was being restored has been refused. NATS does that while it elects a leader.
+	if refusal.Op == OpSubscribe {
+		return l.hasFallbacks() && refusal.isTemporary()
 	}
-	return refusal.passes() || r.failsOver() && refusal.redirects()
-}
-
-// connectAny finishes the round. It stops at a connection, or at a final refusal.
-func (c *Client) connectAny(ctx context.Context, resume bool) (conn *connection, final bool, err error) {
-	var failures attemptsError
-	for s := c.roster.next(); s != nil; s = c.roster.next() {
-		if conn, err = c.negotiate(ctx, s, resume); err == nil {
-			conn.skipped = failures
-			return conn, false, nil
-		}
-		failures = append(failures, err)
-		if final = !c.roster.goesOn(err); final || ctx.Err() != nil {
-			break
-		}
-	}
-	if len(failures) == 1 || ctx.Err() != nil {
-		return nil, final, err
-	}
-	return nil, final, failures
+	return refusal.isTemporary() || l.hasFallbacks() && refusal.redirects()
 }
 
 // An attemptsError has a line for each broker that was tried.

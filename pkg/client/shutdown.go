@@ -68,57 +68,63 @@ func (c *Client) ShutdownWith(ctx context.Context, options ShutdownOptions) erro
 	return cmp.Or(err, c.outbox.unconfirmed)
 }
 
-// drain returns the connection to say goodbye on, if there is one.
+// drain stops new work, and waits for the exchanges that are under way. It returns the
+// connection to send the DISCONNECT on, if there is one.
 func (c *Client) drain(ctx context.Context) (*connection, error) {
-	c.update(func() {
+	c.mu.Update(func() {
 		c.closing = true
 		c.inbox.unread.Clear()
 	})
 	// A Publish that is under way either fails now, or goes out before the DISCONNECT.
-	if c.publishing.Acquire(ctx, 1) != nil {
+	if err := c.publishing.Acquire(ctx, 1); err != nil {
 		return nil, context.Cause(ctx)
 	}
 	defer c.publishing.Release(1)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	err := c.await(ctx, func() bool { return c.err != nil || c.outbox.unsettled() == 0 && !c.awaitsRelease() })
-	c.leaving = true
+	err := c.mu.Await(ctx, func() bool {
+		return c.err != nil || c.outbox.unsettled() == 0 && !c.inbox.awaitsRelease(c.conn, c.last.version)
+	})
+	c.disconnecting = true
 	return c.conn, err
 }
 
 func (c *Client) disconnect(ctx context.Context, conn *connection, options ShutdownOptions) error {
-	farewell, err := options.packet()
+	packet, err := options.packet()
 	if err != nil {
 		return err
 	}
-	if size := len(farewell.Append(nil, wire.Version(conn.version))); size > conn.maxPacketSize { // [MQTT-3.14.2-3], [MQTT-3.14.2-4]
-		farewell.Properties = farewell.Properties.Remove(wire.ReasonString, wire.UserProperty)
-		c.warn(fmt.Errorf("the DISCONNECT goes without its reason string and user properties: with them it has %d bytes, and the limit of %s is %d",
-			size, conn.link.address, conn.maxPacketSize))
+	size := len(packet.Append(nil, wire.Version(conn.version)))
+	if size > conn.maxPacketSize { // [MQTT-3.14.2-3], [MQTT-3.14.2-4]
+		packet.Properties = packet.Properties.Remove(wire.ReasonString, wire.UserProperty)
+		c.warn(fmt.Errorf("the DISCONNECT goes without its reason string and user properties: "+
+			"with them it has %d bytes, and the limit of %s is %d", size, conn.address(), conn.maxPacketSize))
 	}
 	if conn.needsConfirming() {
-		return c.confirmAndDisconnect(ctx, conn, farewell)
+		return c.confirmAndDisconnect(ctx, conn, packet)
 	}
-	conn.link.send(farewell, true)
+	conn.link.SendLast(packet)
 	return c.awaitClose(ctx, conn)
 }
 
-// closePatience bounds the wait for the close, since no ping can follow a DISCONNECT.
-func (c *Client) closePatience(conn *connection) time.Duration {
+// closeTimeout bounds the wait for the close, since no ping can follow a DISCONNECT.
+func (c *Client) closeTimeout(conn *connection) time.Duration {
 	return max(conn.keepAlive(c.config.KeepAlive), c.config.ConnectTimeout)
 }
 
+// awaitClose waits for the broker to close the connection after the DISCONNECT, which ends the client.
 func (c *Client) awaitClose(ctx context.Context, conn *connection) error {
-	patience := c.closePatience(conn)
-	late, tooLate := time.After(c.config.warnAfter()), time.After(patience)
+	timeout := c.closeTimeout(conn)
+	late := time.After(c.config.warnAfter())
+	tooLate := time.After(timeout)
 	for {
 		select {
 		case <-c.done:
 			return nil
 		case <-late:
-			c.warnOfWait(fmt.Errorf("%s has not closed the connection %v after the DISCONNECT", conn.link.address, c.config.warnAfter()))
+			c.warnOfWait(fmt.Errorf("%s has not closed the connection %v after the DISCONNECT", conn.address(), c.config.warnAfter()))
 		case <-tooLate:
-			conn.link.fail(fmt.Errorf("it did not close within %v of the DISCONNECT", patience))
+			conn.link.Fail(fmt.Errorf("it did not close within %v of the DISCONNECT", timeout))
 			<-c.done
 			return nil
 		case <-ctx.Done():
@@ -134,21 +140,16 @@ func (c *Client) Close() {
 	<-c.done
 }
 
+// finish ends the client, once the supervisor has returned.
 func (c *Client) finish(cause error) {
 	c.stop(cause)
-	c.update(func() {
+	c.mu.Update(func() {
 		c.err = cause
 		if !errors.Is(cause, ErrConnectionLost) {
 			cause = fmt.Errorf("%w: %w", ErrConnectionLost, cause)
 		}
-		for id := range c.outbox.pending {
-			c.abandon(id, cause)
-		}
-		for _, r := range c.outbox.orphans {
-			c.outbox.close(r, r.unconfirmed(cause))
-		}
-		c.outbox.orphans = nil
+		c.outbox.failAll(cause)
 	})
-	_ = c.session.Close()
+	c.session.Close()
 	close(c.done)
 }

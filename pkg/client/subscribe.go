@@ -79,16 +79,17 @@ func (c *Client) Subscribe(ctx context.Context, subscriptions ...Subscription) (
 		}
 	}
 	var grants []Grant
-	err := c.request(ctx, func(conn *connection) (err error) {
+	err := c.withConnection(ctx, func(conn *connection) (err error) {
 		grants, err = c.subscribeOn(ctx, conn, subscriptions)
 		return err
 	})
 	return grants, err
 }
 
+// subscribeOn subscribes on one connection. What the broker's limits rule out is refused without being sent.
 func (c *Client) subscribeOn(ctx context.Context, conn *connection, subscriptions []Subscription) ([]Grant, error) {
 	grants := make([]Grant, len(subscriptions))
-	var allowed []int
+	var allowed []int // indexes into subscriptions
 	for i, s := range subscriptions {
 		if conn.version != V5 && s != (Subscription{Filter: s.Filter, QoS: s.QoS}) {
 			return nil, errNeedsV5("a subscription option other than QoS", conn.version)
@@ -108,14 +109,14 @@ func (c *Client) subscribeOn(ctx context.Context, conn *connection, subscription
 			grants[taken[0]].Err = tooLarge(OpSubscribe, r.filters[0], size, conn.maxPacketSize)
 			continue
 		}
-		r.answered = func(codes []wire.Code, reason string) {
+		r.onReply = func(codes []wire.Code, reason string) {
 			for n, i := range taken {
-				grants[i] = c.record(subscriptions[i], codes[n], reason)
+				grants[i] = c.recordGrant(subscriptions[i], codes[n], reason)
 			}
 		}
 		requests = append(requests, r)
 	}
-	if err := c.exchange(ctx, conn, requests); err != nil {
+	if err := c.runRequests(ctx, conn, requests); err != nil {
 		return nil, err
 	}
 	var refusals []error
@@ -127,7 +128,8 @@ func (c *Client) subscribeOn(ctx context.Context, conn *connection, subscription
 
 // unsupported returns the code for a feature that the CONNACK ruled out.
 func (conn *connection) unsupported(s Subscription) wire.Code {
-	switch filter := match.MustParse(s.Filter); {
+	filter, _ := match.Parse(s.Filter) // Subscribe has checked it
+	switch {
 	case filter.Shared() && !conn.allows(wire.SharedAvailable):
 		return wire.SharedNotSupported
 	case filter.HasWildcard() && !conn.allows(wire.WildcardsAvailable):
@@ -139,7 +141,7 @@ func (conn *connection) unsupported(s Subscription) wire.Code {
 }
 
 // subscribeRequest takes as many of the chosen subscriptions as one packet can
-// hold, and at least one. They must share an identifier, since a packet has only one.
+// hold, and at least one. They must have the same identifier, since a packet has only one.
 func (c *Client) subscribeRequest(conn *connection, all []Subscription, chosen []int) (r *request, size int) {
 	id := all[chosen[0]].ID
 	packet := &wire.Subscribe{}
@@ -153,7 +155,7 @@ func (c *Client) subscribeRequest(conn *connection, all []Subscription, chosen [
 		if s.ID != id || len(candidates) == wire.FiltersAtOnce {
 			break
 		}
-		// MQTT has the broker lower the QoS itself, but AWS IoT Core sends no SUBACK instead.
+		// The broker should lower a QoS that is too high itself, but AWS IoT Core sends no SUBACK instead.
 		candidates = append(candidates, wire.Subscription{
 			Filter: s.Filter, QoS: min(s.QoS, byte(conn.maxQoS)), NoLocal: s.NoLocal,
 			RetainAsPublished: s.RetainAsPublished, RetainHandling: wire.RetainHandling(s.RetainHandling),
@@ -163,32 +165,42 @@ func (c *Client) subscribeRequest(conn *connection, all []Subscription, chosen [
 		packet.Subscriptions = candidates[:n]
 		return packet
 	})
-	r = &request{Packet: packet, packetID: &packet.PacketID, op: OpSubscribe}
+	r = &request{packet: packet, op: OpSubscribe}
 	for _, s := range packet.Subscriptions {
-		r.filters, r.qos = append(r.filters, s.Filter), max(r.qos, s.QoS)
+		r.filters = append(r.filters, s.Filter)
+		r.qos = max(r.qos, s.QoS)
 	}
 	return r, size
 }
 
-func (c *Client) record(s Subscription, code wire.Code, reason string) Grant {
+// recordGrant turns a SUBACK's code into a grant, and keeps what was granted for the next reconnect.
+func (c *Client) recordGrant(s Subscription, code wire.Code, reason string) Grant {
 	if code.Failed() {
 		return Grant{Err: refused(OpSubscribe, s.Filter, code, reason)}
 	}
-	c.update(func() { c.subscriptions[s.Filter] = granted{s, byte(code)} })
+	c.mu.Update(func() { c.subscriptions[s.Filter] = granted{s, byte(code)} })
 	return Grant{QoS: byte(code)}
 }
 
-func (c *Client) resubscribe(ctx context.Context, conn *connection) error {
+// grantedSubscriptions returns the subscriptions in an order that lets one packet hold several.
+func (c *Client) grantedSubscriptions(ctx context.Context) ([]granted, error) {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	// A request on the last connection may have a reply that it has yet to record.
-	if err := c.await(ctx, func() bool { return c.requests == 0 }); err != nil {
-		c.mu.Unlock()
+	if err := c.mu.Await(ctx, func() bool { return c.requestRuns == 0 }); err != nil {
+		return nil, err
+	}
+	return slices.SortedFunc(maps.Values(c.subscriptions), func(a, b granted) int {
+		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Filter, b.Filter))
+	}), nil
+}
+
+// resubscribe makes every granted subscription again on a new connection.
+func (c *Client) resubscribe(ctx context.Context, conn *connection) error {
+	before, err := c.grantedSubscriptions(ctx)
+	if err != nil {
 		return err
 	}
-	before := slices.SortedFunc(maps.Values(c.subscriptions), func(a, b granted) int {
-		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Filter, b.Filter))
-	})
-	c.mu.Unlock()
 	subscriptions := make([]Subscription, len(before))
 	for i, s := range before {
 		subscriptions[i] = s.Subscription
@@ -199,7 +211,7 @@ func (c *Client) resubscribe(ctx context.Context, conn *connection) error {
 	}
 	for i, s := range before {
 		if grants[i].QoS < s.grantedQoS {
-			c.warn(fmt.Errorf("%s lowered %.200q to QoS %d", conn.link.address, s.Filter, grants[i].QoS))
+			c.warn(fmt.Errorf("%s lowered %.200q to QoS %d", conn.address(), s.Filter, grants[i].QoS))
 		}
 	}
 	return nil

@@ -17,7 +17,7 @@ func (c *Client) Unsubscribe(ctx context.Context, filters ...string) error {
 			return err
 		}
 	}
-	return c.request(ctx, func(conn *connection) error { return c.unsubscribeOn(ctx, conn, filters) })
+	return c.withConnection(ctx, func(conn *connection) error { return c.unsubscribeOn(ctx, conn, filters) })
 }
 
 func (c *Client) unsubscribeOn(ctx context.Context, conn *connection, filters []string) error {
@@ -35,19 +35,19 @@ func (c *Client) unsubscribeOn(ctx context.Context, conn *connection, filters []
 			refusals = append(refusals, tooLarge(OpUnsubscribe, packet.Filters[0], size, conn.maxPacketSize))
 			continue
 		}
-		r := &request{Packet: packet, packetID: &packet.PacketID, op: OpUnsubscribe, filters: packet.Filters}
-		r.answered = func(codes []wire.Code, reason string) {
+		r := &request{packet: packet, op: OpUnsubscribe, filters: packet.Filters}
+		r.onReply = func(codes []wire.Code, reason string) {
 			for i, filter := range r.filters {
 				if codes[i].Failed() {
 					refusals = append(refusals, refused(OpUnsubscribe, filter, codes[i], reason))
 				} else {
-					c.update(func() { delete(c.subscriptions, filter) })
+					c.mu.Update(func() { delete(c.subscriptions, filter) })
 				}
 			}
 		}
 		requests = append(requests, r)
 	}
-	if err := c.exchange(ctx, conn, requests); err != nil {
+	if err := c.runRequests(ctx, conn, requests); err != nil {
 		return err
 	}
 	return errors.Join(refusals...)
