@@ -12,7 +12,8 @@ import (
 func BenchmarkPublish(b *testing.B) {
 	for qos := range byte(3) {
 		b.Run(qosName(qos), func(b *testing.B) {
-			c, m := dial(b, overTCP(b)), client.Message{Topic: "bench", Payload: make([]byte, 64), QoS: qos}
+			c := dial(b, overTCP(b))
+			m := client.Message{Topic: "bench", Payload: make([]byte, 64), QoS: qos}
 			b.ReportAllocs()
 			for b.Loop() {
 				if _, err := c.Publish(b.Context(), m); err != nil {
@@ -28,7 +29,8 @@ func BenchmarkPublish(b *testing.B) {
 func BenchmarkReceive(b *testing.B) {
 	for qos := range byte(3) {
 		b.Run(qosName(qos), func(b *testing.B) {
-			config, m := overTCP(b), client.Message{Topic: "bench", Payload: make([]byte, 64), QoS: qos}
+			config := overTCP(b)
+			m := client.Message{Topic: "bench", Payload: make([]byte, 64), QoS: qos}
 			publisher, subscriber := dial(b, config), dial(b, config)
 			subscribe(b, subscriber, m.Topic, qos)
 			published := start(func() (err error) {

@@ -11,7 +11,7 @@ import (
 	"example.com/mq/pkg/client"
 )
 
-// publishAndShutDown plays the broker up to the ping that follows a message at QoS 0.
+// publishAndShutDown publishes at QoS 0 and starts a Shutdown. It returns once the broker has read the ping that follows.
 func publishAndShutDown(t *testing.T, config client.Config, limits ...byte) (*peer, <-chan error) {
 	t.Helper()
 	c, p, _ := scripted(t, config, limits...)

@@ -68,7 +68,9 @@ func TestConnectPacket(t *testing.T) {
 
 func TestAnEmptyClientIDIsFilledIn(t *testing.T) {
 	onEveryBroker(t, []client.Version{client.V31, client.V5}, func(t *testing.T, config client.Config) {
-		if first, second := dial(t, config).ClientID(), dial(t, config).ClientID(); first == "" || first == second {
+		first := dial(t, config).ClientID()
+		second := dial(t, config).ClientID()
+		if first == "" || first == second {
 			t.Errorf("got the ids %q and %q", first, second)
 		}
 	})
@@ -122,7 +124,8 @@ func TestDialNamesTheCause(t *testing.T) {
 		inBubble(t, test.want, func(t *testing.T) {
 			s := newScript(t)
 			result := s.startDial(client.Config{})
-			if p := s.next(); test.answer != nil {
+			p := s.next()
+			if test.answer != nil {
 				p.send(test.answer)
 			}
 			_, err := result()
@@ -142,7 +145,8 @@ func TestAnAuthenticationMethodThatWasNotAskedFor(t *testing.T) {
 func TestMosquittoChecksPasswords(t *testing.T) {
 	t.Parallel()
 	passwords := filepath.Join(t.TempDir(), "passwords")
-	must(t, exec.Command(testpeer.Program(t, "mosquitto_passwd", "mosquitto"), "-c", "-b", passwords, "ann", "secret").Run())
+	program := testpeer.Program(t, "mosquitto_passwd", "mosquitto")
+	must(t, exec.Command(program, "-c", "-b", passwords, "ann", "secret").Run())
 	broker := testpeer.StartMosquitto(t, "password_file "+passwords)
 	for v, code := range map[client.Version]wire.Code{client.V31: 5, client.V311: 5, client.V5: wire.NotAuthorized} {
 		t.Run(v.String(), func(t *testing.T) {

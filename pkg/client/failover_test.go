@@ -15,7 +15,7 @@ import (
 	"example.com/mq/pkg/client"
 )
 
-// A list is the scripted brokers of one client. One that is not played hangs.
+// A list is the scripted brokers of one client. A broker that the test does not answer for hangs.
 type list struct {
 	brokers   []*script
 	failovers chan client.Failover
@@ -31,7 +31,8 @@ func startList(t *testing.T, config client.Config, addresses ...string) *list {
 		if strings.HasPrefix(address, "dead") {
 			server.Dial = func(context.Context) (net.Conn, error) { return nil, syscall.ECONNREFUSED }
 		}
-		l.brokers, config.Fallbacks = append(l.brokers, s), append(config.Fallbacks, server)
+		l.brokers = append(l.brokers, s)
+		config.Fallbacks = append(config.Fallbacks, server)
 	}
 	config.OnFailover = func(f client.Failover) { l.failovers <- f }
 	l.result = l.brokers[0].startDial(config)
@@ -68,7 +69,7 @@ func TestDialTriesEachBrokerInTurn(t *testing.T) {
 		equal(t, time.Since(began), 5*time.Second)
 		equal(t, c.Address(), "good:1")
 		if p.connect.Username != nil || p.connect.Password != nil {
-			t.Error("a fallback got the credentials of the first broker")
+			t.Errorf("a fallback got the credentials of the first broker: %+v", p.connect)
 		}
 		equal(t, fmt.Sprint(<-l.failovers),
 			"{good:1 [cannot connect to script: no answer within 5s cannot connect to dead:1: connection refused] 0 false}")
@@ -94,10 +95,12 @@ func TestWhichRefusalsMoveOn(t *testing.T) {
 	} {
 		inBubble(t, code.Words(), func(t *testing.T) {
 			l := startList(t, client.Config{Version: client.V5}, "b:1")
-			if l.brokers[0].accept(wire.Connack{Code: code}); movesOn {
+			l.brokers[0].accept(wire.Connack{Code: code})
+			if movesOn {
 				l.brokers[1].accept(wire.Connack{})
 			}
-			if _, err := l.result(); movesOn {
+			_, err := l.result()
+			if movesOn {
 				must(t, err)
 			} else {
 				wantRefusal(t, err, client.OpConnect, code)
@@ -121,7 +124,8 @@ func TestServerReferencePicksAListedBroker(t *testing.T) {
 				if in == "CONNACK" {
 					l.brokers[0].accept(wire.Connack{Code: wire.ServerMoved, Properties: reference(text)})
 				} else {
-					l.brokers[0].accept(wire.Connack{}).send(&wire.Disconnect{Code: wire.UseAnotherServer, Properties: reference(text)})
+					p := l.brokers[0].accept(wire.Connack{})
+					p.send(&wire.Disconnect{Code: wire.UseAnotherServer, Properties: reference(text)})
 				}
 				l.brokers[want].accept(wire.Connack{})
 				_, err := l.result()
@@ -207,7 +211,8 @@ func TestFailoverSendsAgainInOrder(t *testing.T) {
 			}
 			p.expectPublish("later")
 			for _, m := range again {
-				if equal(t, m.Duplicate, false); m.QoS == 1 {
+				equal(t, m.Duplicate, false)
+				if m.QoS == 1 {
 					p.send(ack(wire.TypePuback, m.PacketID))
 					continue
 				}
@@ -285,7 +290,9 @@ func TestSubscribeMovesToABrokerOfAnotherVersion(t *testing.T) {
 }
 
 func TestASubscriptionThatIsRefusedAfterAFailover(t *testing.T) {
-	for code, movesOn := range map[wire.Code]bool{wire.UnspecifiedError: true, wire.ImplementationError: true, wire.NotAuthorized: false} {
+	for code, movesOn := range map[wire.Code]bool{
+		wire.UnspecifiedError: true, wire.ImplementationError: true, wire.NotAuthorized: false,
+	} {
 		inBubble(t, code.Words(), func(t *testing.T) {
 			l := startList(t, client.Config{}, "b:1", "c:1")
 			c, p := l.connected(t)
@@ -294,7 +301,8 @@ func TestASubscriptionThatIsRefusedAfterAFailover(t *testing.T) {
 			must(t, <-subscribed)
 			p.hangUp()
 			p = l.brokers[1].accept(wire.Connack{})
-			p.send(&wire.Results{Type: wire.TypeSuback, PacketID: expect[*wire.Subscribe](p).PacketID, Codes: []wire.Code{code}})
+			request := expect[*wire.Subscribe](p)
+			p.send(&wire.Results{Type: wire.TypeSuback, PacketID: request.PacketID, Codes: []wire.Code{code}})
 			if !movesOn {
 				wantRefusal(t, ended(t, c), client.OpSubscribe, code)
 				return
@@ -359,7 +367,8 @@ func TestRepeatsFromARestartedBrokerNeedNoFlag(t *testing.T) {
 			p.send(all...)
 			must(t, receive(t, c, "answered").Ack())
 			p.expectAck(wire.TypePubrec, 1)
-			late, held := receive(t, c, "in the outage"), receive(t, c, "held")
+			late := receive(t, c, "in the outage")
+			held := receive(t, c, "held")
 			p.drop()
 			must(t, late.Ack())
 

@@ -15,7 +15,8 @@ import (
 func manyFilters(n int) (filters []string, subscriptions []client.Subscription) {
 	for i := range n {
 		filter := fmt.Sprintf("plant/line/%04d", i)
-		filters, subscriptions = append(filters, filter), append(subscriptions, client.Subscription{Filter: filter})
+		filters = append(filters, filter)
+		subscriptions = append(subscriptions, client.Subscription{Filter: filter})
 	}
 	return filters, subscriptions
 }
@@ -28,19 +29,24 @@ func (p *peer) takeRequests(count int) (filters [][]string, largest int) {
 	for count > 0 {
 		packet := expect[wire.Packet](p)
 		var own []string
+		var reply wire.Results
 		switch r := packet.(type) {
 		case *wire.Subscribe:
 			for _, s := range r.Subscriptions {
 				own = append(own, s.Filter)
 			}
-			replies = append(replies, &wire.Results{Type: wire.TypeSuback, PacketID: r.PacketID, Codes: make([]wire.Code, len(own))})
+			reply = wire.Results{Type: wire.TypeSuback, PacketID: r.PacketID}
 		case *wire.Unsubscribe:
 			own = r.Filters
-			replies = append(replies, &wire.Results{Type: wire.TypeUnsuback, PacketID: r.PacketID, Codes: make([]wire.Code, len(own))})
+			reply = wire.Results{Type: wire.TypeUnsuback, PacketID: r.PacketID}
 		default:
 			p.t.Fatalf("got a %T", packet)
 		}
-		filters, largest, count = append(filters, own), max(largest, len(packet.Append(nil, p.version))), count-len(own)
+		reply.Codes = make([]wire.Code, len(own))
+		replies = append(replies, &reply)
+		filters = append(filters, own)
+		largest = max(largest, len(packet.Append(nil, p.version)))
+		count -= len(own)
 	}
 	slices.Reverse(replies) // MQTT does not order them
 	p.send(replies...)
@@ -129,9 +135,11 @@ func TestADisconnectKeepsToTheSizeLimit(t *testing.T) {
 		config, warnings := warned(client.Config{})
 		c, p, _ := scripted(t, config, limit(wire.MaximumPacketSize, 50)...)
 		result := start(func() error {
-			return c.ShutdownWith(t.Context(), client.ShutdownOptions{SendWill: true, SessionExpiry: -1, Reason: strings.Repeat("r", 50)})
+			options := client.ShutdownOptions{SendWill: true, SessionExpiry: -1, Reason: strings.Repeat("r", 50)}
+			return c.ShutdownWith(t.Context(), options)
 		})
-		equal(t, expect[*wire.Disconnect](p), &wire.Disconnect{Code: wire.DisconnectWithWill, Properties: limit(wire.SessionExpiry, 0)})
+		want := &wire.Disconnect{Code: wire.DisconnectWithWill, Properties: limit(wire.SessionExpiry, 0)}
+		equal(t, expect[*wire.Disconnect](p), want)
 		p.hangUp()
 		must(t, <-result)
 		wantText(t, <-warnings, "without its reason string")

@@ -67,12 +67,12 @@ func onEveryBroker(t *testing.T, versions []client.Version, test func(*testing.T
 	}
 }
 
-// inBubble runs a subtest on a fake clock.
+// inBubble runs a subtest in a synctest bubble, which has a fake clock. A sleep there takes no real time.
 func inBubble(t *testing.T, name string, test func(*testing.T)) {
 	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
 }
 
-// bounded turns a hang into a failure.
+// bounded returns a context with a timeout, so that a hang becomes a failure.
 func bounded(t testing.TB) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), 45*time.Second)
 	t.Cleanup(cancel)
@@ -119,7 +119,7 @@ func receive(t testing.TB, c *client.Client, payload string) *client.Delivery {
 	return d
 }
 
-// start runs a call that blocks, and gives its result.
+// start runs a call that blocks in a goroutine, and returns the channel of its result.
 func start(call func() error) <-chan error {
 	result := make(chan error, 1)
 	go func() { result <- call() }()
@@ -139,10 +139,11 @@ func startSubscribe(t *testing.T, c *client.Client, subscriptions ...client.Subs
 	})
 }
 
-// stillBlocked needs a bubble.
+// stillBlocked fails if the call has returned by the time that all else is idle. It works only in a synctest bubble.
 func stillBlocked(t *testing.T, result <-chan error) {
 	t.Helper()
-	if synctest.Wait(); len(result) > 0 {
+	synctest.Wait()
+	if len(result) > 0 {
 		t.Fatalf("the call returned early, with %v", <-result)
 	}
 }

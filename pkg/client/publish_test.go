@@ -183,8 +183,13 @@ func TestEachReceiptGetsItsOwnVerdict(t *testing.T) {
 	for qos, kind := range map[byte]wire.Type{1: wire.TypePuback, 2: wire.TypePubrec} {
 		inBubble(t, qosName(qos), func(t *testing.T) {
 			c, p, _ := scripted(t, client.Config{})
-			taken, unmatched, denied := send(t, c, message("a", "", qos)), send(t, c, message("b", "", qos)), send(t, c, message("c", "", qos))
-			ids := []uint16{expect[*wire.Publish](p).PacketID, expect[*wire.Publish](p).PacketID, expect[*wire.Publish](p).PacketID}
+			taken := send(t, c, message("a", "", qos))
+			unmatched := send(t, c, message("b", "", qos))
+			denied := send(t, c, message("c", "", qos))
+			var ids []uint16
+			for range 3 {
+				ids = append(ids, expect[*wire.Publish](p).PacketID)
+			}
 			verdict := start(func() error { return taken.Wait(t.Context()) })
 
 			p.send(&wire.Ack{Type: kind, PacketID: ids[2], Code: wire.QuotaExceeded, Properties: reason("full")})
@@ -245,7 +250,8 @@ func TestAnEndedContextSendsNothing(t *testing.T) {
 
 func TestConcurrentPublishersKeepTheirOwnOrder(t *testing.T) {
 	const publishers, each = 4, 200
-	c, ctx := dial(t, overTCP(t)), bounded(t)
+	c := dial(t, overTCP(t))
+	ctx := bounded(t)
 	subscribe(t, c, "+", 2)
 	var results []<-chan error
 	for n := range publishers {

@@ -25,7 +25,8 @@ func (p *peer) sendMiB(count int) {
 var waitsForReply = map[string]func(*testing.T, *client.Client, *peer) (wire.Packet, <-chan error){
 	"PUBACK": func(t *testing.T, c *client.Client, p *peer) (wire.Packet, <-chan error) {
 		receipt := send(t, c, message("t", "m", 1))
-		return ack(wire.TypePuback, expect[*wire.Publish](p).PacketID), start(func() error { return receipt.Wait(t.Context()) })
+		reply := ack(wire.TypePuback, expect[*wire.Publish](p).PacketID)
+		return reply, start(func() error { return receipt.Wait(t.Context()) })
 	},
 	"SUBACK": func(t *testing.T, c *client.Client, p *peer) (wire.Packet, <-chan error) {
 		result := subscribeToT(t, c)
@@ -33,7 +34,8 @@ var waitsForReply = map[string]func(*testing.T, *client.Client, *peer) (wire.Pac
 	},
 	"UNSUBACK": func(t *testing.T, c *client.Client, p *peer) (wire.Packet, <-chan error) {
 		result := start(func() error { return c.Unsubscribe(t.Context(), "t") })
-		return &wire.Results{Type: wire.TypeUnsuback, PacketID: expect[*wire.Unsubscribe](p).PacketID, Codes: []wire.Code{0}}, result
+		request := expect[*wire.Unsubscribe](p)
+		return &wire.Results{Type: wire.TypeUnsuback, PacketID: request.PacketID, Codes: []wire.Code{0}}, result
 	},
 }
 
@@ -51,7 +53,8 @@ func TestMaxUnreadFindsAReplyWithNobodyReceiving(t *testing.T) {
 			for n := range count + 1 {
 				receive(t, c, bulky(n))
 			}
-			if more, _ := p.flood(); more > 2 {
+			more, _ := p.flood()
+			if more > 2 {
 				t.Errorf("the client read %d more messages after the reply", more)
 			}
 		})

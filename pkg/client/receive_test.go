@@ -25,7 +25,7 @@ func TestAcknowledgementsLeaveInOrderOfArrival(t *testing.T) {
 			}
 			p.expectSilence()
 
-			first.QoS = 0 // as when it is published onward
+			first.QoS = 0 // an application may change it, say to publish the message onward
 			must(t, first.Ack())
 			p.expectAck(wire.TypePuback, 9)
 			p.expectAck(wire.TypePubrec, 5)
@@ -77,9 +77,10 @@ func TestQoS1ThatIsRepeatedBeforeItsAckIsReceivedOnce(t *testing.T) {
 			c, p, _ := scripted(t, client.Config{Version: v})
 			a, b, unread := delivery(1, "a", 1), delivery(2, "b", 1), delivery(3, "c", 1)
 			p.send(a, b, unread)
-			first, second := receive(t, c, "a"), receive(t, c, "b")
+			first := receive(t, c, "a")
+			second := receive(t, c, "b")
 			first.Payload[0] = 'x'
-			must(t, second.Ack()) // which waits for the first's
+			must(t, second.Ack()) // its PUBACK waits for that of the first
 			p.send(again(a), again(b), again(unread), again(a))
 			p.expectSilence()
 			equal(t, c.Buffered(), 1)
@@ -105,7 +106,8 @@ func TestQoS1ThatMayBeAnotherMessageIsReceived(t *testing.T) {
 		inBubble(t, name, func(t *testing.T) {
 			c, p, _ := scripted(t, client.Config{Version: client.V311})
 			p.send(first)
-			if d := receive(t, c, "a"); name == "acknowledged" {
+			d := receive(t, c, "a")
+			if name == "acknowledged" {
 				must(t, d.Ack())
 				p.expectAck(wire.TypePuback, 1)
 			}

@@ -33,7 +33,8 @@ func TestReconnectRestoresSubscriptions(t *testing.T) {
 			p.grant()
 			must(t, <-result)
 			result = start(func() error { return c.Unsubscribe(t.Context(), "left") })
-			p.send(&wire.Results{Type: wire.TypeUnsuback, PacketID: expect[*wire.Unsubscribe](p).PacketID, Codes: []wire.Code{0}})
+			request := expect[*wire.Unsubscribe](p)
+			p.send(&wire.Results{Type: wire.TypeUnsuback, PacketID: request.PacketID, Codes: []wire.Code{0}})
 			must(t, <-result)
 
 			p.drop()
@@ -41,7 +42,8 @@ func TestReconnectRestoresSubscriptions(t *testing.T) {
 				_, err := c.Publish(t.Context(), message("t", "", 0))
 				return err
 			})
-			if p = s.accept(test.connack); test.resubscribes {
+			p = s.accept(test.connack)
+			if test.resubscribes {
 				equal(t, p.grant().Subscriptions, []wire.Subscription{{Filter: "$share/g/t", QoS: 1}})
 			}
 			expect[*wire.Publish](p)
@@ -63,7 +65,8 @@ func TestAnInterruptedResubscribeIsRepeated(t *testing.T) {
 		p.hangUp()
 
 		p = s.accept(resumed)
-		p.send(&wire.Results{Type: wire.TypeSuback, PacketID: expect[*wire.Subscribe](p).PacketID, Codes: []wire.Code{wire.NotAuthorized}})
+		request := expect[*wire.Subscribe](p)
+		p.send(&wire.Results{Type: wire.TypeSuback, PacketID: request.PacketID, Codes: []wire.Code{wire.NotAuthorized}})
 		wantRefusal(t, ended(t, c), client.OpSubscribe, wire.NotAuthorized)
 	})
 }
@@ -75,7 +78,10 @@ func TestBackOffGrowsUntilTheTimeout(t *testing.T) {
 		s := newScript(t)
 		result := s.startDial(client.Config{
 			ReconnectTimeout: 10 * time.Minute,
-			OnRetry:          func(cause error, pause time.Duration) { causes, pauses = append(causes, cause), append(pauses, pause) },
+			OnRetry: func(cause error, pause time.Duration) {
+				causes = append(causes, cause)
+				pauses = append(pauses, pause)
+			},
 			Dial: func(ctx context.Context) (net.Conn, error) {
 				if len(causes) > 0 {
 					return nil, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
@@ -91,7 +97,8 @@ func TestBackOffGrowsUntilTheTimeout(t *testing.T) {
 		wantText(t, c.Err(), "lost the connection to script: it hung up; gave up reconnecting after 10m0s")
 		wantIs(t, causes[0], client.ErrConnectionLost)
 		wantText(t, causes[1], "cannot connect to script: connection refused")
-		if first, last := pauses[0], pauses[len(pauses)-1]; first > time.Second || last < 5*time.Second || last > 15*time.Second+1 {
+		first, last := pauses[0], pauses[len(pauses)-1]
+		if first > time.Second || last < 5*time.Second || last > 15*time.Second+1 {
 			t.Errorf("the pauses were %v", pauses)
 		}
 	})
@@ -138,14 +145,16 @@ func TestAResumedSessionSendsAgain(t *testing.T) {
 			p.expectAck(wire.TypePubrel, id)
 			taken := send(t, c, message("t", "taken", 1))
 			send(t, c, message("t", "last", 2))
-			first, second := expect[*wire.Publish](p), expect[*wire.Publish](p)
+			first := expect[*wire.Publish](p)
+			second := expect[*wire.Publish](p)
 			p.hangUp()
 
 			p = s.accept(resumed)
 			p.expectAck(wire.TypePubrel, id)
 			equal(t, expect[*wire.Publish](p), again(first))
 			equal(t, expect[*wire.Publish](p), again(second))
-			p.send(&wire.Ack{Type: wire.TypePubcomp, PacketID: id, Code: wire.PacketIDNotFound}, ack(wire.TypePuback, first.PacketID))
+			p.send(&wire.Ack{Type: wire.TypePubcomp, PacketID: id, Code: wire.PacketIDNotFound})
+			p.send(ack(wire.TypePuback, first.PacketID))
 			must(t, released.Wait(bounded(t)))
 			must(t, taken.Wait(bounded(t)))
 		})
@@ -206,7 +215,8 @@ func TestTakeover(t *testing.T) {
 
 func TestReconnectToARealBroker(t *testing.T) {
 	onEveryBroker(t, versions, func(t *testing.T, config client.Config) {
-		other, open := dial(t, config), config.Dial
+		other := dial(t, config)
+		open := config.Dial
 		if open == nil {
 			address := config.Address
 			open = func(ctx context.Context) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "tcp", address) }
@@ -259,7 +269,8 @@ func TestABrokerThatKeepsRestartingIsTriedInTime(t *testing.T) {
 				work(t, c, p)
 				p.hangUp()
 				lost := time.Now()
-				if p = s.accept(wire.Connack{}); time.Since(lost) > time.Second/2 {
+				p = s.accept(wire.Connack{})
+				if time.Since(lost) > time.Second/2 {
 					t.Fatalf("it paused for %v", time.Since(lost))
 				}
 			}

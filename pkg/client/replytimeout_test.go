@@ -13,7 +13,7 @@ import (
 	"example.com/mq/pkg/client"
 )
 
-// warned returns a configuration that passes its warnings on.
+// withWarnings returns the configuration with an OnWarning that sends to the channel.
 func warned(config client.Config) (client.Config, <-chan error) {
 	warnings := make(chan error, 1000)
 	config.OnWarning = func(warning error) { warnings <- warning }
@@ -22,7 +22,7 @@ func warned(config client.Config) (client.Config, <-chan error) {
 
 var pong = &wire.Ping{Type: wire.TypePingresp}
 
-// answerOnlyPings plays a broker that is alive, and ignores all else for a while.
+// answerOnlyPings acts as a broker that is alive, but for a while ignores all except pings.
 func (p *peer) answerOnlyPings(while time.Duration) {
 	p.t.Helper()
 	for end := time.Now().Add(while); time.Now().Before(end); {
@@ -213,7 +213,9 @@ func TestASubackThatIsDroppedInAFloodIsAskedForAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, p, _ := scripted(t, client.Config{KeepAlive: -1})
 		result := subscribeToMany(t, c, 17)
-		first, second, third := expect[*wire.Subscribe](p), expect[*wire.Subscribe](p), expect[*wire.Subscribe](p)
+		first := expect[*wire.Subscribe](p)
+		second := expect[*wire.Subscribe](p)
+		third := expect[*wire.Subscribe](p)
 		p.send(subackFor(first), delivery(0, strings.Repeat("x", 1<<20), 0))
 		expect[*wire.Ping](p) // its answer is dropped too
 		expect[*wire.Ping](p)
@@ -230,7 +232,8 @@ func TestASplitSubscribeReturnsBeforeAnythingIsReceived(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, p, _ := scripted(t, client.Config{KeepAlive: -1})
 		result := subscribeToMany(t, c, 9)
-		first, second := expect[*wire.Subscribe](p), expect[*wire.Subscribe](p)
+		first := expect[*wire.Subscribe](p)
+		second := expect[*wire.Subscribe](p)
 		p.send(subackFor(first), delivery(0, strings.Repeat("x", 33<<20), 0), subackFor(second))
 		must(t, <-result)
 	})

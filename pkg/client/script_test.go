@@ -14,7 +14,7 @@ import (
 	"example.com/mq/pkg/client"
 )
 
-// A script is a broker that the test plays by hand, in a bubble.
+// A script is a broker whose every packet the test sends and expects itself. It runs in a synctest bubble.
 type script struct {
 	t     *testing.T
 	conns chan net.Conn
@@ -53,7 +53,8 @@ func (s *script) dial(ctx context.Context) (net.Conn, error) {
 }
 
 func (s *script) startDial(config client.Config) (result func() (*client.Client, error)) {
-	if config.Address = "script"; config.Dial == nil {
+	config.Address = "script"
+	if config.Dial == nil {
 		config.Dial = s.dial
 	}
 	var c *client.Client
@@ -112,15 +113,16 @@ func (p *peer) read(patience time.Duration) (wire.Packet, error) {
 	_ = p.SetReadDeadline(time.Now().Add(patience))
 	for {
 		frame, size, fault := wire.Split(p.unread, wire.MaxPacketSize)
-		if size > 0 {
-			p.unread = p.unread[size:]
-			var packet wire.Packet
-			if packet, fault = wire.Decode(frame, p.version); fault == nil {
-				return packet, nil
-			}
-		}
 		if fault != nil {
 			return nil, fault
+		}
+		if size > 0 {
+			p.unread = p.unread[size:]
+			packet, fault := wire.Decode(frame, p.version)
+			if fault != nil {
+				return nil, fault
+			}
+			return packet, nil
 		}
 		var buffer [4096]byte
 		n, err := p.Read(buffer[:])

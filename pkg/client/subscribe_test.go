@@ -49,8 +49,10 @@ func TestSeveralSubscriptionIdentifiers(t *testing.T) {
 		equal(t, p.grant().Properties.Int(wire.SubscriptionID, 0), wire.MaxVarint)
 		must(t, <-result)
 
-		p.send(&wire.Publish{Topic: "t", Properties: limit(wire.SubscriptionID, 1).
-			With(wire.UserProperty, wire.Value{Name: []byte("id"), Bytes: []byte("9")}).WithInt(wire.SubscriptionID, wire.MaxVarint)})
+		properties := limit(wire.SubscriptionID, 1).
+			With(wire.UserProperty, wire.Value{Name: []byte("id"), Bytes: []byte("9")}).
+			WithInt(wire.SubscriptionID, wire.MaxVarint)
+		p.send(&wire.Publish{Topic: "t", Properties: properties})
 		d := receive(t, c, "")
 		equal(t, d.SubscriptionIDs, []int{1, wire.MaxVarint})
 		equal(t, d.Properties.User, []client.UserProperty{{"id", "9"}})
@@ -122,7 +124,8 @@ func TestOneRefusalAmongSeveralFilters(t *testing.T) {
 				grants, err = c.Subscribe(t.Context(), client.Subscription{Filter: "open", QoS: 2}, client.Subscription{Filter: "closed"})
 				return err
 			})
-			p.send(&wire.Results{Type: wire.TypeSuback, PacketID: expect[*wire.Subscribe](p).PacketID, Codes: []wire.Code{1, code}})
+			request := expect[*wire.Subscribe](p)
+			p.send(&wire.Results{Type: wire.TypeSuback, PacketID: request.PacketID, Codes: []wire.Code{1, code}})
 			wantText(t, <-result, `refused the subscription to "closed"`)
 			equal(t, grants[0], client.Grant{QoS: 1})
 			wantRefusal(t, grants[1].Err, client.OpSubscribe, code)
