@@ -1,10 +1,7 @@
 package cmd
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -13,25 +10,21 @@ import (
 
 	lintcmd "example.com/mq/internal/command/lint"
 	"example.com/mq/internal/lint"
+	"example.com/mq/internal/lint/rules"
 	"example.com/mq/internal/text/words"
-	"example.com/mq/internal/ui"
 )
 
 type lintOptions struct {
 	*streams
-	lint.Options
-	strict bool
-	format string
+	lintcmd.Options
 }
 
 func newLint(io *streams) *cobra.Command {
-	o := &lintOptions{streams: io, format: "text"}
+	o := &lintOptions{streams: io, Options: lintcmd.Options{Format: lintcmd.TextFormat}}
 	command := &cobra.Command{
 		Use:   "lint [flags] [PATH...]",
 		Short: "Find topic mistakes in scripts, plans, ACLs and AsyncAPI documents",
-		Long: `Check the topics and filters in files and folders, or with no PATH in the
-current folder. It reads lists (*.topics, or - for standard input), plans (mq.yaml),
-shell scripts, mosquitto ACL files, AsyncAPI documents and artemis_roles.
+		Long: lintcmd.DescribeInputs() + `
 
 A comment "# mq-lint disable=RULE" silences a rule on its line, or on the next.
 
@@ -43,70 +36,60 @@ or finds nothing to check.`,
   echo 'home/+/Temp#' | mq lint -`,
 		Annotations:       likeGrep,
 		ValidArgsFunction: anyFile,
-		RunE:              func(_ *cobra.Command, args []string) error { return o.run(newRoot(io, nil), args) },
+		RunE:              func(_ *cobra.Command, args []string) error { return o.run(args) },
 	}
+	types, formats := lint.Types(), lintcmd.Formats()
 	flags := command.Flags()
 	registerLike(flags, &o.Like)
-	flags.BoolVar(&o.strict, "strict", false, "exit 1 on a warning too")
+	flags.BoolVar(&o.Strict, "strict", false, "exit 1 on a warning too")
 	flags.Func("disable", "turn a `rule` off; it can be repeated", o.disable)
-	offer(flags, "disable", lint.RuleIDs())
-	flags.Var(choice(&o.Type, lint.Types...), "type", "read the files as this `type`: "+words.Or(lint.Types))
-	flags.Var(choice(&o.format, "text", "json", "sarif", "github"), "format", "the output's `format`: text, json, sarif or github")
+	offer(flags, "disable", rules.IDs())
+	flags.Var(choice(&o.Type, types...), "type", "read the files as this `type`: "+words.Or(types))
+	flags.Var(choice(&o.Format, formats...), "format", "the output's `format`: "+words.Or(formats))
 	return command
 }
 
 func (o *lintOptions) disable(list string) error {
-	for rule := range strings.SplitSeq(list, ",") {
-		if !slices.Contains(lint.RuleIDs(), rule) {
-			return fmt.Errorf("there is no such rule; did you mean %q?", words.Nearest(rule, lint.RuleIDs()))
+	ids := rules.IDs()
+	for id := range strings.SplitSeq(list, ",") {
+		if !slices.Contains(ids, id) {
+			return fmt.Errorf("there is no such rule; did you mean %q?", words.Nearest(id, ids))
 		}
-		o.Disabled = append(o.Disabled, rule)
+		o.Disabled = append(o.Disabled, id)
 	}
 	return nil
 }
 
-func (o *lintOptions) run(root *cobra.Command, paths []string) error {
-	if o.Paths, o.Stdin = paths, o.in; len(paths) == 0 {
-		o.Paths = []string{"."}
+func (o *lintOptions) run(paths []string) error {
+	if len(paths) == 0 {
+		paths = []string{"."}
 	}
-	o.Flags = func(name string) *pflag.FlagSet {
-		command, _, _ := root.Find([]string{name})
-		if command == nil || command == root {
-			return nil
-		}
-		command.InitDefaultHelpFlag() // which also brings in the flags of the root
-		return command.Flags()
-	}
-	result := lint.Run(o.Options)
-	if err := o.write(result.Findings); err != nil {
+	o.Paths = paths
+	// A script may call any command, and the root that is running has only lint.
+	root := newRoot(o.streams, nil)
+	o.Reader.Flags = func(name string) *pflag.FlagSet { return flagsOfCommand(root, name) }
+
+	outcome, err := lintcmd.Run(o.standard(), o.Options)
+	if err != nil {
 		return err
 	}
-	for _, err := range result.Errors {
-		o.err.Error(err)
-	}
-	if result.Files > 0 && o.format == "text" && (o.err.ForPeople || len(result.Findings) > 0) {
-		lintcmd.RenderSummary(o.err, result)
-	}
-	switch {
-	case len(result.Errors) > 0:
+	switch outcome {
+	case lintcmd.Unreadable:
 		return statusInvalid
-	case result.Files == 0:
-		return usageError{errors.New("found nothing to check in " + strings.Join(o.Paths, ", "))}
-	case result.Count(lint.Error) > 0 || o.strict && len(result.Findings) > 0:
+	case lintcmd.NothingToCheck:
+		return usagef("found nothing to check in %s", strings.Join(paths, ", "))
+	case lintcmd.Failed:
 		return statusNo
 	}
 	return nil
 }
 
-func (o *lintOptions) write(findings []*lint.Finding) error {
-	out := bufio.NewWriter(o.out)
-	forPrograms := map[string]func(io.Writer, []*lint.Finding) error{"json": lint.WriteJSON, "sarif": lint.WriteSARIF, "github": lint.WriteGitHub}
-	if write := forPrograms[o.format]; write != nil {
-		_ = write(o.out.JSON(out), findings) // out keeps the error
-	} else {
-		for _, f := range findings {
-			out.WriteString(lintcmd.RenderFinding(o.out, f))
-		}
+// flagsOfCommand returns every flag that a command takes, or nil if there is no such command.
+func flagsOfCommand(root *cobra.Command, name string) *pflag.FlagSet {
+	command, _, _ := root.Find([]string{name})
+	if command == nil || command == root {
+		return nil
 	}
-	return ui.Flush(out)
+	command.InitDefaultHelpFlag() // this also brings in the flags of the root
+	return command.Flags()
 }

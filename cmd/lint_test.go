@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/mq/internal/lint"
+	"example.com/mq/internal/lint/rules"
 	"example.com/mq/internal/testpeer"
 )
 
@@ -35,10 +35,11 @@ func lintFiles(t *testing.T, flags string, files ...string) []finding {
 		}
 	}
 	p := testpeer.Start(t, command)
-	var report struct{ Findings []finding }
 	status := p.Wait()
+	var report struct{ Findings []finding }
 	err := json.Unmarshal([]byte(p.Stdout.String()), &report)
-	if failed := slices.ContainsFunc(report.Findings, func(f finding) bool { return f.Severity == "error" }); err != nil || status > 1 || failed != (status == 1) {
+	failed := slices.ContainsFunc(report.Findings, func(f finding) bool { return f.Severity == "error" })
+	if err != nil || status > 1 || failed != (status == 1) {
 		t.Fatalf("exit status %d, %v: %s%s", status, err, &p.Stdout, &p.Stderr)
 	}
 	return report.Findings
@@ -48,25 +49,71 @@ func lintFiles(t *testing.T, flags string, files ...string) []finding {
 func TestEveryRuleFiresAndStaysQuiet(t *testing.T) {
 	t.Parallel()
 	page := readDoc(t, "../docs/lint-rules.md")
-	for _, rule := range lint.Rules {
+	for _, rule := range rules.All {
 		t.Run(rule.ID, func(t *testing.T) {
 			t.Parallel()
-			entry := regexp.MustCompile("(?s)### " + rule.ID + "\n.*?```diff title=\"(.*?)\"(?: flags=\"(.*?)\")?\n(.*?)```").FindStringSubmatch(page)
+			const diff = "```diff title=\"(.*?)\"(?: flags=\"(.*?)\")?\n(.*?)```"
+			entry := regexp.MustCompile("(?s)### " + rule.ID + "\n.*?" + diff).FindStringSubmatch(page)
 			if entry == nil {
 				t.Fatal("the docs have no entry")
 			}
-			side := func(without string) []finding {
-				text := regexp.MustCompile(`(?m)^(\`+without+`.*\n|.)`).ReplaceAllString(entry[3], "")
-				return lintFiles(t, entry[2], entry[1], text, "home.acl", "topic home/+/door\n")
+			name, flags, lines := entry[1], entry[2], entry[3]
+			// lintWithout drops the lines of the diff that start with sign, and the first column of the others.
+			lintWithout := func(sign string) []finding {
+				text := regexp.MustCompile(`(?m)^(\`+sign+`.*\n|.)`).ReplaceAllString(lines, "")
+				return lintFiles(t, flags, name, text, "home.acl", "topic home/+/door\n")
 			}
-			if wrong := side("+"); len(wrong) != 1 || wrong[0].Rule != rule.ID || wrong[0].Severity != string(rule.Severity) {
+			wrong := lintWithout("+")
+			if len(wrong) != 1 || wrong[0].Rule != rule.ID || wrong[0].Severity != string(rule.Severity) {
 				t.Errorf("the wrong file gives %+v", wrong)
 			}
-			if right := side("-"); len(right) != 0 {
+			right := lintWithout("-")
+			if len(right) != 0 {
 				t.Errorf("the right file gives %+v", right)
 			}
 		})
 	}
+}
+
+// lintMarks is what the comments in a file of testdata/lint ask for.
+type lintMarks struct {
+	flags       string
+	findings    []string        // "LINE RULE" or "LINE RULE=EXAMPLE", sorted
+	withExample map[string]bool // by "LINE RULE"
+}
+
+func parseLintMarks(text string) lintMarks {
+	m := lintMarks{withExample: map[string]bool{}}
+	for i, line := range strings.Split(text, "\n") {
+		if flags, found := strings.CutPrefix(line, "# flags: "); found {
+			m.flags = flags
+		}
+		number := i + 1
+		code, marks, _ := strings.Cut(line, "# ! ")
+		if strings.TrimSpace(code) == "" {
+			number++
+		}
+		for mark := range strings.FieldsSeq(marks) {
+			rule, _, hasExample := strings.Cut(mark, "=")
+			m.findings = append(m.findings, fmt.Sprint(number, " ", mark))
+			m.withExample[fmt.Sprint(number, " ", rule)] = hasExample
+		}
+	}
+	slices.Sort(m.findings)
+	return m
+}
+
+// format writes findings as m.findings has them.
+func (m lintMarks) format(findings []finding) (marks []string) {
+	for _, f := range findings {
+		mark := fmt.Sprint(f.Line, " ", f.Rule)
+		if m.withExample[mark] {
+			mark += "=" + f.Example
+		}
+		marks = append(marks, mark)
+	}
+	slices.Sort(marks)
+	return marks
 }
 
 // TestMarkedFiles lints testdata/lint. There each finding is marked on its line,
@@ -81,33 +128,14 @@ func TestMarkedFiles(t *testing.T) {
 	for file := range slices.Chunk(all, 2) {
 		t.Run(file[0], func(t *testing.T) {
 			t.Parallel()
-			var want []string
-			flags, examples := "", map[string]bool{}
-			for i, line := range strings.Split(file[1], "\n") {
-				if like, found := strings.CutPrefix(line, "# flags: "); found {
-					flags = like
-				}
-				code, marks, _ := strings.Cut(line, "# ! ")
-				if strings.TrimSpace(code) == "" {
-					i++
-				}
-				for mark := range strings.FieldsSeq(marks) {
-					rule, _, hasExample := strings.Cut(mark, "=")
-					want, examples[fmt.Sprint(i+1, " ", rule)] = append(want, fmt.Sprint(i+1, " ", mark)), hasExample
-				}
-			}
-			slices.Sort(want)
-			for _, text := range []string{file[1], "\ufeff" + strings.ReplaceAll(file[1], "\n", "\r\n") + "\r\n"} {
-				var got []string
-				for _, f := range lintFiles(t, flags, slices.Concat(file, all, []string{file[0], text})...) {
-					if mark := fmt.Sprint(f.Line, " ", f.Rule); examples[mark] {
-						got = append(got, mark+"="+f.Example)
-					} else {
-						got = append(got, mark)
-					}
-				}
-				if slices.Sort(got); !slices.Equal(got, want) {
-					t.Fatalf("(-want +got):\n%s", cmp.Diff(want, got))
+			name, original := file[0], file[1]
+			want := parseLintMarks(original)
+			fromWindows := "\ufeff" + strings.ReplaceAll(original, "\n", "\r\n") + "\r\n"
+			for _, text := range []string{original, fromWindows} {
+				// The file comes first so that it is the one linted, and last so that it has this text.
+				got := want.format(lintFiles(t, want.flags, slices.Concat(file, all, []string{name, text})...))
+				if !slices.Equal(got, want.findings) {
+					t.Fatalf("(-want +got):\n%s", cmp.Diff(want.findings, got))
 				}
 			}
 		})
@@ -119,8 +147,9 @@ func TestFactoryExample(t *testing.T) {
 	if got := run(t, "", "mq", "lint", "--strict", "../examples"); got != "" {
 		t.Error(got)
 	}
-	run(t, "", "mq", "route", "--plan", "../examples/factory/mq.yaml")
-	got := run(t, "", "mq", "serve", "--", "../examples/factory/ingest.sh", "-C", "3", "--on-ready", "../examples/factory/machine.sh")
+	const factory = "../examples/factory/"
+	run(t, "", "mq", "route", "--plan", factory+"mq.yaml")
+	got := run(t, "", "mq", "serve", "--", factory+"ingest.sh", "-C", "3", "--on-ready", factory+"machine.sh")
 	if !strings.HasSuffix(got, `factory/bottling/filler/telemetry {"bottles": 64}`+"\n") {
 		t.Errorf("the worker got %q", got)
 	}

@@ -55,7 +55,8 @@ func BenchmarkCrossed(b *testing.B) {
 
 func benchmarkList(b *testing.B, list string, leastFindings int) {
 	for b.Loop() {
-		if r := lint.Run(lint.Options{Paths: []string{"-"}, Stdin: strings.NewReader(list)}); len(r.Findings) < leastFindings {
+		r := lint.Run(lint.Options{Paths: []string{"-"}, Stdin: strings.NewReader(list)})
+		if len(r.Findings) < leastFindings {
 			b.Fatalf("%d findings, %v", len(r.Findings), r.Errors)
 		}
 	}

@@ -4,8 +4,27 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/text/textfile"
 )
+
+// suppress drops those of one file's findings whose rule is turned off, by a flag or by a comment.
+// It also drops the warnings about a text that has an error, even if that error is turned off.
+func suppress(findings []*model.Finding, disabled []string) []*model.Finding {
+	hasError := map[textfile.Value]bool{}
+	for _, f := range findings {
+		if f.Severity == model.Error {
+			hasError[f.Subject.Value] = true
+		}
+	}
+	comments := directives{}
+	return slices.DeleteFunc(findings, func(f *model.Finding) bool {
+		if f.Severity == model.Warning && hasError[f.Subject.Value] {
+			return true
+		}
+		return slices.Contains(disabled, f.Rule) || comments.silences(f)
+	})
+}
 
 // A directive is a comment that turns rules off.
 type directive struct {
@@ -20,23 +39,31 @@ func parseDirective(line string) directive {
 		return directive{}
 	}
 	list, _, _ = strings.Cut(strings.ReplaceAll(list, ", ", ","), " ")
-	return directive{strings.Split(list, ","), code == ""}
+	return directive{rules: strings.Split(list, ","), alone: code == ""}
 }
 
-// directives reads each line once, however many findings it has.
-type directives map[textfile.Place]directive
+// directives caches one file's directives by line, since one long line can have many findings.
+type directives map[int]directive
 
-// silence looks on the finding's line, and for a comment alone on the line before
-// it or before its command.
-func (all directives) silence(f *Finding) bool {
-	names := func(line int, alone bool) bool {
-		place := textfile.Place{File: f.File, Line: line}
-		d, known := all[place]
-		if !known {
-			d = parseDirective(place.Source())
-			all[place] = d
-		}
-		return (d.alone || !alone) && slices.Contains(d.rules, f.Rule.ID)
+func (all directives) at(file *textfile.File, line int) directive {
+	d, known := all[line]
+	if !known {
+		d = parseDirective(textfile.Place{File: file, Line: line}.Source())
+		all[line] = d
 	}
-	return names(f.Line, false) || names(f.Line-1, true) || names(f.subject.statement-1, true)
+	return d
+}
+
+// silences reports whether a directive turns a finding off. It can be on the finding's
+// line, or alone on the line before that one or before the finding's statement.
+func (all directives) silences(f *model.Finding) bool {
+	if slices.Contains(all.at(f.File, f.Line).rules, f.Rule) {
+		return true
+	}
+	for _, line := range []int{f.Line - 1, int(f.Subject.Statement) - 1} {
+		if d := all.at(f.File, line); d.alone && slices.Contains(d.rules, f.Rule) {
+			return true
+		}
+	}
+	return false
 }

@@ -1,4 +1,3 @@
-// Package lint is mq lint: it runs the checks of internal/lint, and prints what they find.
 package lint
 
 import (
@@ -6,22 +5,24 @@ import (
 	"strings"
 
 	"example.com/mq/internal/lint"
+	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/ui"
 )
 
-// RenderFinding reads like a compiler's message: the place and the cause, the source
-// line with a caret, and the fix. The first line is the same for people and programs.
-func RenderFinding(o *ui.Output, f *lint.Finding) string {
+// renderFinding writes a finding like a compiler's message: the place and the cause, the
+// source line with a caret, and the fix. The first line is the same for people and programs.
+func renderFinding(o *ui.Output, f *model.Finding) string {
 	style := ui.Warning.Bold(true)
-	if f.Rule.Severity == lint.Error {
+	if f.Severity == model.Error {
 		style = ui.Error
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s %s %s %s\n", o.Paint(ui.Strong, fmt.Sprintf("%s:%d:%d:", ui.Escape(f.File.Path), f.Line, f.Column())),
-		o.Paint(style, string(f.Rule.Severity)+":"), ui.Escape(f.Message), o.Paint(ui.Faint, "["+f.Rule.ID+"]"))
+	place := o.Paint(ui.Strong, fmt.Sprintf("%s:%d:%d:", ui.Escape(f.File.Path), f.Line, f.Column()))
+	severity := o.Paint(style, string(f.Severity)+":")
+	fmt.Fprintf(&b, "%s %s %s %s\n", place, severity, ui.Escape(f.Message), o.Paint(ui.Faint, "["+f.Rule+"]"))
 
-	before := f.Before()
-	line, caret := o.PointAt(untabbed(before[max(0, len(before)-widest):]), untabbed(f.Source()[len(before):min(len(f.Source()), len(before)+widest)]), style)
+	before, after := sourceAround(f)
+	line, caret := o.PointAt(before, after, style)
 	number := fmt.Sprintf("%5d", f.Line)
 	gutter := ui.Pad("", len(number))
 	fmt.Fprintf(&b, "%s %s\n%s %s\n", o.Paint(ui.Faint, number+" |"), line, o.Paint(ui.Faint, gutter+" |"), caret)
@@ -34,16 +35,22 @@ func RenderFinding(o *ui.Output, f *lint.Finding) string {
 	return b.String() + "\n"
 }
 
-// widest is more bytes than any screen shows on either side of a caret.
-const widest = 2000
+// sourceAround returns the finding's line on either side of its place, with spaces for tabs.
+func sourceAround(f *model.Finding) (before, after string) {
+	const widest = 2000 // more bytes than any screen shows on either side of a caret
+	source, at := f.Source(), len(f.Before())
+	before = source[max(0, at-widest):at]
+	after = source[at:min(len(source), at+widest)]
+	return expandTabs(before), expandTabs(after)
+}
 
-func untabbed(text string) string { return strings.ReplaceAll(text, "\t", "    ") }
+func expandTabs(text string) string { return strings.ReplaceAll(text, "\t", "    ") }
 
-// RenderSummary counts what a run found.
-func RenderSummary(o *ui.Output, r *lint.Result) {
+// printSummary counts what a run found.
+func printSummary(o *ui.Output, r *lint.Result) {
 	what := "no findings"
 	if len(r.Findings) > 0 {
-		what = ui.Count(r.Count(lint.Error), "error", "errors") + " and " + ui.Count(r.Count(lint.Warning), "warning", "warnings")
+		what = ui.Count(r.Count(model.Error), "error", "errors") + " and " + ui.Count(r.Count(model.Warning), "warning", "warnings")
 	}
 	o.Status("%s in %s", what, ui.Count(r.Files, "file", "files"))
 }

@@ -1,60 +1,46 @@
-package lint
+package model
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"example.com/mq/internal/text/textfile"
 )
 
+// A Severity is "error" or "warning".
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
 // A Finding is one mistake. Users' text in its sentences is quoted.
 type Finding struct {
-	Rule *Rule
+	Rule     string // the rule's id
+	Severity Severity
 	textfile.Place
 	Message string
 	Fix     string
 	Example string // a topic that proves it, if one does
 
-	subject subject
-	repeat  bool // it comes from one turn of a loop
+	Subject *Subject
 }
 
-// A subject is what a finding is about.
-type subject struct {
-	textfile.Value
-	// statement is the first line of the shell command that holds it, or zero.
-	statement int
+// Finding returns a finding at a byte of the subject. Its rule and its severity are
+// filled in when a rule reports it.
+func (s *Subject) Finding(offset int, format string, args ...any) *Finding {
+	return &Finding{Place: s.At(offset), Message: fmt.Sprintf(format, args...), Subject: s}
 }
 
-// find makes a finding at a byte of the subject.
-func (s subject) find(r *Rule, offset int, format string, args ...any) *Finding {
-	return &Finding{Rule: r, Place: s.At(offset), Message: fmt.Sprintf(format, args...), subject: s}
-}
-
-func (f *Finding) fix(format string, args ...any) *Finding {
+// WithFix sets the advice, and returns f.
+func (f *Finding) WithFix(format string, args ...any) *Finding {
 	f.Fix = fmt.Sprintf(format, args...)
 	return f
 }
 
-func (f *Finding) proof(topic string) *Finding {
+// WithExample sets the topic that proves the finding, and returns f.
+func (f *Finding) WithExample(topic string) *Finding {
 	f.Example = topic
 	return f
-}
-
-// tidy sorts the findings, and drops repeats, those that are turned off, and
-// warnings about what has an error.
-func tidy(findings []*Finding, disabled []string) []*Finding {
-	wrong, comments := map[subject]bool{}, directives{}
-	for _, f := range findings {
-		wrong[f.subject] = wrong[f.subject] || f.Rule.Severity == Error
-	}
-	findings = slices.DeleteFunc(findings, func(f *Finding) bool {
-		return f.Rule.Severity == Warning && wrong[f.subject] || slices.Contains(disabled, f.Rule.ID) || comments.silence(f)
-	})
-	order := func(a, b *Finding) int {
-		return cmp.Or(cmp.Compare(a.File.Path, b.File.Path), a.Line-b.Line, a.Offset-b.Offset, cmp.Compare(a.Rule.ID, b.Rule.ID), cmp.Compare(a.Message, b.Message))
-	}
-	slices.SortFunc(findings, order)
-	return slices.CompactFunc(findings, func(a, b *Finding) bool { return order(a, b) == 0 })
 }

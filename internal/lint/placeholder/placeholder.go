@@ -1,14 +1,15 @@
-package plan
+// Package placeholder handles topics and filters that have a {name} in place of a
+// level, as plans and AsyncAPI documents write them.
+package placeholder
 
 import (
-	"slices"
 	"strings"
 
 	"example.com/mq/pkg/match"
 )
 
-// HasPlaceholder reports whether text has a {name} in it.
-func HasPlaceholder(text string) bool {
+// In reports whether text has a {name} in it.
+func In(text string) bool {
 	_, rest, found := strings.Cut(text, "{")
 	return found && strings.Contains(rest, "}")
 }
@@ -16,27 +17,34 @@ func HasPlaceholder(text string) bool {
 // Widen returns the filter for all that a topic or filter with placeholders can
 // stand for. It is exact when each placeholder is a whole level.
 func Widen(rules match.Rules, text string) (f match.Filter, exact bool, err error) {
-	if f, err = rules.Parse(text); err != nil || !HasPlaceholder(f.Pattern()) {
+	f, err = rules.Parse(text)
+	if err != nil || !In(f.Pattern()) {
 		return f, true, err
 	}
-	levels := strings.Split(f.Pattern(), "/") // Levels may also split at a dot, which a placeholder can hold
+	// Filter.Levels is of no use here: it may also split at a dot, which a placeholder can hold.
+	levels := strings.Split(f.Pattern(), "/")
 	exact = true
 	for i, level := range levels {
-		if HasPlaceholder(level) {
-			exact = exact && strings.LastIndexByte(level, '{') == 0 && strings.IndexByte(level, '}') == len(level)-1
+		if In(level) {
+			exact = exact && isWholeLevel(level)
 			levels[i] = match.SingleLevel
 		}
 	}
-	f, err = rules.Parse(strings.TrimSuffix(text, f.Pattern()) + strings.Join(levels, "/"))
+	groupPrefix := strings.TrimSuffix(text, f.Pattern())
+	f, err = rules.Parse(groupPrefix + strings.Join(levels, "/"))
 	return f, exact, err
 }
 
-// narrow fills in those placeholders of a topic that f needs a value for. The
+func isWholeLevel(level string) bool {
+	return strings.LastIndexByte(level, '{') == 0 && strings.IndexByte(level, '}') == len(level)-1
+}
+
+// Narrow fills in those placeholders of a topic that f needs a value for. The
 // result is the topic as it is when f cannot match it.
-func narrow(topic string, f match.Filter) string {
+func Narrow(topic string, f match.Filter) string {
 	levels, wanted := strings.Split(topic, "/"), f.Levels()
 	for i := range min(len(levels), len(wanted)) {
-		if HasPlaceholder(levels[i]) && !slices.Contains([]string{match.SingleLevel, match.MultiLevel}, wanted[i]) {
+		if In(levels[i]) && wanted[i] != match.SingleLevel && wanted[i] != match.MultiLevel {
 			levels[i] = wanted[i]
 		}
 	}

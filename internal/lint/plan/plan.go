@@ -20,7 +20,7 @@ import (
 // MaxInstances is the most copies of one client.
 const MaxInstances = 1000
 
-// A Plan has the form that it should. Its topics and filters have not been checked.
+// A Plan is a well-formed mq.yaml. Its topics and filters have not been checked.
 type Plan struct {
 	Like    *dialect.Dialect // nil when the plan names none
 	ACL     textfile.Value   // a path, or empty
@@ -49,10 +49,10 @@ type Expectation struct {
 	Reaches, Never []textfile.Value
 }
 
-// A reader keeps its first error, so that the shape of a plan reads straight down.
-type reader struct{ err error }
+// A parser keeps its first error and carries on, so that its callers need no check after each step.
+type parser struct{ err error }
 
-func (r *reader) fail(n yamldoc.Node, format string, args ...any) {
+func (r *parser) fail(n yamldoc.Node, format string, args ...any) {
 	if r.err == nil {
 		r.err = n.Place().Errorf(format, args...)
 	}
@@ -68,15 +68,18 @@ func Parse(file *textfile.File) (*Plan, error) {
 	if len(documents) != 1 {
 		return nil, fmt.Errorf("%s has %d YAML documents, and a plan is one", file.Path, len(documents))
 	}
-	var r reader
-	root, p := r.mapping(documents[0], "a plan", "like", "acl", "clients", "expect"), &Plan{}
+	var r parser
+	p := &Plan{}
+	root := r.mapping(documents[0], "a plan", "like", "acl", "clients", "expect")
 	if like := root.Get("like"); !like.IsNull() {
-		if p.Like, err = dialect.Named(r.text(like, "like").Text); err != nil {
+		p.Like, err = dialect.Named(r.text(like, "like").Text)
+		if err != nil {
 			r.fail(like, "%w", err)
 		}
 	}
 	if acl := root.Get("acl"); !acl.IsNull() {
-		if p.ACL = r.text(acl, "acl"); !filepath.IsAbs(p.ACL.Text) {
+		p.ACL = r.text(acl, "acl")
+		if !filepath.IsAbs(p.ACL.Text) {
 			p.ACL.Text = filepath.Join(filepath.Dir(file.Path), p.ACL.Text)
 		}
 	}
@@ -94,9 +97,10 @@ func Parse(file *textfile.File) (*Plan, error) {
 	return p, r.err
 }
 
-func (r *reader) client(name, body yamldoc.Node) Client {
+func (r *parser) client(name, body yamldoc.Node) Client {
 	body = r.mapping(body, "a client", "user", "instances", "publishes", "subscribes")
-	c := Client{Name: r.text(name, "a client's name").Text, Instances: r.number(body, "instances", 1, MaxInstances)}
+	c := Client{Name: r.text(name, "a client's name").Text}
+	c.Instances = r.number(body, "instances", 1, MaxInstances)
 	if c.Name == "" || strings.ContainsFunc(c.Name, unicode.IsControl) {
 		r.fail(name, "a client's name cannot be empty, or hold a control character")
 	}
@@ -112,8 +116,8 @@ func (r *reader) client(name, body yamldoc.Node) Client {
 	return c
 }
 
-// entry reads a name alone, or a mapping of it, a QoS and one flag.
-func (r *reader) entry(item yamldoc.Node, key, flag string) Entry {
+// entry reads a topic or filter alone, or a mapping that has it under key, with a QoS and one flag.
+func (r *parser) entry(item yamldoc.Node, key, flag string) Entry {
 	if !item.IsMapping() {
 		return Entry{Value: r.text(item, "a "+key)}
 	}
@@ -122,8 +126,10 @@ func (r *reader) entry(item yamldoc.Node, key, flag string) Entry {
 	}
 	r.mapping(item, "an entry", key, "qos", flag)
 	return Entry{
-		Value: r.required(item, key), QoS: r.number(item, "qos", 0, 2),
-		Retain: r.flag(item, "retain"), NoLocal: r.flag(item, "no-local"),
+		Value:   r.required(item, key),
+		QoS:     r.number(item, "qos", 0, 2),
+		Retain:  r.flag(item, "retain"),
+		NoLocal: r.flag(item, "no-local"),
 	}
 }
 
@@ -134,30 +140,40 @@ func firstPair(mapping yamldoc.Node) (key string, value yamldoc.Node, found bool
 	return "", value, false
 }
 
-func (r *reader) expectation(item yamldoc.Node, clients []Client, known map[string]bool) Expectation {
-	if item = r.mapping(item, "an expectation", "topic", "reaches", "never"); r.err != nil {
+func (r *parser) expectation(item yamldoc.Node, clients []Client, known map[string]bool) Expectation {
+	r.mapping(item, "an expectation", "topic", "reaches", "never")
+	if r.err != nil {
 		return Expectation{}
 	}
 	names := func(key string) (values []textfile.Value) {
 		for _, name := range r.list(item.Get(key), key) {
-			if values = append(values, r.text(name, "a client's name")); !known[name.Text()] && r.err == nil {
-				var all []string
-				for _, c := range clients {
-					all = append(all, c.Name)
-				}
-				r.fail(name, "there is no client %.80q; did you mean %q?", name.Text(), words.Nearest(name.Text(), all))
+			values = append(values, r.text(name, "a client's name"))
+			// Only the first error is kept, so the search for a near name is made only for that one.
+			if !known[name.Text()] && r.err == nil {
+				r.fail(name, "there is no client %.80q; did you mean %q?", name.Text(), nearestClient(name.Text(), clients))
 			}
 		}
 		return values
 	}
-	e := Expectation{Topic: r.required(item, "topic"), Reaches: names("reaches"), Never: names("never")}
+	e := Expectation{Topic: r.required(item, "topic")}
+	e.Reaches = names("reaches")
+	e.Never = names("never")
 	if len(e.Reaches)+len(e.Never) == 0 {
 		r.fail(item, "this expects nothing; name a client under reaches or never")
 	}
 	return e
 }
 
-func (r *reader) mapping(n yamldoc.Node, what string, keys ...string) yamldoc.Node {
+func nearestClient(name string, clients []Client) string {
+	var names []string
+	for _, c := range clients {
+		names = append(names, c.Name)
+	}
+	return words.Nearest(name, names)
+}
+
+// mapping checks that n is a mapping or null, with no other keys than those given, and returns it.
+func (r *parser) mapping(n yamldoc.Node, what string, keys ...string) yamldoc.Node {
 	if !n.IsMapping() && !n.IsNull() {
 		r.fail(n, "%s must be a mapping of keys to values", what)
 	}
@@ -165,8 +181,8 @@ func (r *reader) mapping(n yamldoc.Node, what string, keys ...string) yamldoc.No
 	return n
 }
 
-// list also takes one scalar as a list of one.
-func (r *reader) list(n yamldoc.Node, what string) []yamldoc.Node {
+// list returns the items of n. It takes a scalar as a list of one.
+func (r *parser) list(n yamldoc.Node, what string) []yamldoc.Node {
 	switch {
 	case n.IsMapping():
 		r.fail(n, "%s must be a list; start each entry with a dash", what)
@@ -176,15 +192,15 @@ func (r *reader) list(n yamldoc.Node, what string) []yamldoc.Node {
 	return n.Items()
 }
 
-// text gives a null as "", since that is an invalid topic with a place of its own.
-func (r *reader) text(n yamldoc.Node, what string) textfile.Value {
+// text returns a scalar. A null gives "" and no error, so that lint can report an empty topic at its place.
+func (r *parser) text(n yamldoc.Node, what string) textfile.Value {
 	if n.IsMapping() || n.IsList() {
 		r.fail(n, "%s must be text; put it in quotes", what)
 	}
 	return n.Value()
 }
 
-func (r *reader) required(mapping yamldoc.Node, key string) textfile.Value {
+func (r *parser) required(mapping yamldoc.Node, key string) textfile.Value {
 	if n := mapping.Get(key); n.Exists() {
 		return r.text(n, key)
 	}
@@ -192,8 +208,8 @@ func (r *reader) required(mapping yamldoc.Node, key string) textfile.Value {
 	return textfile.Value{}
 }
 
-// number returns least when the key is absent.
-func (r *reader) number(mapping yamldoc.Node, key string, least, most int) int {
+// number returns the whole number under key, or least when the key is absent.
+func (r *parser) number(mapping yamldoc.Node, key string, least, most int) int {
 	n := mapping.Get(key)
 	if !n.Exists() {
 		return least
@@ -205,8 +221,12 @@ func (r *reader) number(mapping yamldoc.Node, key string, least, most int) int {
 	return value
 }
 
-func (r *reader) flag(mapping yamldoc.Node, key string) (value bool) {
-	if n := mapping.Get(key); n.Exists() && !n.Decode(&value) {
+func (r *parser) flag(mapping yamldoc.Node, key string) (value bool) {
+	n := mapping.Get(key)
+	if !n.Exists() {
+		return false
+	}
+	if ok := n.Decode(&value); !ok {
 		r.fail(n, "%s must be true or false", key)
 	}
 	return value

@@ -1,4 +1,5 @@
-package lint
+// Package report writes findings in the formats that programs read.
+package report
 
 import (
 	"encoding/json"
@@ -8,10 +9,26 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/rules"
 )
 
-// sentence is a finding's message with its example and its fix.
-func (f *Finding) sentence() string {
+// A Format is one way to write findings.
+type Format struct {
+	Name  string // its value of --format
+	Write func(io.Writer, []*model.Finding) error
+}
+
+// Formats lists every format, in the order of the help.
+var Formats = []Format{
+	{"json", writeJSON},
+	{"sarif", writeSARIF},
+	{"github", writeGitHub},
+}
+
+// fullMessage returns a finding's message with its example and its fix, for a format that has one field for all three.
+func fullMessage(f *model.Finding) string {
 	text := f.Message
 	if f.Example != "" {
 		text += fmt.Sprintf(". Example: %.200q", f.Example)
@@ -24,67 +41,94 @@ func (f *Finding) sentence() string {
 
 type object = map[string]any
 
-func writeJSON(w io.Writer, value any) error {
+func encode(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
 }
 
-// WriteJSON writes mq's own format.
-func WriteJSON(w io.Writer, findings []*Finding) error {
+// writeJSON writes mq's own format.
+func writeJSON(w io.Writer, findings []*model.Finding) error {
 	type finding struct {
-		Rule     string   `json:"rule"`
-		Severity Severity `json:"severity"`
-		File     string   `json:"file"`
-		Line     int      `json:"line"`
-		Column   int      `json:"column"`
-		Message  string   `json:"message"`
-		Example  string   `json:"example"`
-		Fix      string   `json:"fix"`
+		Rule     string         `json:"rule"`
+		Severity model.Severity `json:"severity"`
+		File     string         `json:"file"`
+		Line     int            `json:"line"`
+		Column   int            `json:"column"`
+		Message  string         `json:"message"`
+		Example  string         `json:"example"`
+		Fix      string         `json:"fix"`
 	}
 	all := []finding{}
 	for _, f := range findings {
-		all = append(all, finding{f.Rule.ID, f.Rule.Severity, f.File.Path, f.Line, f.Column(), f.Message, f.Example, f.Fix})
+		all = append(all, finding{f.Rule, f.Severity, f.File.Path, f.Line, f.Column(), f.Message, f.Example, f.Fix})
 	}
-	return writeJSON(w, object{"findings": all})
+	return encode(w, object{"findings": all})
 }
 
-// WriteSARIF writes SARIF 2.1.0.
-func WriteSARIF(w io.Writer, findings []*Finding) error {
-	rules, results := []object{}, []object{}
-	for _, r := range Rules {
-		rules = append(rules, object{"id": r.ID, "shortDescription": object{"text": r.Summary}, "defaultConfiguration": object{"level": r.Severity}})
+// writeSARIF writes SARIF 2.1.0.
+func writeSARIF(w io.Writer, findings []*model.Finding) error {
+	return encode(w, object{
+		"$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+		"version": "2.1.0",
+		"runs": []object{{
+			"tool":       object{"driver": object{"name": "mq", "rules": sarifRules()}},
+			"columnKind": "unicodeCodePoints",
+			"results":    sarifResults(findings),
+		}},
+	})
+}
+
+func sarifRules() (table []object) {
+	for _, r := range rules.All {
+		table = append(table, object{
+			"id":                   r.ID,
+			"shortDescription":     object{"text": r.Doc},
+			"defaultConfiguration": object{"level": r.Severity},
+		})
 	}
-	// In a message, a reader takes [a](b) for a link, and {a} for a placeholder.
-	plain := strings.NewReplacer(`[`, `\[`, `]`, `\]`, "{", "{{", "}", "}}")
+	return table
+}
+
+func sarifResults(findings []*model.Finding) []object {
+	// In a SARIF message, [a](b) is a link and {a} is a placeholder.
+	escaper := strings.NewReplacer(`[`, `\[`, `]`, `\]`, "{", "{{", "}", "}}")
+	ids := rules.IDs()
+	results := []object{}
 	for _, f := range findings {
-		location := url.URL{Path: filepath.ToSlash(f.File.Path)}
-		if filepath.IsAbs(f.File.Path) {
-			location.Scheme, location.Path = "file", "/"+strings.TrimPrefix(location.Path, "/")
-		}
 		results = append(results, object{
-			"ruleId": f.Rule.ID, "ruleIndex": slices.Index(Rules, f.Rule), "level": f.Rule.Severity, "message": object{"text": plain.Replace(f.sentence())},
+			"ruleId":    f.Rule,
+			"ruleIndex": slices.Index(ids, f.Rule),
+			"level":     f.Severity,
+			"message":   object{"text": escaper.Replace(fullMessage(f))},
 			"locations": []object{{"physicalLocation": object{
-				"artifactLocation": object{"uri": location.String()},
+				"artifactLocation": object{"uri": fileURI(f.File.Path)},
 				"region":           object{"startLine": f.Line, "startColumn": f.Column()},
 			}}},
 		})
 	}
-	return writeJSON(w, object{
-		"$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
-		"version": "2.1.0",
-		"runs":    []object{{"tool": object{"driver": object{"name": "mq", "rules": rules}}, "columnKind": "unicodeCodePoints", "results": results}},
-	})
+	return results
 }
 
-// WriteGitHub writes the workflow commands that GitHub Actions shows as annotations.
-func WriteGitHub(w io.Writer, findings []*Finding) error {
-	data := []string{"%", "%25", "\r", "%0D", "\n", "%0A"}
-	message, parameter := strings.NewReplacer(data...), strings.NewReplacer(append(data, ":", "%3A", ",", "%2C")...)
+func fileURI(path string) string {
+	location := url.URL{Path: filepath.ToSlash(path)}
+	if filepath.IsAbs(path) {
+		location.Scheme = "file"
+		location.Path = "/" + strings.TrimPrefix(location.Path, "/") // a Windows path starts with its drive
+	}
+	return location.String()
+}
+
+// writeGitHub writes the workflow commands that GitHub Actions shows as annotations.
+func writeGitHub(w io.Writer, findings []*model.Finding) error {
+	escapes := []string{"%", "%25", "\r", "%0D", "\n", "%0A"}
+	messageEscaper := strings.NewReplacer(escapes...)
+	parameterEscaper := strings.NewReplacer(append(escapes, ":", "%3A", ",", "%2C")...)
 	for _, f := range findings {
+		path := parameterEscaper.Replace(filepath.ToSlash(f.File.Path))
 		_, err := fmt.Fprintf(w, "::%s file=%s,line=%d,col=%d,title=%s::%s\n",
-			f.Rule.Severity, parameter.Replace(filepath.ToSlash(f.File.Path)), f.Line, f.Column(), f.Rule.ID, message.Replace(f.sentence()))
+			f.Severity, path, f.Line, f.Column(), f.Rule, messageEscaper.Replace(fullMessage(f)))
 		if err != nil {
 			return err
 		}

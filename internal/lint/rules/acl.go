@@ -1,113 +1,177 @@
-package lint
+package rules
 
 import (
-	"errors"
+	"fmt"
 	"slices"
-	"strings"
 
 	"example.com/mq/internal/access/acl"
-	"example.com/mq/internal/text/textfile"
+	"example.com/mq/internal/lint/model"
 	"example.com/mq/pkg/match"
 )
 
-func (c *checker) checkACL(file *textfile.File) error {
-	list, err := acl.ParseMosquitto(file)
-	if err != nil {
-		// Other programs call their files ACLs too.
-		if !slices.ContainsFunc(file.Lines(), isTopicRule) {
-			return errors.Join(err, otherKind(file, "mosquitto's ACL format"))
+// This file has the rules about access: what an ACL denies a client, and mistakes in the ACL itself.
+
+var aclDenied = &Rule{
+	ID:       "acl-denied",
+	Severity: model.Error,
+	Doc:      "A publish or subscription that the ACL blocks",
+	run:      checkDenied,
+}
+
+func checkDenied(c *checker) {
+	if !c.document.HasACL {
+		checkDefaultACL(c)
+	}
+	if list := c.document.ACL; list != nil {
+		for _, cl := range c.clients {
+			user := userOf(list, cl)
+			checkPolicy(c, list.Policy(c.like.Rules, user, acl.Read), user, "read", cl.subscriptions)
+			checkPolicy(c, list.Policy(c.like.Rules, user, acl.Write), user, "write", cl.publications)
 		}
-		return err
 	}
-	type owner struct {
-		user    string
-		pattern bool
-	}
-	byOwner := map[owner][]*aclRule{}
-	for _, rule := range list.Rules {
-		if r := (&aclRule{name{subject: subject{Value: rule.Filter}}, rule.Access}); c.checkRule(&r.name) {
-			byOwner[owner{rule.User, rule.Pattern}] = append(byOwner[owner{rule.User, rule.Pattern}], r)
+}
+
+func checkDefaultACL(c *checker) {
+	for _, s := range c.subscriptions {
+		if refusal := c.like.CheckDefaultACL(c.asWritten(s)); refusal != nil {
+			c.report(describeRefusal(&s.Subject, refusal))
 		}
 	}
-	for _, rules := range byOwner {
-		c.checkShadows(rules)
-	}
-	return nil
 }
 
-func isTopicRule(line string) bool {
-	words := strings.Fields(strings.ToLower(line))
-	return len(words) > 0 && (words[0] == "topic" || words[0] == "pattern")
+// userOf returns the client's user, or else its name if the ACL has rules for that, or else "".
+func userOf(list *acl.List, cl *client) string {
+	if cl.User == "" && len(list.RulesOf(cl.Name)) > 0 {
+		return cl.Name
+	}
+	return cl.User
 }
 
-// checkRule reports whether the rule can apply to any topic.
-func (c *checker) checkRule(n *name) bool {
-	if !c.like.Rules.NamesGroup(n.Text) {
-		c.check(n, asRule)
-		return n.usable()
+func checkPolicy(c *checker, policy *acl.Policy, user, verb string, uses []*use) {
+	for _, u := range uses {
+		if !u.hasFilter() {
+			continue
+		}
+		example, blocked := policy.Blocks(u.filter)
+		if !blocked {
+			continue
+		}
+		how := "any"
+		if policy.Allows(u.filter) {
+			// The part that is allowed may be all that a placeholder really stands for.
+			if u.approximate {
+				continue
+			}
+			how = "all"
+		}
+		c.report(u.Finding(0, "the ACL does not let %s %s %s of %.120q", describeUser(user), verb, how, u.Text).
+			WithFix("narrow it, or change the ACL so that it grants %.120q", u.filter.Pattern()).
+			WithExample(example))
 	}
-	f := n.find(aclShare, 0, "rules apply to the real topic, so one on %.120q grants and denies nothing", n.Text).fix("write the rule on the topic that is published")
-	if shared, err := c.like.Rules.Parse(n.Text); err == nil {
-		f.fix("write the rule on %.120q", shared.Pattern())
-	}
-	c.report(f)
-	return false
 }
 
+func describeUser(user string) string {
+	if user == "" {
+		return "an anonymous client"
+	}
+	return fmt.Sprintf("the user %.120q", user)
+}
+
+var aclShare = &Rule{
+	ID:       "acl-share",
+	Severity: model.Warning,
+	Doc:      "An ACL rule on a shared filter",
+	run:      checkGroupRules,
+}
+
+func checkGroupRules(c *checker) {
+	for _, rule := range c.groupRules {
+		f := rule.Finding(0, "rules apply to the real topic, so one on %.120q grants and denies nothing", rule.Text)
+		if shared, err := c.like.Rules.Parse(rule.Text); err == nil {
+			c.report(f.WithFix("write the rule on %.120q", shared.Pattern()))
+		} else {
+			c.report(f.WithFix("write the rule on the topic that is published"))
+		}
+	}
+}
+
+var aclShadowed = &Rule{
+	ID:       "acl-shadowed",
+	Severity: model.Warning,
+	Doc:      "An ACL rule that can never take effect",
+	run: func(c *checker) {
+		for _, section := range c.aclSections {
+			checkShadowed(c, section)
+		}
+	},
+}
+
+// An aclRule is a [model.ACLRule] with a valid filter.
 type aclRule struct {
-	name
+	*use
 	access acl.Access
 }
 
-// checkShadows takes the rules of one user, or the patterns. A denial beats a
-// grant wherever it stands. A rule that earlier ones of its own kind cover adds nothing.
-func (c *checker) checkShadows(rules []*aclRule) {
-	var denials match.Index[*name]
-	for _, r := range rules {
+// kinds splits a rule that grants both reading and writing into the two.
+func (r aclRule) kinds() []acl.Access {
+	if r.access == acl.Read|acl.Write {
+		return []acl.Access{acl.Read, acl.Write}
+	}
+	return []acl.Access{r.access}
+}
+
+// checkShadowed takes the rules of one user, or the patterns. A denial beats a grant
+// wherever it stands. A rule that earlier ones of its own kind cover adds nothing.
+func checkShadowed(c *checker, section []aclRule) {
+	var denials ruleIndex
+	for _, r := range section {
 		if r.access == acl.Deny {
-			keepFirst(&denials, &r.name)
+			denials.addIfNew(r.use)
 		}
 	}
-	earlier := map[acl.Access]*match.Index[*name]{acl.Deny: {}, acl.Read: {}, acl.Write: {}}
-	for _, r := range rules {
-		kinds := []acl.Access{r.access}
-		if r.access == acl.Read|acl.Write {
-			kinds = []acl.Access{acl.Read, acl.Write}
-		}
-		var cover []*name
+	earlier := map[acl.Access]*ruleIndex{acl.Deny: {}, acl.Read: {}, acl.Write: {}}
+	for _, r := range section {
+		var cover []*use
 		effective := false
-		for _, kind := range kinds {
-			cover = findCover(r.filter, func(topic string) []*name {
-				if denied := inOrder(&denials, topic); kind != acl.Deny && len(denied) > 0 {
+		for _, kind := range r.kinds() {
+			cover = findCover(r.filter, func(topic string) []*use {
+				if denied := denials.matching(topic); kind != acl.Deny && len(denied) > 0 {
 					return denied
 				}
-				return inOrder(earlier[kind], topic)
+				return earlier[kind].matching(topic)
 			})
 			effective = effective || cover == nil
-			keepFirst(earlier[kind], &r.name)
+			earlier[kind].addIfNew(r.use)
 		}
 		if !effective {
-			denial, _ := denials.Get(cover[0].filter)
-			c.report(describeShadow(r, cover[0], r.access != acl.Deny && denial == cover[0]))
+			by := cover[0]
+			denial, _ := denials.Get(by.filter)
+			denied := r.access != acl.Deny && denial == by
+			c.report(describeShadowed(r, by, denied).WithExample(exampleOf(r.filter, by.filter)))
 		}
 	}
 }
 
-func describeShadow(r *aclRule, by *name, denied bool) *Finding {
-	example, _ := match.Common(r.filter, by.filter)
+func describeShadowed(r aclRule, by *use, denied bool) *model.Finding {
 	if denied {
-		return r.find(aclShadowed, 0, "%.120q is never granted by this rule, as the denial of %.120q on line %d wins", r.Text, by.Text, by.Line).
-			fix("narrow the denial, or remove this rule").proof(example)
+		return r.Finding(0, "%.120q is never granted by this rule, as the denial of %.120q on line %d wins", r.Text, by.Text, by.Line).
+			WithFix("narrow the denial, or remove this rule")
 	}
-	return r.find(aclShadowed, 0, "%.120q is decided already, by %.120q on line %d", r.Text, by.Text, by.Line).fix("remove this rule").proof(example)
+	return r.Finding(0, "%.120q is decided already, by %.120q on line %d", r.Text, by.Text, by.Line).WithFix("remove this rule")
 }
 
-func keepFirst(index *match.Index[*name], n *name) {
-	if _, known := index.Get(n.filter); !known {
-		index.Set(n.filter, n)
+// A ruleIndex has the first ACL rule for each filter.
+type ruleIndex struct{ match.Index[*use] }
+
+func (x *ruleIndex) addIfNew(rule *use) {
+	if _, known := x.Get(rule.filter); !known {
+		x.Set(rule.filter, rule)
 	}
 }
 
-func inOrder(index *match.Index[*name], topic string) []*name {
-	return slices.SortedFunc(slices.Values(index.AppendMatches(nil, topic)), func(a, b *name) int { return a.Line - b.Line })
+// matching returns the rules that match a topic, in the order of their lines.
+func (x *ruleIndex) matching(topic string) []*use {
+	rules := x.AppendMatches(nil, topic)
+	slices.SortFunc(rules, func(a, b *use) int { return a.Line - b.Line })
+	return rules
 }

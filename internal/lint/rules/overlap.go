@@ -1,95 +1,161 @@
-package lint
+package rules
 
 import (
 	"slices"
 
+	"example.com/mq/internal/lint/model"
 	"example.com/mq/pkg/match"
 )
 
-// This file has the rules about how filters stand to each other. They find
-// candidates through an index, and never try every pair.
+// This file has the rules that compare the filters of one client.
 
-// checkClient checks the subscriptions of one client, alone and together.
-func (c *checker) checkClient(subscriptions []*subscription) {
-	var distinct, plain []*subscription
-	first := map[string]*subscription{}
-	for _, s := range subscriptions {
-		c.checkSubscription(s)
-		if earlier := first[s.Text]; earlier == nil {
-			first[s.Text], distinct = s, append(distinct, s)
-		} else if s.usable() {
-			example, _ := match.Common(s.filter, s.filter)
-			c.report(s.find(duplicate, 0, "%.120q is on line %d already, and only the last one's options count", s.Text, earlier.Line).
-				fix("remove one of them").proof(example))
-		}
-	}
-	if most := c.like.MaxSubscriptions; most > 0 && len(distinct) > most {
-		c.report(distinct[most].find(limit, 0, "%s allows a client %d subscriptions, and this one has %d", c.like.Title, most, len(distinct)).
-			fix("cover several with a wildcard, or use more clients"))
-	}
-	// A group's copy comes on top of the client's own, so only plain filters can stand in for each other.
-	for _, s := range distinct {
-		if s.usable() && !s.vague && !s.filter.Shared() {
-			plain = append(plain, s)
-		}
-	}
-	c.checkCover(plain)
+var duplicate = &Rule{
+	ID:       "duplicate",
+	Severity: model.Warning,
+	Doc:      "A filter that a client has twice",
+	run:      checkDuplicates,
 }
 
-func (c *checker) checkCover(all []*subscription) {
+func checkDuplicates(c *checker) {
+	for _, cl := range c.clients {
+		for _, r := range cl.repeats {
+			if s := r.again; s.hasFilter() {
+				c.report(s.Finding(0, "%.120q is on line %d already, and only the last one's options count", s.Text, r.first.Line).
+					WithFix("remove one of them").
+					WithExample(exampleOf(s.filter, s.filter)))
+			}
+		}
+	}
+}
+
+var redundant = &Rule{
+	ID:       "redundant",
+	Severity: model.Warning,
+	Doc:      "A filter that the client's others cover",
+	run:      checkRedundant,
+}
+
+func checkRedundant(c *checker) {
+	for _, cl := range c.clients {
+		for _, s := range cl.redundancy().covered {
+			c.report(describeRedundant(s.use, s.cover).WithExample(exampleOf(s.filter, s.filter)))
+		}
+	}
+}
+
+func describeRedundant(s *use, cover []*use) *model.Finding {
+	for _, other := range cover {
+		if _, more := match.Uncovered(s.filter, other.filter); !more {
+			return s.Finding(0, "%.120q adds nothing to %.120q on line %d", s.Text, other.Text, other.Line).WithFix("remove it")
+		}
+	}
+	const message = "%.120q adds nothing to %d other filters together, such as %.120q on line %d"
+	return s.Finding(0, message, s.Text, len(cover), cover[0].Text, cover[0].Line).WithFix("remove it, or those")
+}
+
+var overlap = &Rule{
+	ID:       "overlap",
+	Severity: model.Warning,
+	Doc:      "Two filters of a client that share topics",
+	run:      checkOverlaps,
+}
+
+func checkOverlaps(c *checker) {
+	const message = "%.120q shares topics with %.120q on line %d, and some brokers deliver those twice"
+	for _, cl := range c.clients {
+		eachOverlap(cl.redundancy().needed, func(s, earlier *use) {
+			c.report(s.Finding(0, message, s.Text, earlier.Text, earlier.Line).
+				WithFix("narrow one of them, or join them in one filter").
+				WithExample(exampleOf(s.filter, earlier.filter)))
+		})
+	}
+}
+
+// A redundancy splits the plain filters of a client into those that it needs and those that it could drop.
+type redundancy struct {
+	needed  []*use
+	covered []coveredUse
+}
+
+// A coveredUse is a subscription, with others that together match all of its topics.
+type coveredUse struct {
+	*use
+	cover []*use
+}
+
+func (cl *client) redundancy() *redundancy {
+	if cl.cachedRedundancy == nil {
+		// A group's copy comes on top of the client's own, so only plain filters can stand in for each other.
+		plain := make([]*use, 0, len(cl.distinct))
+		for _, s := range cl.distinct {
+			if s.hasExactFilter() && !s.filter.Shared() {
+				plain = append(plain, s)
+			}
+		}
+		cl.cachedRedundancy = findRedundancy(plain)
+	}
+	return cl.cachedRedundancy
+}
+
+// findRedundancy goes from the last filter to the first. One that is covered leaves the
+// index, so that of two that cover each other the first is kept.
+func findRedundancy(all []*use) *redundancy {
 	var index match.Index[int]
 	for i, s := range all {
 		index.Set(s.filter, i)
 	}
-	// From the last, and dropping each that is reported: of two that cover each
-	// other, one must stay.
-	var kept []*subscription
+	r := &redundancy{}
 	for i, s := range slices.Backward(all) {
-		cover := findCover(s.filter, func(topic string) (rivals []*name) {
-			for _, j := range slices.Sorted(slices.Values(index.AppendMatches(nil, topic))) {
-				if j != i && all[j].qos >= s.qos && (s.noLocal || !all[j].noLocal) {
-					rivals = append(rivals, &all[j].name)
+		cover := findCover(s.filter, func(topic string) (others []*use) {
+			matches := index.AppendMatches(nil, topic)
+			slices.Sort(matches)
+			for _, j := range matches {
+				if j != i && deliversAsWell(all[j], s) {
+					others = append(others, all[j])
 				}
 			}
-			return rivals
+			return others
 		})
 		if cover == nil {
-			kept = append(kept, s)
+			r.needed = append(r.needed, s)
 		} else {
 			index.Delete(s.filter)
-			c.report(describeRedundant(s, cover))
+			r.covered = append(r.covered, coveredUse{s, cover})
 		}
 	}
-	slices.Reverse(kept)
-	eachOverlap(kept, func(s, other *subscription, example string) {
-		c.report(s.find(overlap, 0, "%.120q shares topics with %.120q on line %d, and some brokers deliver those twice", s.Text, other.Text, other.Line).
-			fix("narrow one of them, or join them in one filter").proof(example))
-	})
+	slices.Reverse(r.needed)
+	return r
 }
 
-// findCover returns rivals that together match all of f, or nil. It asks only for
-// those of a topic that is still uncovered, as thousands may overlap f and not help.
-func findCover(f match.Filter, rivalsOf func(topic string) []*name) (cover []*name) {
+// deliversAsWell reports whether the options of other lose nothing that those of s deliver.
+func deliversAsWell(other, s *use) bool {
+	return other.QoS >= s.QoS && (s.NoLocal || !other.NoLocal)
+}
+
+// findCover returns uses that together match all of f, or nil. It asks only for those that
+// match a topic that is still uncovered, as thousands may overlap f and not help.
+func findCover(f match.Filter, matching func(topic string) []*use) (cover []*use) {
 	var filters []match.Filter
 	for {
 		topic, found := match.Uncovered(f, filters...)
 		if !found {
 			return cover
 		}
-		rivals := rivalsOf(topic)
-		if len(rivals) == 0 {
+		others := matching(topic)
+		if len(others) == 0 {
 			return nil
 		}
-		for _, rival := range rivals {
-			cover, filters = append(cover, rival), append(filters, rival.filter)
+		cover = append(cover, others...)
+		for _, other := range others {
+			filters = append(filters, other.filter)
 		}
 	}
 }
 
 // eachOverlap pairs each of some different filters with the first one before it that
-// shares a topic. Once paired it leaves the index, so no lookup finds it again.
-func eachOverlap(all []*subscription, visit func(s, earlier *subscription, example string)) {
-	var unpaired match.Index[*subscription]
+// has a topic in common. Once paired it leaves the index, so no lookup finds it again.
+func eachOverlap(all []*use, visit func(s, earlier *use)) {
+	var unpaired match.Index[*use]
 	for _, s := range all {
 		unpaired.Set(s.filter, s)
 	}
@@ -97,35 +163,7 @@ func eachOverlap(all []*subscription, visit func(s, earlier *subscription, examp
 		unpaired.Delete(earlier.filter)
 		for _, s := range unpaired.AppendOverlapping(nil, earlier.filter) {
 			unpaired.Delete(s.filter)
-			example, _ := match.Common(s.filter, earlier.filter)
-			visit(s, earlier, example)
+			visit(s, earlier)
 		}
-	}
-}
-
-func describeRedundant(s *subscription, cover []*name) *Finding {
-	example, _ := match.Common(s.filter, s.filter)
-	for _, other := range cover {
-		if _, more := match.Uncovered(s.filter, other.filter); !more {
-			return s.find(redundant, 0, "%.120q adds nothing to %.120q on line %d", s.Text, other.Text, other.Line).fix("remove it").proof(example)
-		}
-	}
-	return s.find(redundant, 0, "%.120q adds nothing to %d other filters together, such as %.120q on line %d", s.Text, len(cover), cover[0].Text, cover[0].Line).
-		fix("remove it, or those").proof(example)
-}
-
-// checkGroups looks across all the clients of a file, once each has been checked.
-func (c *checker) checkGroups(subscriptions []*subscription) {
-	byName, seen := map[string][]*subscription{}, map[match.Filter]bool{}
-	for _, s := range subscriptions {
-		if s.usable() && !s.vague && s.filter.Shared() && !seen[s.filter] {
-			byName[s.filter.Group()], seen[s.filter] = append(byName[s.filter.Group()], s), true
-		}
-	}
-	for _, namesakes := range byName {
-		eachOverlap(namesakes, func(s, other *subscription, example string) {
-			c.report(s.find(shareSplit, 0, "%.120q and %.120q on line %d are two groups despite the one name, so what both match is done twice", s.Text, other.Text, other.Line).
-				fix("use exactly the same filter, or ones that share no topic").proof(example))
-		})
 	}
 }

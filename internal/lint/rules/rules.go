@@ -1,62 +1,103 @@
-package lint
+// Package rules judges the topic uses that readers find.
+//
+// To add a rule, declare a [Rule] in the file for its subject, list it in [All], and give
+// it an entry in docs/lint-rules.md. Its run function gets a checker, which has the
+// document with each use parsed, and calls report for each mistake.
+//
+// Rules do not depend on each other or on their order. What several need, such as an
+// index of the declared topics, is worked out once by the checker. Rules that compare
+// uses find their candidates through an index, and never try every pair.
+//
+// A false alarm is worse than a miss: what cannot be known is never reported.
+package rules
 
-// A Severity is "error" or "warning".
-type Severity string
+import (
+	"slices"
 
-// The severities.
-const (
-	Error   Severity = "error"
-	Warning Severity = "warning"
+	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/text/textfile"
 )
 
-// A Rule is one kind of mistake. docs/lint-rules.md has an entry for each.
+// A Rule finds one kind of mistake.
 type Rule struct {
 	ID       string
-	Severity Severity
-	Summary  string
+	Severity model.Severity
+	Doc      string // one line that names the mistake
+	run      func(*checker)
+	// perIteration is set when each iteration of an unrolled loop can make a mistake of its own
+	// at one place. Otherwise a place in a loop gets only the rule's first finding.
+	perIteration bool
 }
 
-// Rules lists every rule.
-var Rules []*Rule
-
-func rule(id string, severity Severity, summary string) *Rule {
-	Rules = append(Rules, &Rule{id, severity, summary})
-	return Rules[len(Rules)-1]
+// All lists every rule, in the order of SARIF's table and of the docs.
+var All = []*Rule{
+	invalidFilter,
+	invalidTopic,
+	shellExpansion,
+	limit,
+	unsupported,
+	expectation,
+	aclDenied,
+	shareNoLocal,
+	foreignWildcard,
+	emptyLevel,
+	whitespace,
+	catchAll,
+	duplicate,
+	redundant,
+	overlap,
+	deadFilter,
+	unheardTopic,
+	unevenDepth,
+	sharePerInstance,
+	shareSplit,
+	shareRetained,
+	shareQoS0,
+	aclShare,
+	aclShadowed,
+	artemisRole,
+	artemisAddress,
 }
 
-var (
-	invalidFilter    = rule("invalid-filter", Error, "A filter that the specification forbids")
-	invalidTopic     = rule("invalid-topic", Error, "A topic that cannot be published to")
-	shellExpansion   = rule("shell-expansion", Error, "Part of a topic that the shell would eat")
-	limit            = rule("limit", Error, "Past a limit of the chosen broker")
-	unsupported      = rule("unsupported", Error, "What the chosen broker refuses or treats differently")
-	expectation      = rule("expectation", Error, "An expectation that the real routing does not meet")
-	aclDenied        = rule("acl-denied", Error, "A publish or subscription that the ACL blocks")
-	shareNoLocal     = rule("share-no-local", Error, "No Local on a shared filter")
-	foreignWildcard  = rule("foreign-wildcard", Warning, "Another system's wildcard")
-	emptyLevel       = rule("empty-level", Warning, "A leading, trailing or double slash")
-	whitespace       = rule("whitespace", Warning, "Spaces at the edge of a level, or invisible characters")
-	catchAll         = rule("catch-all", Warning, "A subscription to everything")
-	duplicate        = rule("duplicate", Warning, "A filter that a client has twice")
-	redundant        = rule("redundant", Warning, "A filter that the client's others cover")
-	overlap          = rule("overlap", Warning, "Two filters of a client that share topics")
-	deadFilter       = rule("dead-filter", Warning, "A filter that matches no declared topic")
-	unheardTopic     = rule("unheard-topic", Warning, "A declared topic that no filter matches")
-	unevenDepth      = rule("uneven-depth", Warning, "A topic that a filter misses by one level")
-	sharePerInstance = rule("share-per-instance", Warning, "A group name that differs for each instance")
-	shareSplit       = rule("share-split", Warning, "One group name on different, overlapping filters")
-	shareRetained    = rule("share-retained", Warning, "A group that will never see retained state")
-	shareQoS0        = rule("share-qos0", Warning, "A group with no redelivery")
-	aclShare         = rule("acl-share", Warning, "An ACL rule on a shared filter")
-	aclShadowed      = rule("acl-shadowed", Warning, "An ACL rule that can never take effect")
-	artemisRole      = rule("artemis-role", Warning, "A role that Artemis would apply to other topics")
-	artemisAddress   = rule("artemis-address", Warning, "Artemis address settings that break MQTT")
-)
-
-// RuleIDs returns the names of the rules.
-func RuleIDs() (ids []string) {
-	for _, r := range Rules {
-		ids = append(ids, r.ID)
+// IDs returns the id of every rule.
+func IDs() []string {
+	ids := make([]string, len(All))
+	for i, rule := range All {
+		ids[i] = rule.ID
 	}
 	return ids
+}
+
+// Check runs every rule on a document, for the broker like. With an error, which means
+// that a plan's expectations could not all be tested, it still returns the other findings.
+func Check(document *model.Document, like *dialect.Dialect) ([]*model.Finding, error) {
+	c := newChecker(document, like)
+	err := c.publishExpected()
+	for _, rule := range All {
+		c.rule = rule
+		before := len(c.findings)
+		rule.run(c)
+		if !rule.perIteration {
+			c.findings = append(c.findings[:before], withoutUnrolledRepeats(c.findings[before:])...)
+		}
+	}
+	return c.findings, err
+}
+
+// withoutUnrolledRepeats drops those of one rule's findings that come from unrolling a
+// loop, where an earlier finding is about the same word.
+func withoutUnrolledRepeats(findings []*model.Finding) []*model.Finding {
+	if !slices.ContainsFunc(findings, func(f *model.Finding) bool { return f.Subject.Unrolled }) {
+		return findings
+	}
+	var kept []*model.Finding
+	seen := map[textfile.Place]bool{}
+	for _, f := range findings {
+		if !f.Subject.Unrolled || !seen[f.Subject.Place] {
+			kept = append(kept, f)
+		}
+		seen[f.Subject.Place] = true
+	}
+	return kept
 }

@@ -1,85 +1,70 @@
-package lint
+// Package artemisroles reads the YAML variables that a deployment of ActiveMQ Artemis
+// is made from: artemis_roles, and the defaults under artemis_addresses.
+package artemisroles
 
 import (
-	"slices"
 	"strings"
 
 	"example.com/mq/internal/access/artemis"
+	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/text/textfile"
 	"example.com/mq/internal/text/yamldoc"
 )
 
-// parseKeyed returns the documents that have a key at the top. A file that does
-// not parse, such as a template, is another kind unless a line starts with the key.
-func parseKeyed(file *textfile.File, key string) (keyed []yamldoc.Node, err error) {
-	documents, err := yamldoc.Parse(file)
-	isJSON := strings.HasPrefix(strings.TrimSpace(file.Text), "{") && strings.Contains(file.Text, `"`+key+`"`)
-	if err != nil && (isJSON || yamldoc.HasTopKey(file.Text, key)) {
-		return nil, err
-	}
-	for _, document := range documents {
-		if document.Get(key).Exists() {
-			keyed = append(keyed, document)
-		}
-	}
-	if len(keyed) == 0 {
-		return nil, otherKind(file, "YAML or JSON with the key "+key)
-	}
-	return keyed, nil
+const rolesKey = "artemis_roles"
+
+// Reader reads YAML and JSON files that have the key artemis_roles.
+var Reader = &reader.Reader{
+	Name:         "artemis",
+	Doc:          rolesKey,
+	MatchContent: func(c *reader.Candidate) bool { return c.MentionsKey(rolesKey) },
+	Read:         read,
 }
 
-func isJinja(text string) bool { return strings.Contains(text, "{{") }
+// read returns one document for the whole file, since all its roles go to one broker.
+func read(file *textfile.File, _ reader.Options) ([]*model.Document, error) {
+	roots, err := reader.ParseYAML(file, rolesKey)
+	if err != nil {
+		return nil, err
+	}
+	config, err := readConfig(roots)
+	return []*model.Document{{Artemis: config}}, err
+}
 
-func (c *checker) checkArtemis(file *textfile.File) error {
-	documents, err := parseKeyed(file, "artemis_roles")
-	var all []artemis.Role
-	for _, document := range documents {
-		c.checkAddressDefaults(document.Get("artemis_addresses", "defaults"))
-		if isJinja(document.Get("artemis_roles").Text()) {
+// readConfig returns an error together with the topics and the defaults that came before it.
+func readConfig(roots []yamldoc.Node) (model.Artemis, error) {
+	var config model.Artemis
+	var allRoles []artemis.Role
+	for _, root := range roots {
+		config.AddressDefaults = append(config.AddressDefaults, settingsOf(root.Get("artemis_addresses", "defaults"))...)
+		if isJinja(root.Get(rolesKey).Text()) {
 			continue
 		}
-		roles, err := artemis.Roles(document)
+		roles, err := artemis.Roles(root)
 		if err != nil {
-			return err
+			return config, err
 		}
 		for _, role := range roles {
 			if !isJinja(role.Topic.Text) {
-				c.checkRole(&name{subject: subject{Value: role.Topic}})
+				config.Topics = append(config.Topics, &model.Use{Subject: model.Subject{Value: role.Topic}, Role: model.Access})
 			}
 		}
-		all = append(all, roles...)
+		allRoles = append(allRoles, roles...)
 	}
-	for _, remark := range artemis.Review(all) {
-		c.report(subject{Value: remark.Topic}.find(artemisRole, 0, "%s", remark.Problem).fix("%s", remark.Fix))
-	}
-	return err
+	config.Roles = allRoles
+	return config, nil
 }
 
-func (c *checker) checkRole(n *name) {
-	if !c.checkRule(n) {
-		return
+// settingsOf returns those keys of a mapping that have a plain value.
+func settingsOf(mapping yamldoc.Node) (settings []model.Setting) {
+	for key, value := range mapping.Pairs() {
+		if value.IsScalar() && !isJinja(value.Text()) {
+			settings = append(settings, model.Setting{Key: key.Text(), Subject: model.Subject{Value: value.Value()}})
+		}
 	}
-	if operator := artemis.Operator(n.filter); operator != "" {
-		c.report(n.find(artemisRole, strings.Index(n.Text, operator), "Artemis compiles a setting as a regular expression, where the %s of %.120q has a meaning", operator, n.Text).
-			fix("rename it, or write the settings with mq convert --to artemis-security, which escapes it"))
-	}
+	return settings
 }
 
-func (c *checker) checkAddressDefaults(defaults yamldoc.Node) {
-	for key, value := range defaults.Pairs() {
-		if !value.IsScalar() || isJinja(value.Text()) {
-			continue
-		}
-		s := subject{Value: value.Value()}
-		switch key.Text() {
-		case "default_address_routing_type":
-			if !strings.EqualFold(strings.TrimSpace(s.Text), "MULTICAST") {
-				c.report(s.find(artemisAddress, 0, "MQTT gives each subscriber its own copy, which takes MULTICAST addresses, not %.40q", s.Text).fix("set it to MULTICAST"))
-			}
-		case "auto_create_queues", "auto_create_addresses":
-			if slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(s.Text)) {
-				c.report(s.find(artemisAddress, 0, "with %s off, MQTT clients cannot use a topic that was not set up by hand", key.Text()).fix("set it to true"))
-			}
-		}
-	}
-}
+// isJinja reports whether a value is filled in by a template, and so cannot be known.
+func isJinja(text string) bool { return strings.Contains(text, "{{") }

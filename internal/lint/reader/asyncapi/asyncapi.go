@@ -1,114 +1,156 @@
-package lint
+// Package asyncapi reads the MQTT channels of AsyncAPI 2 and 3 documents. Each
+// document describes one application, which becomes one client.
+package asyncapi
 
 import (
 	"net/url"
 	"strconv"
 	"strings"
 
+	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/text/textfile"
 	"example.com/mq/internal/text/yamldoc"
 	"example.com/mq/pkg/match"
 )
 
-// An asyncAPI is a document that describes one application.
-type asyncAPI struct {
+const versionKey = "asyncapi"
+
+// Reader reads YAML and JSON files that have the key asyncapi.
+var Reader = &reader.Reader{
+	Name:         "asyncapi",
+	Doc:          "AsyncAPI documents",
+	MatchContent: func(c *reader.Candidate) bool { return c.MentionsKey(versionKey) },
+	Read:         read,
+}
+
+// An application gathers the uses of one document.
+type application struct {
 	root yamldoc.Node
 	// children indexes the mappings that references have led through.
 	children map[yamldoc.Node]map[string]yamldoc.Node
-	sends    []*publication
-	receives []*subscription
-	seen     map[channelUse]bool
+	// operationBeatsTraits is set in version 3. In version 2 the traits' bindings win.
+	operationBeatsTraits bool
 
-	ownBeatsTraits bool
+	uses []*model.Use
+	seen map[addressRole]bool
 }
 
-type channelUse struct {
-	address  string
-	receives bool
+type addressRole struct {
+	address string
+	role    model.Role
 }
 
-func (c *checker) checkAsyncAPI(file *textfile.File) error {
-	documents, err := parseKeyed(file, "asyncapi")
-	for _, root := range documents {
-		a := &asyncAPI{root: root, children: map[yamldoc.Node]map[string]yamldoc.Node{}, seen: map[channelUse]bool{}}
-		switch major, _, _ := strings.Cut(root.Get("asyncapi").Text(), "."); major {
+func read(file *textfile.File, _ reader.Options) ([]*model.Document, error) {
+	roots, err := reader.ParseYAML(file, versionKey)
+	if err != nil {
+		return nil, err
+	}
+	var documents []*model.Document
+	for _, root := range roots {
+		a := &application{root: root, children: map[yamldoc.Node]map[string]yamldoc.Node{}, seen: map[addressRole]bool{}}
+		major, _, _ := strings.Cut(root.Get(versionKey).Text(), ".")
+		switch major {
 		case "2":
 			a.readVersion2()
 		case "3":
 			a.readVersion3()
 		default:
-			return otherKind(file, "AsyncAPI 2 or 3")
+			return documents, reader.OtherKind(file, "AsyncAPI 2 or 3")
 		}
-		c.checkDesign(&design{clients: [][]*subscription{a.receives}, publications: a.sends, partial: true})
+		documents = append(documents, &model.Document{Scope: model.Application, Clients: []*model.Client{{Uses: a.uses}}})
 	}
-	return err
+	return documents, nil
 }
 
 // In version 2, "publish" is what others do to the application, and "subscribe"
 // what they do to get its messages. A channel with a wildcard is a filter either way.
-func (a *asyncAPI) readVersion2() {
-	for key, channel := range a.root.Get("channels").Pairs() {
+func (a *application) readVersion2() {
+	for address, channel := range a.root.Get("channels").Pairs() {
 		channel = a.resolve(channel)
 		publish, subscribe := a.resolve(channel.Get("publish")), a.resolve(channel.Get("subscribe"))
-		if !a.usesMQTT(key, channel, publish, subscribe) {
+		if !a.usesMQTT(address, channel, publish, subscribe) {
 			continue
 		}
-		isFilter := match.CheckTopic(key.Text()) != nil
+		isFilter := match.CheckTopic(address.Text()) != nil
 		if publish.Exists() || isFilter {
-			a.use(key, publish, true)
+			a.add(address, publish, model.Subscribe)
 		}
 		if !isFilter && (subscribe.Exists() || !publish.Exists()) {
-			// Nobody can publish to a group, so it can only be meant as a filter.
-			a.use(key, subscribe, match.Rules{}.NamesGroup(key.Text()))
+			role := model.Publish
+			// Nobody can publish to a group, so its name can only be meant as a filter.
+			if (match.Rules{}).NamesGroup(address.Text()) {
+				role = model.Subscribe
+			}
+			a.add(address, subscribe, role)
 		}
 	}
 }
 
-func (a *asyncAPI) readVersion3() {
-	a.ownBeatsTraits = true
+// In version 3, an operation says what the application itself does on a channel.
+func (a *application) readVersion3() {
+	a.operationBeatsTraits = true
 	for _, operation := range a.root.Get("operations").Pairs() {
 		operation = a.resolve(operation)
 		channel := a.resolve(operation.Get("channel"))
-		if action := strings.ToLower(operation.Get("action").Text()); a.usesMQTT(channel.Get("address"), channel, operation) && (action == "send" || action == "receive") {
-			a.use(channel.Get("address"), operation, action == "receive")
+		address := channel.Get("address")
+		if !a.usesMQTT(address, channel, operation) {
+			continue
+		}
+		switch strings.ToLower(operation.Get("action").Text()) {
+		case "send":
+			a.add(address, operation, model.Publish)
+		case "receive":
+			a.add(address, operation, model.Subscribe)
 		}
 	}
+	// A channel that no operation uses is taken for a topic if it can be one.
 	for _, channel := range a.root.Get("channels").Pairs() {
 		channel = a.resolve(channel)
-		if address := channel.Get("address"); !a.seen[channelUse{address.Text(), true}] && a.usesMQTT(address, channel) && !a.seen[channelUse{address.Text(), false}] {
-			a.use(address, yamldoc.Node{}, match.CheckPublish(address.Text()) != nil)
+		address := channel.Get("address")
+		used := a.seen[addressRole{address.Text(), model.Subscribe}] || a.seen[addressRole{address.Text(), model.Publish}]
+		if used || !a.usesMQTT(address, channel) {
+			continue
 		}
+		role := model.Publish
+		if match.CheckPublish(address.Text()) != nil {
+			role = model.Subscribe
+		}
+		a.add(address, yamldoc.Node{}, role)
 	}
 }
 
-// use records an address once for each direction, as channels may share one. One that is null is only known at run time.
-func (a *asyncAPI) use(address, operation yamldoc.Node, receives bool) {
-	if address.Text() == "" || a.seen[channelUse{address.Text(), receives}] {
+// add records an address once for each role, as several channels may have the same one.
+// It leaves out an address that is null, which means that it is only known at run time.
+func (a *application) add(address, operation yamldoc.Node, role model.Role) {
+	key := addressRole{address.Text(), role}
+	if key.address == "" || a.seen[key] {
 		return
 	}
-	a.seen[channelUse{address.Text(), receives}] = true
-	qos, err := strconv.Atoi(a.setting(operation, "qos").Text())
+	a.seen[key] = true
+	qos, err := strconv.Atoi(a.binding(operation, "qos").Text())
 	if err != nil {
-		qos = unknownQoS
+		qos = model.UnknownQoS
 	}
-	if receives {
-		a.receives = append(a.receives, &subscription{name: templateName(address.Value()), qos: qos})
-		return
+	use := &model.Use{Subject: model.Subject{Value: address.Value()}, Role: role, Template: true, QoS: qos}
+	if role == model.Publish {
+		a.binding(operation, "retain").Decode(&use.Retain)
 	}
-	p := &publication{name: templateName(address.Value()), qos: qos}
-	a.setting(operation, "retain").Decode(&p.retain)
-	a.sends = append(a.sends, p)
+	a.uses = append(a.uses, use)
 }
 
-// setting returns a key of the operation's mqtt binding, or of its traits'. A later
-// trait beats an earlier one. Traits beat the operation in version 2, but not in 3.
-func (a *asyncAPI) setting(operation yamldoc.Node, key string) (value yamldoc.Node) {
-	sources := append(operation.Get("traits").Items(), operation)
-	if !a.ownBeatsTraits {
-		sources = append([]yamldoc.Node{operation}, operation.Get("traits").Items()...)
+// binding returns a key of the operation's mqtt binding, or of one of its traits'.
+// A later trait beats an earlier one.
+func (a *application) binding(operation yamldoc.Node, key string) (value yamldoc.Node) {
+	sources := operation.Get("traits").Items()
+	if a.operationBeatsTraits {
+		sources = append(sources, operation)
+	} else {
+		sources = append([]yamldoc.Node{operation}, sources...)
 	}
 	for _, source := range sources {
-		if n := a.resolve(a.resolve(a.resolve(source).Get("bindings")).Get("mqtt")).Get(key); n.Exists() {
+		bindings := a.resolve(a.resolve(source).Get("bindings"))
+		if n := a.resolve(bindings.Get("mqtt")).Get(key); n.Exists() {
 			value = n
 		}
 	}
@@ -118,10 +160,10 @@ func (a *asyncAPI) setting(operation yamldoc.Node, key string) (value yamldoc.No
 // usesMQTT goes by the channel's own servers, or else by its bindings, or else by the
 // document's servers. With none of those, it takes the channel to be MQTT's unless
 // its address looks like the path of a URL.
-func (a *asyncAPI) usesMQTT(address, channel yamldoc.Node, operations ...yamldoc.Node) bool {
+func (a *application) usesMQTT(address, channel yamldoc.Node, operations ...yamldoc.Node) bool {
 	var protocols []string
 	for _, server := range channel.Get("servers").Items() {
-		if server.IsScalar() { // version 2 has names
+		if server.IsScalar() { // version 2 lists servers by name, and version 3 by reference
 			server = a.child(a.root.Get("servers"), server.Text())
 		}
 		protocols = append(protocols, a.resolve(server).Get("protocol").Text())
@@ -145,7 +187,7 @@ func (a *asyncAPI) usesMQTT(address, channel yamldoc.Node, operations ...yamldoc
 }
 
 // resolve follows references within the document. One that leads elsewhere gives nothing.
-func (a *asyncAPI) resolve(n yamldoc.Node) yamldoc.Node {
+func (a *application) resolve(n yamldoc.Node) yamldoc.Node {
 	const longestChain = 16
 	for range longestChain {
 		reference := n.Get("$ref")
@@ -167,7 +209,8 @@ func (a *asyncAPI) resolve(n yamldoc.Node) yamldoc.Node {
 	return yamldoc.Node{}
 }
 
-func (a *asyncAPI) child(parent yamldoc.Node, key string) yamldoc.Node {
+// child is parent.Get(key) through an index, so that many references into one large mapping stay cheap.
+func (a *application) child(parent yamldoc.Node, key string) yamldoc.Node {
 	if a.children[parent] == nil {
 		a.children[parent] = map[string]yamldoc.Node{}
 		for k, v := range parent.Pairs() {

@@ -1,4 +1,4 @@
-package lint
+package shell
 
 import (
 	"path"
@@ -8,10 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/pflag"
-	"mvdan.cc/sh/v3/syntax"
 
+	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/payload/property"
-	"example.com/mq/internal/text/textfile"
 )
 
 // wrappers run a command that is among their arguments.
@@ -23,57 +22,44 @@ var wrappers = []string{
 // A call is one run of an MQTT command, with its arguments sorted out.
 type call struct {
 	command    string // as mq names it
-	mosquitto  bool
-	flags      map[string][]subject
-	positional []subject
-	job        []subject // the command of mq work or mq serve
-	// vague is set when an unknown word may be any flag, so that what follows it may be its value.
-	vague    bool
-	dangling string // the last flag, if its value is missing
+	mosquitto  bool   // the program is one of mosquitto's clients
+	flags      map[string][]model.Subject
+	positional []model.Subject
+	child      []model.Subject // the command that mq work or mq serve runs
+	// uncertain is set after an unknown word that may be any flag, so that what follows may be its value.
+	uncertain bool
+	dangling  string // the last flag, if its value is missing
 }
 
-func (s *script) checkCall(statement *syntax.Stmt, expression *syntax.CallExpr) {
-	var args []subject
-	first := s.place(statement.Pos()).Line
-	for _, word := range expression.Args {
-		for _, field := range s.fields(word) {
-			args = append(args, subject{textfile.Value{Text: field, Place: s.place(word.Pos())}, first})
-		}
-	}
-	for c := s.findCall(args); c != nil; c = s.findCall(c.job) {
-		s.checkComment(c, expression, first)
-		s.checkArguments(c)
-		s.checkConnection(c)
-	}
-}
-
-func (s *script) findCall(args []subject) *call {
-	passed := 0 // the words before it were searched for a command of mq's already
+// findCall returns the MQTT command that some words run, directly or through a wrapper, or nil.
+func (s *script) findCall(args []model.Subject) *call {
+	searched := 0 // the words before this one have been searched for a command of mq's
 	for i, arg := range args {
 		program := strings.TrimSuffix(strings.TrimSuffix(path.Base(arg.Text), ".exe"), ".bin")
-		role, isMosquitto := strings.CutPrefix(program, "mosquitto_")
+		command, isMosquitto := strings.CutPrefix(program, "mosquitto_")
 		switch {
-		case s.functionNames[arg.Text] && i == 0:
+		case i == 0 && s.functionNames[arg.Text]:
 			return nil
-		case isMosquitto && slices.Contains([]string{"sub", "pub", "rr"}, role):
-			c := &call{command: role, mosquitto: true, flags: map[string][]subject{}}
-			return c.read(s.options.Flags(role), args[i+1:])
-		case program == "mq" && i >= passed:
-			at := i + 1 + commandWord(args[i+1:])
-			if passed = at; at == len(args) {
+		case isMosquitto && slices.Contains([]string{"sub", "pub", "rr"}, command):
+			c := &call{command: command, mosquitto: true, flags: map[string][]model.Subject{}}
+			c.parse(s.options.Flags(command), args[i+1:])
+			return c
+		case program == "mq" && i >= searched:
+			at := i + 1 + indexOfCommand(args[i+1:])
+			searched = at
+			if at == len(args) {
 				continue
 			}
 			if args[at].Text == "serve" {
-				dash := slices.IndexFunc(args[at:], func(a subject) bool { return a.Text == "--" })
-				if dash < 0 {
-					return nil
-				}
-				return &call{command: "serve", job: args[at+dash+1:]}
+				return serveCall(args[at+1:])
 			}
 			if flags := s.options.Flags(args[at].Text); flags != nil {
-				c := &call{command: args[at].Text, flags: map[string][]subject{}}
-				return c.read(flags, args[i+1:at]).read(flags, args[at+1:])
+				c := &call{command: args[at].Text, flags: map[string][]model.Subject{}}
+				c.parse(flags, args[i+1:at])
+				c.parse(flags, args[at+1:])
+				return c
 			}
+			// After a wrapper, "mq" may be the name of a container, and the program may still follow.
 			if i == 0 {
 				return nil
 			}
@@ -84,9 +70,18 @@ func (s *script) findCall(args []subject) *call {
 	return nil
 }
 
-// commandWord returns the place of mq's command among its arguments, or their number.
+// serveCall returns a call of mq serve for the sake of the command after its --, or nil if it has none.
+func serveCall(args []model.Subject) *call {
+	dashes := slices.IndexFunc(args, func(arg model.Subject) bool { return arg.Text == "--" })
+	if dashes < 0 {
+		return nil
+	}
+	return &call{command: "serve", child: args[dashes+1:]}
+}
+
+// indexOfCommand returns the index of the command among mq's arguments, or len(args).
 // As in cobra, a flag before it takes the next word, unless it is joined to its value.
-func commandWord(args []subject) int {
+func indexOfCommand(args []model.Subject) int {
 	for i := 0; i < len(args) && args[i].Text != "--"; i++ {
 		switch text := args[i].Text; {
 		case !strings.HasPrefix(text, "-"):
@@ -98,52 +93,49 @@ func commandWord(args []subject) int {
 	return len(args)
 }
 
-// read sorts arguments by the command's own flags.
-func (c *call) read(flags *pflag.FlagSet, args []subject) *call {
+// parse sorts arguments into flags and the rest, by the command's own flags.
+func (c *call) parse(flags *pflag.FlagSet, args []model.Subject) {
 	for len(args) > 0 {
 		arg := args[0]
 		args = args[1:]
 		switch {
 		case arg.Text == "--" && c.command == "work":
-			c.job, args = args, nil
+			c.child = args
+			return
 		case arg.Text == "--":
-			c.positional, args = append(c.positional, args...), nil
+			c.positional = append(c.positional, args...)
+			return
 		case len(arg.Text) > 1 && arg.Text[0] == '-':
-			args = c.readFlag(flags, arg, args)
-		case c.vague:
-		default:
+			args = c.parseFlag(flags, arg, args)
+		case !c.uncertain:
 			first, _ := utf8.DecodeRuneInString(arg.Text)
-			c.vague = first == unknown && !strings.Contains(arg.Text, "/")
+			c.uncertain = first == model.Unknown && !strings.Contains(arg.Text, "/")
 			c.positional = append(c.positional, arg)
 		}
 	}
-	return c
 }
 
-func (c *call) readFlag(flags *pflag.FlagSet, arg subject, rest []subject) []subject {
+// parseFlag records the flag in arg, and returns what is left of rest after its value.
+func (c *call) parseFlag(flags *pflag.FlagSet, arg model.Subject, rest []model.Subject) []model.Subject {
 	var flag *pflag.Flag
-	attached := ""
+	var attached string
 	if long, isLong := strings.CutPrefix(arg.Text, "--"); isLong {
 		long, attached, _ = strings.Cut(long, "=")
 		flag = flags.Lookup(long)
 	} else {
-		for i := 1; i < len(arg.Text); i++ {
-			if flag, attached = flags.ShorthandLookup(arg.Text[i:i+1]), arg.Text[i+1:]; flag == nil || flag.NoOptDefVal == "" {
-				break
-			}
-			c.flags[flag.Name] = append(c.flags[flag.Name], arg)
-		}
+		flag, attached = c.parseShorthands(flags, arg)
 	}
 	switch {
 	case flag == nil:
-		c.vague = true
-	case flag.NoOptDefVal != "" || attached != "":
+		c.uncertain = true
+	case !needsValue(flag) || attached != "":
 		arg.Text = attached
-		c.flags[flag.Name] = append(c.flags[flag.Name], arg)
+		c.addFlag(flag, arg)
 	case len(rest) == 0:
 		c.dangling = flag.Name
 	default:
-		c.flags[flag.Name] = append(c.flags[flag.Name], rest[0])
+		c.addFlag(flag, rest[0])
+		// -D takes several words, and the name of the property says how many.
 		if flag.Name == "property" && len(rest) > 1 {
 			return rest[min(property.Words(rest[1].Text), len(rest)):]
 		}
@@ -152,74 +144,72 @@ func (c *call) readFlag(flags *pflag.FlagSet, arg subject, rest []subject) []sub
 	return rest
 }
 
-// last returns the value of a flag that is given, or "".
-func (c *call) last(flag string) string {
-	if values := c.flags[flag]; len(values) > 0 {
-		return values[len(values)-1].Text
+// parseShorthands records the flags that need no value in a word such as -rdq1. It returns
+// the flag that it stopped at, which is nil if that is unknown, and the text after it.
+func (c *call) parseShorthands(flags *pflag.FlagSet, arg model.Subject) (flag *pflag.Flag, attached string) {
+	for i := 1; i < len(arg.Text); i++ {
+		flag = flags.ShorthandLookup(arg.Text[i : i+1])
+		if flag == nil || needsValue(flag) {
+			return flag, arg.Text[i+1:]
+		}
+		c.addFlag(flag, arg)
+	}
+	return flag, ""
+}
+
+func needsValue(flag *pflag.Flag) bool { return flag.NoOptDefVal == "" }
+
+func (c *call) addFlag(flag *pflag.Flag, value model.Subject) {
+	c.flags[flag.Name] = append(c.flags[flag.Name], value)
+}
+
+func (c *call) has(flag string) bool { return c.flags[flag] != nil }
+
+// last returns the value that a flag was last given, or nil.
+func (c *call) last(flag string) *model.Subject {
+	values := c.flags[flag]
+	if len(values) == 0 {
+		return nil
+	}
+	return &values[len(values)-1]
+}
+
+// value returns the text that a flag was last given, or "".
+func (c *call) value(flag string) string {
+	if last := c.last(flag); last != nil {
+		return last.Text
 	}
 	return ""
 }
 
-// isSet reports whether a flag that needs no value is certainly on.
-func (c *call) isSet(flag string) bool {
-	value := c.last(flag)
-	return c.flags[flag] != nil && !c.vague && value != "false" && !strings.ContainsFunc(value, isUnknown)
+// isOn reports whether a flag that needs no value is certainly on.
+func (c *call) isOn(flag string) bool {
+	value := c.value(flag)
+	return c.has(flag) && !c.uncertain && value != "false" && !model.HasUnknown(value)
 }
 
 func (c *call) qos() int {
-	if qos, err := strconv.Atoi(c.last("qos")); err == nil {
-		return qos
+	if !c.has("qos") {
+		return model.UnknownQoS
 	}
-	return unknownQoS
+	qos, err := strconv.Atoi(c.value("qos"))
+	if err != nil {
+		return model.UnknownQoS
+	}
+	return qos
 }
 
-// beforeV5 is true only if that is certain.
+// beforeV5 reports whether the call is certain to speak MQTT 3. That is the default of
+// mosquitto's clients, unless they are given something that may need MQTT 5.
 func (c *call) beforeV5() bool {
-	if version := c.last("protocol-version"); version != "" {
+	if version := c.value("protocol-version"); version != "" {
 		return strings.Contains(version, "31")
 	}
-	return c.mosquitto && !c.vague && c.flags["property"] == nil && c.flags["session-expiry-interval"] == nil && c.flags["options-file"] == nil
+	return c.mosquitto && !c.uncertain && !c.has("property") && !c.has("session-expiry-interval") && !c.has("options-file")
 }
 
-// checkComment finds a filter of # that the shell took for the start of a comment.
-func (s *script) checkComment(c *call, expression *syntax.CallExpr, statement int) {
-	end := int(expression.End().Offset())
-	after := s.file.Text[min(end, len(s.file.Text)):]
-	gap := len(after) - len(strings.TrimLeft(strings.TrimPrefix(strings.TrimLeft(after, " \t"), "\\\n"), " \t"))
-	comment, _, _ := strings.Cut(after[gap:], "\n")
-	rest, isComment := strings.CutPrefix(comment, "#")
-	rest = strings.TrimSpace(rest)
-	needsFilter := slices.Contains([]string{"topic", "filter-out", "unsubscribe", "filter"}, c.dangling)
-	hasNone := !c.mosquitto && slices.Contains([]string{"sub", "work", "match"}, c.command) && !c.vague && len(c.positional) == 0 &&
-		!slices.ContainsFunc([]string{"topic", "unsubscribe", "url", "options-file", "filter", "file", "help", "version"}, func(flag string) bool { return c.flags[flag] != nil })
-	if isComment && (needsFilter || hasNone && (c.command == "match" || rest == "" || strings.ContainsAny(rest[:1], "-/|>"))) {
-		place := s.file.PlaceOf(end + gap)
-		s.report(subject{textfile.Value{Place: place}, statement}.find(shellExpansion, 0, "the shell takes this # for the start of a comment, so the command gets no filter").
-			fix("put it in single quotes: '#'"))
-	}
-}
-
-// intact reports a name that starts with $share, $queue or $SYS outside single quotes.
-func (s *script) intact(arg subject) bool {
-	for variable, mark := range eaten {
-		if start := string(mark) + "/"; strings.HasPrefix(arg.Text, start) || strings.Contains(arg.Text, "="+start) {
-			s.report(arg.find(shellExpansion, 0, "the shell replaces $%s with nothing, which leaves %.120q", variable, withUnknown(strings.Replace(arg.Text, string(mark), "", 1), "…")).
-				fix(`put $%s in single quotes, or write \$%[1]s`, variable))
-			return false
-		}
-	}
-	return true
-}
-
-func (s *script) checkArguments(c *call) {
-	names := func(args ...[]subject) (found []name) {
-		for _, arg := range slices.Concat(args...) {
-			if s.intact(arg) {
-				found = append(found, name{subject: arg})
-			}
-		}
-		return found
-	}
+// topics returns the values of -t, and then the topics in the URLs of -L.
+func (c *call) topics() []model.Subject {
 	topics := c.flags["topic"]
 	for _, arg := range c.flags["url"] {
 		// The host and the port may be unknown, so the URL cannot be parsed as a whole.
@@ -229,50 +219,5 @@ func (s *script) checkArguments(c *call) {
 			topics = append(topics, arg)
 		}
 	}
-	if c.mosquitto {
-		c.positional = nil
-	}
-	switch c.command {
-	case "sub":
-		s.checkSub(c, names(topics, c.positional))
-		for _, n := range names(c.flags["filter-out"], c.flags["unsubscribe"]) {
-			s.check(&n, asRule)
-		}
-	case "work":
-		s.checkSub(c, names(topics, c.positional))
-		for _, n := range names(c.flags["dead-letter"]) {
-			s.checkPublication(&publication{name: n, qos: c.qos()})
-		}
-	case "pub", "rr":
-		if len(topics) == 0 {
-			topics = c.positional[:min(len(c.positional), 1)]
-		}
-		for _, n := range names(topics) {
-			s.checkPublication(&publication{name: n, qos: c.qos(), retain: c.isSet("retain")})
-		}
-		for _, n := range names(c.flags["response-topic"]) {
-			s.checkPublication(&publication{name: n, qos: c.qos()})
-		}
-	case "match", "route": // their arguments may be wrong on purpose
-		names(c.positional, c.flags["filter"], c.flags["subscribe"])
-	}
-	for _, n := range names(c.flags["will-topic"]) {
-		s.checkPublication(&publication{name: n, qos: unknownQoS, retain: c.isSet("will-retain")})
-	}
-}
-
-func (s *script) checkSub(c *call, filters []name) {
-	var subscriptions []*subscription
-	for _, n := range filters {
-		subscriptions = append(subscriptions, &subscription{
-			name: n, qos: c.qos(), beforeV5: c.beforeV5(), wantsRetained: c.flags["retained-only"] != nil || c.flags["remove-retained"] != nil,
-		})
-	}
-	s.checkClient(subscriptions)
-	s.subscriptions = append(s.subscriptions, subscriptions...)
-	// mq itself spreads them over several.
-	if most := s.like.MaxFiltersAtOnce; c.mosquitto && most > 0 && len(filters) > most {
-		s.report(filters[most].find(limit, 0, "%s allows %d filters in one SUBSCRIBE, and this command sends %d", s.like.Title, most, len(filters)).
-			fix("cover several with a wildcard, or split the command"))
-	}
+	return topics
 }

@@ -1,7 +1,6 @@
-package lint
+package shell
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -20,8 +20,8 @@ const maxTreeDepth = 2000
 
 var errTooDeep = fmt.Errorf("its syntax tree is over the limit of %d levels", maxTreeDepth)
 
-// parseShell tries each dialect, since the #! line is often wrong about it.
-func parseShell(file *textfile.File) (*syntax.File, error) {
+// parse tries the grammar of each shell, since the #! line is often wrong about which one it is.
+func parse(file *textfile.File) (*syntax.File, error) {
 	var first error
 	text := withoutStrayBytes(file.Text)
 	for _, language := range []syntax.LangVariant{syntax.LangBash, syntax.LangPOSIX, syntax.LangMirBSDKorn, syntax.LangZsh} {
@@ -33,23 +33,32 @@ func parseShell(file *textfile.File) (*syntax.File, error) {
 		case err == nil:
 			return parsed, nil
 		}
-		first = cmp.Or(first, err)
+		if first == nil {
+			first = err
+		}
 	}
-	err := fmt.Errorf("%s is not valid shell: %w", file.Path, first)
-	if fault, ok := errors.AsType[syntax.ParseError](first); ok {
-		err = fmt.Errorf("%s, line %d: it is not valid shell: %s", file.Path, fault.Pos.Line(), fault.Text)
-	}
-	switch shebang := file.Lines()[0]; {
-	case slices.ContainsFunc([]string{"<%", "{{", "{%"}, func(tag string) bool { return strings.Contains(text, tag) }):
-		err = errors.Join(err, otherKind(file, "a script, but like a template for one"))
-	case strings.HasPrefix(shebang, "#!") && strings.Contains(shebang, "zsh"):
-		err = errors.Join(err, otherKind(file, "the part of zsh that mq can read"))
-	}
-	return nil, err
+	return nil, syntaxError(file, first)
 }
 
-// withoutStrayBytes keeps every offset. A shell runs a script with Latin-1 in its
-// comments, but the parser takes only UTF-8.
+// syntaxError words the parser's error. It adds [reader.ErrOtherKind] if the file may
+// well be right, as a template for a script or in zsh, which the parser has only in part.
+func syntaxError(file *textfile.File, cause error) error {
+	err := fmt.Errorf("%s is not valid shell: %w", file.Path, cause)
+	if fault, ok := errors.AsType[syntax.ParseError](cause); ok {
+		err = fmt.Errorf("%s, line %d: it is not valid shell: %s", file.Path, fault.Pos.Line(), fault.Text)
+	}
+	contains := func(tag string) bool { return strings.Contains(file.Text, tag) }
+	if slices.ContainsFunc([]string{"<%", "{{", "{%"}, contains) {
+		return errors.Join(err, reader.OtherKind(file, "a script, but like a template for one"))
+	}
+	if shebang := file.Lines()[0]; strings.HasPrefix(shebang, "#!") && strings.Contains(shebang, "zsh") {
+		return errors.Join(err, reader.OtherKind(file, "the part of zsh that mq can read"))
+	}
+	return err
+}
+
+// withoutStrayBytes replaces each byte that is not UTF-8, and so keeps every offset. A shell
+// runs a script with Latin-1 in its comments, but the parser takes only UTF-8.
 func withoutStrayBytes(text string) string {
 	clean := []byte(text)
 	for i, r := range text {
@@ -77,7 +86,8 @@ func (g *depthGuard) Read(b []byte) (int, error) {
 	return g.Reader.Read(b)
 }
 
-// isTooDeep also finds the long chains that the parser builds without recursion.
+// isTooDeep measures a finished tree. The parser builds long chains such as a && b && c
+// without recursion, so a depthGuard does not see them.
 func isTooDeep(parsed *syntax.File) (tooDeep bool) {
 	depth := 0
 	syntax.Walk(parsed, func(node syntax.Node) bool {

@@ -1,4 +1,4 @@
-package lint
+package shell
 
 import (
 	"maps"
@@ -7,53 +7,57 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/text/textfile"
 )
 
-// A script is a shell script under inspection. This file follows its variables,
-// shellword.go expands its words, shellloop.go tries the values of its loops, and
-// shellcall.go reads its MQTT commands.
-//
-// A variable has a value only where every way through the script gives it the
-// same one. Anything that might change it makes it unknown.
+// A script is the state of following one shell script.
 type script struct {
-	*checker
-	file *textfile.File
+	file     *textfile.File
+	options  reader.Options
+	document *model.Document
 
-	values  map[string][]string // an array's items, or a scalar as one
-	changes []string            // the variables that were given values, in order
-	// writes counts the places that may set each variable, and inFunctions holds
-	// those that a function may set, at any time.
-	writes      map[string]int
-	inFunctions map[string]bool
-	inFunction  bool
-	includes    bool // it runs code from elsewhere
-	unrolled    int  // the bytes of loops that were read again
-
+	// These hold for the whole file, and are filled in by scan.
+	writes        map[string]int  // how many places may set each variable
+	setByFunction map[string]bool // the variables that a function may set, which can be at any time
 	functions     []*syntax.FuncDecl
 	functionNames map[string]bool
-	subscriptions []*subscription
+	includes      bool // the script runs code from elsewhere
+
+	values     map[string][]string // of the known variables: an array's items, or a scalar as one item
+	assigned   []string            // the variables that were given values, in order
+	inFunction bool
+
+	unrolling     int // how many of the enclosing loops are being unrolled
+	unrolledBytes int // the size of all the loops that were read again
 }
 
-func (c *checker) checkShell(file *textfile.File) error {
-	if !mayCallMQTT(file.Text) {
-		return nil
+func newScript(file *textfile.File, options reader.Options) *script {
+	return &script{
+		file:          file,
+		options:       options,
+		document:      &model.Document{},
+		writes:        map[string]int{},
+		setByFunction: map[string]bool{},
+		functionNames: map[string]bool{},
+		values:        map[string][]string{},
 	}
-	parsed, err := parseShell(file)
-	if err != nil {
-		return err
-	}
-	s := &script{checker: c, file: file, values: map[string][]string{}, writes: map[string]int{}, inFunctions: map[string]bool{}, functionNames: map[string]bool{}}
-	s.survey(parsed)
+}
+
+// runFile follows the top level of the script, and then the body of each function.
+func (s *script) runFile(parsed *syntax.File) {
+	s.scan(parsed)
 	s.run(parsed.Stmts)
 
-	// A function may be called at any time, so it knows only what never changes.
+	// A function may be called at any time, so it knows only the variables that never change.
 	maps.DeleteFunc(s.values, func(variable string, _ []string) bool { return s.writes[variable] > 1 })
 	constants, values := maps.Clone(s.values), s.values
 	s.inFunction = true
 	for _, function := range s.functions {
-		s.branch(function.Body)
-		s.values = values // an included file puts them aside
+		s.runBranch(function.Body)
+		// Restore the constants for the next function. An include in the body replaces the whole map.
+		s.values = values
 		eachWrite(function.Body, func(variable string) {
 			delete(values, variable)
 			if items, isConstant := constants[variable]; isConstant {
@@ -61,26 +65,18 @@ func (c *checker) checkShell(file *textfile.File) error {
 			}
 		})
 	}
-	c.checkGroups(s.subscriptions)
-	c.findings = dropRepeats(c.findings)
-	return nil
 }
 
-// mayCallMQTT spares most scripts the parser, and their faults a report.
-func mayCallMQTT(text string) bool {
-	return strings.Contains(text, "mosquitto_") || strings.Contains(text, "mq") && slices.ContainsFunc(strings.Fields(text), func(word string) bool {
-		return slices.Contains([]string{"sub", "pub", "rr", "work", "match", "route"}, word)
-	})
-}
-
-func (s *script) survey(parsed *syntax.File) {
+// scan finds the script's functions, its includes, and where it may set variables.
+func (s *script) scan(parsed *syntax.File) {
 	eachWrite(parsed, func(variable string) { s.writes[variable]++ })
 	syntax.Walk(parsed, func(node syntax.Node) bool {
 		if function, ok := node.(*syntax.FuncDecl); ok {
-			if s.functions = append(s.functions, function); function.Name != nil {
+			s.functions = append(s.functions, function)
+			if function.Name != nil {
 				s.functionNames[function.Name.Value] = true
 			}
-			eachWrite(function.Body, func(variable string) { s.inFunctions[variable] = true })
+			eachWrite(function.Body, func(variable string) { s.setByFunction[variable] = true })
 		}
 		s.includes = s.includes || isInclude(node)
 		return true
@@ -92,8 +88,8 @@ func isInclude(node syntax.Node) bool {
 	return ok && len(call.Args) > 0 && slices.Contains([]string{".", "source", "eval"}, call.Args[0].Lit())
 }
 
-// eachWrite names what node may set. A bare word counts, since read, getopts and
-// many a script's own functions take the name of the variable to set.
+// eachWrite calls write with each variable that node may set. A bare word counts, since
+// read, getopts and many of a script's own functions take the name of the variable to set.
 func eachWrite(node syntax.Node, write func(variable string)) {
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch n := node.(type) {
@@ -103,7 +99,7 @@ func eachWrite(node syntax.Node, write func(variable string)) {
 			}
 		case *syntax.DeclClause:
 			for _, a := range n.Args {
-				if a.Naked && a.Name != nil && n.Variant.Value != "export" && n.Variant.Value != "readonly" {
+				if a.Naked && a.Name != nil && !keepsValues(n) {
 					write(a.Name.Value)
 				}
 			}
@@ -122,70 +118,78 @@ func eachWrite(node syntax.Node, write func(variable string)) {
 	})
 }
 
+// keepsValues reports whether a declaration leaves a variable as it is when it gives no value.
+func keepsValues(clause *syntax.DeclClause) bool {
+	return clause.Variant.Value == "export" || clause.Variant.Value == "readonly"
+}
+
 func (s *script) forgetWrites(node syntax.Node) {
 	eachWrite(node, func(variable string) { delete(s.values, variable) })
 }
 
+// run follows statements that are certain to run, one after the other.
 func (s *script) run(statements []*syntax.Stmt) {
 	for _, statement := range statements {
 		switch command := statement.Cmd.(type) {
 		case *syntax.CallExpr:
-			s.inside(command)
-			s.command(statement, command)
+			s.runNested(command)
+			s.runCommand(statement, command)
 		case *syntax.DeclClause:
-			s.inside(command)
+			s.runNested(command)
 			s.declare(command)
 		case *syntax.Block:
 			s.run(command.Stmts)
 		case *syntax.WhileClause, *syntax.ForClause:
-			s.forgetWrites(command) // a later turn sees what an earlier one set
-			s.inside(command)
+			s.forgetWrites(command) // a later iteration sees what an earlier one set
+			s.runNested(command)
 		case *syntax.ArithmCmd, *syntax.LetClause:
 			s.forgetWrites(command)
 		case nil, *syntax.FuncDecl:
+			// There is nothing to run here: runFile follows the bodies of functions at the end.
 		default:
-			s.inside(command)
+			s.runNested(command)
 		}
 		for _, redirection := range statement.Redirs {
-			s.inside(redirection)
+			s.runNested(redirection)
 		}
 	}
 }
 
-// branch runs statements that may or may not run, or run in a subshell.
-func (s *script) branch(statements ...*syntax.Stmt) {
-	mark := len(s.changes)
+// runBranch follows statements that may or may not run, or that run in a subshell.
+// What they assign is unknown afterwards.
+func (s *script) runBranch(statements ...*syntax.Stmt) {
+	before := len(s.assigned)
 	s.run(statements)
-	for _, variable := range s.changes[mark:] {
+	for _, variable := range s.assigned[before:] {
 		delete(s.values, variable)
 	}
-	s.changes = s.changes[:mark]
+	s.assigned = s.assigned[:before]
 }
 
-// inside runs each list of statements within node as a branch.
-func (s *script) inside(node syntax.Node) {
+// runNested follows each list of statements within node as a branch.
+func (s *script) runNested(node syntax.Node) {
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch n := node.(type) {
 		case *syntax.IfClause:
 			for ; n != nil; n = n.Else {
-				s.branch(slices.Concat(n.Cond, n.Then)...)
+				s.runBranch(slices.Concat(n.Cond, n.Then)...)
 			}
 		case *syntax.WhileClause:
-			s.branch(slices.Concat(n.Cond, n.Do)...)
+			s.runBranch(slices.Concat(n.Cond, n.Do)...)
 		case *syntax.ForClause:
-			s.inside(n.Loop)
-			s.branch(n.Do...)
+			s.runNested(n.Loop)
+			s.runBranch(n.Do...)
 			s.unroll(n)
 		case *syntax.CaseItem:
-			s.branch(n.Stmts...)
+			s.runBranch(n.Stmts...)
 		case *syntax.Subshell:
-			s.branch(n.Stmts...)
+			s.runBranch(n.Stmts...)
 		case *syntax.CmdSubst:
-			s.branch(n.Stmts...)
+			s.runBranch(n.Stmts...)
 		case *syntax.ProcSubst:
-			s.branch(n.Stmts...)
+			s.runBranch(n.Stmts...)
 		case *syntax.Stmt:
-			s.branch(n)
+			s.runBranch(n)
 		default:
 			return true
 		}
@@ -193,14 +197,14 @@ func (s *script) inside(node syntax.Node) {
 	})
 }
 
-func (s *script) command(statement *syntax.Stmt, call *syntax.CallExpr) {
+func (s *script) runCommand(statement *syntax.Stmt, call *syntax.CallExpr) {
 	if len(call.Args) == 0 {
 		for _, a := range call.Assigns {
 			s.assign(a)
 		}
 		return
 	}
-	s.checkCall(statement, call)
+	s.readCommand(statement, call)
 	for _, word := range call.Args {
 		s.forgetWrites(word)
 	}
@@ -215,48 +219,69 @@ func (s *script) declare(clause *syntax.DeclClause) {
 		return a.Name == nil && (a.Value == nil || strings.Trim(a.Value.Lit(), "-argx") != "")
 	})
 	for _, a := range clause.Args {
-		switch {
-		case a.Name == nil, a.Naked && (clause.Variant.Value == "export" || clause.Variant.Value == "readonly"):
-		case plain && !a.Naked:
+		if a.Name == nil || a.Naked && keepsValues(clause) {
+			continue
+		}
+		if plain && !a.Naked {
 			s.assign(a)
-		default:
+		} else {
 			delete(s.values, a.Name.Value)
 		}
 	}
 }
 
-// longestValue stops a value that doubles on each line.
+// longestValue bounds a known value, since a script can double one on each line.
 const longestValue = 4096
 
+// assign gives a variable its value, or makes it unknown.
 func (s *script) assign(a *syntax.Assign) {
 	if a.Name == nil {
 		return
 	}
-	var items []string
-	old, known := s.values[a.Name.Value]
+	variable := a.Name.Value
+	old, known := s.values[variable]
+	items := s.itemsAfter(a, old)
+	delete(s.values, variable)
+
+	// An empty value is usually a setting for the user to fill in.
+	if all := strings.Join(items, " "); all == "" || len(all) > longestValue {
+		return
+	}
+	setsOnlyPart := a.Index != nil || a.Append && !known
+	if setsOnlyPart || s.mayChangeAnytime(variable) {
+		return
+	}
+	s.values[variable] = items
+	s.assigned = append(s.assigned, variable)
+}
+
+// mayChangeAnytime reports whether this is the top level, and a function may set the variable.
+func (s *script) mayChangeAnytime(variable string) bool {
+	return !s.inFunction && s.setByFunction[variable]
+}
+
+// itemsAfter returns the value that an assignment makes of an old one.
+func (s *script) itemsAfter(a *syntax.Assign, old []string) (items []string) {
 	switch {
 	case a.Array != nil:
 		for _, element := range a.Array.Elems {
 			if element.Index == nil && element.Value != nil {
 				items = append(items, s.fields(element.Value)...)
 			} else {
-				items = append(items, string(unknown))
+				items = append(items, unknown)
 			}
 		}
 		if a.Append {
 			items = slices.Concat(old, items)
 		}
 	case a.Value != nil:
-		if items = []string{s.text(a.Value)}; a.Append && len(old) == 1 {
-			items[0] = old[0] + items[0]
+		text := s.text(a.Value)
+		if a.Append && len(old) == 1 {
+			text = old[0] + text
 		}
+		items = []string{text}
 	}
-	delete(s.values, a.Name.Value)
-	// An empty value is usually a setting for the user to fill in.
-	if all := strings.Join(items, " "); all != "" && len(all) <= longestValue && a.Index == nil && (known || !a.Append) && (s.inFunction || !s.inFunctions[a.Name.Value]) {
-		s.values[a.Name.Value] = items
-		s.changes = append(s.changes, a.Name.Value)
-	}
+	return items
 }
 
 func (s *script) place(at syntax.Pos) textfile.Place { return s.file.PlaceOf(int(at.Offset())) }

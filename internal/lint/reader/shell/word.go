@@ -1,121 +1,109 @@
-package lint
+package shell
 
 import (
 	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"example.com/mq/internal/lint/model"
 )
 
-// These stand in a word's text for what cannot be known. They are Unicode
-// noncharacters, which no real topic holds.
 const (
-	unknown            = '\ufdd0'
-	unknownPerInstance = '\ufdd1' // a host name, a process id or the like
-	// The rest stand for a variable that was meant as the start of a topic.
-	eatenShare = '\ufdd2'
-	eatenQueue = '\ufdd3'
-	eatenSys   = '\ufdd4'
+	unknown            = string(model.Unknown)
+	unknownPerInstance = string(model.UnknownPerInstance)
 )
 
-var eaten = map[string]rune{"share": eatenShare, "queue": eatenQueue, "SYS": eatenSys}
-
-func isUnknown(r rune) bool { return r >= unknown && r <= eatenSys }
-
-func withUnknown(text, value string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if isUnknown(r) {
-			b.WriteString(value)
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
+// topicPrefixes are the first levels that the shell takes for variables outside
+// single quotes, each with the mark that stands for it in an expanded word.
+var topicPrefixes = []struct {
+	variable string
+	mark     rune
+}{{"share", model.UnsetShare}, {"queue", model.UnsetQueue}, {"SYS", model.UnsetSys}}
 
 var (
 	perInstanceVariables = []string{"$", "BASHPID", "PPID", "RANDOM", "SRANDOM", "HOSTNAME", "HOST_NAME", "POD_NAME"}
 	perInstanceCommands  = []string{"hostname", "uuidgen", "uname -n", "cat /etc/hostname", "cat /proc/sys/kernel/random/uuid"}
 )
 
-// An expansion builds the arguments that one word becomes.
-type expansion struct {
-	*script
-	done    []string
+// An expander builds the fields that one word becomes. A field is one argument of a command.
+type expander struct {
+	script  *script
+	fields  []string
 	current strings.Builder
-	started bool
-	split   bool // unquoted values break at white space
+	started bool // there is a current field, though it may be empty
+	braces  bool // the shell would expand {a,b}
 }
 
+// fields expands a word as an argument, which unquoted values break at white space.
 func (s *script) fields(word *syntax.Word) []string {
-	e := &expansion{script: s, split: true}
+	e := &expander{script: s, braces: true}
 	e.add(word.Parts, false)
-	e.end()
-	return e.done
+	e.endField()
+	return e.fields
 }
 
 // text expands a word as an assignment does, in one piece.
 func (s *script) text(word *syntax.Word) string {
-	e := &expansion{script: s}
+	e := &expander{script: s}
 	e.add(word.Parts, true)
-	e.end()
-	return strings.Join(e.done, " ")
+	e.endField()
+	return strings.Join(e.fields, " ")
 }
 
-func (e *expansion) write(text string) {
+func (e *expander) write(text string) {
 	e.current.WriteString(text)
 	e.started = true
 }
 
-func (e *expansion) end() {
+func (e *expander) endField() {
 	if e.started {
-		e.done = append(e.done, e.current.String())
+		e.fields = append(e.fields, e.current.String())
 	}
 	e.current.Reset()
 	e.started = false
 }
 
-func (e *expansion) add(parts []syntax.WordPart, whole bool) {
+// add expands the parts of a word. With whole set, values do not break at white space.
+func (e *expander) add(parts []syntax.WordPart, whole bool) {
 	for _, part := range parts {
 		switch p := part.(type) {
 		case *syntax.Lit:
-			if e.split && strings.Contains(p.Value, "{") && strings.Contains(p.Value, ",") { // brace expansion
-				e.write(string(unknown))
+			if e.braces && strings.Contains(p.Value, "{") && strings.Contains(p.Value, ",") {
+				e.write(unknown)
 			} else {
 				e.write(unescape(p.Value, ""))
 			}
 		case *syntax.SglQuoted:
 			if p.Dollar && strings.Contains(p.Value, `\`) {
-				e.write(string(unknown))
+				e.write(unknown)
 			} else {
 				e.write(p.Value)
 			}
 		case *syntax.DblQuoted:
 			e.addQuoted(p.Parts)
 		default:
-			e.addValue(e.value(part), whole)
+			e.addValue(e.script.value(part), whole)
 		}
 	}
 }
 
-func (e *expansion) addQuoted(parts []syntax.WordPart) {
+func (e *expander) addQuoted(parts []syntax.WordPart) {
 	e.write("")
 	for _, part := range parts {
 		if literal, ok := part.(*syntax.Lit); ok {
 			e.write(unescape(literal.Value, "$`\"\\\n"))
 		} else {
-			e.addValue(e.value(part), true)
+			e.addValue(e.script.value(part), true)
 		}
 	}
 }
 
-func (e *expansion) addValue(items []string, whole bool) {
+func (e *expander) addValue(items []string, whole bool) {
 	for i, item := range items {
 		if i > 0 {
-			e.end()
+			e.endField()
 		}
 		if whole {
 			e.write(item)
@@ -123,7 +111,7 @@ func (e *expansion) addValue(items []string, whole bool) {
 		}
 		for _, r := range item {
 			if r == ' ' || r == '\t' || r == '\n' {
-				e.end()
+				e.endField()
 			} else {
 				e.write(string(r))
 			}
@@ -131,12 +119,14 @@ func (e *expansion) addValue(items []string, whole bool) {
 	}
 }
 
-// unescape removes the backslash before one of special, or with none before anything.
+// unescape removes each backslash that comes before one of special, or every one if special
+// is empty. A line end that is escaped goes too.
 func unescape(text, special string) string {
 	var b strings.Builder
 	for i := 0; i < len(text); i++ {
 		if text[i] == '\\' && i+1 < len(text) && (special == "" || strings.IndexByte(special, text[i+1]) >= 0) {
-			if i++; text[i] == '\n' {
+			i++
+			if text[i] == '\n' {
 				continue
 			}
 		}
@@ -145,6 +135,7 @@ func unescape(text, special string) string {
 	return b.String()
 }
 
+// value returns the items that a variable or another substitution stands for.
 func (s *script) value(part syntax.WordPart) []string {
 	switch p := part.(type) {
 	case *syntax.ParamExp:
@@ -156,10 +147,11 @@ func (s *script) value(part syntax.WordPart) []string {
 			}
 		}
 	}
-	return []string{string(unknown)}
+	return []string{unknown}
 }
 
-// output knows the commands that find a program, and those that name this instance.
+// output returns what a command prints, as far as that is known: for the commands that
+// find a program, and for those that name this instance.
 func output(call *syntax.CallExpr) string {
 	var words []string
 	for _, word := range call.Args {
@@ -169,28 +161,29 @@ func output(call *syntax.CallExpr) string {
 	line, last := strings.Join(words, " "), words[len(words)-1]
 	switch {
 	case last != "" && (line == "which "+last || line == "command -v "+last):
-		return string(unknown) + "/" + last
+		return unknown + "/" + last
 	case slices.Contains(perInstanceCommands, line) || slices.Contains(perInstanceCommands, words[0]):
-		return string(unknownPerInstance)
+		return unknownPerInstance
 	}
-	return string(unknown)
+	return unknown
 }
 
-var defaulting = []syntax.ParExpOperator{syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull}
+var defaulting = []syntax.ParExpOperator{
+	syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull,
+}
 
 func (s *script) variable(p *syntax.ParamExp) []string {
 	if p.Param == nil {
-		return []string{string(unknown)}
+		return []string{unknown}
 	}
 	variable := p.Param.Value
-	// Comparing with the source rules out every operator that any shell has.
+	// Comparing with the source text rules out every operator, whichever shell has it.
 	written := s.file.Text[p.Pos().Offset():min(int(p.End().Offset()), len(s.file.Text))]
 	simple := p.Short && p.Index == nil || written == "${"+variable+"}"
 	items, known := s.values[variable]
 	if !known && p.Exp != nil && p.Exp.Word != nil && slices.Contains(defaulting, p.Exp.Op) {
-		// A default that the shell eats is wrong whenever it applies.
-		fallback := s.text(p.Exp.Word)
-		if first, _ := utf8.DecodeRuneInString(fallback); first >= eatenShare && first <= eatenSys {
+		// A default that loses its $share to the shell is wrong whenever it applies.
+		if fallback := s.text(p.Exp.Word); startsWithUnsetPrefix(fallback) {
 			return []string{fallback}
 		}
 	}
@@ -199,12 +192,35 @@ func (s *script) variable(p *syntax.ParamExp) []string {
 		return items[:1]
 	case known && written == "${"+variable+"[@]}":
 		return items
-	case s.writes[variable] > 0:
-	case slices.Contains(perInstanceVariables, variable):
-		return []string{string(unknownPerInstance)}
-	// A file that is included might well set $queue, but hardly the other two.
-	case simple && eaten[variable] != 0 && (!s.includes || eaten[variable] != eatenQueue):
-		return []string{string(eaten[variable])}
 	}
-	return []string{string(unknown)}
+	return []string{s.markFor(variable, simple)}
+}
+
+func startsWithUnsetPrefix(text string) bool {
+	for _, prefix := range topicPrefixes {
+		if strings.HasPrefix(text, string(prefix.mark)) {
+			return true
+		}
+	}
+	return false
+}
+
+// markFor returns the mark for a variable whose value is not known. It is simple when it has no operator.
+func (s *script) markFor(variable string, simple bool) string {
+	if s.writes[variable] > 0 {
+		return unknown
+	}
+	if slices.Contains(perInstanceVariables, variable) {
+		return unknownPerInstance
+	}
+	// A file that is included might well set $queue, but hardly $share or $SYS.
+	if !simple || s.includes && variable == "queue" {
+		return unknown
+	}
+	for _, prefix := range topicPrefixes {
+		if prefix.variable == variable {
+			return string(prefix.mark)
+		}
+	}
+	return unknown
 }

@@ -1,0 +1,137 @@
+// Package model is what lint's readers hand to its rules, and what the rules report.
+//
+// A use is one topic or filter at one place in a file, with what is done with it.
+// A client is the uses that share a connection. A document is all the uses that
+// are judged together: a whole file, or one YAML document of it. A finding is one
+// mistake, and its subject is the text that it is about.
+//
+// The text of a use may have parts that stand for something else. A placeholder is
+// a {name} in a template, and stands for any one level. An unknown is a mark that a
+// reader put where the text is only known at run time, and may stand for anything.
+package model
+
+import (
+	"example.com/mq/internal/access/acl"
+	"example.com/mq/internal/access/artemis"
+	"example.com/mq/internal/lint/plan"
+	"example.com/mq/internal/mqtt/dialect"
+	"example.com/mq/internal/text/textfile"
+)
+
+// A Subject is text at a place in a file, about which there can be a finding.
+type Subject struct {
+	textfile.Value
+	// Statement is the first line of the command that holds the text, or zero.
+	// A comment above that line can silence a finding.
+	Statement int32
+	// Unrolled is set when the reader has been over this place before, and is now
+	// trying one value of a loop's variable.
+	Unrolled bool
+}
+
+// A Role is what a topic or filter is used for.
+type Role byte
+
+// The roles.
+const (
+	Subscribe Role = iota
+	Publish
+	Exclude // a filter for the messages that a client ignores, or for unsubscribing
+	Access  // a filter in an access rule
+)
+
+// UnknownQoS is the QoS of a use that states none.
+const UnknownQoS = -1
+
+// A Use is a topic or a filter as it was written. It may be invalid.
+type Use struct {
+	Subject
+	QoS      int
+	Role     Role
+	Template bool // {braces} in the text are placeholders
+
+	Retain        bool // the publish is retained
+	NoLocal       bool // the subscription has the option No Local
+	WantsRetained bool // the subscription is made for the retained messages
+}
+
+// A Client is one connection to the broker.
+type Client struct {
+	Uses []*Use
+
+	// Name and User are for looking up the client in the document's ACL.
+	Name, User string
+	// ID and Version are the client id and the protocol version, where they are given.
+	ID, Version *Subject
+	// BeforeV5 is set when the client is certain to speak MQTT 3.
+	BeforeV5 bool
+	// SubscribesAtOnce is set when the client sends all its filters in one SUBSCRIBE.
+	SubscribesAtOnce bool
+}
+
+// A Scope says how much of a system a document describes, and so what it means
+// that a topic has no subscriber there, or a filter no publisher.
+type Scope byte
+
+// The scopes.
+const (
+	// Fragment is some calls or filters. Topics and filters are not compared.
+	Fragment Scope = iota
+	// Application is one of several programs. A use with no counterpart is a
+	// mistake only if it nearly has one.
+	Application
+	// System is every publisher and every subscriber.
+	System
+)
+
+// A Document is the uses that are judged together. Most readers fill in only Clients.
+type Document struct {
+	Clients []*Client
+	Scope   Scope
+	// Like is the broker that the document names, or nil.
+	Like *dialect.Dialect
+	// Expansions are the topics that never reach their command as they were written.
+	Expansions []Expansion
+
+	// HasACL is set when the document names an ACL, which replaces the broker's
+	// default one. ACL is nil all the same if that file could not be read.
+	HasACL bool
+	ACL    *acl.List
+	// Plan is set when there is a plan whose expectations are to be tested.
+	Plan *plan.Plan
+
+	// ACLSections are the rules of an ACL file: those of each user, and the patterns.
+	ACLSections [][]*ACLRule
+	Artemis     Artemis
+}
+
+// An Expansion is a topic that the shell changes before the command gets it.
+type Expansion struct {
+	Subject
+	// Variable is the start of the topic that the shell takes for a variable, such as
+	// "share". It is empty when the shell takes a filter of # for a comment.
+	Variable string
+	// Left is the text that the command gets. It may hold unknowns.
+	Left string
+}
+
+// An ACLRule is a line of an ACL file that grants or denies a filter.
+type ACLRule struct {
+	Use
+	Access acl.Access
+}
+
+// Artemis is what a deployment of ActiveMQ Artemis configures.
+type Artemis struct {
+	// Topics are those of the roles, without the ones that a template fills in.
+	Topics []*Use
+	// Roles are judged against each other, so there are none unless all could be read.
+	Roles           []artemis.Role
+	AddressDefaults []Setting
+}
+
+// A Setting is a key of a configuration file. Its subject is the value.
+type Setting struct {
+	Key string
+	Subject
+}

@@ -1,0 +1,44 @@
+package lint
+
+import (
+	"example.com/mq/internal/lint/reader"
+	"example.com/mq/internal/lint/reader/aclfile"
+	"example.com/mq/internal/lint/reader/artemisroles"
+	"example.com/mq/internal/lint/reader/asyncapi"
+	"example.com/mq/internal/lint/reader/list"
+	"example.com/mq/internal/lint/reader/planfile"
+	"example.com/mq/internal/lint/reader/shell"
+)
+
+// Readers lists every reader, in the order of the help. Where several match a file the
+// last one gets it, so a reader for a special case goes after the general one.
+var Readers = []*reader.Reader{
+	list.Reader,
+	planfile.Reader,
+	shell.Reader,
+	aclfile.Reader,
+	asyncapi.Reader,
+	artemisroles.Reader,
+}
+
+// stdinReader reads standard input when no type is given.
+var stdinReader = list.Reader
+
+// Types returns the name of every reader.
+func Types() []string {
+	names := make([]string, len(Readers))
+	for i, r := range Readers {
+		names[i] = r.Name
+	}
+	return names
+}
+
+// readerNamed returns the reader with a name, or nil.
+func readerNamed(name string) *reader.Reader {
+	for _, r := range Readers {
+		if r.Name == name {
+			return r
+		}
+	}
+	return nil
+}
