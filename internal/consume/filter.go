@@ -1,0 +1,68 @@
+package consume
+
+import "example.com/mq/pkg/match"
+
+// A Filter decides, on the client's side, what becomes of a message. It is no topic
+// filter, though it may apply some.
+type Filter func(Message) Verdict
+
+// A Verdict is the decision of a [Filter].
+type Verdict int
+
+const (
+	// Keep passes the message to the next filter, and after the last to the handler.
+	Keep Verdict = iota
+	// Skip acknowledges the message without handing it over or counting it.
+	Skip
+	// Stop ends the loop, and leaves the message unacknowledged.
+	Stop
+)
+
+// Judge returns the first verdict that is not Keep, if there is one.
+func Judge(filters []Filter, m Message) Verdict {
+	for _, filter := range filters {
+		if verdict := filter(m); verdict != Keep {
+			return verdict
+		}
+	}
+	return Keep
+}
+
+// SkipRetained is the filter of -R.
+func SkipRetained(m Message) Verdict {
+	if m.Retain {
+		return Skip
+	}
+	return Keep
+}
+
+// SkipTopics returns the filter of -T, which skips what any of the topic filters matches.
+func SkipTopics(filters []match.Filter) Filter {
+	var index match.Index[struct{}]
+	for _, f := range filters {
+		index.Set(f, struct{}{})
+	}
+	return func(m Message) Verdict {
+		if len(index.AppendMatches(nil, m.Topic)) > 0 {
+			return Skip
+		}
+		return Keep
+	}
+}
+
+// RetainedOnly returns the filter of --retained-only, which stops at the first live message.
+//
+// A live message in the middle of a split subscribe may have more retained ones behind it.
+// So it is skipped, as if it had been published before the subscription. But a persistent
+// session is owed such a message at QoS 1 or 2, and must stop and not acknowledge it.
+func RetainedOnly(persistent bool) Filter {
+	return func(m Message) Verdict {
+		switch {
+		case m.Retain:
+			return Keep
+		case m.MidSubscribe && (m.QoS == 0 || !persistent):
+			return Skip
+		}
+		return Stop
+	}
+}

@@ -1,0 +1,183 @@
+// Package consume has the one receive loop, on which mq sub, rr, tree and work run.
+//
+// A [Loop] takes each message through five steps: receive, decode, filter, hand over
+// and acknowledge. A command supplies the middle three. An acknowledgement means that
+// the message has been dealt with, so it waits until the output has been flushed, or
+// until the command says that a job is done.
+//
+// A batch is the messages that are acknowledged after one flush.
+package consume
+
+import (
+	"context"
+
+	"example.com/mq/pkg/client"
+)
+
+// maxBatch is the most messages that wait for one flush before they are acknowledged.
+const maxBatch = 256
+
+// A Message is a delivery, with what the loop's [Decoder] made of it.
+type Message struct {
+	*client.Delivery
+	// Decoded and DecodeErr are the decoder's results. Both are nil without one.
+	Decoded   any
+	DecodeErr error
+}
+
+// A Decoder turns a delivery into the form that a command works on. Its failure does
+// not end the loop: it travels with the message, and the command decides what it means.
+type Decoder func(*client.Delivery) (any, error)
+
+// A Handler is a command's work on one message. It says who is to acknowledge it.
+type Handler func(Message) Ack
+
+// An Ack says when a message that has been handed over is acknowledged.
+type Ack int
+
+const (
+	// AckAfterFlush has the loop acknowledge the message, once its Output is flushed.
+	AckAfterFlush Ack = iota
+	// AckByHandler leaves it to the command, which calls the message's Ack when its job is
+	// done, or never. Until then the client holds back every later acknowledgement.
+	AckByHandler
+)
+
+// An Output is a buffer that a [Handler] writes to.
+type Output interface {
+	// Full reports whether it is time to flush, although more messages are waiting.
+	Full() bool
+	Flush() error
+}
+
+// A Loop consumes the messages of one client. Only Client and Handle are required.
+// All of its functions but WhileIdle are called from the goroutine of [Loop.Run].
+type Loop struct {
+	Client *client.Client
+
+	// AwaitRoom returns when the command can take another message. Its error ends the loop.
+	// Nothing is flushed while it blocks, so it suits a loop that has no Output.
+	AwaitRoom func(context.Context) error
+	// WhileIdle runs beside each wait for a message, and its context ends when one comes.
+	// If it returns before that, its error ends the loop. The time that a blocked output
+	// takes is no part of such a wait.
+	WhileIdle func(context.Context) error
+
+	Decode Decoder
+	// Filters judge each message in order, until one does not keep it.
+	Filters []Filter
+	// Observe sees every message with its verdict, before the verdict takes effect.
+	Observe func(Message, Verdict)
+
+	// Handle gets each message that the filters keep.
+	Handle Handler
+	// Count, unless zero, ends the loop once so many messages have been handed over.
+	Count int
+
+	// Output is flushed before each batch is acknowledged. Without one, a batch is one message.
+	Output Output
+	// AfterBatch is called when a batch has been flushed and acknowledged.
+	AfterBatch func()
+
+	handled int
+	toAck   []*client.Delivery
+}
+
+// Run returns nil when Count is reached or a filter says [Stop]. Otherwise it returns the
+// cause of ctx, the reason that the client ended, or the error of one of the loop's functions.
+func (l *Loop) Run(ctx context.Context) error {
+	for ctx.Err() == nil {
+		done, err := l.fillBatch(ctx)
+		if err != nil {
+			return err
+		}
+		if err := l.finishBatch(); err != nil {
+			return err
+		}
+		if done {
+			return nil
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// fillBatch waits for one message, and goes on with those that have arrived already.
+// So no output stays in its buffer during a wait for the broker.
+func (l *Loop) fillBatch(ctx context.Context) (done bool, err error) {
+	for {
+		d, err := l.receive(ctx)
+		if err != nil {
+			return false, err
+		}
+		done := l.process(d)
+		if done || l.batchIsComplete() {
+			return done, nil
+		}
+	}
+}
+
+func (l *Loop) batchIsComplete() bool {
+	return l.Output == nil || len(l.toAck) >= maxBatch || l.Output.Full() || l.Client.Buffered() == 0
+}
+
+func (l *Loop) receive(ctx context.Context) (*client.Delivery, error) {
+	if l.AwaitRoom != nil {
+		if err := l.AwaitRoom(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if l.WhileIdle != nil && l.Client.Buffered() == 0 {
+		return l.receiveWhileIdle(ctx)
+	}
+	return l.Client.Receive(ctx)
+}
+
+func (l *Loop) receiveWhileIdle(parent context.Context) (*client.Delivery, error) {
+	ctx, cancel := context.WithCancelCause(parent)
+	defer cancel(nil)
+	go func() { cancel(l.WhileIdle(ctx)) }()
+	return l.Client.Receive(ctx)
+}
+
+// process decodes, filters and hands over one delivery, and reports whether it was the last.
+func (l *Loop) process(d *client.Delivery) (done bool) {
+	m := Message{Delivery: d}
+	if l.Decode != nil {
+		m.Decoded, m.DecodeErr = l.Decode(d)
+	}
+	verdict := Judge(l.Filters, m)
+	if l.Observe != nil {
+		l.Observe(m, verdict)
+	}
+	switch verdict {
+	case Stop:
+		return true
+	case Skip:
+		l.toAck = append(l.toAck, d)
+		return false
+	}
+	ack := l.Handle(m)
+	if ack == AckAfterFlush {
+		l.toAck = append(l.toAck, d)
+	}
+	l.handled++
+	return l.handled == l.Count
+}
+
+// finishBatch flushes the output, and only then tells the broker.
+func (l *Loop) finishBatch() error {
+	if l.Output != nil {
+		if err := l.Output.Flush(); err != nil {
+			return err
+		}
+	}
+	for _, d := range l.toAck {
+		_ = d.Ack() // the client reports a lost connection itself, and it only means a repeat
+	}
+	clear(l.toAck)
+	l.toAck = l.toAck[:0]
+	if l.AfterBatch != nil {
+		l.AfterBatch()
+	}
+	return nil
+}
