@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/command/sub"
+	"example.com/mq/internal/command/tree"
+	"example.com/mq/internal/consume"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/ui"
@@ -30,7 +31,7 @@ const (
 
 func (s status) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
-// likeGrep marks the commands for which status 1 is an answer.
+// likeGrep is the annotation of the commands for which status 1 is an answer, and a failure is status 2.
 var likeGrep = map[string]string{"failure": "2"}
 
 // A usageError is a mistake on the command line.
@@ -55,12 +56,10 @@ func exitStatus(command *cobra.Command, err error, stderr *ui.Output) int {
 		}
 		return exit.Status
 	}
-	if !errors.Is(err, syscall.EPIPE) { // whoever closed the pipe knows
+	if !errors.Is(err, syscall.EPIPE) { // a reader that has closed the pipe, as head does, needs no report
 		stderr.Error(err)
 	}
-	if hint := nextStep(command, err); hint != "" {
-		stderr.Hint("%s", hint)
-	}
+	writeHints(command, err, stderr)
 	refusal, refused := errors.AsType[*client.RefusedError](err)
 	stop, interrupted := errors.AsType[child.Interruption](err)
 	switch {
@@ -68,7 +67,7 @@ func exitStatus(command *cobra.Command, err error, stderr *ui.Output) int {
 		return int(refusal.Code)
 	case interrupted:
 		return int(statusSignal) + int(stop.Signal)
-	case errors.Is(err, sub.ErrTimedOut):
+	case errors.Is(err, consume.ErrTimedOut):
 		return int(statusTimedOut)
 	case command.Annotations["failure"] != "":
 		return int(statusInvalid)
@@ -76,6 +75,18 @@ func exitStatus(command *cobra.Command, err error, stderr *ui.Output) int {
 	return int(statusNo)
 }
 
+func writeHints(command *cobra.Command, err error, stderr *ui.Output) {
+	if _, ok := errors.AsType[tree.CatchAllError](err); ok {
+		stderr.Hint("name the branches that this user may read, as in: mq tree 'home/#' 'plant/#'")
+		stderr.Hint("EMQX's default ACL denies just # and +/#, and these two filters match the same topics: mq tree + '+/+/#'")
+		return
+	}
+	if hint := nextStep(command, err); hint != "" {
+		stderr.Hint("%s", hint)
+	}
+}
+
+// nextStep returns what the user can do about err, or "".
 func nextStep(command *cobra.Command, err error) string {
 	if _, ok := errors.AsType[usageError](err); ok {
 		return fmt.Sprintf("'%s --help' shows the flags, with examples", command.CommandPath())
@@ -108,14 +119,16 @@ func nextStep(command *cobra.Command, err error) string {
 }
 
 func hangUpHint(flags *pflag.FlagSet) string {
-	const hint = "a broker may refuse a publish by hanging up, and its log should say why; check the topic, the size and this user's rights"
+	const hint = "a broker may refuse a publish by hanging up, and its log should say why; " +
+		"check the topic, the size and this user's rights"
 	if flags.Lookup("qos").Value.String() == "2" {
 		return hint + ", and try -q 1"
 	}
 	return hint
 }
 
-const oneStepAuthentication = "mq has enhanced authentication only in one step, with -D connect authentication-method NAME and -D connect authentication-data DATA; " +
+const oneStepAuthentication = "mq has enhanced authentication only in one step, " +
+	"with -D connect authentication-method NAME and -D connect authentication-data DATA; " +
 	"use a method that the broker takes that way, or -u and -P, or --cert and --key"
 
 var refusalHints = map[wire.Code]string{

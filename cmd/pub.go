@@ -2,26 +2,16 @@ package cmd
 
 import (
 	"cmp"
-	"io"
+	"errors"
 	"math"
-	"net"
-	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"example.com/mq/internal/command/pub"
-	"example.com/mq/internal/connect/target"
-	"example.com/mq/internal/net/transport"
 	"example.com/mq/internal/process/child"
-	"example.com/mq/internal/ui"
 )
-
-// pubOutage is how long a stream of messages waits for its broker to come back.
-// A single message is not retried, unless there is another broker: the script that
-// sent it is told instead. A cluster gets longer, since it may have to elect a leader.
-const pubOutage, clusterOutage = 10 * time.Second, 30 * time.Second
 
 type pubOptions struct {
 	*streams
@@ -31,9 +21,6 @@ type pubOptions struct {
 	speed        float64
 	repeat       int
 	repeatDelay  time.Duration
-
-	progress ui.Progress
-	badLines atomic.Bool
 }
 
 func newPub(io *streams) *cobra.Command {
@@ -59,7 +46,8 @@ reason code when it refuses.`,
 	flags.BoolVar(&o.json, "json", false, "replay what 'mq sub --json' or 'mq tree --json' wrote, from standard input")
 	flags.Var(decimal(&o.speed, 1e-6, math.MaxFloat64), "speed", "with --json: keep the recorded gaps, this many `times` faster")
 	flags.Var(number(&o.repeat, 1, noLimit), "repeat", "send the message `n` times")
-	flags.Var(value[time.Duration]{target: &o.repeatDelay, parse: parseDuration}, "repeat-delay", "pause for this `duration` between repeats")
+	flags.Var(value[time.Duration]{target: &o.repeatDelay, parse: parseDuration}, "repeat-delay",
+		"pause for this `duration` between repeats")
 	startGroup(flags, "topic", "Message")
 	startGroup(flags, "stdin-line", "Many messages")
 	o.connect.register(io, flags)
@@ -79,37 +67,28 @@ func (o *pubOptions) run(flags *pflag.FlagSet, args []string) error {
 		return err
 	}
 	defer t.Close()
-	streaming := o.byLine || o.json || o.repeat > 1
-	t.Config.NoReconnect, t.Config.ReconnectTimeout = t.Config.NoReconnect || !streaming, pubOutage
-	if t.FailsOver() {
-		t.Config.NoReconnect, t.Config.ReconnectTimeout = false, clusterOutage
-	}
-	source := o.source(t)
 	ctx, cancel := child.Interruptible()
 	defer cancel(nil)
-	// Progress would get in the way of typing, of the packet log, and of a wait for subscribers.
-	if (o.byLine || o.json) && !ui.IsTerminal(o.in) || o.stdin || len(o.files) > 0 {
-		if !o.connect.debug && t.Hosted == nil {
-			defer o.err.ShowProgress(&o.progress)()
-		}
-	}
 	err = pub.Run(ctx, pub.Options{
-		Target: t, Source: source, Topic: o.message.Topic, Confirmed: &o.progress.Messages, Warn: o.err.Warn,
-		OneByOne: o.repeat > 1 && (o.repeatDelay > 0 || o.connect.debug),
+		Target: t, Streams: o.standard(), Log: o.connect.log,
+		Message: o.message, Repeat: o.repeat, RepeatDelay: o.repeatDelay, PayloadWasRead: o.stdin || len(o.files) > 0,
+		Lines: o.byLine, Replay: o.json, Speed: o.speed,
 	})
-	if err = o.connect.log.Finish(ctx, err); err == nil && o.badLines.Load() {
+	if errors.Is(err, pub.ErrLinesSkipped) { // each has been reported
 		return statusNo
 	}
 	return err
 }
 
 func (o *pubOptions) checkFlags(flags *pflag.FlagSet, args []string) error {
-	unsent := []string{"subscribe", "unsubscribe"}
-	if err := cmp.Or(
+	err := cmp.Or(
 		exclusive(flags, "message", "file", "stdin-file", "stdin-line", "null-message", "json"),
 		exclusive(flags, "repeat", "stdin-line", "json"),
-		o.connect.prepare(nil, unsent...),
-	); err != nil {
+	)
+	if err != nil {
+		return err
+	}
+	if err := o.connect.prepare(nil, "subscribe", "unsubscribe"); err != nil {
 		return err
 	}
 	switch {
@@ -119,30 +98,9 @@ func (o *pubOptions) checkFlags(flags *pflag.FlagSet, args []string) error {
 		return usagef("--speed needs --json")
 	case !o.json:
 		return o.prepare(&o.connect, args, o.byLine)
-	case len(args)+len(given(flags, "topic", "qos", "retain")) > 0 || o.connect.properties.Has("publish") || cmp.Or(o.connect.urlTopic...) != "":
+	case len(args) > 0, len(given(flags, "topic", "qos", "retain")) > 0,
+		o.connect.properties.Has("publish"), cmp.Or(o.connect.urlTopic...) != "":
 		return usagef("with --json, each line has its own topic, QoS, retain flag and properties")
 	}
 	return nil
-}
-
-// source also arranges for the progress to be measured.
-func (o *pubOptions) source(t *target.Target) pub.Source {
-	if !o.byLine && !o.json {
-		o.progress.Total = int64(len(o.message.Payload)) * int64(o.repeat)
-		t.Wrap(func(conn net.Conn) net.Conn {
-			return transport.Tap(conn, func(b []byte) { _, _ = o.progress.Write(b) }, nil)
-		})
-		return pub.Repeat(o.message, o.repeat, o.repeatDelay)
-	}
-	if info, err := o.in.Stat(); err == nil && info.Mode().IsRegular() {
-		o.progress.Total = info.Size()
-	}
-	input := io.TeeReader(o.in, &o.progress)
-	if o.byLine {
-		return pub.Lines(o.message, input)
-	}
-	return pub.Replay(input, o.speed, func(err error) {
-		o.badLines.Store(true)
-		o.err.Error(err)
-	})
 }

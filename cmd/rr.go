@@ -1,14 +1,13 @@
 package cmd
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/command/pub"
-	"example.com/mq/internal/command/sub"
+	"example.com/mq/internal/command/rr"
+	"example.com/mq/internal/process/child"
 	"example.com/mq/pkg/match"
 )
 
@@ -16,13 +15,13 @@ type rrOptions struct {
 	*streams
 	connect connectOptions
 	send    sendOptions
-	receiveOptions
-	responseTopic string
-	latency       bool
+	receive receiveOptions
+	rr.Options
 }
 
 func newRR(io *streams) *cobra.Command {
 	o := &rrOptions{streams: io}
+	o.receive.Options = &o.Options.Options
 	command := &cobra.Command{
 		Use:   "rr [flags] -e RESPONSE-TOPIC [TOPIC [MESSAGE]]",
 		Short: "Send a request, and print the response",
@@ -36,10 +35,10 @@ broker's reason code when it refuses.`,
 		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Flags(), args) },
 	}
 	flags := command.Flags()
-	flags.StringVarP(&o.responseTopic, "response-topic", "e", "", "the `topic` to be answered on")
+	flags.StringVarP(&o.ResponseTopic, "response-topic", "e", "", "the `topic` to be answered on")
 	o.send.register(flags)
-	o.register(flags)
-	flags.BoolVar(&o.latency, "latency", false, "also print how long the response took")
+	o.receive.register(flags)
+	flags.BoolVar(&o.ShowLatency, "latency", false, "also print how long the response took")
 	startGroup(flags, "response-topic", "Request")
 	startGroup(flags, "timeout", "Response")
 	o.connect.register(io, flags)
@@ -48,43 +47,33 @@ broker's reason code when it refuses.`,
 }
 
 func (o *rrOptions) run(flags *pflag.FlagSet, args []string) error {
-	if err := cmp.Or(exclusive(flags, "message", "file", "stdin-file", "null-message"), o.connect.prepare(receiveNeedsV5, "unsubscribe")); err != nil {
-		return err
-	}
-	if !flags.Changed("response-topic") || o.connect.properties.Publish.ResponseTopic != "" {
-		return usagef("give the response topic once, with -e")
-	}
-	if err := match.CheckPublish(o.responseTopic); err != nil {
-		return fmt.Errorf("-e: %w", err)
-	}
-	if err := o.send.prepare(&o.connect, args, false); err != nil {
+	if err := o.checkFlags(flags, args); err != nil {
 		return err
 	}
 	if err := o.send.readPayload(o.in); err != nil {
 		return err
 	}
-	ctx, cancel, err := o.start(&o.connect)
-	if err != nil {
+	if err := o.receive.open(&o.connect); err != nil {
 		return err
 	}
+	o.Request = o.send.message
+	ctx, cancel := child.Interruptible()
 	defer cancel(nil)
-	if o.connect.log != nil {
-		o.connect.log.HideDisconnect = true
-	}
-	// A response that is published during an outage would never come.
-	o.Target.Config.NoReconnect = !o.connect.persistent
-	o.Filters, o.Template.QoS, o.Format = []match.Filter{match.MustParse(o.responseTopic)}, o.send.message.QoS, o.defaultFormat(o.streams)
-	request := sub.Request{Message: o.send.message, Unheard: o.reportUnheard}
-	if err = o.connect.log.Finish(ctx, request.Run(ctx, o.Options)); err == nil && o.latency {
-		_, err = fmt.Fprint(o.out, request.Latency())
-	}
-	return err
+	return rr.Run(ctx, o.Options)
 }
 
-func (o *rrOptions) reportUnheard(address string) {
-	if o.Target.FailsOver() {
-		o.err.Warn("%s", pub.Unheard(o.send.message.Topic, address))
-	} else {
-		o.err.Warn("nobody subscribes to %.200q", o.send.message.Topic)
+func (o *rrOptions) checkFlags(flags *pflag.FlagSet, args []string) error {
+	if err := exclusive(flags, "message", "file", "stdin-file", "null-message"); err != nil {
+		return err
 	}
+	if err := o.connect.prepare(receiveNeedsV5, "unsubscribe"); err != nil {
+		return err
+	}
+	if !flags.Changed("response-topic") || o.connect.properties.Publish.ResponseTopic != "" {
+		return usagef("give the response topic once, with -e")
+	}
+	if err := match.CheckPublish(o.ResponseTopic); err != nil {
+		return fmt.Errorf("-e: %w", err)
+	}
+	return o.send.prepare(&o.connect, args, false)
 }

@@ -1,13 +1,12 @@
 package cmd
 
 import (
-	"errors"
 	"os"
 	"slices"
 
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/command/pub"
+	"example.com/mq/internal/payload/input"
 	"example.com/mq/pkg/client"
 )
 
@@ -30,7 +29,8 @@ func (o *sendOptions) register(flags *pflag.FlagSet) {
 // prepare takes the topic and the message from args, and checks all but the payload.
 func (o *sendOptions) prepare(connect *connectOptions, args []string, byLine bool) error {
 	if !connect.flags.Changed("topic") {
-		if args = slices.Concat(connect.urlTopic, args); len(args) == 0 {
+		args = slices.Concat(connect.urlTopic, args)
+		if len(args) == 0 {
 			return usagef("give one topic, as the first argument or with -t")
 		}
 		o.message.Topic, args = args[0], args[1:]
@@ -55,16 +55,9 @@ func (o *sendOptions) prepare(connect *connectOptions, args []string, byLine boo
 func (o *sendOptions) readPayload(stdin *os.File) (err error) {
 	switch {
 	case o.stdin:
-		// As with mosquitto, a command that fails before a pipe must not clear a retained message.
-		if o.message.Payload, err = pub.ReadAll("standard input", stdin); err == nil && len(o.message.Payload) == 0 {
-			err = errors.New("standard input is empty; -n sends an empty message")
-		}
+		o.message.Payload, err = input.ReadStdin(stdin)
 	case len(o.files) > 0:
-		var file *os.File
-		if file, err = os.Open(o.files[0]); err == nil {
-			defer file.Close()
-			o.message.Payload, err = pub.ReadAll(o.files[0], file)
-		}
+		o.message.Payload, err = input.ReadFile(o.files[0])
 	case len(o.texts) > 0:
 		o.message.Payload = []byte(o.texts[0])
 	}

@@ -1,13 +1,8 @@
 package cmd
 
 import (
-	"bufio"
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,27 +12,24 @@ import (
 	"example.com/mq/internal/command/sub/why"
 	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/mqtt/nearmiss"
-	"example.com/mq/internal/payload/format"
-	"example.com/mq/internal/payload/record"
 	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/text/lines"
-	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
 )
 
 type subOptions struct {
 	*streams
 	connect connectOptions
-	receiveOptions
+	receive receiveOptions
+	sub.Options
 	topics, unsubscribe, filterOut []string
-	json, watch, rate              bool
-	chance                         float64
 	why                            bool
 	whyFor                         time.Duration
 }
 
 func newSub(io *streams) *cobra.Command {
 	o := &subOptions{streams: io}
+	o.receive.Options = &o.Options.Options
 	command := &cobra.Command{
 		Use:   "sub [flags] [FILTER...]",
 		Short: "Subscribe, and print the messages",
@@ -58,8 +50,8 @@ reason code when it refuses.`,
 	flags.StringArrayVarP(&o.topics, "topic", "t", nil, "a `filter` to subscribe to; it can be repeated")
 	flags.VarP(number(&o.Template.QoS, 0, 2), "qos", "q", "the highest `qos` to receive at: 0, 1 or 2")
 	flags.VarP(number(&o.Count, 1, noLimit), "count", "C", "exit after `n` messages")
-	o.register(flags)
-	flags.BoolVar(&o.json, "json", false, "print one line of JSON for each message, losing nothing")
+	o.receive.register(flags)
+	flags.BoolVar(&o.JSON, "json", false, "print one line of JSON for each message, losing nothing")
 	flags.StringVar(&o.OnReady, "on-ready", "", "once subscribed, run this shell `command` with MQ_URL set")
 	flags.BoolVar(&o.ExpectNone, "expect-none", false, "with -W: exit 0 if nothing comes, and 1 if something does")
 	flags.Var(positiveDuration(&o.Idle), "idle", "exit 0 after this `duration` without a message")
@@ -70,9 +62,9 @@ reason code when it refuses.`,
 	flags.BoolVarP(&o.SubscribeOnly, "exit-after-subscribe", "E", false, "exit once subscribed")
 	flags.BoolVar(&o.RetainedOnly, "retained-only", false, "exit at the first message that is not a retained one")
 	flags.BoolVar(&o.RemoveRetained, "remove-retained", false, "clear each retained message that is printed")
-	flags.Var(decimal(&o.chance, 0.1, 100), "random-filter", "print each message with this `percent` of chance")
-	flags.BoolVarP(&o.watch, "watch", "w", false, "give each topic a line of the screen")
-	flags.BoolVar(&o.rate, "message-rate", false, "print only how many messages come each second")
+	flags.Var(decimal(&o.Chance, 0.1, 100), "random-filter", "print each message with this `percent` of chance")
+	flags.BoolVarP(&o.Watch, "watch", "w", false, "give each topic a line of the screen")
+	flags.BoolVar(&o.MessageRate, "message-rate", false, "print only how many messages come each second")
 	startGroup(flags, "topic", "Subscribing")
 	startGroup(flags, "verbose", "Output")
 	startGroup(flags, "on-ready", "Scripts and troubleshooting")
@@ -90,39 +82,18 @@ func (o *subOptions) run(flags *pflag.FlagSet, args []string) error {
 	if err := o.parseFilters(args); err != nil {
 		return err
 	}
-	notices := *o.err // --quiet silences o.err, but not what --why was asked for
-	ctx, cancel, err := o.start(&o.connect)
-	if err != nil {
+	if o.why {
+		notices := *o.err // --quiet silences o.err, but not what --why was asked for
+		o.Why = &why.Options{Notices: &notices, Duration: cmp.Or(o.whyFor, time.Minute), Untapped: o.untapped}
+	}
+	if err := o.receive.open(&o.connect); err != nil {
 		return err
 	}
+	o.Quiet = o.connect.quiet
 	defer o.Target.Close()
+	ctx, cancel := child.Interruptible()
 	defer cancel(nil)
-	if log := o.connect.log; log != nil {
-		log.ShowGrants, log.JoinSubscribes, log.Unsubscribes = !o.connect.quiet, true, len(o.Unsubscribe)
-	}
-	o.Format, o.Subscribed = o.chooseFormat(ctx, cancel), o.reportGrants
-	reconnected := o.Target.Config.OnReconnect
-	o.Target.Config.OnReconnect = func(resumed bool) {
-		switch reconnected(resumed); {
-		case !resumed && o.connect.persistent:
-			o.err.Warn("the broker does not have the session, so messages published during the outage were missed")
-		case !resumed || o.Template.QoS == 0:
-			o.err.Warn("messages published during the outage were missed; -q 1 with -c and -i has the broker keep them")
-		}
-		if o.Target.FailsOver() {
-			o.err.Warn("retained messages, and the last ones before the outage, may come again")
-		}
-	}
-	if o.why {
-		inquiry := why.New(why.Options{Sub: o.Options, Notices: &notices, Duration: cmp.Or(o.whyFor, time.Minute), Untapped: o.untapped})
-		o.Witness = inquiry
-		defer inquiry.Finish(ctx)
-	}
-	err = o.connect.log.Finish(ctx, sub.Run(ctx, o.Options))
-	if _, interrupted := errors.AsType[child.Interruption](err); interrupted && o.Count == 0 && !o.ExpectNone && !o.SubscribeOnly {
-		return nil
-	}
-	return err
+	return sub.Run(ctx, o.Options)
 }
 
 // untapped returns the target without the log of -d, which goes to stdout.
@@ -149,7 +120,7 @@ func (o *subOptions) checkFlags(flags *pflag.FlagSet) error {
 	if o.whyFor > 0 && !o.why {
 		return usagef("--why-for needs --why")
 	}
-	return cmp.Or(
+	err := cmp.Or(
 		exclusive(flags, "no-retained", "retained-only"),
 		exclusive(flags, "expect-none", "count"),
 		exclusive(flags, "expect-none", "idle", "exit-after-subscribe"),
@@ -161,13 +132,17 @@ func (o *subOptions) checkFlags(flags *pflag.FlagSet) error {
 		exclusive(flags, "message-rate", "remove-retained"),
 		exclusive(flags, "json", "debug"),
 		exclusive(flags, "json", "watch", "message-rate"),
-		o.connect.prepare(receiveNeedsV5, unsent...),
 	)
+	if err != nil {
+		return err
+	}
+	return o.connect.prepare(receiveNeedsV5, unsent...)
 }
 
 // parseFilters reports every invalid filter, not just the first.
 func (o *subOptions) parseFilters(args []string) (err error) {
-	if o.topics = slices.Concat(o.connect.urlTopic, o.topics, args); len(o.topics)+len(o.unsubscribe) == 0 {
+	o.topics = slices.Concat(o.connect.urlTopic, o.topics, args)
+	if len(o.topics)+len(o.unsubscribe) == 0 {
 		return usagef("give a filter, such as 'home/#'; a # needs its quotes")
 	}
 	if o.why && len(o.topics) == 0 {
@@ -179,47 +154,13 @@ func (o *subOptions) parseFilters(args []string) (err error) {
 			err = statusNo
 		})
 	}
-	o.Filters, o.Unsubscribe, o.Skip = parse(o.topics), parse(o.unsubscribe), parse(o.filterOut)
+	o.Filters = parse(o.topics)
+	o.Unsubscribe = parse(o.unsubscribe)
+	o.Skip = parse(o.filterOut)
 	for _, f := range o.Filters {
 		if !o.connect.quiet {
 			nearmiss.HintAtQuotes(o.err, f)
 		}
 	}
 	return err
-}
-
-func (o *subOptions) chooseFormat(ctx context.Context, fail func(error)) format.Func {
-	write := o.defaultFormat(o.streams)
-	switch {
-	case o.rate:
-		return format.Rate(ctx, o.out, fail)
-	case o.json:
-		write = func(w *bufio.Writer, d *client.Delivery) { record.Write(o.out.JSON(w), d, time.Now()) }
-	case o.watch:
-		fmt.Fprint(o.out, format.WatchHeader(cmp.Or(o.Target.Endpoint.Socket, o.Target.Endpoint.Host)))
-		write = format.Watch(o.plainFormat(o.streams))
-	}
-	if o.chance > 0 {
-		write = format.Sample(write, o.chance)
-	}
-	return write
-}
-
-func (o *subOptions) reportGrants(_ context.Context, c *client.Client, grants []client.Grant) error {
-	if o.why { // it reports them itself
-		return nil
-	}
-	if o.err.ForPeople && o.out.ForPeople && len(grants) > 0 && !o.watch {
-		o.err.Status("subscribed to %s at %s, with MQTT %v", strings.Join(o.topics, ", "), c.Address(), c.Version())
-	}
-	for i, grant := range grants {
-		switch {
-		case grant.QoS >= o.Template.QoS:
-		case grant.QoS == c.Limits().MaxQoS:
-			o.err.Warn("the broker lowered %.200q to QoS %d: it announced that as its highest, so mq asked for no more", o.Filters[i], grant.QoS)
-		default:
-			o.err.Warn("the broker lowered %.200q to QoS %d", o.Filters[i], grant.QoS)
-		}
-	}
-	return nil
 }

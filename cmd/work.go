@@ -8,11 +8,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/mq/internal/command/sub"
 	"example.com/mq/internal/command/work"
 	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/internal/process/child"
-	"example.com/mq/pkg/client"
+	"example.com/mq/internal/process/pipe"
 	"example.com/mq/pkg/match"
 )
 
@@ -72,19 +71,24 @@ func (o *workOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	if err := o.checkFlags(flags, args[:dash]); err != nil {
 		return err
 	}
-	if o.Program, err = child.FindProgram(args[dash:]); err != nil {
+	o.Program, err = child.FindProgram(args[dash:])
+	if err != nil {
 		return err
 	}
 	defer o.Program.Close()
 	if o.connect.debug { // each connection needs a log of its own
-		o.connect.debug, o.NewLog = false, o.livePacketLog
+		o.connect.debug = false
+		o.NewLog = o.livePacketLog
 	}
-	if o.Target, err = o.connect.open(); err != nil {
+	o.Target, err = o.connect.open()
+	if err != nil {
 		return err
 	}
 	nearmiss.HintAtQuotes(o.err, o.Filter)
-	o.SubscriptionID, o.Response = o.connect.properties.SubscriptionID, o.connect.properties.Publish
-	o.Out, o.Reader, o.Warn, o.Subscribed = os.Stdout, sub.WatchPipe(os.Stdout), o.err.Warn, o.reportReady
+	o.SubscriptionID = o.connect.properties.SubscriptionID
+	o.Response = o.connect.properties.Publish
+	o.Stderr = o.err
+	o.Reader = pipe.Watch(os.Stdout)
 	drain, stop := child.Drainable(func() { o.err.Status("letting the running jobs finish; a second signal stops them") })
 	return work.Run(drain, stop, o.Options)
 }
@@ -96,10 +100,12 @@ func (o *workOptions) checkFlags(flags *pflag.FlagSet, filters []string) (err er
 	if err := o.connect.prepare(nil); err != nil {
 		return err
 	}
-	if filters = slices.Concat(o.connect.urlTopic, o.topics, filters); len(filters) != 1 {
+	filters = slices.Concat(o.connect.urlTopic, o.topics, filters)
+	if len(filters) != 1 {
 		return usagef("give one filter before --, such as '$share/workers/jobs'; there are %d", len(filters))
 	}
-	if o.Filter, err = match.Parse(filters[0]); err != nil {
+	o.Filter, err = match.Parse(filters[0])
+	if err != nil {
 		return err
 	}
 	if flags.Changed("dead-letter") {
@@ -107,7 +113,8 @@ func (o *workOptions) checkFlags(flags *pflag.FlagSet, filters []string) (err er
 			return usageError{fmt.Errorf("--dead-letter: %w", err)}
 		}
 		if o.Filter.Match(o.DeadLetter) {
-			return usagef("--dead-letter: %.200q matches %.200q, so a failed job would come back for ever; choose a topic outside the filter", o.Filter, o.DeadLetter)
+			return usagef("--dead-letter: %.200q matches %.200q, so a failed job would come back for ever; choose a topic outside the filter",
+				o.Filter, o.DeadLetter)
 		}
 	}
 	return o.checkProperties()
@@ -122,14 +129,8 @@ func (o *workOptions) checkProperties() error {
 		return usagef("-D connect receive-maximum %d is too few messages for --jobs %d", window, o.Jobs)
 	case set.Publish.CorrelationData != nil || set.Publish.ResponseTopic != "":
 		return usagef("-D publish is for responses, which take their topic and correlation data from the request")
-	case set.Has("unsubscribe") && (!o.Filter.Shared() || work.Keeps(o.connect.config())):
+	case set.Has("unsubscribe") && (!o.Filter.Shared() || work.KeepsSession(o.connect.config())):
 		return usagef("-D unsubscribe has no effect, since this command unsubscribes only from a group, and without a kept session")
 	}
 	return nil
-}
-
-func (o *workOptions) reportReady(first *client.Client) {
-	if o.err.ForPeople {
-		o.err.Status("working on %s at %s, with MQTT %v, %d at a time", o.Filter, first.Address(), first.Version(), o.Jobs)
-	}
 }

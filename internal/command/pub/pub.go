@@ -4,187 +4,109 @@ package pub
 
 import (
 	"context"
-	"fmt"
-	"sync"
+	"errors"
+	"io"
+	"net"
 	"sync/atomic"
 	"time"
 
+	"example.com/mq/internal/connect/debuglog"
 	"example.com/mq/internal/connect/target"
+	"example.com/mq/internal/net/transport"
+	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
-	"example.com/mq/pkg/embedbroker"
 )
 
 // Options says what to publish.
 type Options struct {
 	Target *target.Target
-	Source Source
-	// Topic is that of every message, or "" when they differ.
-	Topic string
-	// OneByOne waits for each verdict before the next message.
-	OneByOne bool
-	// Confirmed counts the messages as they are confirmed, or at QoS 0 sent.
-	Confirmed *atomic.Int64
-	Warn      func(format string, args ...any)
+	ui.Streams
+	// Log is nil without -d.
+	Log *debuglog.Log
+
+	// Message is sent Repeat times, unless Lines or Replay is set.
+	Message     client.Message
+	Repeat      int
+	RepeatDelay time.Duration
+	// PayloadWasRead says that the payload came from a file or standard input, and so may be large.
+	PayloadWasRead bool
+	// Lines sends Message once for each line of Stdin, with that as its payload.
+	Lines bool
+	// Replay sends the recording on Stdin. A Speed keeps its gaps, that many times faster.
+	Replay bool
+	Speed  float64
 }
 
-// parting bounds the goodbye after a failure or an interruption.
-const parting = 2 * time.Second
+// ErrLinesSkipped ends a replay that published all but the lines that it has reported.
+var ErrLinesSkipped = errors.New("some lines were not messages")
 
-type run struct {
-	Options
-	client   *client.Client
-	attempts chan attempt
-	// attempting is held from before a publish until it is in attempts.
-	attempting sync.Mutex
-	sentQoS0   bool
-	unheard    unheard
-}
-
-// An attempt is an item, with its receipt unless it has an error.
-type attempt struct {
-	Item
-	receipt *client.Receipt
-}
+const (
+	// maxOutage is how long a stream of messages waits for its broker to come back.
+	maxOutage = 10 * time.Second
+	// maxClusterOutage is longer, since a cluster may have to elect a leader.
+	maxClusterOutage = 30 * time.Second
+)
 
 // Run returns nil only when every message was confirmed. It stops at the first
 // that was not, and names it.
-func Run(ctx context.Context, options Options) (err error) {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	r := &run{Options: options, attempts: make(chan attempt, 1024), unheard: unheard{warn: options.Warn}}
-	if err = r.awaitSubscriber(ctx, fail); err != nil {
-		return err
-	}
-	if r.client, err = r.Target.Dial(ctx); err != nil {
-		return err
-	}
-	go r.send(ctx)
-	defer r.unheard.summarize()
-	if err = r.checkVerdicts(ctx); err != nil {
-		fail(err)
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), parting)
-		defer cancel()
-		_ = r.client.ShutdownWith(ctx, r.Target.Shutdown)
-		return err
-	}
-	// Only QoS 0 depends on a clean close.
-	if err = r.client.ShutdownWith(ctx, r.Target.Shutdown); err != nil && r.sentQoS0 {
-		return err
-	}
-	return r.awaitDelivery(ctx)
-}
-
-// send reads and publishes. It may stay blocked on its input after a failure.
-func (r *run) send(ctx context.Context) {
-	stopped := false
-	limit := func() int { return r.client.Limits().MaxPacketSize }
-	r.Source(ctx, limit, func(item Item) bool {
-		a, awaited := r.attempt(ctx, item)
-		if !awaited {
-			return true
-		}
-		stopped = a.Err != nil || ctx.Err() != nil || r.OneByOne && a.receipt.Wait(ctx) != nil
-		return !stopped
+func Run(ctx context.Context, options Options) error {
+	options.configureReconnect()
+	r := &run{Options: options, attempts: make(chan attempt, 1024), unmatched: unmatched{warn: options.Stderr.Warn}}
+	var skipped atomic.Bool
+	r.source = r.chooseSource(func(err error) {
+		skipped.Store(true)
+		r.Stderr.Error(err)
 	})
-	if !stopped && ctx.Err() == nil {
-		close(r.attempts)
+	if r.showsProgress() {
+		stop := r.Stderr.ShowProgress(&r.progress)
+		defer stop()
 	}
+	err := r.publishAll(ctx)
+	err = r.Log.Finish(ctx, err)
+	if err == nil && skipped.Load() {
+		return ErrLinesSkipped
+	}
+	return err
 }
 
-// attempt publishes an item, and passes it on unless it has no verdict to wait for.
-func (r *run) attempt(ctx context.Context, item Item) (a attempt, awaited bool) {
-	r.attempting.Lock()
-	defer r.attempting.Unlock()
-	if a.Item = item; a.Err == nil {
-		a.receipt, a.Err = r.client.Publish(ctx, item.Message)
+func (o *Options) readsLines() bool { return o.Lines || o.Replay }
+
+// configureReconnect does not retry a single message unless there is another
+// broker. The script that sent it is told instead.
+func (o *Options) configureReconnect() {
+	config := &o.Target.Config
+	if o.Target.FailsOver() {
+		config.NoReconnect = false
+		config.ReconnectTimeout = maxClusterOutage
+		return
 	}
-	if a.Err == nil && item.Message.QoS == 0 {
-		r.sentQoS0 = true
-		r.Confirmed.Add(1)
-		return a, false
-	}
-	a.Message = client.Message{Topic: item.Message.Topic}
-	select {
-	case r.attempts <- a:
-	case <-ctx.Done():
-	}
-	return a, true
+	single := !o.readsLines() && o.Repeat == 1
+	config.NoReconnect = config.NoReconnect || single
+	config.ReconnectTimeout = maxOutage
 }
 
-func (r *run) checkVerdicts(ctx context.Context) error {
-	for {
-		a, more := r.next(ctx)
-		if !more {
-			return nil
-		}
-		if a.Err == nil {
-			a.Err = a.receipt.Wait(ctx)
-		}
-		if a.Err != nil {
-			return a.locate(a.Err)
-		}
-		if a.receipt.Unmatched() && r.Target.FailsOver() {
-			r.unheard.add(a.receipt.Address(), a.Message.Topic)
-		}
-		r.Confirmed.Add(1)
-	}
+// showsProgress is false where it would get in the way of typing, of the packet
+// log, or of a wait for subscribers.
+func (o *Options) showsProgress() bool {
+	mayTakeLong := o.readsLines() && !ui.IsTerminal(o.Stdin) || o.PayloadWasRead
+	return mayTakeLong && o.Log == nil && o.Target.Hosted == nil
 }
 
-// next prefers an attempt to the end of the client, since it names the message.
-func (r *run) next(ctx context.Context) (a attempt, more bool) {
-	select {
-	case a, more = <-r.attempts:
-		return a, more
-	default:
+// chooseSource also arranges for the progress to be measured.
+func (r *run) chooseSource(skipped func(error)) source {
+	if !r.readsLines() {
+		r.progress.Total = int64(len(r.Message.Payload)) * int64(r.Repeat)
+		r.Target.Wrap(func(conn net.Conn) net.Conn {
+			return transport.Tap(conn, func(b []byte) { _, _ = r.progress.Write(b) }, nil)
+		})
+		return repeatSource(r.Message, r.Repeat, r.RepeatDelay)
 	}
-	select {
-	case a, more = <-r.attempts:
-		return a, more
-	case <-r.client.Done():
-		if len(r.attempts) == 0 { // the message that ended it may be on its way there
-			r.attempting.Lock()
-			defer r.attempting.Unlock()
-		}
-		if len(r.attempts) > 0 {
-			return <-r.attempts, true
-		}
-		a.Err = r.client.Err()
-	case <-ctx.Done():
-		a.Err = context.Cause(ctx)
+	if info, err := r.Stdin.Stat(); err == nil && info.Mode().IsRegular() {
+		r.progress.Total = info.Size()
 	}
-	return a, true
-}
-
-// awaitSubscriber holds a hosted broker's messages back until someone is there for them.
-func (r *run) awaitSubscriber(ctx context.Context, fail func(error)) error {
-	hosted := r.Target.Hosted
-	if hosted == nil {
-		return nil
+	in := io.TeeReader(r.Stdin, &r.progress)
+	if r.Lines {
+		return lineSource(r.Message, in)
 	}
-	hosted.Accept(fail)
-	if r.Topic != "" {
-		return hosted.Broker.AwaitSubscriber(ctx, r.Topic)
-	}
-	return hosted.Broker.Await(ctx, func(s embedbroker.Stats) bool { return s.Subscriptions > 0 })
-}
-
-// awaitDelivery waits until a hosted broker's subscribers have taken everything, or have left.
-func (r *run) awaitDelivery(ctx context.Context) error {
-	if r.Target.Hosted == nil {
-		return nil
-	}
-	broker := r.Target.Hosted.Broker
-	if err := broker.Await(ctx, func(s embedbroker.Stats) bool { return s.QueuedBytes == 0 || s.Connections == 0 }); err != nil {
-		return err
-	}
-	stats, published := broker.Stats(), uint64(r.Confirmed.Load())
-	// In a recording, a subscriber may well want only some of the topics.
-	wanted := published
-	if r.Topic == "" {
-		wanted = min(published, 1)
-	}
-	if stats.QueuedBytes > 0 || len(stats.Dropped) > 0 || stats.Delivered < wanted {
-		return fmt.Errorf("not every message was delivered: %d were published, and the subscribers did not take them all", published)
-	}
-	return nil
+	return replaySource(in, r.Speed, skipped)
 }

@@ -8,30 +8,9 @@ import (
 	"io"
 
 	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/payload/input"
 	"example.com/mq/pkg/client"
 )
-
-// Long input is gathered in parts and joined at its end. So what is refused has
-// cost its own size, and not that of a buffer that doubles.
-const partSize = 64 << 10
-
-var errTooLarge = errors.New("it is over MQTT's limit of 256 MiB for a message")
-
-// ReadAll reads a whole payload, and stops as soon as it is too large for any broker.
-func ReadAll(name string, r io.Reader) ([]byte, error) {
-	var parts [][]byte
-	for size := 0; size < wire.MaxVarint; {
-		part, err := io.ReadAll(io.LimitReader(r, partSize))
-		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", name, err)
-		}
-		parts, size = append(parts, part), size+len(part)
-		if len(part) < partSize && size < wire.MaxVarint {
-			return bytes.Join(parts, nil), nil
-		}
-	}
-	return nil, fmt.Errorf("cannot read %s: %w", name, errTooLarge)
-}
 
 // A gauge is given one line in parts, and returns the fewest bytes that its message can have.
 type gauge func(part []byte) int
@@ -39,20 +18,24 @@ type gauge func(part []byte) int
 // A lineReader reads lines that may be of any length, up to what the broker takes.
 type lineReader struct {
 	in       *bufio.Reader
-	limit    Limit
+	limit    sizeLimit
 	newGauge func() gauge
 }
 
 // each passes on every line, without its newline, and yields the error if reading fails.
-func (r *lineReader) each(yield func(Item) bool, take func(number int, line []byte) bool) {
+func (r *lineReader) each(yield func(item) bool, take func(number int, line []byte) bool) {
 	for number := 1; ; number++ {
 		line, err := r.next()
 		atEnd := errors.Is(err, io.EOF)
 		if err != nil && !atEnd { // what was read is only the start of a line
-			yield(Item{Line: number, Err: err})
+			yield(item{Line: number, Err: err})
 			return
 		}
-		if atEnd && len(line) == 0 || !take(number, bytes.TrimSuffix(line, []byte("\n"))) || atEnd {
+		if atEnd && len(line) == 0 {
+			return
+		}
+		more := take(number, bytes.TrimSuffix(line, []byte("\n")))
+		if !more || atEnd {
 			return
 		}
 	}
@@ -67,7 +50,8 @@ func (r *lineReader) next() ([]byte, error) {
 	var parts [][]byte
 	leastSize := r.newGauge()
 	for errors.Is(err, bufio.ErrBufferFull) {
-		size, limit := leastSize(part), r.limit()
+		size := leastSize(part)
+		limit := r.limit()
 		if size > limit {
 			return nil, errTooLong(limit)
 		}
@@ -79,7 +63,7 @@ func (r *lineReader) next() ([]byte, error) {
 
 func errTooLong(limit int) error {
 	if limit >= wire.MaxVarint {
-		return errTooLarge
+		return input.ErrTooLarge
 	}
 	return &tooLongError{client.RefusedError{Op: client.OpPublish, Code: byte(wire.PacketTooLarge)}, limit}
 }

@@ -2,115 +2,129 @@ package sub
 
 import (
 	"bufio"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
+	"time"
 
+	"example.com/mq/internal/consume"
+	"example.com/mq/internal/payload/format"
+	"example.com/mq/internal/payload/record"
 	"example.com/mq/pkg/client"
-	"example.com/mq/pkg/match"
 )
 
-// maxBatch is the most messages that wait for one write before they are acknowledged.
-const maxBatch = 256
+var errUnexpected = errors.New("a message came, and --expect-none allows none")
 
-// A batch is what has been formatted since the last write.
-type batch struct {
-	out      *bufio.Writer
-	toAck    []*client.Delivery
-	toHold   []*client.Delivery
-	toRemove []string
-	held     []*client.Delivery // from earlier batches
+// chooseFormat returns the format that the flags ask for. That of --message-rate
+// prints until ctx ends, and calls fail if it cannot.
+func (r *run) chooseFormat(ctx context.Context, fail func(error)) format.Func {
+	write := r.DefaultFormat()
+	switch {
+	case r.MessageRate:
+		return format.Rate(ctx, r.Stdout, fail)
+	case r.JSON:
+		write = func(w *bufio.Writer, d *client.Delivery) { record.Write(r.Stdout.JSON(w), d, time.Now()) }
+	case r.Watch:
+		fmt.Fprint(r.Stdout, format.WatchHeader(cmp.Or(r.Target.Endpoint.Socket, r.Target.Endpoint.Host)))
+		write = format.Watch(r.PlainFormat())
+	}
+	if r.Chance > 0 {
+		write = format.Sample(write, r.Chance)
+	}
+	return write
 }
 
-// writeAll returns nil when the last message that was asked for has been written.
-func (r *run) writeAll(ctx context.Context) (held []*client.Delivery, err error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(r.Reader, func() { cancel(context.Cause(r.Reader)) })()
-	b := &batch{out: bufio.NewWriterSize(r.Out, 64<<10)}
-	var skipped match.Index[struct{}]
-	for _, f := range r.Skip {
-		skipped.Set(f, struct{}{})
+// extendLoop adds to the printer's loop what only mq sub has.
+func (r *run) extendLoop() {
+	loop := &r.printer.Loop
+	if r.explainer != nil {
+		r.reportDeliveries(loop)
 	}
-	for count, done := 0, r.SubscribeOnly; !done; {
-		d, err := r.next(ctx)
-		if err != nil {
-			return b.held, err
+	if r.RetainedOnly { // it comes first, since a live message ends the run even if -T matches it
+		loop.Filters = slices.Concat([]consume.Filter{consume.RetainedOnly(r.Target.Config.Persistent)}, loop.Filters)
+	}
+	if r.Idle > 0 {
+		loop.WhileIdle = func(ctx context.Context) error { return r.awaitQuiet(ctx, r.Idle) }
+	}
+	if r.RemoveRetained {
+		r.removePrinted(loop)
+	}
+}
+
+// reportDeliveries tells --why of each message, and whether -R or -T leaves it out.
+// So the loop must have no other filter yet.
+func (r *run) reportDeliveries(loop *consume.Loop) {
+	observe, filters := loop.Observe, loop.Filters
+	loop.Observe = func(m consume.Message, verdict consume.Verdict) {
+		if observe != nil {
+			observe(m, verdict)
 		}
-		if r.Preface != nil {
-			b.out.WriteString(r.Preface(d))
+		r.explainer.Received(m.Delivery, consume.Judge(filters, m) == consume.Skip)
+	}
+}
+
+// removePrinted has each retained message cleared, but only once it has been flushed.
+func (r *run) removePrinted(loop *consume.Loop) {
+	var topics []string
+	handle := loop.Handle
+	loop.Handle = func(m consume.Message) consume.Ack {
+		// With --retain-as-published, each removal comes back as an empty retained message.
+		if m.Retain && len(m.Payload) > 0 {
+			topics = append(topics, m.Topic)
 		}
-		skip := r.SkipRetained && d.Retain || len(skipped.AppendMatches(nil, d.Topic)) > 0
-		if r.Witness != nil {
-			r.Witness.Received(d, skip)
+		return handle(m)
+	}
+	loop.AfterBatch = func() {
+		r.remover.add(r.printer.Client, topics, r.fail)
+		topics = nil
+	}
+}
+
+// printAll returns nil when the last message that was asked for has been printed.
+func (r *run) printAll(ctx context.Context) error {
+	if r.SubscribeOnly {
+		return nil
+	}
+	err := r.printer.Loop.Run(ctx)
+	if err == nil && r.ExpectNone {
+		return errUnexpected
+	}
+	return err
+}
+
+func (r *run) reportGrants(grants []client.Grant) {
+	c := r.printer.Client
+	if r.Stderr.ForPeople && r.Stdout.ForPeople && len(grants) > 0 && !r.Watch {
+		filters := make([]string, len(r.Filters))
+		for i, f := range r.Filters {
+			filters[i] = f.String()
 		}
-		switch {
-		// More retained messages may follow, so this counts as published before the subscription.
-		// A kept session is owed the message, and must not acknowledge it.
-		case r.RetainedOnly && !d.Retain && d.MidSubscribe && (d.QoS == 0 || !r.Target.Config.Persistent):
-			b.toAck = append(b.toAck, d)
-		case r.RetainedOnly && !d.Retain:
-			done = true
-		case skip:
-			b.toAck = append(b.toAck, d)
-		default:
-			count++
-			r.add(b, d, count)
-			done = count == r.Count
-		}
-		if !done && len(b.toAck) < maxBatch && b.out.Buffered() < b.out.Size()/2 && r.client.Buffered() > 0 {
+		r.Stderr.Status("subscribed to %s at %s, with MQTT %v", strings.Join(filters, ", "), c.Address(), c.Version())
+	}
+	for i, grant := range grants {
+		if grant.QoS >= r.Template.QoS {
 			continue
 		}
-		if err := r.commit(b); err != nil {
-			return b.held, err
+		reason := ""
+		if grant.QoS == c.Limits().MaxQoS {
+			reason = ": it announced that as its highest, so mq asked for no more"
 		}
-		if done && r.ExpectNone {
-			return b.held, errUnexpected
-		}
-		if !done && ctx.Err() != nil {
-			return b.held, context.Cause(ctx)
-		}
-	}
-	return b.held, nil
-}
-
-// next runs the clock of --idle only while it waits, so that a blocked output
-// does not pass for silence.
-func (r *run) next(ctx context.Context) (*client.Delivery, error) {
-	if r.Idle > 0 && r.client.Buffered() == 0 {
-		var cancel context.CancelCauseFunc
-		ctx, cancel = context.WithCancelCause(ctx)
-		defer cancel(nil)
-		go r.afterQuiet(ctx, r.Idle, cancel)
-	}
-	return r.client.Receive(ctx)
-}
-
-func (r *run) add(b *batch, d *client.Delivery, number int) {
-	r.Format(b.out, d)
-	if r.holdLast > 0 && number > r.Count-r.holdLast && r.client.Version() == client.V5 {
-		b.toHold = append(b.toHold, d)
-	} else {
-		b.toAck = append(b.toAck, d)
-	}
-	if d.QoS > 0 {
-		r.wrote.Store(true)
-	}
-	// With --retain-as-published, each removal comes back as an empty retained message.
-	if r.RemoveRetained && d.Retain && len(d.Payload) > 0 {
-		b.toRemove = append(b.toRemove, d.Topic)
+		r.Stderr.Warn("the broker lowered %.200q to QoS %d%s", r.Filters[i], grant.QoS, reason)
 	}
 }
 
-// commit writes the batch, and only then tells the broker about it.
-func (r *run) commit(b *batch) error {
-	if err := b.out.Flush(); err != nil {
-		return fmt.Errorf("cannot write the output: %w", err)
+// reportOutage says, after a reconnect, which messages are missed or repeated.
+func (r *run) reportOutage(resumed bool) {
+	switch {
+	case !resumed && r.Target.Config.Persistent:
+		r.Stderr.Warn("the broker does not have the session, so messages published during the outage were missed")
+	case !resumed || r.Template.QoS == 0:
+		r.Stderr.Warn("messages published during the outage were missed; -q 1 with -c and -i has the broker keep them")
 	}
-	for _, d := range b.toAck {
-		_ = d.Ack() // a lost connection is reported by itself, and only means a repeat
+	if r.Target.FailsOver() {
+		r.Stderr.Warn("retained messages, and the last ones before the outage, may come again")
 	}
-	r.remover.add(r.client, b.toRemove, r.fail)
-	clear(b.toAck)
-	b.held, b.toAck, b.toHold, b.toRemove = append(b.held, b.toHold...), b.toAck[:0], nil, nil
-	return nil
 }

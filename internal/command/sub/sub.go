@@ -1,271 +1,241 @@
-// Package sub is the work of mq sub and mq rr: it subscribes, writes each
-// message, and acknowledges only what it has written.
+// Package sub is the work of mq sub: it subscribes and prints messages until a count,
+// a silence, a timeout or a signal ends it. What mq rr does too is in package printer.
 package sub
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
-	"sync/atomic"
 	"time"
 
+	"example.com/mq/internal/command/sub/why"
 	"example.com/mq/internal/connect/target"
+	"example.com/mq/internal/consume"
+	"example.com/mq/internal/consume/printer"
+	"example.com/mq/internal/payload/format"
 	"example.com/mq/internal/process/child"
-	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
 )
 
-// Options says what to subscribe to, what to write, and when to stop.
+// Options says what to subscribe to, what to print, and when to stop.
 type Options struct {
-	Target *target.Target
-	// Template has the options for all of Filters.
-	Template    client.Subscription
-	Filters     []match.Filter
+	printer.Options
 	Unsubscribe []match.Filter
-	// Subscribed is called once, with a grant for each filter.
-	Subscribed func(context.Context, *client.Client, []client.Grant) error
-	OnReady    string
-	// Witness may be nil.
-	Witness Witness
+	OnReady     string
+	// Why is nil without --why.
+	Why *why.Options
 
-	Out io.Writer
-	// Reader ends when nobody reads Out any more. That fails only a run with more to write.
-	Reader context.Context
-	// Format writes one message. Its writer keeps any error.
-	Format func(*bufio.Writer, *client.Delivery)
-	// Preface, if set, returns what to write before each message, skipped or not.
-	Preface        func(*client.Delivery) string
-	SkipRetained   bool
-	Skip           []match.Filter
+	// At most one of these is set.
+	JSON, Watch, MessageRate bool
+	// Chance, unless zero, is the percentage of messages to print.
+	Chance float64
+	// Quiet leaves the grants out of the packet log.
+	Quiet          bool
 	RemoveRetained bool
 
-	Count         int // stop after this many messages; 0 for never
 	RetainedOnly  bool
 	SubscribeOnly bool
-	Timeout, Idle time.Duration
+	Idle          time.Duration
 	ExpectNone    bool
-
-	publishes bool // Subscribed does, and so QoS 0 depends on a clean close
 }
 
-// A Witness follows a run, and has no say in its outcome. Only AwaitReady may block.
-type Witness interface {
-	Connected(*client.Client)
-	// Answered gets a grant for each filter, refusals included, or none if no SUBACK came.
-	Answered([]client.Grant)
-	// AwaitReady holds back what would cause traffic: OnReady, and a hosted broker's clients.
-	AwaitReady(context.Context)
-	// Received gets each message that is written or skipped.
-	Received(d *client.Delivery, skipped bool)
-	// Stopped says that messages are no longer taken.
-	Stopped()
-	// Ending says that only the goodbye to the broker is left. Not every run calls it.
-	Ending()
-}
+// errQuiet ends a run with success, when the silence of --idle or --expect-none has lasted.
+var errQuiet = errors.New("no message came")
 
-var (
-	// ErrTimedOut is in the chain of the error when Timeout runs out.
-	ErrTimedOut   = errors.New("timed out")
-	errUnexpected = errors.New("a message came, and --expect-none allows none")
-	// errDone is the cause of an end that is a success.
-	errDone = errors.New("done")
-	// errWritten ends the writing once the last message that was asked for is out.
-	errWritten = errors.New("written")
-)
-
-const (
-	// parting bounds the goodbye, so that a dead broker cannot hold up an exit.
-	parting = 5 * time.Second
-	// briefParting does that when nothing depends on the goodbye.
-	briefParting = 2 * time.Second
-	// leastSetup is the time to connect and subscribe, when Timeout is for the silence after.
-	leastSetup = 10 * time.Second
-)
-
-var errNoAnswer = errors.New("the broker did not answer")
+// minSetupTime is the time to connect and subscribe, when Timeout is for the silence after that.
+const minSetupTime = 10 * time.Second
 
 type run struct {
 	Options
-	client *client.Client
-	hook   *child.Hook
-	fail   context.CancelCauseFunc
-	clock  clock
-	opened bool // the hook has started
-	// holdLast is how many of the last messages stay unacknowledged until the
-	// groups have been left. It needs the window that only MQTT 5 can ask for.
-	holdLast int
-	written  chan outcome
-	wrote    atomic.Bool // a message that the broker wants acknowledged
-	remover  remover
+	printer   *printer.Printer
+	explainer *why.Explainer // nil without --why
+	remover   remover
+	timer     timer
+	fail      context.CancelCauseFunc
+
+	hook        *child.Hook
+	hookStarted bool
 }
 
-// An outcome is how the writing ended, with the messages that it held.
-type outcome struct {
-	held []*client.Delivery
-	err  error
-}
-
-// Run returns nil when the work is done, and otherwise the context's cause or
-// what went wrong.
-func Run(parent context.Context, options Options) error {
-	ctx, fail := context.WithCancelCause(parent)
-	defer fail(nil)
-	r := &run{Options: options, hook: child.NewHook(options.OnReady), fail: fail, written: make(chan outcome, 1)}
-	defer r.hook.Stop()
-	r.adjustConfig()
-	r.startClock()
-	defer r.clock.stop()
-
-	var err error
-	if r.client, err = r.Target.Dial(ctx); err != nil {
-		return err
+// Run returns nil when the work is done, and otherwise the context's cause or what went wrong.
+// A signal is no failure of a run that has no end of its own.
+func Run(ctx context.Context, options Options) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	r := &run{Options: options, hook: child.NewHook(options.OnReady)}
+	r.configure()
+	write := r.chooseFormat(ctx, cancel)
+	if r.Why != nil {
+		r.explainer = why.New(*r.Why, why.Run{Options: r.Options.Options, SubscribeOnly: r.SubscribeOnly})
+		defer r.explainer.Finish(ctx)
 	}
-	if r.Witness != nil {
-		r.Witness.Connected(r.client)
-	}
-	if err = r.finish(r.receive(ctx)); err != nil {
-		return err
-	}
-	if !r.opened { // the last message came before the witness was ready
-		r.open(ctx)
-	}
-	if err = r.hook.Wait(ctx); errors.Is(err, ErrTimedOut) {
-		err = fmt.Errorf("the --on-ready command has not ended: %w", err)
+	err := r.connectAndPrint(ctx, write)
+	err = r.Log.Finish(ctx, err)
+	_, interrupted := errors.AsType[child.Interruption](err)
+	if interrupted && r.Count == 0 && !r.SubscribeOnly {
+		return nil
 	}
 	return err
 }
 
-func (r *run) adjustConfig() {
-	config := &r.Target.Config
-	// Silence proves nothing across an outage.
-	config.NoReconnect = config.NoReconnect || r.ExpectNone || r.Idle > 0
+// configure derives the settings of the printer, the client and the packet log from the options.
+func (r *run) configure() {
 	if r.ExpectNone {
 		r.Count = 1
 	}
-	if r.Count == 0 || config.Persistent || !slices.ContainsFunc(r.Filters, match.Filter.Shared) {
-		return
+	config := &r.Target.Config
+	if r.ExpectNone || r.Idle > 0 { // silence proves nothing across an outage
+		config.NoReconnect = true
 	}
-	// A group must not hand this client message Count+1. With a window of W, and
-	// the last W messages unacknowledged, it cannot. A small W is slow, and a large
-	// one has more repeated after a crash.
-	r.holdLast = min(max(r.Count/10, 1), 100, int(cmp.Or(config.ReceiveMaximum, 100)))
-	if r.SkipRetained || len(r.Skip) > 0 { // they would fill the window, behind a held message
-		r.holdLast = 1
+	onReconnect := config.OnReconnect
+	config.OnReconnect = func(resumed bool) {
+		onReconnect(resumed)
+		r.reportOutage(resumed)
 	}
-	config.ReceiveMaximum = uint16(r.holdLast)
+	if r.Log != nil {
+		r.Log.ShowGrants = !r.Quiet
+		r.Log.JoinSubscribes = true
+		r.Log.Unsubscribes = len(r.Unsubscribe)
+	}
 }
 
-func (r *run) startClock() {
+func (r *run) connectAndPrint(ctx context.Context, write format.Func) error {
+	ctx, r.fail = context.WithCancelCause(ctx)
+	defer r.fail(nil)
+	defer r.hook.Stop()
+	r.startTimer()
+	defer r.timer.stop()
+
+	p, err := printer.Dial(ctx, r.Options.Options, write)
+	if err != nil {
+		return err
+	}
+	r.printer = p
+	r.extendLoop()
+	if r.explainer != nil {
+		r.explainer.Connected(p.Client)
+	}
+	cause := r.receive(ctx)
+	if err := r.finish(cause); err != nil {
+		return err
+	}
+	if !r.hookStarted { // the last message came before the watcher of --why was ready
+		r.startTraffic(ctx)
+	}
+	return consume.AwaitHook(ctx, r.hook)
+}
+
+func (r *run) startTimer() {
 	if r.Timeout == 0 {
 		return
 	}
 	limit := r.Timeout
 	if r.ExpectNone {
-		limit = max(limit, leastSetup)
+		limit = max(limit, minSetupTime)
 	}
-	r.clock.start(limit, func() { r.fail(fmt.Errorf("%w after %v (-W)", ErrTimedOut, limit)) })
+	r.timer.start(limit, func() { r.fail(consume.TimedOut(limit)) })
 }
 
-// receive subscribes and writes at the same time, because a resumed session's
-// backlog can come before the SUBACK.
+// receive subscribes and prints. It returns nil when all that was asked for is printed,
+// and else the cause of the end.
 func (r *run) receive(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	if r.Witness != nil {
-		defer r.Witness.Stopped()
+	if r.explainer != nil {
+		defer r.explainer.Stopped()
 	}
-	writing, finish := context.WithCancelCause(ctx)
-	defer finish(nil)
-	go func() {
-		held, err := r.writeAll(ctx)
-		if r.written <- (outcome{held, err}); err != nil {
-			cancel(err)
-		} else {
-			finish(errWritten)
-		}
-		r.client.StopReceiving()
-	}()
-
+	printing := r.printer.Start(ctx, cancel, r.printAll)
 	if err := r.subscribe(ctx); err != nil {
 		return err
 	}
-	// A member that has written its last message must not stay in its group to wait for the witness.
-	if r.open(writing); r.ExpectNone && r.opened {
-		r.clock.stop()
-		go r.afterQuiet(ctx, r.Timeout, cancel)
+	// A member that has printed its last message must not stay in its group to wait
+	// for the watcher of --why, so that wait ends with the printing.
+	r.startTraffic(printing)
+	if r.ExpectNone && r.hookStarted {
+		r.timer.stop()
+		go func() { cancel(r.awaitQuiet(ctx, r.Timeout)) }()
 	}
-	<-writing.Done()
-	if cause := context.Cause(writing); !errors.Is(cause, errWritten) {
-		return cause
-	}
-	return nil
-}
-
-// open lets the traffic begin, unless ctx ends during the wait for the witness.
-// That wait does not count towards Timeout, which would change the outcome.
-func (r *run) open(ctx context.Context) {
-	hosted := r.Target.Hosted
-	if r.Witness != nil && (r.OnReady != "" || hosted != nil) {
-		if r.clock.pauseFor(func() { r.Witness.AwaitReady(ctx) }); ctx.Err() != nil {
-			return
-		}
-	}
-	if r.opened = true; hosted != nil {
-		hosted.Accept(r.fail)
-	}
-	r.hook.Start(r.Target.Environment(r.client), r.fail)
-}
-
-// afterQuiet ends a context a while after the --on-ready command has.
-func (r *run) afterQuiet(ctx context.Context, quiet time.Duration, cancel context.CancelCauseFunc) {
-	select {
-	case <-r.hook.Succeeded():
-	case <-ctx.Done():
-		return
-	}
-	select {
-	case <-time.After(quiet):
-		cancel(errDone)
-	case <-ctx.Done():
-	}
+	return r.printer.Wait()
 }
 
 func (r *run) subscribe(ctx context.Context) error {
-	subscriptions := slices.Repeat([]client.Subscription{r.Template}, len(r.Filters))
-	for i, f := range r.Filters {
-		subscriptions[i].Filter = f.String()
-		// Another broker of a list may speak only MQTT 3, and the writer skips them anyway.
-		if r.SkipRetained && r.client.Version() == client.V5 && !r.Target.FailsOver() {
-			subscriptions[i].RetainHandling = client.RetainedNever
-		}
-	}
-	grants, err := r.client.Subscribe(ctx, subscriptions...)
-	if r.Witness != nil {
-		r.Witness.Answered(grants)
-	}
-	if errors.Is(err, ErrTimedOut) {
-		return fmt.Errorf("%w, with no SUBACK yet", err)
-	}
-	for i := 0; i < len(r.Unsubscribe) && err == nil; i++ { // one packet each, as -d must show
-		err = r.unsubscribe(ctx, r.Unsubscribe[i:i+1])
-	}
-	if errors.Is(err, ErrTimedOut) {
-		return fmt.Errorf("%w, with no UNSUBACK yet", err)
+	grants, err := r.printer.Subscribe(ctx)
+	if r.explainer != nil {
+		r.explainer.Answered(grants)
 	}
 	if err != nil {
 		return err
 	}
-	return r.Subscribed(ctx, r.client, grants)
+	for _, f := range r.Unsubscribe { // one packet each, as -d must show
+		err := r.printer.Client.Unsubscribe(ctx, f.String())
+		if errors.Is(err, consume.ErrTimedOut) {
+			return fmt.Errorf("%w, with no UNSUBACK yet", err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if r.explainer == nil { // --why reports the grants itself
+		r.reportGrants(grants)
+	}
+	return nil
 }
 
-func (r *run) unsubscribe(ctx context.Context, filters []match.Filter) error {
-	texts := make([]string, len(filters))
-	for i, f := range filters {
-		texts[i] = f.String()
+// startTraffic lets a hosted broker's clients in, and starts the --on-ready command. With
+// --why it first waits for the watcher, and starts nothing if ctx ends meanwhile. That
+// wait does not count towards Timeout, which would change the outcome.
+func (r *run) startTraffic(ctx context.Context) {
+	hosted := r.Target.Hosted
+	if r.explainer != nil && (r.OnReady != "" || hosted != nil) {
+		r.timer.pauseFor(func() { r.explainer.AwaitReady(ctx) })
+		if ctx.Err() != nil {
+			return
+		}
 	}
-	return r.client.Unsubscribe(ctx, texts...)
+	if hosted != nil {
+		hosted.Accept(r.fail)
+	}
+	r.hook.Start(r.Target.Environment(r.printer.Client), r.fail)
+	r.hookStarted = true
+}
+
+// awaitQuiet returns errQuiet a while after the --on-ready command has succeeded, unless ctx ends first.
+func (r *run) awaitQuiet(ctx context.Context, quiet time.Duration) error {
+	select {
+	case <-r.hook.Succeeded():
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	select {
+	case <-time.After(quiet):
+		return errQuiet
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// finish leaves the broker, and returns what matters most of all that went wrong.
+func (r *run) finish(cause error) error {
+	wentQuiet := errors.Is(cause, errQuiet)
+	limit := printer.WriteTimeout
+	if wentQuiet { // the outcome then depends on the loop's result
+		limit = target.DisconnectTimeout
+	}
+	loopErr := r.printer.AwaitLoop(limit)
+	if r.explainer != nil && cause != nil { // its wait for a dead broker must not come on top of ours
+		r.explainer.Ending()
+	}
+	if wentQuiet { // only the loop knows of a message that came at the last moment
+		cause = loopErr
+		if errors.Is(loopErr, errQuiet) {
+			cause = nil
+		}
+	}
+	removeErr := r.remover.wait()
+	disconnectErr := r.printer.Disconnect(cause, false)
+	if printer.CutShort(cause) { // the usual end of --remove-retained, which must not hide its failure
+		return cmp.Or(removeErr, cause)
+	}
+	return cmp.Or(cause, removeErr, disconnectErr)
 }

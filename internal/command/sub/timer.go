@@ -2,24 +2,32 @@ package sub
 
 import "time"
 
-// A clock is the timer of -W. Until it is started, its methods leave it alone.
-type clock struct {
-	timer    *time.Timer
+// A timer is that of -W, which can be paused. Its methods do nothing until it has been started.
+type timer struct {
+	running  *time.Timer
 	deadline time.Time
 }
 
-func (c *clock) start(limit time.Duration, ring func()) {
-	c.timer, c.deadline = time.AfterFunc(limit, ring), time.Now().Add(limit)
+func (t *timer) start(limit time.Duration, expire func()) {
+	t.running = time.AfterFunc(limit, expire)
+	t.deadline = time.Now().Add(limit)
 }
 
-// stop reports whether the clock was running.
-func (c *clock) stop() bool { return c.timer != nil && c.timer.Stop() }
+// stop reports whether the timer was running.
+func (t *timer) stop() bool {
+	if t.running == nil {
+		return false
+	}
+	return t.running.Stop()
+}
 
-// pauseFor does not count the time that wait takes.
-func (c *clock) pauseFor(wait func()) {
-	left, running := time.Until(c.deadline), c.stop()
-	if wait(); running {
-		c.deadline = time.Now().Add(left)
-		c.timer.Reset(left)
+// pauseFor calls wait, and does not count the time that it takes.
+func (t *timer) pauseFor(wait func()) {
+	left := time.Until(t.deadline)
+	wasRunning := t.stop()
+	wait()
+	if wasRunning {
+		t.deadline = time.Now().Add(left)
+		t.running.Reset(left)
 	}
 }

@@ -1,5 +1,3 @@
-// Package tree is the work of mq tree: it subscribes, counts each message once,
-// and knows when the retained messages have all come.
 package tree
 
 import (
@@ -12,159 +10,156 @@ import (
 	"time"
 
 	"example.com/mq/internal/command/tree/topictree"
-	"example.com/mq/internal/connect/target"
+	"example.com/mq/internal/consume"
 	"example.com/mq/internal/mqtt/dialect"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
 )
 
-// Options says what to count, and for how long.
-type Options struct {
-	Target         *target.Target
-	Filters        []match.Filter
-	SubscriptionID int
-	Tree           *topictree.Tree
-	// Live keeps the census going after the retained messages have settled.
-	Live bool
-	// Duration, unless zero, ends a live census.
-	Duration time.Duration
-	// Tap, if set, may wrap each connection's own copy of Target.
-	Tap  func(*target.Target)
-	Warn func(format string, args ...any)
-}
-
-const (
-	// The time to connect and subscribe follows Duration, within these bounds.
-	leastSetup, mostSetup = 3 * time.Second, 30 * time.Second
-	parting               = 2 * time.Second
-)
+// The time to connect and subscribe follows Duration, within these bounds.
+const minSetupTime, maxSetupTime = 3 * time.Second, 30 * time.Second
 
 // errDone is the cause of an end that is a success.
 var errDone = errors.New("done")
 
-// A Census is under way from [Start] until [Census.Finish].
-type Census struct {
+// A collector fills the tree from one or more connections, from start until finish.
+type collector struct {
 	Options
+	tree *topictree.Tree
+	logs packetLogs
+
+	// ctx ends when the collector has ended by itself, or with the context of start.
 	ctx         context.Context
 	end         context.CancelCauseFunc
-	feeds       []*feed
-	connections atomic.Int32
-	working     sync.WaitGroup
+	connections []*connection
+	dialled     atomic.Int32 // counts those that reread too
+	goroutines  sync.WaitGroup
 }
 
-// Start returns once the broker has granted every subscription.
-func Start(parent context.Context, options Options) (*Census, error) {
-	c := &Census{Options: options}
+// start returns once the broker has granted every subscription.
+func (c *collector) start(parent context.Context) error {
 	c.ctx, c.end = context.WithCancelCause(parent)
-	limit := mostSetup
-	if c.Duration > 0 {
-		limit = min(max(c.Duration, leastSetup), mostSetup)
-	}
-	setup, cancel := context.WithTimeoutCause(c.ctx, limit, fmt.Errorf("%s did not answer within %v", c.Target.Config.Address, limit))
-	defer cancel()
-	filters := withoutCovered(c.Filters)
-	for _, group := range disjointGroups(filters) {
-		if err := c.startFeed(setup, group, filters); err != nil {
-			c.end(err)
-			c.leave()
-			return nil, err
-		}
+	if err := c.subscribeAll(); err != nil {
+		c.end(err)
+		c.disconnect()
+		return err
 	}
 	if c.Duration > 0 {
 		time.AfterFunc(c.Duration, func() { c.end(errDone) })
 	}
-	c.working.Go(func() {
+	c.goroutines.Go(func() {
 		var settling sync.WaitGroup
-		for _, f := range c.feeds {
-			settling.Go(func() { c.gatherRetained(f) })
+		for _, conn := range c.connections {
+			settling.Go(func() { c.gatherRetained(conn) })
 		}
-		if settling.Wait(); !c.Live {
+		settling.Wait()
+		if !c.live() {
 			c.end(errDone)
 		}
 	})
-	return c, nil
+	if c.guess() == dialect.LikeRabbitMQ {
+		c.Stderr.Warn("this broker looks like RabbitMQ, which sends no retained messages to a filter with a wildcard; " +
+			"to see one, give its topic in full")
+	}
+	return nil
 }
 
-func (c *Census) startFeed(setup context.Context, group, all []match.Filter) error {
-	// After an outage nobody can say whether the retained messages have settled.
-	f, err := c.dial(setup, group, c.Live)
+func (c *collector) subscribeAll() error {
+	limit := maxSetupTime
+	if c.Duration > 0 {
+		limit = min(max(c.Duration, minSetupTime), maxSetupTime)
+	}
+	ctx, cancel := context.WithTimeoutCause(c.ctx, limit, fmt.Errorf("%s did not answer within %v", c.Target.Config.Address, limit))
+	defer cancel()
+	filters := withoutCovered(c.Filters)
+	for _, group := range disjointGroups(filters) {
+		if err := c.subscribe(ctx, group, filters); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// subscribe starts a connection for one group out of all the filters. Only the setup depends on ctx.
+func (c *collector) subscribe(ctx context.Context, group, all []match.Filter) error {
+	conn, err := c.dial(ctx, group, c.live())
 	if err != nil {
 		return err
 	}
-	c.feeds = append(c.feeds, f)
-	// Of the filters that match a topic, the first one counts it.
-	var owners match.Index[int]
-	for i, filter := range all {
-		owners.Set(filter, i)
+	c.connections = append(c.connections, conn)
+	var filters []consume.Filter
+	if len(group) < len(all) {
+		filters = append(filters, skipOtherGroups(group, all))
 	}
-	var matches []int
-	c.working.Go(func() {
-		c.end(f.receive(c.ctx, func(m *client.Message) (stored bool) {
-			if len(group) < len(all) {
-				if matches = owners.AppendMatches(matches[:0], m.Topic); len(matches) > 0 && !slices.Contains(group, all[slices.Min(matches)]) {
-					return m.Retain && !f.asPublished
-				}
-			}
-			return (c.Tree.Add(m) || !f.asPublished) && m.Retain
-		}))
-	})
-	_, err = f.client.Subscribe(setup, f.subscriptions(c.SubscriptionID)...)
+	add := func(m *client.Message) (stored bool) {
+		first := c.tree.Add(m)
+		return m.Retain && (first || !conn.asPublished)
+	}
+	c.goroutines.Go(func() { c.end(conn.receive(c.ctx, filters, add)) })
+	_, err = conn.client.Subscribe(ctx, conn.subscriptions(c.SubscriptionID)...)
 	return err
 }
 
 // dial gives the session, the will and the client id to the first connection alone.
-func (c *Census) dial(ctx context.Context, filters []match.Filter, live bool) (*feed, error) {
+// Only a live connection is made again, since after an outage nobody can say whether
+// the retained messages have settled.
+func (c *collector) dial(ctx context.Context, filters []match.Filter, live bool) (*connection, error) {
 	own := *c.Target
 	config := &own.Config
 	config.NoReconnect = !live
-	if n := c.connections.Add(1); n > 1 {
-		config.Will, config.WillDelay, config.Persistent, config.SessionExpiry = nil, 0, false, 0
+	number := c.dialled.Add(1)
+	if number > 1 {
+		config.Will, config.WillDelay = nil, 0
+		config.Persistent, config.SessionExpiry = false, 0
 		own.Shutdown.SessionExpiry = 0
 		if config.ClientID != "" {
-			config.ClientID += fmt.Sprint("-", n)
+			config.ClientID += fmt.Sprint("-", number)
 		}
 	}
 	own.Wrap(newReadAhead)
-	if c.Tap != nil {
-		c.Tap(&own)
+	if c.NewLog != nil {
+		log := c.NewLog()
+		own.Wrap(log.Tap)
+		c.logs.add(log)
 	}
 	connected, err := own.Dial(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// Another broker of a list may speak only MQTT 3.
+	// The option needs MQTT 5, and another broker of a list may speak only MQTT 3.
 	asPublished := live && connected.Version() == client.V5 && !own.FailsOver()
-	return &feed{client: connected, farewell: own.Shutdown, filters: filters, asPublished: asPublished}, nil
+	return &connection{client: connected, shutdown: own.Shutdown, filters: filters, asPublished: asPublished}, nil
 }
 
-// Done closes when the census has ended by itself, or with its context.
-func (c *Census) Done() <-chan struct{} { return c.ctx.Done() }
-
-// Guess is what the CONNACK of the broker in use suggests.
-func (c *Census) Guess() dialect.Guess {
-	first := c.feeds[0].client
+// guess names the brokers that would keep retained messages from these filters,
+// as far as the CONNACK of the one in use tells.
+func (c *collector) guess() dialect.Guess {
+	if !slices.ContainsFunc(c.Filters, match.Filter.HasWildcard) {
+		return dialect.NeitherRabbitMQNorAWS
+	}
+	first := c.connections[0].client
 	limits := first.Limits()
 	return dialect.GuessFrom(wire.Version(first.Version()), limits.MaxQoS, limits.NoSharedSubscriptions)
 }
 
-// Address returns that of the broker in use.
-func (c *Census) Address() string { return c.feeds[0].client.Address() }
+// address returns that of the broker in use.
+func (c *collector) address() string { return c.connections[0].client.Address() }
 
-// Finish stops counting and leaves the broker. It returns what cut the census short, if anything did.
-func (c *Census) Finish() error {
+// finish stops counting and leaves the broker. It returns what cut the counting short, if anything did.
+func (c *collector) finish() error {
 	c.end(errDone)
-	c.Tree.Stop()
-	c.leave()
+	c.tree.Stop()
+	c.disconnect()
 	if cause := context.Cause(c.ctx); !errors.Is(cause, errDone) {
 		return cause
 	}
 	return nil
 }
 
-func (c *Census) leave() {
-	for _, f := range c.feeds {
-		c.working.Go(f.leave)
+func (c *collector) disconnect() {
+	for _, conn := range c.connections {
+		c.goroutines.Go(conn.disconnect)
 	}
-	c.working.Wait()
+	c.goroutines.Wait()
 }

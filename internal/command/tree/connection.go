@@ -7,106 +7,126 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/mq/internal/connect/target"
+	"example.com/mq/internal/consume"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
 )
 
-// A feed is one connection, with filters that share no topic.
-type feed struct {
+// A connection is a client whose filters have no topic in common.
+type connection struct {
 	client   *client.Client
-	farewell client.ShutdownOptions
+	shutdown client.ShutdownOptions
 	filters  []match.Filter
 	// asPublished is set when live messages keep their retain flag.
 	asPublished bool
 
-	received atomic.Int64
-	// Of the messages that the broker had retained:
+	received            atomic.Int64
 	stored, storedBytes atomic.Int64
-	firstStored         atomic.Pointer[string]
+	firstStored         atomic.Pointer[string] // its topic
 }
 
 // subscriptions are at QoS 0. Above it, mosquitto drops all the retained messages
 // that do not fit its queue, however fast the client is.
-func (f *feed) subscriptions(id int) (all []client.Subscription) {
-	for _, filter := range f.filters {
-		all = append(all, client.Subscription{Filter: filter.String(), RetainAsPublished: f.asPublished, ID: id})
+func (conn *connection) subscriptions(id int) (all []client.Subscription) {
+	for _, filter := range conn.filters {
+		all = append(all, client.Subscription{Filter: filter.String(), RetainAsPublished: conn.asPublished, ID: id})
 	}
 	return all
 }
 
-// receive passes each message to take, which says whether it was a stored one.
-func (f *feed) receive(ctx context.Context, take func(*client.Message) (stored bool)) error {
-	for ctx.Err() == nil {
-		d, err := f.client.Receive(ctx)
-		if err != nil {
-			return err
-		}
-		if take(&d.Message) {
-			if f.storedBytes.Add(int64(len(d.Topic) + len(d.Payload))); f.stored.Load() == 0 {
-				f.firstStored.Store(new(d.Topic))
+// receive runs the receive loop until ctx or the client ends. It passes each message
+// that the filters keep to add, which says whether it was a stored one.
+func (conn *connection) receive(ctx context.Context, filters []consume.Filter, add func(*client.Message) (stored bool)) error {
+	loop := consume.Loop{
+		Client:  conn.client,
+		Filters: filters,
+		Observe: func(m consume.Message, verdict consume.Verdict) {
+			if verdict == consume.Skip { // it still shows that the stored messages have not settled
+				conn.count(m.Delivery, m.Retain && !conn.asPublished)
 			}
-			f.stored.Add(1)
-		}
-		f.received.Add(1)
-		_ = d.Ack() // only a kept session has any to acknowledge
+		},
+		Handle: func(m consume.Message) consume.Ack {
+			stored := add(&m.Message)
+			conn.count(m.Delivery, stored)
+			return consume.AckAfterFlush
+		},
 	}
-	return context.Cause(ctx)
+	return loop.Run(ctx)
+}
+
+func (conn *connection) count(d *client.Delivery, stored bool) {
+	if stored {
+		if conn.stored.Load() == 0 {
+			conn.firstStored.Store(new(d.Topic))
+		}
+		conn.storedBytes.Add(int64(len(d.Topic) + len(d.Payload)))
+		conn.stored.Add(1)
+	}
+	conn.received.Add(1)
 }
 
 var errNoAnswer = errors.New("the broker has stopped answering")
 
 const (
-	answerPatience = 5 * time.Second
-	poll           = 10 * time.Millisecond
+	roundTripTimeout = 5 * time.Second
+	pollInterval     = 10 * time.Millisecond
 )
 
 // settle returns once no stored message has come for a while. MQTT does not mark
 // the last one, so it also takes a round trip to tell the end from a stall.
-func (f *feed) settle(ctx context.Context, quiet func() time.Duration) error {
+func (conn *connection) settle(ctx context.Context, quietTime func() time.Duration) error {
 	for {
-		stored := f.stored.Load()
-		for last := time.Now(); time.Since(last) < quiet(); {
+		stored := conn.stored.Load()
+		changed := time.Now()
+		for time.Since(changed) < quietTime() {
 			if err := pause(ctx); err != nil {
 				return err
 			}
-			if now := f.stored.Load(); now != stored {
-				stored, last = now, time.Now()
+			if latest := conn.stored.Load(); latest != stored {
+				stored = latest
+				changed = time.Now()
 			}
 		}
-		if err := f.roundTrip(ctx); f.stored.Load() == stored {
+		err := conn.roundTrip(ctx)
+		if conn.stored.Load() == stored {
 			return err
 		}
 	}
 }
 
-// roundTrip returns when all that came before the broker's answer has been taken.
-func (f *feed) roundTrip(ctx context.Context) error {
-	asking, cancel := context.WithTimeoutCause(ctx, answerPatience, errNoAnswer)
+// roundTrip sends a request that changes nothing, and returns when all that came
+// before the broker's answer has been counted.
+func (conn *connection) roundTrip(ctx context.Context) error {
+	asking, cancel := context.WithTimeoutCause(ctx, roundTripTimeout, errNoAnswer)
 	defer cancel()
-	err := f.client.Unsubscribe(asking, "mq-tree/"+rand.Text())
+	err := conn.client.Unsubscribe(asking, "mq-tree/"+rand.Text())
 	if _, refused := errors.AsType[*client.RefusedError](err); err != nil && !refused {
 		return err
 	}
-	// One more may be on its way from Receive to the tree, so this pauses at least once.
-	for due := int64(f.client.Buffered()) + f.received.Load(); ; {
-		if err := pause(ctx); err != nil || f.received.Load() >= due || f.client.Buffered() == 0 {
+	due := int64(conn.client.Buffered()) + conn.received.Load()
+	for {
+		// One more message may be on its way from the inbox to the tree, so this pauses at least once.
+		if err := pause(ctx); err != nil {
 			return err
+		}
+		if conn.received.Load() >= due || conn.client.Buffered() == 0 {
+			return nil
 		}
 	}
 }
 
 func pause(ctx context.Context) error {
 	select {
-	case <-time.After(poll):
+	case <-time.After(pollInterval):
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-// leave says goodbye. Nothing depends on the close being clean.
-func (f *feed) leave() {
-	ctx, cancel := context.WithTimeout(context.Background(), parting)
-	defer cancel()
-	_ = f.client.ShutdownWith(ctx, f.farewell)
+// disconnect reports no failure, since nothing depends on a clean close.
+func (conn *connection) disconnect() {
+	options := target.DisconnectOptions{Shutdown: conn.shutdown, Timeout: target.BriefDisconnectTimeout}
+	_ = target.Disconnect(context.Background(), conn.client, options)
 }

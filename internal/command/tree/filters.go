@@ -3,6 +3,7 @@ package tree
 import (
 	"slices"
 
+	"example.com/mq/internal/consume"
 	"example.com/mq/pkg/match"
 )
 
@@ -14,7 +15,8 @@ func withoutCovered(filters []match.Filter) (kept []match.Filter) {
 	}
 	for _, f := range filters {
 		if !slices.ContainsFunc(kept, func(k match.Filter) bool { return covers(k, f) }) {
-			kept = append(slices.DeleteFunc(kept, func(k match.Filter) bool { return covers(f, k) }), f)
+			kept = slices.DeleteFunc(kept, func(k match.Filter) bool { return covers(f, k) })
+			kept = append(kept, f)
 		}
 	}
 	return kept
@@ -28,11 +30,29 @@ func disjointGroups(filters []match.Filter) (groups [][]match.Filter) {
 			_, found := match.Common(f, other)
 			return found
 		}
-		if i := slices.IndexFunc(groups, func(group []match.Filter) bool { return !slices.ContainsFunc(group, overlaps) }); i >= 0 {
+		i := slices.IndexFunc(groups, func(group []match.Filter) bool { return !slices.ContainsFunc(group, overlaps) })
+		if i >= 0 {
 			groups[i] = append(groups[i], f)
 		} else {
 			groups = append(groups, []match.Filter{f})
 		}
 	}
 	return groups
+}
+
+// skipOtherGroups has a message counted once, however many connections it comes on.
+// Of all the filters that match its topic, the first must be in this connection's group.
+func skipOtherGroups(group, all []match.Filter) consume.Filter {
+	var positions match.Index[int]
+	for i, f := range all {
+		positions.Set(f, i)
+	}
+	var matches []int
+	return func(m consume.Message) consume.Verdict {
+		matches = positions.AppendMatches(matches[:0], m.Topic)
+		if len(matches) > 0 && !slices.Contains(group, all[slices.Min(matches)]) {
+			return consume.Skip
+		}
+		return consume.Keep
+	}
 }

@@ -5,21 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
-	"time"
 
 	"example.com/mq/internal/connect/debuglog"
+	"example.com/mq/internal/connect/target"
+	"example.com/mq/internal/consume"
 	"example.com/mq/pkg/client"
 )
-
-// parting bounds each step of a goodbye, so that a dead broker cannot hold up an exit.
-const parting = 5 * time.Second
-
-var errNoAnswer = errors.New("the broker did not answer")
 
 // maxUnread bounds the messages that wait for a job while the job waits for a reply that is behind them.
 const maxUnread = 512 << 20
 
-var errInboxFull = fmt.Errorf("the broker's reply is behind more than %d MiB of messages; use MQTT 5 and QoS 1, so that it holds them back", maxUnread>>20)
+var errInboxFull = fmt.Errorf("the broker's reply is behind more than %d MiB of messages; "+
+	"use MQTT 5 and QoS 1, so that it holds them back", maxUnread>>20)
 
 // explainFullInbox replaces the client's error for a full inbox with one that says what to do.
 func explainFullInbox(err error) error {
@@ -29,21 +26,26 @@ func explainFullInbox(err error) error {
 	return err
 }
 
-// A lane is one connection, and the jobs for its messages.
-type lane struct {
+// A consumer is one connection, and the jobs for its messages. One goroutine runs the
+// receive loop and starts the jobs. Another acknowledges them in the order of arrival.
+type consumer struct {
 	*worker
 	slot int
-	// running and unacknowledged are semaphores. The second does for any broker
-	// what Receive Maximum asks of it.
+	// running and unacknowledged are semaphores. The second keeps to Receive Maximum
+	// even where the broker does not.
 	running, unacknowledged chan struct{}
+	// started has the jobs that are yet to be acknowledged, in order.
+	started chan job
 
 	client             *client.Client // nil if it never connected
 	log                *debuglog.Log
 	offline, published atomic.Bool
-	granted            byte
+	grantedQoS         byte
 
-	// Once the lane runs, these belong to acknowledgeInOrder.
-	subscribed, hasClaim, acknowledged bool
+	// Once the consumer runs, these belong to acknowledgeInOrder.
+	subscribed   bool
+	hasClaim     bool // see quota
+	acknowledged bool // a message at QoS 1 or 2 has been
 }
 
 // A job is a message that has been started.
@@ -52,191 +54,176 @@ type job struct {
 	done chan bool // whether to acknowledge it
 }
 
-func (w *worker) newLane(slot, jobs, window int) *lane {
-	return &lane{worker: w, slot: slot, running: make(chan struct{}, jobs), unacknowledged: make(chan struct{}, window), hasClaim: true}
+func (w *worker) newConsumer(slot, jobs, window int) *consumer {
+	return &consumer{
+		worker: w, slot: slot, hasClaim: true,
+		running: make(chan struct{}, jobs), unacknowledged: make(chan struct{}, window), started: make(chan job, window),
+	}
 }
 
-func (l *lane) connect(ctx context.Context) (err error) {
-	own := *l.Target
+func (c *consumer) connect(ctx context.Context) (err error) {
+	own := *c.Target
 	config := &own.Config
-	if config.ReceiveMaximum = uint16(cap(l.unacknowledged)); l.slot > 1 && config.ClientID != "" {
-		config.ClientID += fmt.Sprint("-slot", l.slot)
-	}
+	config.ReceiveMaximum = uint16(cap(c.unacknowledged))
 	config.MaxUnread = maxUnread
-	l.outages.follow(l, config)
-	if l.NewLog != nil {
-		l.log = l.NewLog()
-		own.Wrap(l.log.Tap)
+	if c.slot > 1 && config.ClientID != "" {
+		config.ClientID += fmt.Sprint("-slot", c.slot)
 	}
-	l.client, err = own.Dial(ctx)
+	c.outages.watch(c, config)
+	if c.NewLog != nil {
+		c.log = c.NewLog()
+		own.Wrap(c.log.Tap)
+	}
+	c.client, err = own.Dial(ctx)
 	return err
 }
 
-func (l *lane) subscribe(ctx context.Context) error {
-	grants, err := l.client.Subscribe(ctx, client.Subscription{Filter: l.Filter.String(), QoS: l.QoS, ID: l.SubscriptionID})
-	if err == nil {
-		l.subscribed, l.granted = true, grants[0].QoS
+func (c *consumer) subscribe(ctx context.Context) error {
+	grants, err := c.client.Subscribe(ctx, client.Subscription{Filter: c.Filter.String(), QoS: c.QoS, ID: c.SubscriptionID})
+	if err != nil {
+		return explainFullInbox(err)
 	}
-	return explainFullInbox(err)
+	c.subscribed = true
+	c.grantedQoS = grants[0].QoS
+	return nil
 }
 
-func (l *lane) run() {
+func (c *consumer) run() {
 	var err error
-	if l.client != nil {
-		started := make(chan job, cap(l.unacknowledged))
-		go l.startJobs(started)
-		l.acknowledgeInOrder(started)
-		err = l.leave()
+	if c.client != nil {
+		go c.receive()
+		c.acknowledgeInOrder()
+		err = c.disconnect()
 	}
-	if err = l.log.Finish(l.alive, err); err != nil && l.alive.Err() == nil {
-		l.fail(err)
-	}
-}
-
-func (l *lane) startJobs(started chan<- job) {
-	defer close(started)
-	for l.acquire(l.unacknowledged) && l.acquire(l.running) {
-		d, err := l.client.Receive(l.taking)
-		if err != nil {
-			if l.taking.Err() == nil {
-				l.fail(err)
-			}
-			return
-		}
-		if !l.quota.take(l.taking) {
-			l.leaveUndone(d)
-			return
-		}
-		j := job{d, make(chan bool, 1)}
-		started <- j
-		go func() {
-			j.done <- l.process(d)
-			<-l.running
-		}()
+	err = c.log.Finish(c.alive, err)
+	if err != nil && c.alive.Err() == nil {
+		c.fail(err)
 	}
 }
 
-func (l *lane) acquire(semaphore chan<- struct{}) bool {
+// receive starts a job for each message, until no more are wanted.
+func (c *consumer) receive() {
+	defer close(c.started)
+	loop := consume.Loop{Client: c.client, AwaitRoom: c.awaitRoom, Decode: c.decode, Handle: c.startJob}
+	err := loop.Run(c.taking)
+	if c.taking.Err() == nil {
+		c.fail(err)
+	}
+}
+
+// awaitRoom returns when another job may start.
+func (c *consumer) awaitRoom(ctx context.Context) error {
+	if err := c.acquire(ctx, c.unacknowledged); err != nil {
+		return err
+	}
+	return c.acquire(ctx, c.running)
+}
+
+func (c *consumer) acquire(ctx context.Context, semaphore chan<- struct{}) error {
 	select {
 	case semaphore <- struct{}{}:
-	case <-l.taking.Done():
-	case <-l.client.Done():
+	case <-ctx.Done():
+	case <-c.client.Done():
 	}
-	if err := l.client.Err(); err != nil {
-		l.fail(err)
+	if err := c.client.Err(); err != nil {
+		c.fail(err) // which ends ctx
 	}
-	return l.taking.Err() == nil
+	return ctx.Err()
+}
+
+func (c *consumer) startJob(m consume.Message) consume.Ack {
+	if err := c.quota.start(c.taking); err != nil {
+		c.countUndone(m.Delivery)
+		return consume.AckByHandler
+	}
+	j := job{m.Delivery, make(chan bool, 1)}
+	c.started <- j
+	go func() {
+		j.done <- c.process(m)
+		<-c.running
+	}()
+	return consume.AckByHandler
 }
 
 // acknowledgeInOrder stops acknowledging at a job that is left undone, since MQTT
 // lets nothing overtake it [MQTT-4.6.0-2].
-func (l *lane) acknowledgeInOrder(started <-chan job) {
+func (c *consumer) acknowledgeInOrder() {
 	blocked := false
-	for j := range started {
-		if !l.hasClaim {
-			l.quota.unclaimed()
-		}
-		if l.hasClaim = false; l.quota.allTaken() {
-			l.leaveGroup()
-		}
-		var done bool
-		select {
-		case done = <-j.done:
-		case <-l.taking.Done():
-			l.leaveGroup()
-			done = <-j.done
-		}
+	for j := range c.started {
+		c.useClaim()
+		done := c.awaitJob(j)
 		switch {
 		case !done:
 			blocked = true
-			l.abandoned.Store(true)
-			l.leaveUndone(j.Delivery)
+			c.abandoned.Store(true)
+			c.countUndone(j.Delivery)
 		case !blocked:
-			l.acknowledge(j.Delivery)
-		case l.kept && j.QoS > 0:
-			l.heldBack.Add(1)
+			c.acknowledge(j.Delivery)
+		case c.keepsSession && j.QoS > 0:
+			c.heldBack.Add(1)
 		}
-		<-l.unacknowledged
+		<-c.unacknowledged
 	}
 }
 
-func (l *lane) acknowledge(d *client.Delivery) {
-	l.reviewMembership() // first, because the acknowledgement invites the next message
-	if d.Ack() == nil {
-		l.acknowledged = l.acknowledged || d.QoS > 0
-		l.quota.count()
-		return
-	}
-	if !l.kept && !l.Filter.Shared() { // nothing is left that could send it again
-		l.quota.count()
-		return
-	}
-	l.Warn("the job for %.200q outlasted its connection, so it is not acknowledged and may run again", d.Topic)
-	l.quota.refund()
-	l.reviewMembership()
-}
-
-// leavesGroup is false for a kept session, whose membership holds the backlog.
-func (l *lane) leavesGroup() bool { return l.Filter.Shared() && !l.kept }
-
-// reviewMembership has the lane in the group only if it wants another message.
-func (l *lane) reviewMembership() {
-	if !l.leavesGroup() {
-		return
-	}
-	l.hasClaim = l.taking.Err() == nil && (l.hasClaim || l.quota.claim())
-	if !l.hasClaim {
-		l.leaveGroup()
-		return
-	}
-	for !l.subscribed && l.taking.Err() == nil {
-		err := l.subscribe(l.taking)
-		if err != nil && l.taking.Err() == nil && !l.mayPass(err) {
-			l.fail(err)
-		}
+// awaitJob reports whether the job is done. If no more messages are wanted, it leaves the group meanwhile.
+func (c *consumer) awaitJob(j job) (done bool) {
+	select {
+	case done := <-j.done:
+		return done
+	case <-c.taking.Done():
+		c.leaveGroup()
+		return <-j.done
 	}
 }
 
-// mayPass reports whether err is a lost connection that the client is making again.
-func (l *lane) mayPass(err error) bool {
-	return errors.Is(err, client.ErrConnectionLost) && l.client.Err() == nil
-}
-
-// leaveGroup has the broker choose other members from now on. Should it fail, what
-// comes all the same is counted as left undone.
-func (l *lane) leaveGroup() {
-	if l.leavesGroup() && l.subscribed && !l.offline.Load() {
-		ctx, cancel := context.WithTimeout(l.alive, parting)
-		defer cancel()
-		_ = l.client.Unsubscribe(ctx, l.Filter.String())
-		l.subscribed = false
+func (c *consumer) acknowledge(d *client.Delivery) {
+	c.updateMembership() // this comes first, because the acknowledgement invites the next message
+	err := d.Ack()
+	switch {
+	case err == nil:
+		c.acknowledged = c.acknowledged || d.QoS > 0
+		c.quota.finish()
+	case !c.keepsSession && !c.Filter.Shared(): // no session or group is left that could send it again
+		c.quota.finish()
+	default:
+		c.Stderr.Warn("the job for %.200q outlasted its connection, so it is not acknowledged and may run again", d.Topic)
+		c.quota.refund()
+		c.updateMembership()
 	}
 }
 
-func (l *lane) leaveUndone(d *client.Delivery) {
-	if !l.kept || d.QoS == 0 {
-		l.unkept.Add(1)
+// isTransient reports whether err is a lost connection that the client is making again.
+func (c *consumer) isTransient(err error) bool {
+	return errors.Is(err, client.ErrConnectionLost) && c.client.Err() == nil
+}
+
+// countUndone counts a message that is left undone, unless the session will send it again.
+func (c *consumer) countUndone(d *client.Delivery) {
+	if !c.keepsSession || d.QoS == 0 {
+		c.undone.Add(1)
 	}
 }
 
-func (l *lane) leave() error {
-	l.leaveGroup()
-	for range l.client.Buffered() {
-		if d, err := l.client.Receive(l.taking); err == nil {
-			l.leaveUndone(d)
+// disconnect fails only if something depended on a clean close, or the client had failed before.
+func (c *consumer) disconnect() error {
+	c.leaveGroup()
+	for range c.client.Buffered() {
+		d, err := c.client.Receive(c.taking)
+		if err == nil {
+			c.countUndone(d)
 		}
 	}
-	if err := l.client.Err(); err != nil {
+	if err := c.client.Err(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(context.Background(), parting, errNoAnswer)
-	defer cancel()
-	err := l.client.ShutdownWith(ctx, l.Target.Shutdown)
-	if err != nil && l.acknowledged {
+	options := target.DisconnectOptions{Shutdown: c.Target.Shutdown, Timeout: target.DisconnectTimeout}
+	err := target.Disconnect(context.Background(), c.client, options)
+	if err != nil && c.acknowledged {
 		return fmt.Errorf("the connection did not close cleanly, so the last jobs may run again: %w", err)
 	}
-	if l.published.Load() || l.Target.Shutdown.SessionExpiry != 0 {
+	if c.published.Load() || c.Target.Shutdown.SessionExpiry != 0 {
 		return err
 	}
-	return nil // nothing depended on the close
+	return nil
 }

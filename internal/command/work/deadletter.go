@@ -12,51 +12,51 @@ import (
 	"example.com/mq/pkg/client"
 )
 
-// A letter is one form of a dead letter. Every form has the whole payload, since
+// A deadLetter is one form of a dead letter. Every form has the whole payload, since
 // its message is acknowledged once the letter is taken.
-type letter struct {
+type deadLetter struct {
 	payload    []byte
 	properties client.Properties
 	omitted    []string // what it goes without
 }
 
-func (l *lane) sendDeadLetter(d *client.Delivery, failed *failure, what string) error {
+func (c *consumer) sendDeadLetter(d *client.Delivery, failed *failure, what string) error {
 	forms, isTooLarge := formsWithProperties(d, failed), isRefusedForSize
-	if l.client.Version() != client.V5 { // where a hang-up is the only refusal that shows
-		forms, isTooLarge = formsWithEnvelope(d, failed), l.mayPass
+	if c.client.Version() != client.V5 { // an MQTT 3 broker can refuse only by hanging up
+		forms, isTooLarge = formsWithEnvelope(d, failed), c.isTransient
 	}
-	var sent letter
-	var unheard bool
+	var sent deadLetter
+	var unmatched bool
 	var err error
 	for _, sent = range forms {
-		unheard, err = l.publishLetter(sent, d.QoS)
+		unmatched, err = c.publishLetter(sent, d.QoS)
 		if !isTooLarge(err) {
 			break
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("%s; its message is not acknowledged, since the dead letter was not taken: %w; with --keep-going in place of --dead-letter it is dropped%s",
-			what, err, l.wayPast())
+		return fmt.Errorf("%s; its message is not acknowledged, since the dead letter was not taken: %w; "+
+			"with --keep-going in place of --dead-letter it is dropped%s", what, err, c.skipAdvice())
 	}
-	fate := fmt.Sprintf("its message went to %.200q", l.DeadLetter)
+	fate := fmt.Sprintf("its message went to %.200q", c.DeadLetter)
 	if len(sent.omitted) > 0 {
 		fate += ", without what did not fit (" + strings.Join(sent.omitted, ", ") + ")"
 	}
-	if unheard {
+	if unmatched {
 		fate += ", where no subscriber keeps it"
 	}
-	l.Warn("%s; %s", what, fate)
+	c.Stderr.Warn("%s; %s", what, fate)
 	return nil
 }
 
-func (l *lane) publishLetter(form letter, receivedAt byte) (unheard bool, err error) {
-	m := client.Message{Topic: l.DeadLetter, Payload: form.payload, QoS: max(receivedAt, 1), Properties: form.properties}
-	unheard, err = l.publish(m)
+func (c *consumer) publishLetter(form deadLetter, receivedAt byte) (unmatched bool, err error) {
+	m := client.Message{Topic: c.DeadLetter, Payload: form.payload, QoS: max(receivedAt, 1), Properties: form.properties}
+	unmatched, err = c.publish(m)
 	if isRefusedWith(err, wire.QoSNotSupported) && receivedAt == 0 {
-		m.QoS = 0 // the broker has nothing better
-		return l.publish(m)
+		m.QoS = 0 // the broker takes no higher QoS
+		return c.publish(m)
 	}
-	return unheard, err
+	return unmatched, err
 }
 
 func isRefusedForSize(err error) bool { return isRefusedWith(err, wire.PacketTooLarge) }
@@ -66,7 +66,7 @@ func isRefusedWith(err error, code wire.Code) bool {
 	return ok && refusal.Op == client.OpPublish && wire.Code(refusal.Code) == code
 }
 
-// reason is short, though it may quote the broker.
+// reason returns the cause for a dead letter. It is cut short, since it may quote the broker at any length.
 func (f *failure) reason() string { return validText(fmt.Sprintf("%.1000s", f.cause.Error())) }
 
 // validText replaces what no MQTT string may hold, which would cost the whole letter.
@@ -77,7 +77,7 @@ func validText(text string) string {
 // formsWithProperties returns the whole letter, and then ever smaller ones. It drops
 // the expiry, which would lose the letter, and sets the Response Topic aside, or a
 // worker that reads dead letters would answer it.
-func formsWithProperties(d *client.Delivery, failed *failure) (forms []letter) {
+func formsWithProperties(d *client.Delivery, failed *failure) (forms []deadLetter) {
 	p := d.Properties
 	notes := []client.UserProperty{
 		{Name: "mq-topic", Value: validText(d.Topic)},
@@ -93,10 +93,11 @@ func formsWithProperties(d *client.Delivery, failed *failure) (forms []letter) {
 	})
 	var omitted []string
 	add := func(more ...client.UserProperty) {
-		form := letter{d.Payload, own, slices.Clone(omitted)}
+		form := deadLetter{d.Payload, own, slices.Clone(omitted)}
 		form.properties.User = slices.Concat(own.User, notes, more)
 		forms = append(forms, form)
 	}
+	// Each shortened form comes twice: with the note of what it omits, and without.
 	addShortened := func() {
 		add(client.UserProperty{Name: omittedNote, Value: strings.Join(omitted, ",")})
 		add()
@@ -104,12 +105,14 @@ func formsWithProperties(d *client.Delivery, failed *failure) (forms []letter) {
 	add()
 	for _, name := range []string{"mq-error", "mq-attempts", "mq-response-topic", "mq-topic"} {
 		if slices.ContainsFunc(notes, named(name)) {
-			notes, omitted = slices.DeleteFunc(notes, named(name)), append(omitted, name)
+			notes = slices.DeleteFunc(notes, named(name))
+			omitted = append(omitted, name)
 			addShortened()
 		}
 	}
 	if own.PayloadFormat != nil || own.ContentType != "" || len(own.CorrelationData)+len(own.User) > 0 {
-		own, omitted = client.Properties{}, append(omitted, "properties")
+		own = client.Properties{}
+		omitted = append(omitted, "properties")
 		addShortened()
 	}
 	return forms
@@ -123,7 +126,7 @@ func named(name string) func(client.UserProperty) bool {
 }
 
 // formsWithEnvelope is for MQTT 3, which has only the payload to say it all in.
-func formsWithEnvelope(d *client.Delivery, failed *failure) []letter {
+func formsWithEnvelope(d *client.Delivery, failed *failure) []deadLetter {
 	envelope := struct {
 		Topic         string  `json:"topic"`
 		Error         string  `json:"error"`
@@ -132,5 +135,5 @@ func formsWithEnvelope(d *client.Delivery, failed *failure) []letter {
 		PayloadBase64 []byte  `json:"payload_base64,omitempty"`
 	}{Topic: d.Topic, Error: failed.reason(), Attempts: failed.attempts}
 	envelope.Payload, envelope.PayloadBase64 = record.TextOrBinary(d.Payload)
-	return []letter{{payload: []byte(toJSON(envelope))}, {payload: d.Payload, omitted: []string{"the JSON envelope"}}}
+	return []deadLetter{{payload: []byte(toJSON(envelope))}, {payload: d.Payload, omitted: []string{"the JSON envelope"}}}
 }

@@ -10,19 +10,37 @@ import (
 	"strings"
 
 	"example.com/mq/pkg/client"
+	"example.com/mq/pkg/match"
 )
 
 // maxVariable is Linux's limit for a name, its value and the NUL that ends them.
 const maxVariable = 128 << 10
 
+// decode is the [consume.Decoder] of mq work. It returns the job's environment as a
+// []string, or the reason that no job can run for this message.
+func (w *worker) decode(d *client.Delivery) (any, error) {
+	env, err := environment(w.env, d)
+	if err != nil {
+		return nil, err
+	}
+	if topic := d.Properties.ResponseTopic; topic != "" {
+		if err := match.CheckPublish(topic); err != nil {
+			// It is wrapped as text, so that it is not shown as a mistake for the user to correct.
+			return nil, fmt.Errorf("its Response Topic cannot be published to: %s", err.Error())
+		}
+	}
+	return env, nil
+}
+
 // environment sets every variable, if only to nothing, so that none is inherited
 // from a job that started this worker.
 func environment(base []string, d *client.Delivery) ([]string, error) {
-	p, retain := &d.Properties, "0"
+	p := &d.Properties
+	retain := "0"
 	if d.Retain {
 		retain = "1"
 	}
-	if strings.Contains(d.Topic, "\x00") { // the client refuses one in a property
+	if strings.Contains(d.Topic, "\x00") { // the properties need no check, since the client refuses a NUL there
 		return nil, errors.New("its topic has a NUL, which MQTT forbids and no environment variable can hold")
 	}
 	pairs := make([][2]string, len(p.User))
@@ -30,7 +48,7 @@ func environment(base []string, d *client.Delivery) ([]string, error) {
 		pairs[i] = [2]string{user.Name, user.Value}
 	}
 	user := "MQ_USER_PROPERTIES=" + toJSON(pairs)
-	if len(user) >= maxVariable { // no other can be, with MQTT's 65,535 bytes to a field
+	if len(user) >= maxVariable { // no other variable can be so long, with MQTT's 65,535 bytes to a field
 		return nil, fmt.Errorf("its user properties take %d bytes, and an environment variable holds %d KiB", len(user), maxVariable>>10)
 	}
 	return slices.Concat(base, []string{

@@ -14,15 +14,15 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"example.com/mq/internal/consume"
 	"example.com/mq/internal/process/child"
 	"example.com/mq/pkg/client"
-	"example.com/mq/pkg/match"
 )
 
 const (
 	firstPause   = 250 * time.Millisecond
 	longestPause = 30 * time.Second
-	// signalLag is how long after a job's signal mq's own may come.
+	// signalLag is how long after a signal to a job the same signal may reach mq.
 	signalLag = 250 * time.Millisecond
 	// maxResponse bounds the output that is held in memory for a Response Topic.
 	maxResponse = 16 << 20
@@ -43,106 +43,121 @@ func (f *failure) Error() string {
 
 func (f *failure) Unwrap() error { return f.cause }
 
-// errCutShort is the end of a job that the worker's own end got in the way of.
+// errCutShort ends a job that could not finish because the worker is stopping.
 var errCutShort = errors.New("cut short")
 
 // process deals with a message, and reports whether to acknowledge it. When not,
 // the worker has stopped taking messages.
-func (l *lane) process(d *client.Delivery) bool {
-	l.caveats.onMessage(l, d)
-	err := l.runAndRespond(d)
+func (c *consumer) process(m consume.Message) bool {
+	c.warnings.onMessage(c, m.Delivery)
+	err := c.runAndRespond(m)
 	if failed, ok := errors.AsType[*failure](err); ok {
-		err = l.giveUp(d, failed)
+		err = c.giveUp(m.Delivery, failed)
 	}
 	if err != nil && !errors.Is(err, errCutShort) {
-		l.fail(err)
+		c.fail(err)
 	}
 	return err == nil
 }
 
-func (l *lane) giveUp(d *client.Delivery, failed *failure) error {
+func (c *consumer) giveUp(d *client.Delivery, failed *failure) error {
 	what := fmt.Errorf("the job for %.200q %w", d.Topic, failed)
 	switch {
-	case l.DeadLetter != "":
-		return l.sendDeadLetter(d, failed, what.Error())
-	case l.KeepGoing:
-		l.Warn("%v; its message is dropped", what)
+	case c.DeadLetter != "":
+		return c.sendDeadLetter(d, failed, what.Error())
+	case c.KeepGoing:
+		c.Stderr.Warn("%v; its message is dropped", what)
 		return nil
 	}
 	return fmt.Errorf("%w; its message is not acknowledged (see --retries, --dead-letter and --keep-going)", what)
 }
 
-func (l *lane) runAndRespond(d *client.Delivery) error {
-	env, err := environment(l.env, d)
-	if topic := d.Properties.ResponseTopic; err == nil && topic != "" {
-		if err = match.CheckPublish(topic); err != nil {
-			err = fmt.Errorf("its Response Topic cannot be published to: %s", err.Error()) // as text, since it is not the user's to correct
-		}
+// runAndRespond runs the job until it succeeds or has no retries left.
+func (c *consumer) runAndRespond(m consume.Message) error {
+	if m.DecodeErr != nil {
+		return &failure{cause: m.DecodeErr}
 	}
-	if err != nil {
-		return &failure{cause: err}
-	}
+	env := slices.Clip(m.Decoded.([]string))
 	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, MaxInterval: longestPause, Multiplier: 2, RandomizationFactor: 0.2}
 	for attempt := 1; ; attempt++ {
 		var output response
-		err := l.attempt(d, append(slices.Clip(env), "MQ_ATTEMPT="+strconv.Itoa(attempt)), &output)
-		exit, exited := errors.AsType[child.Failure](err)
-		_, unstarted := errors.AsType[*child.StartError](err)
-		switch {
-		case output.overflowed:
+		err := c.attempt(m.Delivery, append(env, "MQ_ATTEMPT="+strconv.Itoa(attempt)), &output)
+		if output.overflowed {
 			return &failure{errResponseTooLarge, attempt}
-		case err == nil:
-			return l.respond(d, output.text.Bytes(), attempt)
-		// A service manager may signal every process at once, and a closed output
-		// fails every job. Neither is the message's fault.
-		case l.alive.Err() != nil, exited && exit.Interrupted() && !l.worksThrough(signalLag):
-			return errCutShort
-		case child.HasNoReader(l.Out), child.HasNoReader(os.Stderr): // Reader may not have heard yet
-			return fmt.Errorf("cannot write the output: %w", syscall.EPIPE)
-		case errors.Is(err, syscall.E2BIG):
-			return &failure{errors.New("its topic and properties are too large for this system's environment"), attempt - 1}
-		case unstarted:
+		}
+		if err == nil {
+			return c.respond(m.Delivery, output.text.Bytes(), attempt)
+		}
+		if err := c.checkRetry(err, attempt); err != nil {
 			return err
-		case attempt > l.Retries:
-			return &failure{err, attempt}
 		}
-		if !l.pause(d, err, attempt, pauses.NextBackOff()) {
-			return errCutShort
+		if err := c.pauseBeforeRetry(m.Delivery, err, attempt, pauses.NextBackOff()); err != nil {
+			return err
 		}
 	}
 }
 
-// worksThrough waits, and reports whether the worker has not begun to drain by then.
-func (l *lane) worksThrough(wait time.Duration) bool {
+// checkRetry returns nil if an attempt that failed with err is to be repeated, and else the job's outcome.
+func (c *consumer) checkRetry(err error, attempt int) error {
+	if c.alive.Err() != nil {
+		return errCutShort
+	}
+	// A service manager may signal every process at once, which is not the message's fault.
+	if exit, exited := errors.AsType[child.Failure](err); exited && exit.Interrupted() {
+		if err := c.sleep(signalLag); err != nil {
+			return err
+		}
+	}
+	_, unstarted := errors.AsType[*child.StartError](err)
+	switch {
+	// Nor is a closed output, which fails every job. Reader may not have ended yet.
+	case child.HasNoReader(os.Stdout), child.HasNoReader(os.Stderr):
+		return fmt.Errorf("cannot write the output: %w", syscall.EPIPE)
+	case errors.Is(err, syscall.E2BIG):
+		return &failure{errors.New("its topic and properties are too large for this system's environment"), attempt - 1}
+	case unstarted:
+		return err
+	case attempt > c.Retries:
+		return &failure{err, attempt}
+	}
+	return nil
+}
+
+// sleep returns errCutShort as soon as the worker begins to drain.
+func (c *consumer) sleep(d time.Duration) error {
 	select {
-	case <-time.After(wait):
-	case <-l.working.Done():
+	case <-time.After(d):
+	case <-c.working.Done():
 	}
-	return l.working.Err() == nil
+	if c.working.Err() != nil {
+		return errCutShort
+	}
+	return nil
 }
 
-// pause waits for the next attempt, and reports whether there is to be one.
-func (l *lane) pause(d *client.Delivery, cause error, attempt int, pause time.Duration) bool {
-	what := fmt.Sprintf("the job for %.200q failed on attempt %d of %d: %v", d.Topic, attempt, l.Retries+1, cause)
-	if l.working.Err() != nil {
-		l.Warn("%s; its message is not acknowledged", what)
-		return false
+// pauseBeforeRetry reports a failed attempt, and returns errCutShort if there is to be no other.
+func (c *consumer) pauseBeforeRetry(d *client.Delivery, cause error, attempt int, pause time.Duration) error {
+	what := fmt.Sprintf("the job for %.200q failed on attempt %d of %d: %v", d.Topic, attempt, c.Retries+1, cause)
+	if c.working.Err() != nil {
+		c.Stderr.Warn("%s; its message is not acknowledged", what)
+		return errCutShort
 	}
-	l.Warn("%s; trying again in %v", what, pause.Round(10*time.Millisecond))
-	return l.worksThrough(pause)
+	c.Stderr.Warn("%s; trying again in %v", what, pause.Round(10*time.Millisecond))
+	return c.sleep(pause)
 }
 
-func (l *lane) attempt(d *client.Delivery, env []string, output *response) error {
-	ctx, stdout := l.alive, io.Writer(l.Out)
-	if l.JobTimeout > 0 {
+func (c *consumer) attempt(d *client.Delivery, env []string, output *response) error {
+	ctx := c.alive
+	if c.JobTimeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, l.JobTimeout, fmt.Errorf("timed out after %v", l.JobTimeout))
+		ctx, cancel = context.WithTimeoutCause(ctx, c.JobTimeout, fmt.Errorf("timed out after %v", c.JobTimeout))
 		defer cancel()
 	}
+	var stdout io.Writer = os.Stdout
 	if d.Properties.ResponseTopic != "" {
 		stdout = output
 	}
-	return l.Program.Run(ctx, env, d.Payload, stdout)
+	return c.Program.Run(ctx, env, d.Payload, stdout)
 }
 
 var errResponseTooLarge = fmt.Errorf("its output is over the limit of %d MiB for a response", maxResponse>>20)
@@ -154,7 +169,8 @@ type response struct {
 }
 
 func (r *response) Write(b []byte) (int, error) {
-	if r.overflowed = r.text.Len()+len(b) > maxResponse; r.overflowed {
+	r.overflowed = r.text.Len()+len(b) > maxResponse
+	if r.overflowed {
 		return 0, errResponseTooLarge
 	}
 	return r.text.Write(b)

@@ -7,29 +7,31 @@ import (
 	"example.com/mq/pkg/client"
 )
 
-// sameOutage is how long after one lane is back the others may still be noticing.
+// sameOutage is how long after one consumer is back the others may still be noticing.
 const sameOutage = 5 * time.Second
 
-// outages has one lane at a time report, since an outage usually hits them all.
+// outages lets only one consumer at a time report an outage, since it usually hits them all.
 type outages struct {
 	mu       sync.Mutex
-	reporter *lane
+	reporter *consumer
 	back     time.Time // when the reporter reconnected
-	// What has been told of this outage.
+	// These say what has been told of the present outage.
 	toldLoss    bool
 	toldAddress string
 }
 
-func (o *outages) follow(l *lane, config *client.Config) {
+// watch wraps the callbacks of one consumer's configuration, so that each outage is told once.
+func (o *outages) watch(c *consumer, config *client.Config) {
 	onRetry, onFailover, onReconnect := config.OnRetry, config.OnFailover, config.OnReconnect
 	config.OnRetry = func(cause error, pause time.Duration) {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		begins := !l.offline.Swap(true)
-		if o.reporter == l && begins || o.isOver() {
-			o.reporter, o.toldLoss, o.toldAddress = l, false, ""
+		begins := !c.offline.Swap(true)
+		if o.reporter == c && begins || o.isOver() {
+			o.reporter = c
+			o.toldLoss, o.toldAddress = false, ""
 		}
-		if o.reporter == l {
+		if o.reporter == c {
 			onRetry(cause, pause)
 		}
 	}
@@ -44,14 +46,15 @@ func (o *outages) follow(l *lane, config *client.Config) {
 	config.OnReconnect = func(resumed bool) {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		if l.offline.Store(false); o.reporter == l {
+		c.offline.Store(false)
+		if o.reporter == c {
 			o.back = time.Now()
 			onReconnect(resumed)
 		}
-		// Any lane tells of a loss, since the broker may have kept some sessions only.
+		// Any consumer tells of a loss, since the broker may have kept some sessions only.
 		if (!resumed || config.Version == client.V31) && !o.toldLoss {
 			o.toldLoss = true
-			l.Warn("%s", l.costOfNewSession())
+			c.Stderr.Warn("%s", c.costOfNewSession())
 		}
 	}
 }
@@ -60,11 +63,12 @@ func (o *outages) isOver() bool {
 	return o.reporter == nil || !o.reporter.offline.Load() && time.Since(o.back) > sameOutage
 }
 
+// costOfNewSession says what is lost when a reconnect finds no session.
 func (w *worker) costOfNewSession() string {
 	switch {
-	case w.kept && w.Target.Config.Version == client.V31:
+	case w.keepsSession && w.Target.Config.Version == client.V31:
 		return "MQTT 3.1 does not say whether the broker still has the session and its jobs"
-	case w.kept:
+	case w.keepsSession:
 		return "the broker no longer has the session, so the jobs that it held are lost"
 	case w.Filter.Shared():
 		return "unless another member kept the group, its backlog is lost, with what was published during the outage"

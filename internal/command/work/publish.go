@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"example.com/mq/internal/command/pub"
+	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 )
@@ -13,57 +13,60 @@ import (
 const publishTries = 3
 
 // publish returns once the broker has confirmed m, and says if it found no subscriber.
-func (l *lane) publish(m client.Message) (unheard bool, err error) {
-	l.published.Store(true)
+func (c *consumer) publish(m client.Message) (unmatched bool, err error) {
+	c.published.Store(true)
 	for range publishTries {
-		unheard, err = l.publishOnce(m)
-		if !l.mayPass(err) {
+		unmatched, err = c.publishOnce(m)
+		if !c.isTransient(err) {
 			break
 		}
 	}
-	if err != nil && l.alive.Err() != nil {
+	if err != nil && c.alive.Err() != nil {
 		err = errCutShort
 	}
-	return unheard, err
+	return unmatched, err
 }
 
-func (l *lane) publishOnce(m client.Message) (unheard bool, err error) {
-	receipt, err := l.client.Publish(l.alive, m)
+func (c *consumer) publishOnce(m client.Message) (unmatched bool, err error) {
+	receipt, err := c.client.Publish(c.alive, m)
 	if err == nil {
-		err = receipt.Wait(l.alive)
+		err = receipt.Wait(c.alive)
 	}
 	return err == nil && receipt.Unmatched(), explainFullInbox(err)
 }
 
 // respond publishes a job's output, if its message asks for that. The sender chose
 // the topic, so a refusal fails the message and not the worker.
-func (l *lane) respond(d *client.Delivery, output []byte, attempts int) error {
+func (c *consumer) respond(d *client.Delivery, output []byte, attempts int) error {
 	if d.Properties.ResponseTopic == "" {
 		return nil
 	}
-	m := client.Message{Topic: d.Properties.ResponseTopic, Payload: output, QoS: d.QoS, Properties: l.Response}
+	m := client.Message{Topic: d.Properties.ResponseTopic, Payload: output, QoS: d.QoS, Properties: c.Response}
 	m.Properties.CorrelationData = d.Properties.CorrelationData
-	unheard, err := l.publish(m)
-	if unheard && l.Target.FailsOver() {
-		l.caveats.unheard.Do(func() { l.Warn("%s", pub.Unheard(m.Topic, l.client.Address())) })
+	unmatched, err := c.publish(m)
+	if unmatched && c.Target.FailsOver() {
+		c.warnings.unmatched.Do(func() { c.Stderr.Warn("%s", target.UnmatchedWarning(m.Topic, c.client.Address())) })
 	}
 	if refusal, ok := errors.AsType[*client.RefusedError](err); ok && refusal.Op == client.OpPublish {
 		return &failure{err, attempts}
-	} else if err != nil {
-		return fmt.Errorf("cannot send the response to the job for %.200q, which is not acknowledged: %w%s", d.Topic, err, l.wayPast())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot send the response to the job for %.200q, which is not acknowledged: %w%s",
+			d.Topic, err, c.skipAdvice())
 	}
 	return nil
 }
 
-// wayPast ends the error for a message that would stop the next worker in the same way.
-func (l *lane) wayPast() string {
-	command := fmt.Sprintf("mq sub --json -C 1 -q %d", l.QoS)
+// skipAdvice returns the end of an error, which says how to get past a message that would
+// stop the next worker in the same way.
+func (c *consumer) skipAdvice() string {
+	command := fmt.Sprintf("mq sub --json -C 1 -q %d", c.QoS)
 	switch {
-	case l.kept:
-		command += " -c -i " + ui.ShellQuote(l.client.ClientID())
-	case !l.Filter.Shared(): // it has gone with the connection
+	case c.keepsSession:
+		command += " -c -i " + ui.ShellQuote(c.client.ClientID())
+	case !c.Filter.Shared(): // without a session or a group, the message goes with the connection
 		return ""
 	}
-	return fmt.Sprintf("\nif it stops the worker again, this command, with the worker's connection flags added, prints the next message and takes it off the queue: %s %s",
-		command, ui.ShellQuote(l.Filter.String()))
+	return fmt.Sprintf("\nif it stops the worker again, this command, with the worker's connection flags added, "+
+		"prints the next message and takes it off the queue: %s %s", command, ui.ShellQuote(c.Filter.String()))
 }

@@ -5,59 +5,69 @@ import (
 	"sync/atomic"
 )
 
-// A quota shares out -C among the lanes. With a limit of 0 it allows everything.
+// A quota divides -C among the consumers. With a limit of 0 it allows everything.
 //
-// Tickets bound the jobs that start. Claims keep a group from sending more than
-// that: a slot stays in the group only while it has a claim on a further message.
-// They are apart because a broker may have sent a slot more than it asked for.
+// It bounds the jobs that start, and also the messages that a group is asked for. A claim
+// is a consumer's right to one more message, and it stays in the group only while it has
+// one. The two are counted apart, because a broker may send more than it was asked for.
 type quota struct {
-	limit        int64
-	tickets      chan struct{}
-	claims, done atomic.Int64
-	whenMet      func()
+	limit            int64
+	started          chan struct{} // a semaphore, which only a refund releases
+	claims, finished atomic.Int64
+	whenMet          func()
 }
 
 func newQuota(limit int, whenMet func()) *quota {
-	return &quota{limit: int64(limit), tickets: make(chan struct{}, limit), whenMet: whenMet}
+	return &quota{limit: int64(limit), started: make(chan struct{}, limit), whenMet: whenMet}
 }
 
-// take waits, because another lane's job may yet turn out not to count.
-func (q *quota) take(ctx context.Context) bool {
+// start returns nil if a job may start. At the limit it waits until ctx ends, because
+// another consumer's job may yet be refunded.
+func (q *quota) start(ctx context.Context) error {
 	if q.limit > 0 {
 		select {
-		case q.tickets <- struct{}{}:
+		case q.started <- struct{}{}:
 		case <-ctx.Done():
 		}
 	}
-	return ctx.Err() == nil
+	return ctx.Err()
 }
 
-func (q *quota) allTaken() bool { return q.limit > 0 && len(q.tickets) == cap(q.tickets) }
+func (q *quota) allStarted() bool { return q.limit > 0 && len(q.started) == cap(q.started) }
 
+// claim takes a claim, and reports whether there was one left.
 func (q *quota) claim() bool {
-	for q.limit > 0 {
-		if n := q.claims.Load(); n >= q.limit || q.claims.CompareAndSwap(n, n+1) {
-			return n < q.limit
+	if q.limit == 0 {
+		return true
+	}
+	for {
+		n := q.claims.Load()
+		if n >= q.limit {
+			return false
+		}
+		if q.claims.CompareAndSwap(n, n+1) {
+			return true
 		}
 	}
-	return true
 }
 
-// unclaimed counts a message that came without a claim.
-func (q *quota) unclaimed() { q.claims.Add(1) }
+// addUnclaimed counts a message that came without a claim.
+func (q *quota) addUnclaimed() { q.claims.Add(1) }
 
-// refund is for a message that will come again.
+// refund takes back the start and the claim of a message that will come again.
 func (q *quota) refund() {
 	if q.limit > 0 {
 		q.claims.Add(-1)
-		<-q.tickets
+		<-q.started
 	}
 }
 
-func (q *quota) count() {
-	if q.done.Add(1) == q.limit {
+// finish counts a job that is done.
+func (q *quota) finish() {
+	finished := q.finished.Add(1)
+	if finished == q.limit {
 		q.whenMet()
 	}
 }
 
-func (q *quota) met() bool { return q.limit > 0 && q.done.Load() == q.limit }
+func (q *quota) met() bool { return q.limit > 0 && q.finished.Load() == q.limit }

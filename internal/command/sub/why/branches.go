@@ -8,37 +8,38 @@ import (
 	"example.com/mq/pkg/match"
 )
 
-// maxRungs bounds the levels that a ladder goes down, since each may cost a connection.
-const maxRungs = 6
+// maxBranchDepth bounds the levels at which a branch is tried, since each may cost a connection.
+const maxBranchDepth = 6
 
-// A ladder is the filters that could show one part of the traffic, widest first.
-type ladder []match.Filter
+// candidates are the filters that could show one part of the traffic, widest first.
+type candidates []match.Filter
 
-// laddersFor returns what to watch for the near misses of f.
-func laddersFor(f match.Filter) []ladder {
-	all := ladder{match.MustParse(match.MultiLevel)}
-	ladders := []ladder{slices.Concat(all, rungs(f), rungs(nearmiss.Fold(f)))}
-	if match.Reserved(f.Pattern()) { // # leaves these out
-		ladders = []ladder{rungs(f), all}
+// candidatesFor returns what to watch for the near misses of f: one filter from each list.
+func candidatesFor(f match.Filter) []candidates {
+	all := candidates{match.MustParse(match.MultiLevel)}
+	lists := []candidates{slices.Concat(all, branchesTo(f), branchesTo(nearmiss.Fold(f)))}
+	if match.Reserved(f.Pattern()) { // # leaves out the topics that start with $
+		lists = []candidates{branchesTo(f), all}
 	}
 	for _, root := range suggestedRoots(f) {
-		ladders = append(ladders, ladder{below(root)})
+		lists = append(lists, candidates{below(root)})
 	}
-	for i := range ladders {
-		ladders[i] = slices.DeleteFunc(ladders[i], func(rung match.Filter) bool { return !isHarmless(rung) })
+	for i := range lists {
+		lists[i] = slices.DeleteFunc(lists[i], func(candidate match.Filter) bool { return !isHarmless(candidate) })
 	}
-	return ladders
+	return lists
 }
 
-// rungs returns the branches that hold f, and then f without its group.
-func rungs(f match.Filter) (l ladder) {
+// branchesTo returns the branches that hold f, and then f without its group.
+func branchesTo(f match.Filter) candidates {
+	var list candidates
 	levels := f.Levels()
-	for i, level := range levels[:min(len(levels), maxRungs)] {
+	for i, level := range levels[:min(len(levels), maxBranchDepth)] {
 		if level != "" && !isWildcard(level) {
-			l = append(l, below(levels[:i+1]...))
+			list = append(list, below(levels[:i+1]...))
 		}
 	}
-	return append(l, plain(f))
+	return append(list, withoutGroup(f))
 }
 
 // suggestedRoots returns the brokers' own branches that f may have been meant for.
@@ -56,8 +57,8 @@ func suggestedRoots(f match.Filter) (roots []string) {
 	return roots
 }
 
-// isHarmless is false for a filter that a broker may take as a claim on messages.
-// The pattern of $share/a/$queue/b is one.
+// isHarmless is false for a filter with which the watcher might take messages from
+// other subscribers. Even without its group, $share/a/$queue/b is one.
 func isHarmless(f match.Filter) bool {
 	if f == (match.Filter{}) {
 		return false
@@ -84,7 +85,7 @@ func below(levels ...string) match.Filter {
 	return nearmiss.FromLevels(append(slices.Clone(levels), match.MultiLevel))
 }
 
-func plain(f match.Filter) match.Filter { return nearmiss.FromLevels(f.Levels()) }
+func withoutGroup(f match.Filter) match.Filter { return nearmiss.FromLevels(f.Levels()) }
 
 func isWildcard(level string) bool { return level == match.SingleLevel || level == match.MultiLevel }
 

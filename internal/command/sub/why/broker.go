@@ -20,75 +20,78 @@ type broker struct {
 
 func brokerOf(c *client.Client) broker {
 	limits := c.Limits()
-	return broker{dialect.GuessFrom(wire.Version(c.Version()), limits.MaxQoS, limits.NoSharedSubscriptions), limits.NoSharedSubscriptions}
+	guess := dialect.GuessFrom(wire.Version(c.Version()), limits.MaxQoS, limits.NoSharedSubscriptions)
+	return broker{guess: guess, noShare: limits.NoSharedSubscriptions}
 }
 
 // identify reads sub's CONNACK. That of MQTT 3 announces nothing, so where the user
 // chose that version and it can matter, a brief connection asks in MQTT 5.
-func (q *Inquiry) identify(ctx context.Context) broker {
-	matters := slices.ContainsFunc(q.subjects, func(s *subject) bool { return s.granted && (s.filter.Shared() || q.wantsRetainedByWildcard(s)) })
-	if !matters || q.sub.Version() == client.V5 || q.Sub.Target.Config.Version == 0 {
-		return brokerOf(q.sub)
+func (e *Explainer) identify(ctx context.Context) broker {
+	matters := slices.ContainsFunc(e.evidence, func(ev *evidence) bool {
+		return ev.granted && (ev.filter.Shared() || e.wantsRetainedByWildcard(ev))
+	})
+	if !matters || e.client.Version() == client.V5 || e.run.Target.Config.Version == 0 {
+		return brokerOf(e.client)
 	}
-	config, err := q.config()
+	config, err := e.config()
 	if err != nil {
-		return brokerOf(q.sub)
+		return brokerOf(e.client)
 	}
-	config.Version, config.ConnectTimeout = client.V5, answerLimit
+	config.Version, config.ConnectTimeout = client.V5, answerTimeout
 	asker, err := client.Dial(ctx, config)
 	if err != nil {
-		return brokerOf(q.sub)
+		return brokerOf(e.client)
 	}
-	defer leave(ctx, asker)
+	defer disconnect(ctx, asker)
 	return brokerOf(asker)
 }
 
-func (q *Inquiry) wantsRetainedByWildcard(s *subject) bool {
-	return s.filter.HasWildcard() && !s.filter.Shared() && !q.Sub.SkipRetained && q.Sub.Template.RetainHandling != client.RetainedNever
+func (e *Explainer) wantsRetainedByWildcard(ev *evidence) bool {
+	return ev.filter.HasWildcard() && !ev.filter.Shared() && !e.run.SkipRetained && e.run.Template.RetainHandling != client.RetainedNever
 }
 
 // hasNoGroup is true for a shared filter that the broker has taken for an ordinary one.
-func (q *Inquiry) hasNoGroup(s *subject) bool {
-	return s.granted && s.filter.Shared() && q.broker.noShare
+func (e *Explainer) hasNoGroup(ev *evidence) bool {
+	return ev.granted && ev.filter.Shared() && e.broker.noShare
 }
 
 const noGroups = "this broker has no shared subscriptions"
 
-func (q *Inquiry) reportBroker() {
+func (e *Explainer) reportBroker() {
 	var wildcards []match.Filter
-	for _, s := range q.subjects {
-		if q.hasNoGroup(s) {
-			q.Notices.Warn("%s, as it announces on MQTT 5; it took %s for an ordinary filter", noGroups, quote(s.filter))
-			q.Notices.Hint("try %s; every subscriber then gets every message", quote(plain(s.filter)))
+	for _, ev := range e.evidence {
+		if e.hasNoGroup(ev) {
+			e.Notices.Warn("%s, as it announces on MQTT 5; it took %s for an ordinary filter", noGroups, quote(ev.filter))
+			e.Notices.Hint("try %s; every subscriber then gets every message", quote(withoutGroup(ev.filter)))
 		}
-		if s.granted && q.wantsRetainedByWildcard(s) {
-			wildcards = append(wildcards, s.filter)
+		if ev.granted && e.wantsRetainedByWildcard(ev) {
+			wildcards = append(wildcards, ev.filter)
 		}
 	}
-	if q.broker.guess == dialect.LikeRabbitMQ && len(wildcards) > 0 {
-		q.Notices.Warn("this broker looks like RabbitMQ, which sends no retained messages to a filter with a wildcard, such as %s", quote(wildcards[0]))
+	if e.broker.guess == dialect.LikeRabbitMQ && len(wildcards) > 0 {
+		e.Notices.Warn("this broker looks like RabbitMQ, which sends no retained messages to a filter with a wildcard, such as %s", quote(wildcards[0]))
 	}
 }
 
 // explainSilence gives the next steps for filters that neither connection saw anything for.
-func (q *Inquiry) explainSilence(silent []*subject) {
-	if q.Sub.Target.Hosted != nil {
-		q.Notices.Hint("check that the publisher connects to %v", q.Sub.Target.Endpoint)
+func (e *Explainer) explainSilence(silent []*evidence) {
+	if e.run.Target.Hosted != nil {
+		e.Notices.Hint("check that the publisher connects to %v", e.run.Target.Endpoint)
 		return
 	}
-	byWildcard := slices.ContainsFunc(silent, q.wantsRetainedByWildcard)
-	if q.broker.guess == dialect.LikeRabbitMQ { // which refuses a forbidden filter
+	byWildcard := slices.ContainsFunc(silent, e.wantsRetainedByWildcard)
+	if e.broker.guess == dialect.LikeRabbitMQ { // RabbitMQ refuses a forbidden filter, so access rules are not the cause
 		if byWildcard {
-			q.Notices.Hint("to get a retained message from RabbitMQ, give its topic in full")
+			e.Notices.Hint("to get a retained message from RabbitMQ, give its topic in full")
 		} else {
-			q.Notices.Hint("RabbitMQ sends the watcher's wildcards no retained messages, so one on a similar topic would not show")
+			e.Notices.Hint("RabbitMQ sends the watcher's wildcards no retained messages, so one on a similar topic would not show")
 		}
-		q.Notices.Hint("for live messages, check that the publisher uses this broker and may write there")
+		e.Notices.Hint("for live messages, check that the publisher uses this broker and may write there")
 		return
 	}
-	q.Notices.Hint("either nothing was published there, or access rules hide it: brokers such as mosquitto grant a forbidden filter and then send nothing")
-	q.Notices.Hint("check that the publisher uses this broker and may write there, and that this user may read there")
-	if byWildcard && q.broker.guess == dialect.MaybeRabbitMQOrAWS {
-		q.Notices.Hint("RabbitMQ and AWS send no retained messages to a filter with a wildcard; there, give each topic in full")
+	e.Notices.Hint("either nothing was published there, or access rules hide it: brokers such as mosquitto grant a forbidden filter and then send nothing")
+	e.Notices.Hint("check that the publisher uses this broker and may write there, and that this user may read there")
+	if byWildcard && e.broker.guess == dialect.MaybeRabbitMQOrAWS {
+		e.Notices.Hint("RabbitMQ and AWS send no retained messages to a filter with a wildcard; there, give each topic in full")
 	}
 }

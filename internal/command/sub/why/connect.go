@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
@@ -16,8 +17,10 @@ const (
 	idSuffix = "-why"
 	// maxConnections bounds the attempts on a broker that hangs up on what it forbids.
 	maxConnections = 8
-	setupLimit     = 10 * time.Second
-	answerLimit    = 2 * time.Second
+	setupTimeout   = 10 * time.Second
+	answerTimeout  = 2 * time.Second
+	// disconnectTimeout is short, since nothing depends on a clean close.
+	disconnectTimeout = 250 * time.Millisecond
 )
 
 var (
@@ -26,10 +29,10 @@ var (
 	errNoFilters = errors.New("the broker allows no filter that would show the traffic")
 )
 
-// A scout finds the widest filters that the broker lets the watcher have.
-type scout struct {
-	ladders []ladder
-	// checks are only tried, for the broker's answer.
+// A filterSearch finds the widest filters that the broker lets the watcher have.
+type filterSearch struct {
+	lists []candidates
+	// checks are subscribed to only to learn the broker's answer, and are not watched.
 	checks []match.Filter
 
 	tried   []match.Filter
@@ -37,20 +40,22 @@ type scout struct {
 	watched []match.Filter
 }
 
-// config takes from sub only what proves who it is: no will, no session and no other broker.
-func (q *Inquiry) config() (client.Config, error) {
-	t, err := q.Untapped()
+// config returns the watcher's configuration. It takes from sub's only what proves who
+// the user is, and so has no will, no session and no other broker.
+func (e *Explainer) config() (client.Config, error) {
+	t, err := e.Untapped()
 	if err != nil {
 		return client.Config{}, err
 	}
-	own, server := &t.Config, t.ServerAt(q.server.Address)
-	if id := q.sub.ClientID(); id != own.ClientID && (own.ClientID != "" || id == server.Username) {
+	own, server := &t.Config, t.ServerAt(e.server.Address)
+	if id := e.client.ClientID(); id != own.ClientID && (own.ClientID != "" || id == server.Username) {
 		return client.Config{}, errOneID
 	}
 	config := client.Config{
 		Address: server.Address, Dial: server.Dial, Username: server.Username, Password: server.Password,
-		Version: q.sub.Version(), KeepAlive: own.KeepAlive, NoReconnect: true, SubscribeUserProperties: own.SubscribeUserProperties,
-		Connect: client.ConnectProperties{AuthMethod: own.Connect.AuthMethod, AuthData: own.Connect.AuthData, User: own.Connect.User},
+		Version: e.client.Version(), KeepAlive: own.KeepAlive, NoReconnect: true,
+		SubscribeUserProperties: own.SubscribeUserProperties,
+		Connect:                 client.ConnectProperties{AuthMethod: own.Connect.AuthMethod, AuthData: own.Connect.AuthData, User: own.Connect.User},
 	}
 	if own.ClientID != "" {
 		config.ClientID = own.ClientID + idSuffix
@@ -59,27 +64,28 @@ func (q *Inquiry) config() (client.Config, error) {
 }
 
 // connect returns a watcher with at least one subscription.
-func (q *Inquiry) connect(ctx context.Context) (*client.Client, error) {
-	config, err := q.config()
+func (e *Explainer) connect(ctx context.Context) (*client.Client, error) {
+	config, err := e.config()
 	if err != nil {
 		return nil, err
 	}
-	for _, s := range q.subjects {
-		q.scout.ladders = append(q.scout.ladders, laddersFor(s.filter)...)
-		if !s.granted && s.filter.Shared() && isHarmless(plain(s.filter)) {
-			q.scout.checks = append(q.scout.checks, plain(s.filter))
+	for _, ev := range e.evidence {
+		e.search.lists = append(e.search.lists, candidatesFor(ev.filter)...)
+		if !ev.granted && ev.filter.Shared() && isHarmless(withoutGroup(ev.filter)) {
+			e.search.checks = append(e.search.checks, withoutGroup(ev.filter))
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, setupLimit)
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
-	watcher, err := q.scout.connect(ctx, config)
+	watcher, err := e.search.connect(ctx, config)
 	if err != nil && ctx.Err() != nil {
 		err = errTooSlow
 	}
 	return watcher, err
 }
 
-func (s *scout) connect(ctx context.Context, config client.Config) (*client.Client, error) {
+// connect starts again on a new connection whenever the broker hangs up on a filter.
+func (s *filterSearch) connect(ctx context.Context, config client.Config) (*client.Client, error) {
 	s.denials = map[match.Filter]string{}
 	for attempt := 1; ; attempt++ {
 		watcher, err := client.Dial(ctx, config)
@@ -87,42 +93,45 @@ func (s *scout) connect(ctx context.Context, config client.Config) (*client.Clie
 			return nil, err
 		}
 		last := attempt == maxConnections
-		if err = s.climb(ctx, watcher, last); err == nil && len(s.watched) > 0 {
+		err = s.subscribe(ctx, watcher, last)
+		if err == nil && len(s.watched) > 0 {
 			return watcher, nil
 		}
 		s.watched = nil
-		if leave(ctx, watcher); err == nil {
+		disconnect(ctx, watcher)
+		if err == nil {
 			return nil, errNoFilters
-		} else if last {
+		}
+		if last {
 			return nil, err
 		}
 	}
 }
 
-// climb takes the first rung of each ladder that the broker grants. Its error is
-// the loss of the connection. With knownOnly, it risks nothing new.
-func (s *scout) climb(ctx context.Context, watcher *client.Client, knownOnly bool) error {
+// subscribe takes from each list the first filter that the broker grants. Its error is
+// the loss of the connection. With knownOnly, it asks only for what was granted before.
+func (s *filterSearch) subscribe(ctx context.Context, watcher *client.Client, knownOnly bool) error {
 	for _, f := range s.checks {
 		if knownOnly || slices.Contains(s.tried, f) {
 			continue
 		}
-		granted, err := s.ask(ctx, watcher, f)
+		granted, err := s.try(ctx, watcher, f)
 		if err != nil {
 			return err
 		}
 		if granted {
-			_ = watcher.Unsubscribe(ctx, f.String()) // a loss shows at the next request
+			_ = watcher.Unsubscribe(ctx, f.String()) // a lost connection shows at the next request
 		}
 	}
-	for _, l := range s.ladders {
-		for _, f := range l {
+	for _, list := range s.lists {
+		for _, f := range list {
 			if s.covers(f) {
 				break
 			}
 			if s.denials[f] != "" || knownOnly && !slices.Contains(s.tried, f) {
 				continue
 			}
-			granted, err := s.ask(ctx, watcher, f)
+			granted, err := s.try(ctx, watcher, f)
 			if err != nil {
 				return err
 			}
@@ -135,14 +144,15 @@ func (s *scout) climb(ctx context.Context, watcher *client.Client, knownOnly boo
 	return nil
 }
 
-func (s *scout) ask(ctx context.Context, watcher *client.Client, f match.Filter) (granted bool, lost error) {
-	if lost = watcher.Err(); lost != nil || ctx.Err() != nil {
-		return false, lost
+// try subscribes to f, and records a denial. Its error is the loss of the connection.
+func (s *filterSearch) try(ctx context.Context, watcher *client.Client, f match.Filter) (granted bool, err error) {
+	if err := watcher.Err(); err != nil || ctx.Err() != nil {
+		return false, err
 	}
 	if !slices.Contains(s.tried, f) {
 		s.tried = append(s.tried, f)
 	}
-	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	grants, err := watcher.Subscribe(ctx, client.Subscription{Filter: f.String()})
 	switch {
@@ -160,7 +170,7 @@ func (s *scout) ask(ctx context.Context, watcher *client.Client, f match.Filter)
 }
 
 // covers reports whether the watcher has asked for all that f matches.
-func (s *scout) covers(f match.Filter) bool {
+func (s *filterSearch) covers(f match.Filter) bool {
 	_, more := match.Uncovered(f, s.watched...)
 	return !more
 }
@@ -178,8 +188,6 @@ func refusalWords(err error) string {
 	return words
 }
 
-func leave(ctx context.Context, watcher *client.Client) {
-	ctx, cancel := context.WithTimeout(ctx, beat)
-	defer cancel()
-	_ = watcher.Shutdown(ctx) // nothing depends on a clean close
+func disconnect(ctx context.Context, watcher *client.Client) {
+	_ = target.Disconnect(ctx, watcher, target.DisconnectOptions{Timeout: disconnectTimeout})
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"sync/atomic"
 
-	"example.com/mq/internal/command/sub"
 	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
@@ -13,17 +12,18 @@ import (
 // The most near misses that are shown: of one kind for one filter, and in all.
 const maxOfAKind, maxShown = 3, 20
 
-// A subject is one of sub's filters, with the evidence about it.
-type subject struct {
-	filter, branch match.Filter
-	finder         *nearmiss.Finder
-	granted        bool
-	got            arrivals
+// evidence is what is known about one of sub's filters.
+type evidence struct {
+	filter  match.Filter
+	branch  match.Filter // where the filter's neighbours are
+	finder  *nearmiss.Finder
+	granted bool
 
-	seen sightings
-	// earlier and gotEarlier are the counts of one beat ago.
-	earlier    sightings
-	gotEarlier int64
+	got  subCounts
+	seen watcherCounts
+	// seenEarlier and gotEarlier are the counts at the last comparison.
+	seenEarlier watcherCounts
+	gotEarlier  int64
 	// missed is how many live messages had the time to come to sub, and did not.
 	missed                   int
 	toldMissed, toldRetained bool
@@ -31,30 +31,33 @@ type subject struct {
 	inBranch, elsewhere int // messages that neither match nor nearly do
 	near, nearUnshown   int
 	fixes               map[match.Filter]struct{} // those that were shown
-	kinds               map[string]int
+	kinds               map[string]int            // how many were shown for each list of causes
 }
 
-func newSubject(f match.Filter) *subject {
-	return &subject{filter: f, branch: branchOf(f), finder: nearmiss.NewFinder(f), fixes: map[match.Filter]struct{}{}, kinds: map[string]int{}}
+func newEvidence(f match.Filter) *evidence {
+	return &evidence{
+		filter: f, branch: branchOf(f), finder: nearmiss.NewFinder(f),
+		fixes: map[match.Filter]struct{}{}, kinds: map[string]int{},
+	}
 }
 
-// arrivals are the matching messages that came to sub.
-type arrivals struct {
+// subCounts are the matching messages that came to sub.
+type subCounts struct {
 	all, live, retained atomic.Int64
-	// These did not show: because of -R, of -T, or for want of a payload.
+	// The user may not have seen these, because of -R, of -T, or of an empty payload.
 	skippedRetained, skippedTopic, empty atomic.Int64
 }
 
-func (a *arrivals) add(d *client.Delivery, skipped bool, sub *sub.Options) {
+func (a *subCounts) add(d *client.Delivery, skipped bool, run *Run) {
 	a.all.Add(1)
 	if d.Retain {
 		a.retained.Add(1)
 	}
-	if !d.Retain || sub.Template.RetainAsPublished { // then the flag does not tell
+	if !d.Retain || run.Template.RetainAsPublished { // with that option, a live message may have the flag
 		a.live.Add(1)
 	}
 	switch {
-	case skipped && d.Retain && sub.SkipRetained:
+	case skipped && d.Retain && run.SkipRetained:
 		a.skippedRetained.Add(1)
 	case skipped:
 		a.skippedTopic.Add(1)
@@ -63,88 +66,97 @@ func (a *arrivals) add(d *client.Delivery, skipped bool, sub *sub.Options) {
 	}
 }
 
-// sightings are the matching messages that came to the watcher.
-type sightings struct {
-	// A broker may send a copy for each watched filter that matches, so each copy
-	// counts as its share. That errs towards too few.
-	shares                   float64
+// watcherCounts are the matching messages that came to the watcher.
+type watcherCounts struct {
+	// weight counts the live messages. A broker may send a copy for each of the n watched
+	// filters that match, so each copy counts as 1/n. That errs towards too few.
+	weight                   float64
 	liveTopic, retainedTopic string // the first of each
 }
 
-func (s sightings) live() int { return int(math.Ceil(s.shares - 1e-6)) }
+func (w watcherCounts) live() int { return int(math.Ceil(w.weight - 1e-6)) }
 
-func (s *sightings) add(d *client.Delivery, copies int) {
-	first := &s.retainedTopic
+func (w *watcherCounts) add(d *client.Delivery, copies int) {
+	first := &w.retainedTopic
 	if !d.Retain {
-		first = &s.liveTopic
-		s.shares += 1 / float64(max(copies, 1))
+		first = &w.liveTopic
+		w.weight += 1 / float64(max(copies, 1))
 	}
 	if *first == "" {
 		*first = d.Topic
 	}
 }
 
-// observe weighs one message of the watcher.
-func (q *Inquiry) observe(d *client.Delivery) {
+// observe adds one message of the watcher to the evidence for each filter.
+func (e *Explainer) observe(d *client.Delivery) {
 	copies := 0
-	for _, f := range q.scout.watched {
+	for _, f := range e.search.watched {
 		if f.Match(d.Topic) {
 			copies++
 		}
 	}
-	wanted := len(q.wanted.AppendMatches(nil, d.Topic)) > 0
-	for _, s := range q.subjects {
+	wanted := len(e.wanted.AppendMatches(nil, d.Topic)) > 0
+	for _, ev := range e.evidence {
+		if ev.filter.Match(d.Topic) {
+			ev.seen.add(d, copies)
+			continue
+		}
+		if !wanted {
+			if miss, near := ev.finder.Find(d.Topic); near {
+				e.noteNearMiss(ev, d, miss)
+				continue
+			}
+		}
 		switch {
-		case s.filter.Match(d.Topic):
-			s.seen.add(d, copies)
-		case !wanted && q.noteNearMiss(s, d):
-		case s.branch.Match(d.Topic):
-			s.inBranch++
-		case !match.Reserved(d.Topic): // the broker's own chatter says nothing of publishers
-			s.elsewhere++
+		case ev.branch.Match(d.Topic):
+			ev.inBranch++
+		case !match.Reserved(d.Topic): // the broker's own topics say nothing of publishers
+			ev.elsewhere++
 		}
 	}
 }
 
-// noteNearMiss shows a near miss unless one like it was shown, and reports whether d is one.
-func (q *Inquiry) noteNearMiss(s *subject, d *client.Delivery) bool {
-	miss, near := s.finder.Find(d.Topic)
-	if !near {
-		return false
-	}
-	s.near++
-	if _, shown := s.fixes[miss.Fix]; shown {
-		return true
+// noteNearMiss counts a near miss, and shows it unless enough like it were shown.
+func (e *Explainer) noteNearMiss(ev *evidence, d *client.Delivery, miss nearmiss.Miss) {
+	ev.near++
+	if _, shown := ev.fixes[miss.Fix]; shown {
+		return
 	}
 	kind := listOf(miss.Causes)
-	if s.kinds[kind] == maxOfAKind || q.shown == maxShown {
-		s.nearUnshown++
-		return true
+	if ev.kinds[kind] == maxOfAKind || e.shown == maxShown {
+		ev.nearUnshown++
+		return
 	}
-	s.fixes[miss.Fix] = struct{}{}
-	s.kinds[kind]++
-	q.shown++
-	q.reportNearMiss(s, d, miss)
-	return true
+	ev.fixes[miss.Fix] = struct{}{}
+	ev.kinds[kind]++
+	e.shown++
+	e.reportNearMiss(ev, d, miss)
 }
 
-// compare runs at each beat. A message is missed only if sub has since spent a whole
-// beat waiting for one, so that a slow output or a backlog does not pass for a loss.
-func (q *Inquiry) compare() {
-	waiting := q.sub.Buffered() == 0 && !q.stopped.Load()
-	for _, s := range q.subjects {
-		waiting = waiting && s.got.all.Load() == s.gotEarlier
+// compare runs once in each compareInterval. A message is missed only if sub has since spent
+// a whole interval waiting for one, so that a slow output or a backlog does not pass for a loss.
+func (e *Explainer) compare() {
+	waiting := e.client.Buffered() == 0 && !e.stopped.Load()
+	for _, ev := range e.evidence {
+		waiting = waiting && ev.got.all.Load() == ev.gotEarlier
 	}
-	for _, s := range q.subjects {
-		if waiting && s.granted {
-			if s.missed = s.earlier.live() - int(s.got.live.Load()); s.missed > 0 && !s.toldMissed {
-				s.toldMissed = true
-				q.reportMissed(s)
-			}
-			if s.earlier.retainedTopic != "" {
-				q.reportRetained(s, true)
-			}
+	for _, ev := range e.evidence {
+		if waiting && ev.granted {
+			e.noteMissed(ev)
 		}
-		s.earlier, s.gotEarlier = s.seen, s.got.all.Load()
+		ev.seenEarlier = ev.seen
+		ev.gotEarlier = ev.got.all.Load()
+	}
+}
+
+// noteMissed tells once of messages that the watcher saw an interval ago, and that sub has not got.
+func (e *Explainer) noteMissed(ev *evidence) {
+	ev.missed = ev.seenEarlier.live() - int(ev.got.live.Load())
+	if ev.missed > 0 && !ev.toldMissed {
+		ev.toldMissed = true
+		e.reportMissed(ev)
+	}
+	if ev.seenEarlier.retainedTopic != "" {
+		e.reportRetained(ev, true)
 	}
 }

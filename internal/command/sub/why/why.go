@@ -1,6 +1,9 @@
 // Package why is the work of mq sub --why. On a second connection it watches the
 // traffic around the filters, compares that with what sub gets, and says what it
 // finds on stderr. Nothing here can fail the run.
+//
+// The watcher is the client on that second connection. A near miss is a topic that
+// a filter only just fails to match.
 package why
 
 import (
@@ -12,8 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"example.com/mq/internal/command/sub"
 	"example.com/mq/internal/connect/target"
+	"example.com/mq/internal/consume/printer"
 	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
@@ -31,33 +34,40 @@ const (
 )
 
 const (
-	// beat is how long a message has to reach sub once the watcher has seen it.
-	beat = 250 * time.Millisecond
-	// leastWatch is for the brokers that look up retained messages after they have answered.
-	leastWatch = 100 * time.Millisecond
-	// firstWord is when a user who has seen nothing is told so.
-	firstWord = 5 * time.Second
+	// compareInterval is how long a message has to reach sub once the watcher has seen it.
+	compareInterval = 250 * time.Millisecond
+	// minWatch gives time to brokers that look up retained messages after they have answered.
+	minWatch = 100 * time.Millisecond
+	// progressAfter is when a user who has seen nothing is told so.
+	progressAfter = 5 * time.Second
 )
 
-// Options says what to explain, and to whom.
+// Options says how to watch, and whom to tell.
 type Options struct {
-	Sub      sub.Options
 	Notices  *ui.Output
 	Duration time.Duration
-	// Untapped returns Sub's target, with connections that leave no trace on stdout.
+	// Untapped returns sub's target, with connections that leave no trace on stdout.
 	Untapped func() (*target.Target, error)
 }
 
-// An Inquiry is the [sub.Witness] of one run. End it with Finish.
-type Inquiry struct {
-	Options
-	sub      *client.Client
-	subjects []*subject
-	stopped  atomic.Bool // sub takes no more messages
+// A Run is the run of mq sub that is to be explained.
+type Run struct {
+	printer.Options
+	SubscribeOnly bool
+}
 
-	ready    chan struct{} // closed when the watcher has subscribed, or never will
-	ending   chan struct{} // closed by Ending
-	done     chan struct{}
+// An Explainer follows one run, and has no say in its outcome. The run calls its methods
+// as it goes, and Finish at the end. Of the others, only AwaitReady blocks.
+type Explainer struct {
+	Options
+	run      Run
+	client   *client.Client // sub's
+	evidence []*evidence    // one for each filter that is explained
+	stopped  atomic.Bool    // sub takes no more messages
+
+	ready    chan struct{}      // closed when the watcher has subscribed, or never will
+	ending   chan struct{}      // closed by Ending
+	done     chan struct{}      // closed after the summary
 	late     bool               // AwaitReady gave up
 	abort    context.CancelFunc // nil until the watcher starts
 	deadline *time.Timer        // nil until Ending
@@ -65,8 +75,8 @@ type Inquiry struct {
 	// The rest belongs to the watcher's goroutine.
 	server   client.Server
 	broker   broker
-	refused  bool // a filter was, which ends sub
-	scout    scout
+	refused  bool // the broker refused a filter, which ends sub
+	search   filterSearch
 	wanted   match.Index[struct{}] // the filters, and those of -T
 	began    time.Time
 	watched  time.Duration // zero if there was no watch
@@ -76,174 +86,181 @@ type Inquiry struct {
 }
 
 // New connects to nothing until the run calls it.
-func New(options Options) *Inquiry {
+func New(options Options, run Run) *Explainer {
 	// A report that nobody reads any more must not kill sub.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	q := &Inquiry{Options: options, ready: make(chan struct{}), ending: make(chan struct{}), done: make(chan struct{})}
-	for _, f := range q.Sub.Filters {
-		if len(q.subjects) < maxFilters && q.subjectOf(f) == nil {
-			q.subjects = append(q.subjects, newSubject(f))
+	e := &Explainer{Options: options, run: run, ready: make(chan struct{}), ending: make(chan struct{}), done: make(chan struct{})}
+	for _, f := range e.run.Filters {
+		if len(e.evidence) < maxFilters && e.evidenceFor(f) == nil {
+			e.evidence = append(e.evidence, newEvidence(f))
 		}
-		q.wanted.Set(f, struct{}{})
+		e.wanted.Set(f, struct{}{})
 	}
-	for _, f := range q.Sub.Skip {
-		q.wanted.Set(f, struct{}{})
+	for _, f := range e.run.Skip {
+		e.wanted.Set(f, struct{}{})
 	}
-	return q
+	return e
 }
 
-func (q *Inquiry) subjectOf(f match.Filter) *subject {
-	for _, s := range q.subjects {
-		if s.filter == f {
-			return s
+func (e *Explainer) evidenceFor(f match.Filter) *evidence {
+	for _, ev := range e.evidence {
+		if ev.filter == f {
+			return ev
 		}
 	}
 	return nil
 }
 
 // Connected takes note of sub's client.
-func (q *Inquiry) Connected(c *client.Client) { q.sub = c }
+func (e *Explainer) Connected(c *client.Client) { e.client = c }
 
-// Answered starts the watcher. It comes second, so that it cannot use up a
-// connection or a subscription that sub needs.
-func (q *Inquiry) Answered(grants []client.Grant) {
+// Answered takes a grant for each filter, refusals included, or none if no SUBACK came.
+// Only now does the watcher start, so that it cannot use up a connection or a
+// subscription that sub needs.
+func (e *Explainer) Answered(grants []client.Grant) {
 	ctx, abort := context.WithCancel(context.Background())
-	q.abort = abort
+	e.abort = abort
 	go func() {
-		defer close(q.done)
-		q.investigate(ctx, grants)
+		defer close(e.done)
+		e.explain(ctx, grants)
 	}()
 }
 
 // AwaitReady returns when the watcher would see a message, or has taken too long.
-func (q *Inquiry) AwaitReady(ctx context.Context) {
+func (e *Explainer) AwaitReady(ctx context.Context) {
 	select {
-	case <-q.ready:
+	case <-e.ready:
 	case <-ctx.Done():
 	case <-time.After(readyWait):
-		q.late = true
-		q.Notices.Warn("the watcher is not ready after %v, and may miss the first messages", readyWait)
+		e.late = true
+		e.Notices.Warn("the watcher is not ready after %v, and may miss the first messages", readyWait)
 	}
 }
 
-// Received counts a message that sub got.
-func (q *Inquiry) Received(d *client.Delivery, skipped bool) {
-	for _, s := range q.subjects {
-		if s.filter.Match(d.Topic) {
-			s.got.add(d, skipped, &q.Sub)
+// Received counts a message that sub got, and that -R or -T may have skipped.
+func (e *Explainer) Received(d *client.Delivery, skipped bool) {
+	for _, ev := range e.evidence {
+		if ev.filter.Match(d.Topic) {
+			ev.got.add(d, skipped, &e.run)
 		}
 	}
 }
 
-// Stopped ends the comparison of the two connections.
-func (q *Inquiry) Stopped() { q.stopped.Store(true) }
+// Stopped says that sub takes no more messages, which ends the comparison of the two connections.
+func (e *Explainer) Stopped() { e.stopped.Store(true) }
 
-// Ending tells the watcher to catch up and give its summary.
-func (q *Inquiry) Ending() {
-	if q.abort == nil || q.deadline != nil {
+// Ending tells the watcher to catch up and give its summary. A run may call it before
+// Finish, so that the watcher does this while sub disconnects.
+func (e *Explainer) Ending() {
+	if e.abort == nil || e.deadline != nil {
 		return
 	}
-	q.deadline = time.AfterFunc(endWait, q.abort)
-	close(q.ending)
+	e.deadline = time.AfterFunc(endWait, e.abort)
+	close(e.ending)
 	select {
-	case <-q.ready:
+	case <-e.ready:
 	default:
-		if q.late { // it has had its time
-			q.abort()
+		if e.late { // a watcher that was late and is still not ready gets no more time
+			e.abort()
 		}
 	}
 }
 
 // Finish waits for the summary. A signal ends ctx.
-func (q *Inquiry) Finish(ctx context.Context) {
-	if q.abort == nil {
-		q.reportNoConnection()
+func (e *Explainer) Finish(ctx context.Context) {
+	if e.abort == nil {
+		e.reportNoConnection()
 		return
 	}
-	defer q.abort()
-	q.Ending()
-	defer q.deadline.Stop()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(signalWait, q.abort) })()
+	defer e.abort()
+	e.Ending()
+	defer e.deadline.Stop()
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(signalWait, e.abort) })
+	defer stop()
 	select {
-	case <-q.done:
+	case <-e.done:
 	case <-time.After(2 * endWait): // stderr is blocked
 	}
 }
 
-func (q *Inquiry) investigate(ctx context.Context, grants []client.Grant) {
-	q.server = q.Sub.Target.ServerAt(q.sub.Address())
-	q.reportGrants(grants)
-	q.broker = q.identify(ctx)
-	q.reportBroker()
-	watcher, err := q.connect(ctx)
-	q.reportScouting(err)
-	close(q.ready)
+func (e *Explainer) explain(ctx context.Context, grants []client.Grant) {
+	e.server = e.run.Target.ServerAt(e.client.Address())
+	e.reportGrants(grants)
+	e.broker = e.identify(ctx)
+	e.reportBroker()
+	watcher, err := e.connect(ctx)
+	e.reportSearch(err)
+	close(e.ready)
 	if watcher == nil {
 		// Sub's own counts are all that there is to tell.
 		select {
-		case <-q.ending:
-		case <-time.After(q.Duration):
+		case <-e.ending:
+		case <-time.After(e.Duration):
 		}
-		q.summarize()
+		e.summarize()
 		return
 	}
-	q.began = time.Now()
-	why := q.watch(ctx, watcher)
-	q.watched = time.Since(q.began)
-	if leave(ctx, watcher); why != "" {
-		q.Notices.Status("stopped watching %s", why)
+	e.began = time.Now()
+	reason := e.watch(ctx, watcher)
+	e.watched = time.Since(e.began)
+	disconnect(ctx, watcher)
+	if reason != "" {
+		e.Notices.Status("stopped watching %s", reason)
 	}
-	q.summarize()
+	e.summarize()
 }
 
 // watch returns why it stopped, unless that is because sub has ended.
-func (q *Inquiry) watch(life context.Context, watcher *client.Client) string {
+func (e *Explainer) watch(life context.Context, watcher *client.Client) string {
 	ctx, stop := context.WithCancel(life)
 	defer stop()
 	var answered atomic.Bool
 	go func() {
 		defer stop()
-		answered.Store(q.catchUp(ctx, watcher))
+		answered.Store(e.catchUp(ctx, watcher))
 	}()
-	for told := false; ; {
-		left := q.Duration - time.Since(q.began)
+	toldProgress := false
+	for {
+		left := e.Duration - time.Since(e.began)
 		if left <= 0 {
-			return fmt.Sprintf("after %v; --why-for sets that time", q.Duration)
+			return fmt.Sprintf("after %v; --why-for sets that time", e.Duration)
 		}
-		if why := q.read(ctx, watcher, min(beat, left)); why != "" {
-			return why
+		reason := e.read(ctx, watcher, min(compareInterval, left))
+		if reason != "" {
+			return reason
 		}
 		if ctx.Err() != nil && watcher.Buffered() == 0 {
 			if !answered.Load() {
-				q.Notices.Warn("the broker did not answer the watcher's last request, so it or the network may have stalled")
+				e.Notices.Warn("the broker did not answer the watcher's last request, so it or the network may have stalled")
 			}
 			return ""
-		} else if life.Err() != nil {
+		}
+		if life.Err() != nil {
 			return "with messages still unread, so the summary leaves some out"
 		}
-		q.compare()
-		if !told && time.Since(q.began) >= firstWord {
-			told = true
-			q.reportSoFar()
+		e.compare()
+		if !toldProgress && time.Since(e.began) >= progressAfter {
+			toldProgress = true
+			e.reportSoFar()
 		}
 	}
 }
 
 // catchUp waits for the end of sub, and then for all that the broker has already
 // sent to the watcher, which comes before the answer to a request.
-func (q *Inquiry) catchUp(ctx context.Context, watcher *client.Client) (answered bool) {
+func (e *Explainer) catchUp(ctx context.Context, watcher *client.Client) (answered bool) {
 	select {
-	case <-q.ending:
+	case <-e.ending:
 	case <-ctx.Done():
 		return false
 	}
-	time.Sleep(leastWatch - time.Since(q.began))
-	_ = watcher.Unsubscribe(ctx, texts(q.scout.watched)...) // any answer will do
+	time.Sleep(minWatch - time.Since(e.began))
+	_ = watcher.Unsubscribe(ctx, texts(e.search.watched)...) // any answer will do
 	return ctx.Err() == nil
 }
 
 // read takes messages for a while. It returns why the watch must stop, if it must.
-func (q *Inquiry) read(ctx context.Context, watcher *client.Client, while time.Duration) string {
+func (e *Explainer) read(ctx context.Context, watcher *client.Client, while time.Duration) string {
 	until := time.Now().Add(while)
 	ctx, cancel := context.WithDeadline(ctx, until)
 	defer cancel()
@@ -251,14 +268,17 @@ func (q *Inquiry) read(ctx context.Context, watcher *client.Client, while time.D
 		d, err := watcher.Receive(ctx)
 		if err != nil && watcher.Err() != nil {
 			return fmt.Sprintf("early: %v", watcher.Err())
-		} else if err != nil {
+		}
+		if err != nil {
 			break
 		}
-		q.observe(d)
-		if q.messages++; q.messages == maxMessages {
+		e.observe(d)
+		e.messages++
+		if e.messages == maxMessages {
 			return fmt.Sprintf("at the limit of %d messages", maxMessages)
 		}
-		if q.bytes += size(d); q.bytes >= maxBytes {
+		e.bytes += size(d)
+		if e.bytes >= maxBytes {
 			return fmt.Sprintf("at the limit of %d MiB", maxBytes>>20)
 		}
 	}

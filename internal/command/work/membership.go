@@ -1,0 +1,59 @@
+package work
+
+import (
+	"context"
+
+	"example.com/mq/internal/connect/target"
+)
+
+// This file keeps a consumer in its group only while it wants another message, so that
+// the broker gives the rest to other members.
+
+// leavesGroup is false for a kept session, whose membership holds the backlog.
+func (c *consumer) leavesGroup() bool { return c.Filter.Shared() && !c.keepsSession }
+
+// useClaim accounts for a message that has come, and leaves the group if -C allows no more.
+func (c *consumer) useClaim() {
+	if !c.hasClaim {
+		c.quota.addUnclaimed()
+	}
+	c.hasClaim = false
+	if c.quota.allStarted() {
+		c.leaveGroup()
+	}
+}
+
+// updateMembership joins the group if the consumer can claim another message, and else leaves it.
+func (c *consumer) updateMembership() {
+	if !c.leavesGroup() {
+		return
+	}
+	switch {
+	case c.taking.Err() != nil:
+		c.hasClaim = false
+	case !c.hasClaim:
+		c.hasClaim = c.quota.claim()
+	}
+	if !c.hasClaim {
+		c.leaveGroup()
+		return
+	}
+	for !c.subscribed && c.taking.Err() == nil {
+		err := c.subscribe(c.taking)
+		if err != nil && c.taking.Err() == nil && !c.isTransient(err) {
+			c.fail(err)
+		}
+	}
+}
+
+// leaveGroup has the broker choose other members from now on. Should it fail, what
+// comes all the same is counted as left undone.
+func (c *consumer) leaveGroup() {
+	if !c.leavesGroup() || !c.subscribed || c.offline.Load() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(c.alive, target.DisconnectTimeout)
+	defer cancel()
+	_ = c.client.Unsubscribe(ctx, c.Filter.String())
+	c.subscribed = false
+}

@@ -1,0 +1,2 @@
+// Package pipe notices when the reader of a command's output has gone.
+package pipe
