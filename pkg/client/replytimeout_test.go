@@ -115,7 +115,7 @@ func TestASubackBehindOtherPacketsIsNotMissing(t *testing.T) {
 		p.send(suback)
 		must(t, <-result)
 	})
-	inBubble(t, "a backlog comes slowly", func(t *testing.T) {
+	inBubble(t, "many deliveries come slowly", func(t *testing.T) {
 		c, p, _ := scripted(t, client.Config{KeepAlive: -1})
 		result := subscribeToT(t, c)
 		for range 100 {
