@@ -21,13 +21,6 @@ import (
 	"example.com/mq/internal/testpeer"
 )
 
-func fileWith(t *testing.T, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	mustWrite(t, path, text)
-	return path
-}
-
 // passwordsOf gives each user the password s3cret.
 func passwordsOf(t *testing.T, users ...string) string {
 	t.Helper()

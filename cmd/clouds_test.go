@@ -4,20 +4,12 @@ package cmd_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
 )
-
-// startAt runs a command of mq against a port of the loopback address.
-func startAt(t *testing.T, port, line string, more ...string) *testpeer.Process {
-	t.Helper()
-	fields := strings.Fields(line)
-	return start(t, slices.Concat([]string{"mq", fields[0], "-h", "127.0.0.1", "-p", port}, fields[1:], more)...)
-}
 
 func topicFlags(n int) (flags string) {
 	for i := 1; i <= n; i++ {

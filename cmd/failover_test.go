@@ -16,26 +16,6 @@ import (
 	"example.com/mq/internal/testpeer"
 )
 
-func urls(ports ...string) string {
-	return "mqtt://127.0.0.1:" + strings.Join(ports, ",mqtt://127.0.0.1:")
-}
-
-// deadURL is a broker that is down. Unlike a free port, no other test can take it.
-func deadURL(t *testing.T) string { return "unix://" + filepath.Join(t.TempDir(), "dead") }
-
-func numbers(from, to int) string {
-	var b strings.Builder
-	for n := from; n <= to; n++ {
-		fmt.Fprintln(&b, n)
-	}
-	return b.String()
-}
-
-// refusing is a broker that turns every client down.
-func refusing(t *testing.T, code wire.Code) (port string) {
-	return startScripted(t, func(wire.Packet) wire.Packet { return &wire.Connack{Code: code} })
-}
-
 func TestEveryClientSkipsBrokersThatAreDown(t *testing.T) {
 	t.Parallel()
 	list := deadURL(t) + " , " + urls(refusing(t, wire.ServerBusy), startServe(t).port)

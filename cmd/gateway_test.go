@@ -99,13 +99,6 @@ func commandLine(command string, flags ...string) []string {
 	return argv
 }
 
-func wantNoSecret(t *testing.T, where string, text fmt.Stringer) {
-	t.Helper()
-	if strings.Contains(text.String(), "s3cret") {
-		t.Errorf("%s has a secret:\n%s", where, text)
-	}
-}
-
 func TestWebSocketHostAndQuery(t *testing.T) {
 	t.Parallel()
 	ca := testpeer.NewAuthority(t, "Test CA")

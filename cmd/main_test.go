@@ -57,59 +57,6 @@ func (s suite) Run() int {
 	return s.M.Run()
 }
 
-// A broker is mq serve or mosquitto, running for one test.
-type broker struct {
-	port string
-	log  *testpeer.Log
-	// subscribed matches the line of the log for one subscription.
-	subscribed string
-	stop       func()
-}
-
-func startServe(t testing.TB, flags ...string) *broker {
-	t.Helper()
-	p := start(t, append([]string{"mq", "serve", "-v", "-p", "0"}, flags...)...)
-	port := await(t, &p.Stderr, `listening on mqtt://127\.0\.0\.1:(\d+)\n`, 1)[1]
-	return &broker{port, &p.Stderr, "msg=subscribed", p.Kill}
-}
-
-func startMosquitto(t testing.TB, config ...string) *broker {
-	t.Helper()
-	m := testpeer.StartMosquitto(t, config...)
-	return &broker{strconv.Itoa(m.Port), m.Log, `^\d+: \S+ [012] \S`, m.Stop}
-}
-
-func start(t testing.TB, argv ...string) *testpeer.Process {
-	t.Helper()
-	return testpeer.Start(t, exec.Command(argv[0], argv[1:]...))
-}
-
-func await(t testing.TB, log *testpeer.Log, pattern string, n int) []string {
-	t.Helper()
-	found, err := log.Await(pattern, n)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return found
-}
-
-// run runs a command to its end, and fails unless it exits 0.
-func run(t testing.TB, stdin string, argv ...string) (stdout string) {
-	t.Helper()
-	command := exec.Command(argv[0], argv[1:]...)
-	command.Stdin = strings.NewReader(stdin)
-	p := testpeer.Start(t, command)
-	wantExit(t, p, 0)
-	return p.Stdout.String()
-}
-
-func wantExit(t testing.TB, p *testpeer.Process, want int) {
-	t.Helper()
-	if got := p.Wait(); got != want {
-		t.Fatalf("exit status %d, want %d; stderr:\n%s", got, want, &p.Stderr)
-	}
-}
-
 // TestScripts runs testdata/script. Beyond testscript's own commands there are:
 //
 //	exits N COMMAND...     exec, with this exit status

@@ -7,19 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 )
-
-func dialBroker(t *testing.T, b *broker) net.Conn {
-	t.Helper()
-	conn, err := net.Dial("tcp", "127.0.0.1:"+b.port)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { conn.Close() })
-	_ = conn.SetDeadline(time.Now().Add(30 * time.Second))
-	return conn
-}
 
 func fetch(t *testing.T, b *broker, path string) string {
 	t.Helper()

@@ -17,27 +17,6 @@ import (
 	"example.com/mq/internal/testpeer"
 )
 
-// startPiped starts a command whose standard input stays open.
-func startPiped(t *testing.T, argv ...string) (*testpeer.Process, io.WriteCloser) {
-	t.Helper()
-	command := exec.Command(argv[0], argv[1:]...)
-	stdin, err := command.StdinPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return testpeer.Start(t, command), stdin
-}
-
-func pipe(t *testing.T) (r, w *os.File) {
-	t.Helper()
-	r, w, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _, _ = r.Close(), w.Close() })
-	return r, w
-}
-
 func TestSignals(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {

@@ -5,7 +5,6 @@ package cmd_test
 import (
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -21,30 +20,6 @@ import (
 
 	"example.com/mq/internal/testpeer"
 )
-
-// startOnTerminal starts a command on a pseudo-terminal of 80 columns, and returns what it writes.
-func startOnTerminal(t *testing.T, command *exec.Cmd, env string) io.Reader {
-	t.Helper()
-	screen, terminal, err := pty.Open()
-	if err == nil {
-		err = pty.Setsize(screen, &pty.Winsize{Rows: 24, Cols: 80})
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { screen.Close() })
-	command.Env = append(os.Environ(), "TERM=xterm", "NO_COLOR=", env)
-	command.Stdout, command.Stderr = terminal, terminal
-	testpeer.Start(t, command)
-	terminal.Close()
-	return screen
-}
-
-func onTerminal(t *testing.T, env string, args ...string) string {
-	t.Helper()
-	written, _ := io.ReadAll(startOnTerminal(t, exec.Command("mq", args...), env)) // the end of a terminal is an error on Linux
-	return strings.ReplaceAll(string(written), "\r\n", "\n")
-}
 
 func TestLookOnTerminal(t *testing.T) {
 	t.Parallel()

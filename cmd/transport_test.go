@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,40 +16,6 @@ import (
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
 )
-
-// serveOn starts mq serve on a URL. The port is empty for a Unix socket.
-func serveOn(t testing.TB, url string, flags ...string) *broker {
-	t.Helper()
-	p := start(t, append([]string{"mq", "serve", "-v", "--listen", url}, flags...)...)
-	return &broker{await(t, &p.Stderr, `listening on (?:unix://.*|.*:(\d+))\n`, 1)[1], &p.Stderr, "msg=subscribed", p.Kill}
-}
-
-// mosquittoOnWebSocket adds a second listener, without which 2.0.11 does not start.
-// Without socket_domain, it would ignore the address and listen beyond loopback.
-func mosquittoOnWebSocket(t testing.TB, config ...string) *broker {
-	t.Helper()
-	return startMosquitto(t, append(slices.Clip(config), "protocol websockets", "socket_domain ipv4", "listener 0 "+filepath.Join(t.TempDir(), "s"))...)
-}
-
-func (b *broker) at(flags ...string) []string {
-	return append([]string{"-h", "127.0.0.1", "-p", b.port}, flags...)
-}
-
-// A clientOf gives the start of the command line of sub or pub.
-type clientOf func(t *testing.T, role string) []string
-
-func mqClient(_ *testing.T, role string) []string { return []string{"mq", role} }
-
-func mosquittoClient(t *testing.T, role string) []string {
-	return []string{testpeer.Program(t, "mosquitto_"+role, "mosquitto-clients")}
-}
-
-func startWithEnv(t *testing.T, env []string, argv ...string) *testpeer.Process {
-	t.Helper()
-	command := exec.Command(argv[0], argv[1:]...)
-	command.Env = append(os.Environ(), env...)
-	return testpeer.Start(t, command)
-}
 
 // wantCarried sends a small message at QoS 0, and then one beyond 64 KiB, from
 // one client to another. Over WebSocket, mosquitto sends only 40 KB a second.
@@ -73,37 +37,6 @@ func wantCarried(t *testing.T, b *broker, client clientOf, flags []string, env .
 	}
 }
 
-// wantFailure expects status 1 and a pattern on stderr. No error may show the
-// password that these tests use.
-func wantFailure(t *testing.T, p *testpeer.Process, pattern string) {
-	t.Helper()
-	wantExit(t, p, 1)
-	if got := p.Stderr.String(); !regexp.MustCompile(pattern).MatchString(got) || strings.Contains(got, "s3cret") {
-		t.Errorf("want %q and no password, got:\n%s", pattern, got)
-	}
-}
-
-func startPub(t *testing.T, flags ...string) *testpeer.Process {
-	t.Helper()
-	return start(t, append([]string{"mq", "pub", "-t", "t", "-m", "m"}, flags...)...)
-}
-
-func mustWrite(t *testing.T, path, text string) {
-	t.Helper()
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func mustRead(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
-
 // listenOrSkip is for the loopback addresses that not every system has.
 func listenOrSkip(t *testing.T, host string) net.Listener {
 	t.Helper()
@@ -113,13 +46,6 @@ func listenOrSkip(t *testing.T, host string) net.Listener {
 	}
 	t.Cleanup(func() { _ = l.Close() })
 	return l
-}
-
-func inParallel(t *testing.T, name string, test func(*testing.T)) {
-	t.Run(name, func(t *testing.T) {
-		t.Parallel()
-		test(t)
-	})
 }
 
 func TestUnixSocket(t *testing.T) {
