@@ -15,8 +15,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/creack/pty"
-
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
 )
@@ -39,7 +37,8 @@ func as(user string) []string {
 // wantPublish expects the status of one publish at QoS 1.
 func wantPublish(t *testing.T, b *broker, status int, topic string, flags ...[]string) {
 	t.Helper()
-	wantExit(t, start(t, slices.Concat([]string{"mq", "pub", "-q", "1", "-t", topic, "-m", "x"}, b.at(), slices.Concat(flags...))...), status)
+	argv := slices.Concat([]string{"mq", "pub", "-q", "1", "-t", topic, "-m", "x"}, b.at(), slices.Concat(flags...))
+	wantExit(t, start(t, argv...), status)
 }
 
 func TestACLDecidesAsMosquittoDoes(t *testing.T) {
@@ -89,7 +88,7 @@ pattern deny plant/line/state
 		}
 	}
 	if bob := "dev/id/x dev/other/x home/bob/a plant/line/state"; got["[bob bob] reads"] != bob {
-		t.Errorf("bob reads %q", got["[bob bob] reads"])
+		t.Errorf("bob reads %q, want %q", got["[bob bob] reads"], bob)
 	}
 }
 
@@ -98,18 +97,21 @@ func tryTopics(t *testing.T, b *broker, user, id string, topics []string) (read,
 	t.Helper()
 	connect := &wire.Connect{Version: wire.V5, ClientID: id, CleanStart: true}
 	if user != "" {
-		connect.Username, connect.Password = &user, []byte("s3cret")
+		connect.Username = &user
+		connect.Password = []byte("s3cret")
 	}
 	// Each request has its own connection, since mosquitto 2.0.11 hangs up after a denial.
 	ask := func(request wire.Packet, answer func(wire.Packet)) {
-		conn, finished := dialBroker(t, b), false
+		conn := dialBroker(t, b)
+		finished := false
 		if _, err := conn.Write(burst{connect, request}.Append(nil, wire.V5)); err != nil {
 			t.Fatal(err)
 		}
-		converseIn(wire.V5, conn, func(p wire.Packet) wire.Packet {
-			switch answer(p); p.(type) {
+		answerPacketsIn(wire.V5, conn, func(p wire.Packet) wire.Packet {
+			answer(p)
+			switch p.(type) {
 			case *wire.Results:
-				return ping // whose answer follows the retained messages
+				return ping // Its answer comes after the retained messages.
 			case *wire.Ack, *wire.Ping:
 				finished = conn.Close() == nil
 			}
@@ -143,7 +145,8 @@ func TestCertificateUsers(t *testing.T) {
 	meter := issue(pkix.Name{CommonName: "meter", OrganizationalUnit: []string{"Plant"}, Country: []string{"DE"}})
 	crafted := issue(pkix.Name{CommonName: "meter, OU=Plant", Country: []string{"DE"}})
 	serve := func(t *testing.T, rules string) *broker {
-		return serveOn(t, "mqtts://127.0.0.1:0", p.trust(append(p.server.Flags(), "--password-file", passwordsOf(t, "ann", "meter"), "--acl-file", fileWith(t, rules))...)...)
+		return serveOn(t, "mqtts://127.0.0.1:0", p.trust(append(p.server.Flags(), "--password-file", passwordsOf(t, "ann",
+			"meter"), "--acl-file", fileWith(t, rules))...)...)
 	}
 	inParallel(t, "artemis_roles", func(t *testing.T) {
 		b := serve(t, "artemis_roles:\n  - user: C = DE, OU=Plant,  CN=meter\n    topic: plant/#\n    type: send\n")
@@ -163,14 +166,17 @@ func TestCertificateUsers(t *testing.T) {
 		wantPublish(t, b, 135, "meters", meter, as("ann"))
 		wantPublish(t, b, 0, "by/ann", meter, as("ann"))
 		wantPublish(t, b, 135, "by/meter", issue(pkix.Name{})) // no subject, so anonymous
-		run(t, "", slices.Concat(mosquittoClient(t, "pub"), b.at(meter...), []string{"-c", "-i", "kept", "-q", "1", "-t", "by/meter", "-n"})...)
+		run(t, "", slices.Concat(mosquittoClient(t,
+			"pub"), b.at(meter...), []string{"-c", "-i", "kept", "-q", "1", "-t", "by/meter", "-n"})...)
 		wantPublish(t, b, 135, "by/meter", p.trust("-i", "kept"), as("meter")) // the same name, but another user
 	})
 	inParallel(t, "a listener that nobody could use", func(t *testing.T) {
 		wantFailure(t, start(t, slices.Concat([]string{"mq", "serve", "-p", "0", "--listen", "mqtts://0.0.0.0:0"}, p.trust(p.server.Flags()...))...), "none can")
-		certificatesOnly := p.trust(append(p.server.Flags(), "--listen", "mqtts://127.0.0.1:0", "--password-file", fileWith(t, ""))...)
+		noPasswords := fileWith(t, "")
+		certificatesOnly := p.trust(append(p.server.Flags(), "--listen", "mqtts://127.0.0.1:0", "--password-file", noPasswords)...)
 		wantExit(t, start(t, slices.Concat([]string{"mq", "serve"}, certificatesOnly, []string{"--", "true"})...), 0)
-		wantFailure(t, start(t, slices.Concat([]string{"mq", "serve", "-p", "0"}, certificatesOnly, []string{"--", "true"})...), "nobody could connect to mqtt://")
+		wantFailure(t, start(t, slices.Concat([]string{"mq", "serve", "-p", "0"}, certificatesOnly, []string{"--", "true"})...),
+			"nobody could connect to mqtt://")
 	})
 }
 
@@ -184,20 +190,24 @@ type reloader struct {
 func startReloader(t *testing.T, args ...string) *reloader {
 	t.Helper()
 	p := start(t, append([]string{"mq", "serve", "-v"}, args...)...)
-	return &reloader{broker: &broker{await(t, &p.Stderr, `listening on .*:(\d+)`, 1)[1], &p.Stderr, "msg=subscribed", p.Kill}, process: p}
+	return &reloader{
+		broker: &broker{await(t, &p.Stderr, `listening on .*:(\d+)`, 1)[1], &p.Stderr, "msg=subscribed", p.Kill}, process: p,
+	}
 }
 
 func (r *reloader) reload(t *testing.T, want string) {
 	t.Helper()
 	r.process.Signal(syscall.SIGHUP)
-	if r.answers++; !strings.Contains(await(t, r.log, `^.*(reloaded|reload failed|to reload).*$`, r.answers)[0], want) {
+	r.answers++
+	if got := await(t, r.log, `^.*(reloaded|reload failed|to reload).*$`, r.answers)[0]; !strings.Contains(got, want) {
 		t.Fatalf("want %q in:\n%s", want, r.log)
 	}
 }
 
 func TestReload(t *testing.T) {
 	t.Parallel()
-	passwords, rules := passwordsOf(t, "ann", "bob"), fileWith(t, "pattern old\npattern both\n")
+	passwords := passwordsOf(t, "ann", "bob")
+	rules := fileWith(t, "pattern old\npattern both\n")
 	r := startReloader(t, "--password-file", passwords, "--acl-file", rules, "--metrics", "0", "--", "sleep", "60")
 	defer r.process.Signal(syscall.SIGTERM)
 	r.reload(t, "reloaded")
@@ -217,7 +227,8 @@ func TestReload(t *testing.T) {
 	wantExit(t, bob, 135)
 	wantPublish(t, r.broker, 135, "old", as("ann"))
 	wantPublish(t, r.broker, 0, "new", as("ann"))
-	if wantExit(t, ann, 0); ann.Stdout.String() != "old\nnew\n" || ann.Stderr.String() != "" {
+	wantExit(t, ann, 0)
+	if ann.Stdout.String() != "old\nnew\n" || ann.Stderr.String() != "" {
 		t.Errorf("ann got %q, and %q", &ann.Stdout, &ann.Stderr)
 	}
 	if said := wantMetrics(t, r.broker, "mq_last_reload_failed 0") + r.log.String(); strings.Contains(said, "s3cret") {
@@ -241,14 +252,16 @@ func TestReloadOfCertificates(t *testing.T) {
 			p := newPKI(t)
 			both := mustRead(t, p.ca.File) + mustRead(t, p.otherCA.File)
 			authorities := fileWith(t, both)
-			r := startReloader(t, append(p.server.Flags(), "--listen", "mqtts://127.0.0.1:0", "--cafile", authorities, "--require-cert")...)
+			flags := append(p.server.Flags(), "--listen", "mqtts://127.0.0.1:0", "--cafile", authorities, "--require-cert")
+			r := startReloader(t, flags...)
 			clientWith := func(c *testpeer.Certificate) func() (*tls.Conn, error) {
 				pair, err := tls.LoadX509KeyPair(c.File, c.KeyFile)
 				if err != nil {
 					t.Fatal(err)
 				}
 				config := &tls.Config{
-					InsecureSkipVerify: true, MaxVersion: version, ClientSessionCache: tls.NewLRUClientSessionCache(1), ServerName: "broker",
+					InsecureSkipVerify: true, MaxVersion: version, ClientSessionCache: tls.NewLRUClientSessionCache(1),
+					ServerName:           "broker",
 					GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil },
 				}
 				return func() (*tls.Conn, error) {
@@ -256,7 +269,8 @@ func TestReloadOfCertificates(t *testing.T) {
 					return conn, exchange(conn, &wire.Connect{Version: wire.V311, CleanStart: true}, 4)
 				}
 			}
-			dropped, kept := clientWith(p.client), clientWith(p.otherCA.Issue(t, "bob"))
+			dropped := clientWith(p.client)
+			kept := clientWith(p.otherCA.Issue(t, "bob"))
 			_, _ = dropped()
 			resumed, err := dropped()
 			if err != nil || !resumed.ConnectionState().DidResume {
@@ -275,11 +289,18 @@ func TestReloadOfCertificates(t *testing.T) {
 			if _, err := dropped(); err == nil {
 				t.Error("a certificate that is no longer covered got in")
 			}
-			if exchange(resumed, ping, 2) == nil || exchange(staying, ping, 2) != nil {
-				t.Error("the wrong connections were closed")
+			if err := exchange(resumed, ping, 2); err == nil {
+				t.Error("a connection whose certificate is no longer covered stays open")
 			}
-			if conn, err := clientWith(p.otherCA.Issue(t, "cy"))(); err != nil || conn.ConnectionState().PeerCertificates[0].Subject.CommonName != "renewed" {
-				t.Errorf("the new certificate is not in use: %v", err)
+			if err := exchange(staying, ping, 2); err != nil {
+				t.Errorf("a connection whose certificate is still covered was closed: %v", err)
+			}
+			conn, err := clientWith(p.otherCA.Issue(t, "cy"))()
+			if err != nil {
+				t.Fatalf("connecting after the reload: %v", err)
+			}
+			if got := conn.ConnectionState().PeerCertificates[0].Subject.CommonName; got != "renewed" {
+				t.Errorf("the broker's certificate is %q, want the renewed one", got)
 			}
 		})
 	}
@@ -298,11 +319,7 @@ func exchange(conn io.ReadWriter, p wire.Packet, replySize int) error {
 func TestPasswdOnTerminal(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "passwords")
-	screen, terminal, err := pty.Open()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer screen.Close()
+	screen, terminal := openTerminal(t)
 	command := exec.Command("mq", "passwd", "-c", path, "ann")
 	command.Stdin, command.Stderr = terminal, terminal
 	p := testpeer.Start(t, command)

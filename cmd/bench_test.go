@@ -4,9 +4,7 @@ import (
 	"encoding/json"
 	"io"
 	"net"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,9 +13,10 @@ import (
 	"time"
 
 	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/testpeer"
 )
 
-// benchReport is what scripts rely on.
+// A benchReport has the fields of --json that scripts rely on.
 type benchReport struct {
 	Sent, Refused, Expected, Received, Lost, Duplicates int
 	Members                                             []int
@@ -38,12 +37,13 @@ func parseBench(t *testing.T, stdout string) (r benchReport) {
 
 func runBench(t *testing.T, port, args string) benchReport {
 	t.Helper()
-	return parseBench(t, run(t, "", append([]string{"mq", "bench", "--json", "--duration", "60", "-p", port}, strings.Fields(args)...)...))
+	argv := append([]string{"mq", "bench", "--json", "--duration", "60", "-p", port}, strings.Fields(args)...)
+	return parseBench(t, run(t, "", argv...))
 }
 
 func TestBenchAccountsForEveryMessage(t *testing.T) {
 	t.Parallel()
-	for name, startBroker := range map[string]func(testing.TB, ...string) *broker{"serve": startServe, "mosquitto": startMosquitto} {
+	for name, startBroker := range bothBrokers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			port := startBroker(t).port
@@ -62,7 +62,8 @@ func TestBenchAccountsForEveryMessage(t *testing.T) {
 				"conns --clients 15":                              {15, 15, nil},
 			} {
 				r := runBench(t, port, args)
-				if r.Sent != want.sent || r.Received != want.received || r.Expected != want.received || r.Lost+r.Duplicates != 0 || !slices.Equal(r.Members, want.members) {
+				if r.Sent != want.sent || r.Received != want.received || r.Expected != want.received ||
+					r.Lost+r.Duplicates != 0 || !slices.Equal(r.Members, want.members) {
 					t.Errorf("%s: got %+v, want %+v", args, r, want)
 				}
 				if l := r.Latency; l.Min <= 0 || !slices.IsSorted([]float64{l.Min, l.P50, l.P90, l.P99, l.Max}) || r.PerSecond <= 0 {
@@ -73,17 +74,16 @@ func TestBenchAccountsForEveryMessage(t *testing.T) {
 	}
 }
 
-// startMeddler relays to a broker, and sends each delivery as many times as copies says.
-func startMeddler(t *testing.T, brokerPort string, copies func(nth int64) int) (port string) {
+// startDeliveryProxy relays to a broker, and sends each delivery as many times as copies says.
+func startDeliveryProxy(t *testing.T, brokerPort string, copies func(nth int64) int) (port string) {
 	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	l := testpeer.Listen(t)
 	var relays sync.WaitGroup
 	var deliveries atomic.Int64
-	t.Cleanup(relays.Wait)
-	t.Cleanup(func() { l.Close() })
+	t.Cleanup(func() {
+		l.Close()
+		relays.Wait()
+	})
 	relays.Go(func() {
 		for near, err := l.Accept(); err == nil; near, err = l.Accept() {
 			far, err := net.Dial("tcp", "127.0.0.1:"+brokerPort)
@@ -91,10 +91,13 @@ func startMeddler(t *testing.T, brokerPort string, copies func(nth int64) int) (
 				t.Error(err)
 				return
 			}
-			relays.Go(func() { _, _ = io.Copy(far, near); far.Close() })
+			relays.Go(func() {
+				_, _ = io.Copy(far, near)
+				far.Close()
+			})
 			relays.Go(func() {
 				defer near.Close()
-				converseIn(wire.V5, far, func(p wire.Packet) wire.Packet {
+				answerPacketsIn(wire.V5, far, func(p wire.Packet) wire.Packet {
 					n := 1
 					if _, isDelivery := p.(*wire.Publish); isDelivery {
 						n = copies(deliveries.Add(1))
@@ -105,12 +108,12 @@ func startMeddler(t *testing.T, brokerPort string, copies func(nth int64) int) (
 			})
 		}
 	})
-	return strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
+	return testpeer.Port(l)
 }
 
 func TestBenchCountsLossesAndDuplicates(t *testing.T) {
 	t.Parallel()
-	port := startMeddler(t, startServe(t).port, func(nth int64) int {
+	port := startDeliveryProxy(t, startServe(t).port, func(nth int64) int {
 		switch nth % 20 {
 		case 3:
 			return 0
@@ -132,7 +135,7 @@ func TestBenchCountsLossesAndDuplicates(t *testing.T) {
 func TestBenchCorrectsForCoordinatedOmission(t *testing.T) {
 	t.Parallel()
 	const stall = 400 * time.Millisecond
-	port := startMeddler(t, startServe(t).port, func(nth int64) int {
+	port := startDeliveryProxy(t, startServe(t).port, func(nth int64) int {
 		if nth == 1 {
 			<-time.After(stall)
 		}
@@ -158,7 +161,8 @@ func TestInterruptedBenchStillReports(t *testing.T) {
 	p := start(t, "mq", "bench", "pipe", "--rate", "50", "--duration", "60", "--json", "-p", b.port)
 	await(t, b.log, "msg=published", 1)
 	p.Signal(syscall.SIGINT)
-	if wantExit(t, p, 130); parseBench(t, p.Stdout.String()).Sent == 0 {
+	wantExit(t, p, 130)
+	if parseBench(t, p.Stdout.String()).Sent == 0 {
 		t.Errorf("nothing was sent: %s", &p.Stdout)
 	}
 }
@@ -171,14 +175,4 @@ func TestBenchEndsWithItsBroker(t *testing.T) {
 	b.stop()
 	wantExit(t, p, 1)
 	await(t, &p.Stderr, "lost a connection to ", 1)
-}
-
-func TestBenchOnTerminal(t *testing.T) {
-	t.Parallel()
-	screen := onTerminal(t, "NO_COLOR=1", "bench", "share", "--serve", "--clients", "2", "-C", "2000")
-	for _, want := range []string{`received +2,000 of 2,000`, `< +[\d.]+ [µm]?s █+ +[\d.]+%`, `member 2 +1,000 █+ +50.0%`} {
-		if !regexp.MustCompile(want).MatchString(screen) {
-			t.Errorf("no %s in\n%s", want, screen)
-		}
-	}
 }

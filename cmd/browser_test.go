@@ -14,7 +14,8 @@ import (
 // One browser visits the page under each name in turn, since it is slow to start.
 func TestBrowser(t *testing.T) {
 	t.Parallel()
-	bundle, mux := testpeer.MQTTJS(t), http.NewServeMux()
+	bundle := testpeer.MQTTJS(t)
+	mux := http.NewServeMux()
 	site := httptest.NewServer(mux)
 	t.Cleanup(site.Close)
 	origin := func(host string) string {
@@ -51,7 +52,7 @@ func TestBrowser(t *testing.T) {
 		}
 		if got[1] != v.want {
 			t.Errorf("a page from %s: got %q, want %q", v.page, got[1], v.want)
-		} else if v.want == "refused" { // by the broker, and not by the browser
+		} else if v.want == "refused" { // It must be the broker that refused, and not the browser.
 			await(t, b.log, "origin is not allowed.*"+origin(v.page), 1)
 		}
 	}

@@ -37,7 +37,9 @@ type chaos struct {
 }
 
 func newChaos(t *testing.T, seed uint64) *chaos {
-	c := &chaos{T: t, random: rand.New(rand.NewPCG(seed, 0)), dir: t.TempDir(), port: strconv.Itoa(testpeer.FreePort(t)), seen: map[int]int{}}
+	c := &chaos{
+		T: t, random: rand.New(rand.NewPCG(seed, 0)), dir: t.TempDir(), port: strconv.Itoa(testpeer.FreePort(t)), seen: map[int]int{},
+	}
 	c.pipe, c.output = pipe(t)
 	c.lines = bufio.NewScanner(c.pipe)
 	c.restartBroker()
@@ -54,7 +56,8 @@ func (c *chaos) restartBroker() {
 
 // consumer returns once the command has its session and its subscription.
 func (c *chaos) consumer(name, args string, job ...string) *testpeer.Process {
-	command := exec.Command("mq", append(append([]string{name, "-p", c.port, "-c", "--on-ready", "echo ready"}, strings.Fields(args)...), job...)...)
+	command := exec.Command("mq", append(append([]string{name, "-p", c.port, "-c", "--on-ready", "echo ready"},
+		strings.Fields(args)...), job...)...)
 	command.Stdout = c.output
 	p := testpeer.Start(c, command)
 	await(c, &p.Stderr, "^ready", 1)
@@ -66,10 +69,12 @@ func (c *chaos) readUntil(distinct int) {
 	c.Helper()
 	for len(c.seen) < distinct {
 		_ = c.pipe.SetReadDeadline(time.Now().Add(time.Minute))
-		if !c.lines.Scan() {
+		more := c.lines.Scan()
+		if !more {
 			c.Fatalf("only %d of the first %d came out: %v", len(c.seen), distinct, c.lines.Err())
 		}
-		if line := strings.TrimSpace(c.lines.Text()); line != "" { // a job whose worker died before it had its input
+		// A job prints an empty line if its worker died before giving it input.
+		if line := strings.TrimSpace(c.lines.Text()); line != "" {
 			n, err := strconv.Atoi(line)
 			if err != nil || n < 0 || n >= chaosMessages {
 				c.Fatalf("%q was never sent", line)
@@ -80,8 +85,8 @@ func (c *chaos) readUntil(distinct int) {
 	}
 }
 
-// flow publishes every number, and strikes once in each round, with messages under way.
-func (c *chaos) flow(qos string, strike func()) {
+// publishAll publishes every number, and calls kill once in each round, with messages under way.
+func (c *chaos) publishAll(qos string, kill func()) {
 	pub, input := startPiped(c.T, "mq", "pub", "-p", c.port, "-c", "-i", "pub", "-q", qos, "-l", "jobs")
 	const perRound = chaosMessages / chaosRounds
 	for round := range chaosRounds {
@@ -92,8 +97,9 @@ func (c *chaos) flow(qos string, strike func()) {
 		if _, err := io.WriteString(input, lines.String()); err != nil {
 			c.Fatalf("%v: %s", err, &pub.Stderr)
 		}
-		c.readUntil(round*perRound + 1 + c.random.IntN(1+c.random.IntN(perRound))) // early, when the publisher is still busy
-		strike()
+		// Favour an early moment, when the publisher is still busy.
+		c.readUntil(round*perRound + 1 + c.random.IntN(1+c.random.IntN(perRound)))
+		kill()
 	}
 	_ = input.Close()
 	c.readUntil(chaosMessages)
@@ -110,7 +116,7 @@ func TestEveryJobIsDoneWhateverIsKilled(t *testing.T) {
 	for i := range workers {
 		startWorker(i)
 	}
-	c.flow("1", func() {
+	c.publishAll("1", func() {
 		if victim := c.random.IntN(len(workers) + 2); victim >= len(workers) {
 			c.restartBroker()
 		} else {
@@ -125,7 +131,7 @@ func TestQoS2IsExactlyOnceThroughCrashes(t *testing.T) {
 	t.Parallel()
 	c := newChaos(t, 2)
 	c.consumer("sub", "-i sub -q 2 jobs")
-	c.flow("2", c.restartBroker)
+	c.publishAll("2", c.restartBroker)
 
 	// A late repeat would come before this one.
 	delete(c.seen, 0)

@@ -46,13 +46,15 @@ func TestManyFiltersOnACloud(t *testing.T) {
 
 func TestEveryPacketKeepsToTheSizeLimit(t *testing.T) {
 	t.Parallel()
-	b, long := startServe(t, "--max-packet-size", "200"), strings.Repeat("v", 60)
+	b := startServe(t, "--max-packet-size", "200")
+	long := strings.Repeat("v", 60)
 	wantExit(t, startAt(t, b.port, "sub -E -D subscribe user-property k "+long+topicFlags(9)), 0)
 	wantExit(t, startAt(t, b.port, "bench wild --filters 50 --clients 1 -C 50"), 0)
 
 	// A member leaves all its groups at once.
 	groups := strings.ReplaceAll(topicFlags(9), "-t ", "-t $share/g/")
-	wantExit(t, startAt(t, b.port, "sub -q 1 -C 1 -U old -D unsubscribe user-property k "+long+groups, "--on-ready", "mq pub plant/line/09 x -q 1"), 0)
+	wantExit(t, startAt(t, b.port, "sub -q 1 -C 1 -U old -D unsubscribe user-property k "+long+groups, "--on-ready",
+		"mq pub plant/line/09 x -q 1"), 0)
 
 	p := startAt(t, b.port, "pub t m -D disconnect reason-string "+strings.Repeat(long, 4))
 	wantExit(t, p, 0)
@@ -72,9 +74,12 @@ func TestManyFiltersLookAsTheyDoInMosquitto(t *testing.T) {
 	t.Parallel()
 	b := startMosquitto(t)
 	wantExit(t, startAt(t, b.port, "pub -q 1 -r plant/line/01 first"), 0)
-	filters, idle := topicFlags(17), strings.ReplaceAll(topicFlags(17), "plant", "idle")
-	for _, flags := range []string{"-d -i a -C 1" + filters, "-d -i b --quiet -C 1" + filters, "-d -i c -q 1 -E" + idle, "-d -i d -U x -U y -W 3" + idle} {
-		sideBySide(t, b.port, "sub", "-h 127.0.0.1 "+flags)
+	filters := topicFlags(17)
+	idle := strings.ReplaceAll(topicFlags(17), "plant", "idle")
+	for _, flags := range []string{
+		"-d -i a -C 1" + filters, "-d -i b --quiet -C 1" + filters, "-d -i c -q 1 -E" + idle, "-d -i d -U x -U y -W 3" + idle,
+	} {
+		compareWithMosquitto(t, b.port, "sub", "-h 127.0.0.1 "+flags)
 	}
 }
 
@@ -97,9 +102,9 @@ func TestRetainedOnlyReadsEveryFilter(t *testing.T) {
 	await(t, &p.Stdout, `\Aplant/line/01\nplant/line/09\n\z`, 1)
 }
 
-// startDeafToQoS2 starts a broker that ignores QoS 2, as AWS IoT Core does. MQTT 3
-// does not carry its announcement.
-func startDeafToQoS2(t *testing.T) (port string) {
+// startIgnoringQoS2 starts a broker that ignores QoS 2, as AWS IoT Core does. MQTT 3
+// has no way to announce that.
+func startIgnoringQoS2(t *testing.T) (port string) {
 	return startScripted(t, func(packet wire.Packet) wire.Packet {
 		switch p := packet.(type) {
 		case *wire.Connect:
@@ -108,7 +113,10 @@ func startDeafToQoS2(t *testing.T) (port string) {
 			return &wire.Ping{Type: wire.TypePingresp}
 		case *wire.Subscribe:
 			if qos := p.Subscriptions[0].QoS; qos < 2 {
-				return burst{&wire.Results{Type: wire.TypeSuback, PacketID: p.PacketID, Codes: []wire.Code{wire.Code(qos)}}, &wire.Publish{Topic: "t"}}
+				return burst{
+					&wire.Results{Type: wire.TypeSuback, PacketID: p.PacketID, Codes: []wire.Code{wire.Code(qos)}},
+					&wire.Publish{Topic: "t"},
+				}
 			}
 		}
 		return nil
@@ -137,9 +145,9 @@ func TestABrokerThatIgnoresQoS2(t *testing.T) {
 	// They all wait at once.
 	var running []*testpeer.Process
 	for _, test := range tests {
-		running = append(running, startAt(t, startDeafToQoS2(t), test.line))
+		running = append(running, startAt(t, startIgnoringQoS2(t), test.line))
 	}
-	pub := startAt(t, startDeafToQoS2(t), "pub -V 311 -q 2 t m")
+	pub := startAt(t, startIgnoringQoS2(t), "pub -V 311 -q 2 t m")
 	await(t, &pub.Stderr, `warning: .* no PUBREC for "t" in \d+s; still waiting\n.*hint: .*need -q 1`, 1)
 	for i, test := range tests {
 		t.Run(test.line, func(t *testing.T) {
@@ -164,7 +172,7 @@ func TestABrokerThatWantsEnhancedAuthentication(t *testing.T) {
 	}
 	await(t, &startAt(t, port, "sub -d -i me t").Stdout, "^Client me received AUTH$", 1)
 
-	p := startAt(t, refusing(t, wire.BadAuthenticationMethod), "pub t m")
+	p := startAt(t, startRefusing(t, wire.BadAuthenticationMethod), "pub t m")
 	wantExit(t, p, 140)
 	await(t, &p.Stderr, "hint: .*enhanced authentication.*authentication-method", 1)
 }

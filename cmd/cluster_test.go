@@ -40,14 +40,17 @@ func TestNATSClusterLosesTheNodeInUse(t *testing.T) {
 	// session's acknowledgement, before another session has had it.
 	readers := map[string]*testpeer.Process{
 		"lines": start(t, "mq", "sub", "--brokers", brokers, "-q", "1", "-c", "-i", "reader", "lines/#", "--on-ready", "echo ready"),
-		"jobs":  start(t, "mq", "work", "--brokers", brokers, "-c", "-i", "worker", "jobs/#", "--on-ready", "echo ready", "--", "sh", "-c", `read -r n; echo "$n"`),
+		"jobs": start(t, "mq", "work", "--brokers", brokers, "-c", "-i", "worker", "jobs/#", "--on-ready", "echo ready", "--",
+			"sh", "-c", `read -r n; echo "$n"`),
 	}
 	var clients, pubs []*testpeer.Process
 	var inputs []io.WriteCloser
 	for topic, reader := range readers {
 		await(t, &reader.Stderr, "^ready$", 1)
 		pub, stdin := startPiped(t, "mq", "pub", "--brokers", brokers, "-d", "-q", "1", "-l", topic+"/a")
-		clients, pubs, inputs = append(clients, reader, pub), append(pubs, pub), append(inputs, stdin)
+		clients = append(clients, reader, pub)
+		pubs = append(pubs, pub)
+		inputs = append(inputs, stdin)
 	}
 	publish := func(from, to int, event string) {
 		for i, pub := range pubs {
@@ -60,7 +63,7 @@ func TestNATSClusterLosesTheNodeInUse(t *testing.T) {
 		await(t, &reader.Stdout, "^1$", 1)
 	}
 
-	// Frozen first, so that it dies with messages that it has not confirmed.
+	// Stop the node before killing it, so that it dies with messages that it has not confirmed.
 	nodes[0].Signal(syscall.SIGSTOP)
 	publish(51, 100, "sending PUBLISH")
 	nodes[0].Kill()

@@ -36,11 +36,7 @@ type explorer struct {
 
 func startExplorer(t *testing.T, args ...string) *explorer {
 	t.Helper()
-	keyboard, terminal, err := pty.Open()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _, _ = keyboard.Close(), terminal.Close() })
+	keyboard, terminal := openTerminal(t)
 	e := &explorer{t: t, keyboard: keyboard, terminal: terminal, screen: vt.NewEmulator(1, 1), changed: make(chan struct{}, 1)}
 	e.resize(80, 24)
 	e.before = e.modes()
@@ -81,11 +77,13 @@ func (e *explorer) resize(width, height int) {
 	}
 }
 
-func (e *explorer) until(what string, holds func(*vt.Emulator) bool) {
+func (e *explorer) awaitScreen(what string, holds func(*vt.Emulator) bool) {
 	e.t.Helper()
-	for timeout := time.After(30 * time.Second); ; {
+	timeout := time.After(30 * time.Second)
+	for {
 		e.mu.Lock()
-		done, text := holds(e.screen), e.screen.String()
+		done := holds(e.screen)
+		text := e.screen.String()
 		e.mu.Unlock()
 		if done {
 			return
@@ -104,14 +102,16 @@ func (e *explorer) press(keys string, patterns ...string) {
 	fmt.Fprint(e.keyboard, keys)
 	for _, pattern := range patterns {
 		re := regexp.MustCompile("(?m)" + pattern)
-		e.until(pattern, func(screen *vt.Emulator) bool { return re.MatchString(screen.String()) })
+		e.awaitScreen(pattern, func(screen *vt.Emulator) bool { return re.MatchString(screen.String()) })
 	}
 }
 
 func (e *explorer) wantRestored(status int) {
 	e.t.Helper()
 	wantExit(e.t, e.Process, status)
-	e.until("normal screen with a cursor", func(screen *vt.Emulator) bool { return !screen.IsAltScreen() && !screen.CursorHidden() })
+	e.awaitScreen("normal screen with a cursor", func(screen *vt.Emulator) bool {
+		return !screen.IsAltScreen() && !screen.CursorHidden()
+	})
 	if e.modes() != e.before {
 		e.t.Error("the terminal is still raw")
 	}
@@ -148,8 +148,10 @@ func TestExplorerPane(t *testing.T) {
 	b := startServe(t)
 	e := startExplorer(t, "-p", b.port)
 	e.press("", "Waiting for the first message")
-	run(t, "0\n7\n3\n", "mq", "pub", "-p", b.port, "-l", "n", "-D", "publish", "content-type", "text/plain", "-D", "publish", "user-property", "unit", "°C")
-	e.press("", `^> n +3 +\d\.\d/s +3`, `^▁█▄ 0 to 7`, `^content-type: text/plain`, `^user-property: unit = °C`, `earlier\s+\S+  7\s+\S+  0`)
+	run(t, "0\n7\n3\n", "mq", "pub", "-p", b.port, "-l", "n", "-D", "publish", "content-type", "text/plain", "-D", "publish",
+		"user-property", "unit", "°C")
+	e.press("", `^> n +3 +\d\.\d/s +3`, `^▁█▄ 0 to 7`, `^content-type: text/plain`, `^user-property: unit = °C`,
+		`earlier\s+\S+  7\s+\S+  0`)
 
 	run(t, "", "mq", "pub", "-p", b.port, "z"+hostile, hostile+"\u009b", "-D", "publish", "content-type", hostile,
 		"-D", "publish", "user-property", hostile, hostile, "-D", "publish", "correlation-data", hostile)

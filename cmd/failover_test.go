@@ -18,7 +18,7 @@ import (
 
 func TestEveryClientSkipsBrokersThatAreDown(t *testing.T) {
 	t.Parallel()
-	list := deadURL(t) + " , " + urls(refusing(t, wire.ServerBusy), startServe(t).port)
+	list := deadURL(t) + " , " + urls(startRefusing(t, wire.ServerBusy), startServe(t).port)
 	for _, command := range []string{"pub -r t m", "sub -C 1 t", "rr -e self self m"} {
 		for _, p := range []*testpeer.Process{
 			start(t, append(strings.Fields("mq "+command), "--brokers", list)...),
@@ -32,19 +32,21 @@ func TestEveryClientSkipsBrokersThatAreDown(t *testing.T) {
 
 func TestNoBrokerTakesTheClient(t *testing.T) {
 	t.Parallel()
-	dead, busy, good := deadURL(t), refusing(t, wire.ServerBusy), startServe(t)
+	dead := deadURL(t)
+	busy := startRefusing(t, wire.ServerBusy)
+	good := startServe(t)
 	p := startPub(t, "--brokers", "mqtt://u:s3cret@127.0.0.1:"+serveOn(t, "ws://127.0.0.1:0").port+","+dead)
 	wantFailure(t, p, `error: cannot connect to 127.0.0.1:\d+: .*\n.*error: cannot connect to .*dead: .*\n.*127.0.0.1:\d+: that port speaks WebSocket; use ws://`)
 	wantExit(t, startPub(t, "--brokers", urls(busy)+","+dead), 137)
 
-	p = startPub(t, "--brokers", urls(busy, refusing(t, wire.BadUsernameOrPassword), good.port))
+	p = startPub(t, "--brokers", urls(busy, startRefusing(t, wire.BadUsernameOrPassword), good.port))
 	wantExit(t, p, 134)
 	await(t, &p.Stderr, `server busy.*\n.*bad user name or password`, 1)
 }
 
 func TestBadList(t *testing.T) {
 	t.Parallel()
-	// Nothing listens at these, so a missed check reaches nobody.
+	// Nothing listens at these, so a command that wrongly accepts a list reaches no broker.
 	a := deadURL(t)
 	two := a + "," + a
 	for _, tc := range []struct{ url, flags, want string }{
@@ -98,7 +100,8 @@ func TestEachBrokerGetsItsOwnCredentials(t *testing.T) {
 			fill := strings.NewReplacer("LIST", list, "THIRD", ports[2].(string)).Replace
 			p := startWithEnv(t, strings.Fields(fill(tc.env)), strings.Fields(fill("mq pub -d t m "+tc.flags))...)
 			wantExit(t, p, 136)
-			if got := strings.TrimSpace(seen.String()); got != tc.want || strings.Contains(p.Stderr.String()+p.Stdout.String(), "s3cret") {
+			if got := strings.TrimSpace(seen.String()); got != tc.want ||
+				strings.Contains(p.Stderr.String()+p.Stdout.String(), "s3cret") {
 				t.Errorf("the brokers got %q, want %q; it said:\n%s%s", got, tc.want, &p.Stdout, &p.Stderr)
 			}
 		})
@@ -107,20 +110,24 @@ func TestEachBrokerGetsItsOwnCredentials(t *testing.T) {
 
 func TestSubFailsOverBetweenSchemes(t *testing.T) {
 	t.Parallel()
-	ca, socket := testpeer.NewAuthority(t, "Test CA"), "unix://"+filepath.Join(t.TempDir(), "s")
+	ca := testpeer.NewAuthority(t, "Test CA")
+	socket := "unix://" + filepath.Join(t.TempDir(), "s")
 	brokers := []*broker{
-		port{certificate: ca.Issue(t, "a", "127.0.0.1")}.onServe(t),
-		port{certificate: ca.Issue(t, "b", "localhost"), webSocket: true}.onServe(t),
+		listener{certificate: ca.Issue(t, "a", "127.0.0.1")}.onServe(t),
+		listener{certificate: ca.Issue(t, "b", "localhost"), webSocket: true}.onServe(t),
 		startMosquitto(t),
 		serveOn(t, socket),
 	}
-	list := []string{"mqtts://127.0.0.1:" + brokers[0].port, "wss://localhost:" + brokers[1].port + "/x", urls(brokers[2].port), socket}
+	list := []string{
+		"mqtts://127.0.0.1:" + brokers[0].port, "wss://localhost:" + brokers[1].port + "/x", urls(brokers[2].port), socket,
+	}
 	trust := []string{"SSL_CERT_FILE=" + ca.File}
 	sub := startWithEnv(t, trust, "mq", "sub", "--brokers", strings.Join(list, ","), "-C", "4", "t")
 	for i, b := range brokers {
 		await(t, b.log, b.subscribed, 1)
 		wantExit(t, startWithEnv(t, trust, "mq", "pub", "--brokers", list[i], "t", fmt.Sprint(i)), 0)
-		if await(t, &sub.Stdout, fmt.Sprintf("^%d$", i), 1); i < 3 {
+		await(t, &sub.Stdout, fmt.Sprintf("^%d$", i), 1)
+		if i < 3 {
 			b.stop()
 		}
 	}
@@ -132,7 +139,8 @@ func TestSubFailsOverBetweenSchemes(t *testing.T) {
 func TestTLSFlagsHoldForEveryBroker(t *testing.T) {
 	t.Parallel()
 	ca := testpeer.NewAuthority(t, "Test CA")
-	plain, misnamed := startServe(t), port{certificate: ca.Issue(t, "b", "localhost")}.onServe(t)
+	plain := startServe(t)
+	misnamed := listener{certificate: ca.Issue(t, "b", "localhost")}.onServe(t)
 	p := startPub(t, "--cafile", ca.File, "--brokers", "mqtts://u:s3cret@127.0.0.1:"+misnamed.port+","+urls(plain.port))
 	wantFailure(t, p, misnamed.port+": .*certificate.*\n.*"+plain.port+": it does not answer with TLS")
 	if strings.Contains(plain.log.String(), "msg=connected") {
@@ -144,11 +152,12 @@ func TestPubSendsAgainToABrokerWithoutItsSession(t *testing.T) {
 	t.Parallel()
 	for _, flags := range []string{"-q 1", "-q 2", "-q 1 -V 311", "-q 2 -c -i me", "-q 2 -c -i me -V 31"} {
 		inParallel(t, flags, func(t *testing.T) {
-			// It confirms nothing, and leaves with a full window.
+			// The first broker confirms nothing, and disconnects the client once its window is full.
 			published := 0
 			first := startScripted(t, func(packet wire.Packet) wire.Packet {
 				if _, ok := packet.(*wire.Publish); ok {
-					if published++; published == 10 {
+					published++
+					if published == 10 {
 						return &wire.Disconnect{Code: wire.ServerShuttingDown}
 					}
 				}
@@ -161,17 +170,18 @@ func TestPubSendsAgainToABrokerWithoutItsSession(t *testing.T) {
 			_, _ = io.WriteString(stdin, numbers(1, 500))
 			stdin.Close()
 			wantExit(t, pub, 0)
-			await(t, &pub.Stderr, `\A.*trying another broker\nmq: failed over to 127.0.0.1:`+second.port+`\n.* 10 unconfirmed .* may arrive twice\n\z`, 1)
-			if wantExit(t, sub, 0); sub.Stdout.String() != numbers(1, 500) {
-				t.Errorf("got %q", &sub.Stdout)
-			}
+			await(t, &pub.Stderr, `\A.*trying another broker\nmq: failed over to 127.0.0.1:`+second.port+
+				`\n.* 10 unconfirmed .* may arrive twice\n\z`, 1)
+			wantExit(t, sub, 0)
+			wantStdout(t, sub, numbers(1, 500))
 		})
 	}
 }
 
 func TestPubAtQoS0GoesOnButFails(t *testing.T) {
 	t.Parallel()
-	first, second := startServe(t), startServe(t)
+	first := startServe(t)
+	second := startServe(t)
 	pub, stdin := startPiped(t, "mq", "pub", "-l", "t", "--brokers", urls(first.port, second.port))
 	fmt.Fprintln(stdin, "one")
 	await(t, first.log, "msg=published", 1)
@@ -189,9 +199,14 @@ func TestServerReference(t *testing.T) {
 		inParallel(t, in, func(t *testing.T) {
 			var dialled atomic.Bool
 			bystander := func() string {
-				return startScripted(t, func(wire.Packet) wire.Packet { dialled.Store(true); return &wire.Connack{Code: wire.NotAuthorized} })
+				return startScripted(t, func(wire.Packet) wire.Packet {
+					dialled.Store(true)
+					return &wire.Connack{Code: wire.NotAuthorized}
+				})
 			}
-			unlisted, passedOver, good := bystander(), bystander(), startServe(t)
+			unlisted := bystander()
+			passedOver := bystander()
+			good := startServe(t)
 			to := wire.Properties{}.WithText(wire.ServerReference, "127.0.0.1:"+unlisted+" 127.0.0.1:"+good.port)
 			first := startScripted(t, func(packet wire.Packet) wire.Packet {
 				if in == "CONNACK" {
@@ -205,8 +220,10 @@ func TestServerReference(t *testing.T) {
 			p := startPub(t, "-q", "1", "--brokers", urls(first, passedOver, good.port))
 			wantExit(t, p, 0)
 			await(t, good.log, "msg=published", 1)
-			await(t, &p.Stderr, `refers to "127.0.0.1:`+unlisted+`", which is not a listed broker.*\nmq: failed over to 127.0.0.1:`+good.port, 1)
-			if wantExit(t, startPub(t, "-q", "1", "--brokers", urls(first)), 156); dialled.Load() {
+			await(t, &p.Stderr, `refers to "127.0.0.1:`+unlisted+
+				`", which is not a listed broker.*\nmq: failed over to 127.0.0.1:`+good.port, 1)
+			wantExit(t, startPub(t, "-q", "1", "--brokers", urls(first)), 156)
+			if dialled.Load() {
 				t.Error("it went to a broker that was not listed, or not referred to")
 			}
 		})
@@ -215,7 +232,8 @@ func TestServerReference(t *testing.T) {
 
 func TestOnReadyGetsTheListFromTheBrokerInUse(t *testing.T) {
 	t.Parallel()
-	dead, b := deadURL(t), startServe(t)
+	dead := deadURL(t)
+	b := startServe(t)
 	live := "mqtt://ann:a%2Cb%40c@" + net.JoinHostPort("127.0.0.1", b.port)
 	got := run(t, "", "mq", "sub", "-C", "1", "t", "--brokers", dead+","+live, "--on-ready", `mq pub t "$MQ_URL $MQ_HOST $MQ_PORT"`)
 	if want := []string{live + "," + dead, "127.0.0.1", b.port}; !slices.Equal(strings.Fields(got), want) {
@@ -225,7 +243,8 @@ func TestOnReadyGetsTheListFromTheBrokerInUse(t *testing.T) {
 
 func TestTheCommandLineOverrulesAListInAFile(t *testing.T) {
 	t.Parallel()
-	b, file := startServe(t), filepath.Join(t.TempDir(), "options")
+	b := startServe(t)
+	file := filepath.Join(t.TempDir(), "options")
 	mustWrite(t, file, "--brokers "+deadURL(t)+"\n")
 	wantExit(t, startPub(t, b.at("-o", file)...), 0)
 	mustWrite(t, file, "--unix nowhere\n")

@@ -23,10 +23,10 @@ func TestNewcomerGetsInBesideAFlood(t *testing.T) {
 			serve := exec.Command("mq", "serve", "-p", "0")
 			serve.Env = append(os.Environ(), "GOMAXPROCS="+cores)
 			broker := testpeer.Start(t, serve)
-			r := rogue{t, await(t, &broker.Stderr, `127\.0\.0\.1:(\d+)\n`, 1)[1]}
-			flood, _ := r.join("flood", false)
-			for range 2000 { // a broker that is nearly idle lets the runtime's monitor sleep
-				_, _ = flood.Write(ping) // the read tells
+			r := rawDialer{t, await(t, &broker.Stderr, `127\.0\.0\.1:(\d+)\n`, 1)[1]}
+			flood, _ := r.connect("flood", false)
+			for range 2000 { // A broker that is nearly idle lets the Go runtime's sysmon thread sleep.
+				_, _ = flood.Write(ping) // The read reports a failure.
 				_, err := io.ReadFull(flood, make([]byte, 2))
 				if err != nil {
 					t.Fatal(err)
@@ -38,13 +38,14 @@ func TestNewcomerGetsInBesideAFlood(t *testing.T) {
 			go func() {
 				for sent.Load() < megabytes {
 					_, _ = flood.Write(megabyte) // it fails once the test has ended
-					if sent.Add(1) == 10 {
+					n := sent.Add(1)
+					if n == 10 {
 						close(begun)
 					}
 				}
 			}()
 			<-begun
-			r.join("newcomer", false)
+			r.connect("newcomer", false)
 			if sent.Load() == megabytes {
 				t.Error("the CONNACK came only after the flood")
 			}

@@ -30,7 +30,7 @@ type gateway struct {
 	status atomic.Int32
 }
 
-// newGateway leaves it to the caller to start the server.
+// newGateway returns a gateway whose server the caller has yet to start.
 func newGateway(t *testing.T) *gateway {
 	t.Helper()
 	broker, err := embedbroker.New(embedbroker.Config{})
@@ -73,14 +73,14 @@ func startTLSWith(t *testing.T, s *httptest.Server, c *testpeer.Certificate) {
 	s.StartTLS()
 }
 
-// startHTTPProxy returns its address.
+// startHTTPProxy serves a proxy until the test ends, and returns its address.
 func startHTTPProxy(t *testing.T, proxy http.Handler) string {
 	s := httptest.NewServer(proxy)
 	t.Cleanup(s.Close)
 	return s.Listener.Addr().String()
 }
 
-// connecting has a short run of each command that connects.
+// connecting has the arguments for a short run of each command that connects.
 var connecting = map[string][]string{
 	"pub":   {"t", "m"},
 	"sub":   {"t", "-E"},
@@ -132,7 +132,7 @@ func TestWebSocketHostAndQuery(t *testing.T) {
 				t.Errorf("want two requests for %s, got:\n%s", tc.request, got)
 			}
 			if got := await(t, &proxy.Log, "wants (.*)\n", 1)[1]; got != tc.dialled {
-				t.Errorf("it dialled %s", got)
+				t.Errorf("it dialled %s, want %s", got, tc.dialled)
 			}
 			wantNoSecret(t, "stdout", &sub.Stdout)
 			wantNoSecret(t, "stderr", &sub.Stderr)
@@ -143,7 +143,8 @@ func TestWebSocketHostAndQuery(t *testing.T) {
 
 func TestServeDoesNotPrintQuery(t *testing.T) {
 	t.Parallel()
-	sub := startWithEnv(t, []string{"MQ_URL=ws://127.0.0.1:0/mqtt?token=s3cret"}, "mq", "sub", "--serve", "t", "-C", "1", "--on-ready", "mq pub t m")
+	sub := startWithEnv(t, []string{"MQ_URL=ws://127.0.0.1:0/mqtt?token=s3cret"}, "mq", "sub", "--serve", "t", "-C", "1",
+		"--on-ready", "mq pub t m")
 	wantExit(t, sub, 0)
 	wantNoSecret(t, "stderr", &sub.Stderr)
 }
@@ -165,7 +166,8 @@ func TestHTTPRefusal(t *testing.T) {
 			g, address := startGateway(t)
 			g.status.Store(tc.status)
 			for command := range connecting {
-				p := start(t, commandLine(command, "-V", tc.version, "--brokers", "ws://"+address+"/mqtt?sig=s3cret", "--ws-header", "X-Token: s3cret")...)
+				p := start(t, commandLine(command, "-V", tc.version, "--brokers", "ws://"+address+
+					"/mqtt?sig=s3cret", "--ws-header", "X-Token: s3cret")...)
 				wantExit(t, p, tc.exit)
 				await(t, &p.Stderr, tc.want, 1)
 				wantNoSecret(t, command, &p.Stderr)
@@ -203,7 +205,8 @@ func TestEveryCommandTakesProxyAndHeader(t *testing.T) {
 		inParallel(t, command, func(t *testing.T) {
 			g, address := startGateway(t)
 			proxy := &testpeer.HTTPProxy{Target: address, Login: "ann:p#ss@/"}
-			p := start(t, commandLine(command, "--brokers", "ws://broker.test", "--proxy", "http://ann:p%23ss@%2F@"+startHTTPProxy(t, proxy),
+			p := start(t, commandLine(command, "--brokers", "ws://broker.test", "--proxy", "http://ann:p%23ss@%2F@"+
+				startHTTPProxy(t, proxy),
 				"--ws-header", "Authorization: Bearer s3cret, too", "--ws-header", "x-more:1", "--ws-header", "X-More: 2")...)
 			if command == "work" {
 				await(t, &g.requests, "\n", 1)
@@ -211,7 +214,8 @@ func TestEveryCommandTakesProxyAndHeader(t *testing.T) {
 				wantExit(t, p, 0)
 			}
 			for request := range strings.Lines(g.requests.String()) {
-				if !strings.Contains(request, "Authorization:[Bearer s3cret, too]") || !strings.Contains(request, "X-More:[1 2]") || strings.Contains(request, "Proxy") {
+				if !strings.Contains(request, "Authorization:[Bearer s3cret, too]") ||
+					!strings.Contains(request, "X-More:[1 2]") || strings.Contains(request, "Proxy") {
 					t.Errorf("the broker got %s", request)
 				}
 			}
@@ -223,7 +227,7 @@ func TestEveryCommandTakesProxyAndHeader(t *testing.T) {
 	}
 }
 
-// The second entry turns out to speak WebSocket, but nobody said that it is the token's.
+// The second entry turns out to speak WebSocket. It was not listed as such, so it must not get the token.
 func TestHeaderIsOnlyForWebSocketEntries(t *testing.T) {
 	t.Parallel()
 	g, address := startGateway(t)
@@ -236,9 +240,9 @@ func TestHTTPProxy(t *testing.T) {
 	t.Parallel()
 	p := newPKI(t)
 	inParallel(t, "TLS to mosquitto", func(t *testing.T) {
-		b := port{certificate: p.server, clientCA: p.ca}.onMosquitto(t)
+		b := listener{certificate: p.server, clientCA: p.ca}.onMosquitto(t)
 		proxy := startHTTPProxy(t, &testpeer.HTTPProxy{Target: "127.0.0.1:" + b.port})
-		wantCarried(t, b, mqClient, b.at(p.trust(append(p.client.Flags(), "--proxy", "HTTP://"+proxy+"/")...)...))
+		wantDelivered(t, b, mqClient, b.at(p.trust(append(p.client.Flags(), "--proxy", "HTTP://"+proxy+"/")...)...))
 	})
 	inParallel(t, "TLS to the proxy", func(t *testing.T) {
 		b := startServe(t)
@@ -246,7 +250,7 @@ func TestHTTPProxy(t *testing.T) {
 		startTLSWith(t, proxy, p.server)
 		defer proxy.Close()
 		wantFailure(t, startPub(t, b.at("--proxy", proxy.URL)...), "through the proxy .* certificate")
-		wantCarried(t, b, mqClient, b.at("--proxy", proxy.URL), "SSL_CERT_FILE="+p.ca.File)
+		wantDelivered(t, b, mqClient, b.at("--proxy", proxy.URL), "SSL_CERT_FILE="+p.ca.File)
 	})
 	answer := func(status int, challenge string) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
@@ -258,7 +262,9 @@ func TestHTTPProxy(t *testing.T) {
 		proxy       http.Handler
 		given, want string
 	}{
-		"wrong password":   {&testpeer.HTTPProxy{Login: "ann:other"}, "ann:s3cret@", "refused the user name and password in --proxy .*407"},
+		"wrong password": {
+			&testpeer.HTTPProxy{Login: "ann:other"}, "ann:s3cret@", "refused the user name and password in --proxy .*407",
+		},
 		"missing password": {&testpeer.HTTPProxy{Login: "ann:s3cret"}, "", "wants a user name and password .*407"},
 		"NTLM":             {answer(407, "NTLM"), "ann:s3cret@", "other than Basic"},
 		"forbidden":        {answer(403, ""), "", "does not allow a tunnel to that host or port"},
@@ -266,11 +272,13 @@ func TestHTTPProxy(t *testing.T) {
 	} {
 		inParallel(t, name, func(t *testing.T) {
 			proxy := startHTTPProxy(t, tc.proxy)
-			wantFailure(t, startPub(t, "-h", "broker.test", "--proxy", "http://"+tc.given+proxy), "through the proxy "+proxy+": .*"+tc.want)
+			wantFailure(t, startPub(t, "-h", "broker.test", "--proxy", "http://"+tc.given+proxy),
+				"through the proxy "+proxy+": .*"+tc.want)
 		})
 	}
 	inParallel(t, "not a proxy", func(t *testing.T) {
-		wantFailure(t, startPub(t, "-h", "broker.test", "--proxy", "http://127.0.0.1:"+startMosquitto(t).port), "does not answer as an HTTP proxy")
+		wantFailure(t, startPub(t, "-h", "broker.test", "--proxy", "http://127.0.0.1:"+startMosquitto(t).port),
+			"does not answer as an HTTP proxy")
 	})
 }
 

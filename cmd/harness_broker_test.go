@@ -23,6 +23,9 @@ type broker struct {
 	stop       func()
 }
 
+// bothBrokers is for the tests that run against mq serve and against mosquitto.
+var bothBrokers = map[string]func(testing.TB, ...string) *broker{"mq serve": startServe, "mosquitto": startMosquitto}
+
 func startServe(t testing.TB, flags ...string) *broker {
 	t.Helper()
 	p := start(t, append([]string{"mq", "serve", "-v", "-p", "0"}, flags...)...)
@@ -47,18 +50,21 @@ func startMosquitto(t testing.TB, config ...string) *broker {
 // Without socket_domain, it would ignore the address and listen beyond loopback.
 func mosquittoOnWebSocket(t testing.TB, config ...string) *broker {
 	t.Helper()
-	return startMosquitto(t, append(slices.Clip(config), "protocol websockets", "socket_domain ipv4", "listener 0 "+filepath.Join(t.TempDir(), "s"))...)
+	return startMosquitto(t, append(slices.Clip(config), "protocol websockets", "socket_domain ipv4", "listener 0 "+
+		filepath.Join(t.TempDir(), "s"))...)
 }
 
+// at returns the flags that name the broker, followed by more.
 func (b *broker) at(flags ...string) []string {
 	return append([]string{"-h", "127.0.0.1", "-p", b.port}, flags...)
 }
 
+// urls returns a list for --brokers of some loopback ports.
 func urls(ports ...string) string {
 	return "mqtt://127.0.0.1:" + strings.Join(ports, ",mqtt://127.0.0.1:")
 }
 
-// deadURL is a broker that is down. Unlike a free port, no other test can take it.
+// deadURL returns the URL of a broker that is down. Unlike a free port, no other test can take it.
 func deadURL(t *testing.T) string { return "unix://" + filepath.Join(t.TempDir(), "dead") }
 
 func dialBroker(t *testing.T, b *broker) net.Conn {
@@ -79,4 +85,10 @@ func mqClient(_ *testing.T, role string) []string { return []string{"mq", role} 
 
 func mosquittoClient(t *testing.T, role string) []string {
 	return []string{testpeer.Program(t, "mosquitto_"+role, "mosquitto-clients")}
+}
+
+func startLoneNATS(t *testing.T) *broker {
+	node, _ := testpeer.StartLoneNATS(t)
+	_, port, _ := net.SplitHostPort(node.Address)
+	return &broker{port: port}
 }

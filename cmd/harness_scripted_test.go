@@ -2,7 +2,6 @@ package cmd_test
 
 import (
 	"net"
-	"strconv"
 	"sync"
 	"testing"
 
@@ -16,30 +15,32 @@ import (
 // answers each packet with what reply returns, and with nil accepts a CONNECT.
 func startScripted(t *testing.T, reply func(wire.Packet) wire.Packet) (port string) {
 	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	l := testpeer.Listen(t)
 	var serving sync.WaitGroup
-	t.Cleanup(serving.Wait)
-	t.Cleanup(func() { l.Close() })
+	t.Cleanup(func() {
+		l.Close()
+		serving.Wait()
+	})
 	serving.Go(func() {
 		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
-			converse(conn, reply)
+			answerPackets(conn, reply)
 		}
 	})
-	return strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
+	return testpeer.Port(l)
 }
 
-// refusing is a broker that turns every client down.
-func refusing(t *testing.T, code wire.Code) (port string) {
+// startRefusing starts a broker that refuses every client with this code.
+func startRefusing(t *testing.T, code wire.Code) (port string) {
 	return startScripted(t, func(wire.Packet) wire.Packet { return &wire.Connack{Code: code} })
 }
 
-func converse(conn net.Conn, reply func(wire.Packet) wire.Packet) { converseIn(0, conn, reply) }
+// answerPackets serves one connection as startScripted describes.
+func answerPackets(conn net.Conn, reply func(wire.Packet) wire.Packet) {
+	answerPacketsIn(0, conn, reply)
+}
 
-// converseIn starts in a version, for the side that gets no CONNECT.
-func converseIn(version wire.Version, conn net.Conn, reply func(wire.Packet) wire.Packet) {
+// answerPacketsIn is answerPackets with a known version, for the side that gets no CONNECT.
+func answerPacketsIn(version wire.Version, conn net.Conn, reply func(wire.Packet) wire.Packet) {
 	defer conn.Close()
 	for packet, version := range testpeer.Packets(conn, version) {
 		answer := reply(packet)

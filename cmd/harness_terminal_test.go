@@ -16,17 +16,28 @@ import (
 
 // This file has the helpers that run a command on a pseudo-terminal.
 
-// startOnTerminal starts a command on a pseudo-terminal of 80 columns, and returns what it writes.
-func startOnTerminal(t *testing.T, command *exec.Cmd, env string) io.Reader {
+// openTerminal opens a pseudo-terminal until the test ends. The test types into the
+// controller and reads the screen from it, and a command gets the terminal.
+func openTerminal(t *testing.T) (controller, terminal *os.File) {
 	t.Helper()
-	screen, terminal, err := pty.Open()
-	if err == nil {
-		err = pty.Setsize(screen, &pty.Winsize{Rows: 24, Cols: 80})
-	}
+	controller, terminal, err := pty.Open()
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { screen.Close() })
+	t.Cleanup(func() {
+		controller.Close()
+		terminal.Close()
+	})
+	return controller, terminal
+}
+
+// startOnTerminal starts a command on a pseudo-terminal of 80 columns, and returns what it writes.
+func startOnTerminal(t *testing.T, command *exec.Cmd, env string) io.Reader {
+	t.Helper()
+	screen, terminal := openTerminal(t)
+	if err := pty.Setsize(screen, &pty.Winsize{Rows: 24, Cols: 80}); err != nil {
+		t.Fatal(err)
+	}
 	command.Env = append(os.Environ(), "TERM=xterm", "NO_COLOR=", env)
 	command.Stdout, command.Stderr = terminal, terminal
 	testpeer.Start(t, command)
@@ -34,8 +45,10 @@ func startOnTerminal(t *testing.T, command *exec.Cmd, env string) io.Reader {
 	return screen
 }
 
+// onTerminal runs mq on a pseudo-terminal, and returns what it wrote.
 func onTerminal(t *testing.T, env string, args ...string) string {
 	t.Helper()
-	written, _ := io.ReadAll(startOnTerminal(t, exec.Command("mq", args...), env)) // the end of a terminal is an error on Linux
+	// On Linux, reading a terminal that has closed gives an error in place of EOF.
+	written, _ := io.ReadAll(startOnTerminal(t, exec.Command("mq", args...), env))
 	return strings.ReplaceAll(string(written), "\r\n", "\n")
 }

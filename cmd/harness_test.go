@@ -16,6 +16,7 @@ import (
 
 // This file has the helpers that start programs, check what they did, and make their input.
 
+// start starts a program, which is killed when the test ends.
 func start(t testing.TB, argv ...string) *testpeer.Process {
 	t.Helper()
 	return testpeer.Start(t, exec.Command(argv[0], argv[1:]...))
@@ -46,6 +47,7 @@ func startAt(t *testing.T, port, line string, more ...string) *testpeer.Process 
 	return start(t, slices.Concat([]string{"mq", fields[0], "-h", "127.0.0.1", "-p", port}, fields[1:], more)...)
 }
 
+// startPub starts mq pub with one small message.
 func startPub(t *testing.T, flags ...string) *testpeer.Process {
 	t.Helper()
 	return start(t, append([]string{"mq", "pub", "-t", "t", "-m", "m"}, flags...)...)
@@ -61,6 +63,7 @@ func run(t testing.TB, stdin string, argv ...string) (stdout string) {
 	return p.Stdout.String()
 }
 
+// await waits for match number n of a pattern in a log, and returns it with its groups.
 func await(t testing.TB, log *testpeer.Log, pattern string, n int) []string {
 	t.Helper()
 	found, err := log.Await(pattern, n)
@@ -75,6 +78,22 @@ func wantExit(t testing.TB, p *testpeer.Process, want int) {
 	if got := p.Wait(); got != want {
 		t.Fatalf("exit status %d, want %d; stderr:\n%s", got, want, &p.Stderr)
 	}
+}
+
+// wantStdout checks all that a process has printed. It shows a long output from where it differs.
+func wantStdout(t testing.TB, p *testpeer.Process, want string) {
+	t.Helper()
+	got := p.Stdout.String()
+	if got == want {
+		return
+	}
+	at := 0
+	for at < min(len(got), len(want)) && got[at] == want[at] {
+		at++
+	}
+	from := max(at-100, 0)
+	t.Errorf("stdout has %d bytes, want %d; from byte %d:\n got %.300q\nwant %.300q", len(got), len(want), from,
+		got[from:], want[from:])
 }
 
 // wantFailure expects status 1 and a pattern on stderr. No error may show the
@@ -107,7 +126,10 @@ func pipe(t *testing.T) (r, w *os.File) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _, _ = r.Close(), w.Close() })
+	t.Cleanup(func() {
+		r.Close()
+		w.Close()
+	})
 	return r, w
 }
 
@@ -134,6 +156,7 @@ func mustRead(t *testing.T, path string) string {
 	return string(text)
 }
 
+// numbers returns a line for each number from "from" to "to", both included.
 func numbers(from, to int) string {
 	var b strings.Builder
 	for n := from; n <= to; n++ {

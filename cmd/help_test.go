@@ -25,12 +25,14 @@ func commandNames(t *testing.T) (names []string) {
 	return names
 }
 
-// TestReference holds docs/reference.md to the help. A group of flags that several
+// TestReference checks that docs/reference.md agrees with the help. A group of flags that several
 // commands have is given once.
 func TestReference(t *testing.T) {
 	t.Parallel()
 	const path = "../docs/reference.md"
-	names, helps, users := commandNames(t), map[string][]string{}, map[string]int{}
+	names := commandNames(t)
+	helps := map[string][]string{}
+	users := map[string]int{}
 	for _, name := range names {
 		helps[name] = strings.Split(strings.TrimSpace(run(t, "", "mq", name, "--help")), "\n\n")
 		if !strings.HasPrefix(helps[name][1], "Examples:\n") {

@@ -7,23 +7,22 @@ import (
 	"net"
 	"os"
 	"regexp"
-	"runtime/debug"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/testpeer"
 )
 
-// A rogue opens raw connections to a broker, which stay open until the test ends.
-type rogue struct {
+// A rawDialer opens raw connections to a broker, which stay open until the test ends.
+type rawDialer struct {
 	*testing.T
 	port string
 }
 
-func (r rogue) dial(first []byte) net.Conn {
+func (r rawDialer) dial(first []byte) net.Conn {
 	r.Helper()
 	nc, err := net.Dial("tcp", "127.0.0.1:"+r.port)
 	if err != nil {
@@ -35,8 +34,8 @@ func (r rogue) dial(first []byte) net.Conn {
 	return nc
 }
 
-// join returns once the broker has answered the CONNECT, and whether it accepted it.
-func (r rogue) join(id string, persistent bool, then ...wire.Packet) (nc net.Conn, accepted bool) {
+// connect returns once the broker has answered the CONNECT, and whether it accepted it.
+func (r rawDialer) connect(id string, persistent bool, then ...wire.Packet) (nc net.Conn, accepted bool) {
 	r.Helper()
 	packets := (&wire.Connect{Version: wire.V311, ClientID: id, CleanStart: !persistent}).Append(nil, wire.V311)
 	for _, p := range then {
@@ -51,8 +50,8 @@ func (r rogue) join(id string, persistent bool, then ...wire.Packet) (nc net.Con
 }
 
 // flood publishes until the broker closes the connection, and reports whether it did.
-func (r rogue) flood(count int, message func(n int) *wire.Publish) (closed bool) {
-	nc, _ := r.join("flood", false)
+func (r rawDialer) flood(count int, message func(n int) *wire.Publish) (closed bool) {
+	nc, _ := r.connect("flood", false)
 	out := bufio.NewWriterSize(nc, 64<<10)
 	for n := range count {
 		if _, err := out.Write(message(n).Append(out.AvailableBuffer(), wire.V311)); err != nil {
@@ -60,47 +59,49 @@ func (r rogue) flood(count int, message func(n int) *wire.Publish) (closed bool)
 		}
 	}
 	_, _ = out.Write((&wire.Ping{Type: wire.TypePingreq}).Append(nil, wire.V311))
-	_ = out.Flush() // the read tells
+	_ = out.Flush() // The read reports a failure.
 	_, err := nc.Read(make([]byte, 2))
 	return err != nil
 }
 
-var abuses = map[string]func(rogue){
-	"a subscriber that never reads": func(r rogue) {
-		r.join("deaf", false, &wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: "#"}}})
+var abuses = map[string]func(rawDialer){
+	"a subscriber that never reads": func(r rawDialer) {
+		r.connect("deaf", false, &wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: "#"}}})
 		m := &wire.Publish{Topic: "bulk", Payload: make([]byte, 4000)}
 		r.flood(75_000, func(int) *wire.Publish { return m })
 	},
-	"5,000 connections that never finish CONNECT": func(r rogue) {
+	"5,000 connections that never finish CONNECT": func(r rawDialer) {
 		for range 5000 {
 			r.dial([]byte("\x10\xff\x7f\x00\x04MQTT\x04"))
 		}
 	},
-	"headers that announce 256 MB": func(r rogue) {
+	"headers that announce 256 MB": func(r rawDialer) {
 		for n := range 200 {
 			r.dial([]byte("\x10\xff\xff\xff\x7f\x00\x04MQTT\x04"))
-			nc, _ := r.join(strconv.Itoa(n), false)
+			nc, _ := r.connect(strconv.Itoa(n), false)
 			_, _ = nc.Write(append([]byte("\x30\xff\xff\xff\x7f"), make([]byte, 1<<20)...))
 		}
 	},
-	"a flood of retained topics": func(r rogue) {
+	"a flood of retained topics": func(r rawDialer) {
 		payload := make([]byte, 64)
-		if !r.flood(2_000_000, func(n int) *wire.Publish {
+		closed := r.flood(2_000_000, func(n int) *wire.Publish {
 			return &wire.Publish{Topic: fmt.Sprintf("flood/%d/%d", n%1000, n), Payload: payload, Retain: true}
-		}) {
+		})
+		if !closed {
 			r.Error("the broker took them all")
 		}
 	},
-	"constant reconnects with one id": func(r rogue) {
+	"constant reconnects with one id": func(r rawDialer) {
 		for range 3000 {
-			r.join("same", true, &wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: "own", QoS: 1}}})
+			r.connect("same", true, &wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: "own", QoS: 1}}})
 		}
 	},
-	"sessions that are left for ever": func(r rogue) {
+	"sessions that are left for ever": func(r rawDialer) {
 		for n, accepted := 0, true; accepted; n++ {
 			var nc net.Conn
-			nc, accepted = r.join(fmt.Sprintf("%060000d", n), true)
-			if _ = nc.Close(); n > 5000 {
+			nc, accepted = r.connect(fmt.Sprintf("%060000d", n), true)
+			_ = nc.Close()
+			if n > 5000 {
 				r.Fatal("the broker kept them all")
 			}
 		}
@@ -108,15 +109,14 @@ var abuses = map[string]func(rogue){
 }
 
 func TestNoClientTakesTheBrokerDown(t *testing.T) {
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("the race detector multiplies memory")
-	}
+	testpeer.SkipUnderRace(t, "the race detector multiplies memory")
 	t.Parallel()
 	for name, abuse := range abuses {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			broker := start(t, "mq", "serve", "-p", "0", "--on-ready", "echo pid $PPID")
-			port, pid := await(t, &broker.Stderr, `127\.0\.0\.1:(\d+)\n`, 1)[1], await(t, &broker.Stderr, `pid (\d+)\n`, 1)[1]
+			port := await(t, &broker.Stderr, `127\.0\.0\.1:(\d+)\n`, 1)[1]
+			pid := await(t, &broker.Stderr, `pid (\d+)\n`, 1)[1]
 			sub := start(t, "mq", "sub", "-p", port, "-q", "1", "pair", "--on-ready", "echo ready")
 			await(t, &sub.Stderr, "ready", 1)
 			pub, input := startPiped(t, "mq", "pub", "-p", port, "-q", "1", "-l", "pair")
@@ -125,11 +125,12 @@ func TestNoClientTakesTheBrokerDown(t *testing.T) {
 			abusing, sending := make(chan struct{}), make(chan struct{})
 			go func() { // a steady trickle, which leaves the processor to the abuse
 				defer close(sending)
-				for n, pace := 0, time.Tick(5*time.Millisecond); ; n++ {
+				ticks := time.Tick(5 * time.Millisecond)
+				for n := 0; ; n++ {
 					select {
 					case <-abusing:
 						return
-					case <-pace:
+					case <-ticks:
 					}
 					line := fmt.Sprintf("message %d\n", n)
 					_, _ = io.WriteString(io.MultiWriter(input, &sent), line)
@@ -138,15 +139,14 @@ func TestNoClientTakesTheBrokerDown(t *testing.T) {
 					}
 				}
 			}()
-			abuse(rogue{t, port})
+			abuse(rawDialer{t, port})
 			close(abusing)
 			<-sending
 			_ = input.Close()
 			wantExit(t, pub, 0)
 			run(t, "", "mq", "pub", "-p", port, "-q", "1", "pair", "a newcomer")
-			if await(t, &sub.Stdout, "a newcomer\n", 1); sub.Stdout.String() != sent.String()+"a newcomer\n" {
-				t.Errorf("the pair sent %d bytes, and received %d", sent.Len(), len(sub.Stdout.String()))
-			}
+			await(t, &sub.Stdout, "a newcomer\n", 1)
+			wantStdout(t, sub, sent.String()+"a newcomer\n")
 			if peak := peakMegabytes(t, pid); peak >= 200 {
 				t.Errorf("the broker took %d MB", peak)
 			} else {

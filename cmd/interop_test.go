@@ -8,67 +8,68 @@ import (
 	"example.com/mq/internal/testpeer"
 )
 
-// A lab is one broker with one family of clients, on one protocol version.
-type lab struct {
+// A pairing is one broker with one kind of client, on one protocol version.
+type pairing struct {
 	*testing.T
 	broker        *broker
 	sub, pub      []string // the start of each command line
 	subscriptions int
 }
 
-// inEveryLab runs an experiment with others' clients on mq serve, and with mq's
+// withEveryPairing runs a test with others' clients on mq serve, and with mq's
 // clients on mosquitto and on mq serve.
-func inEveryLab(t *testing.T, experiment func(*lab)) {
-	mq := func(_ *testing.T, role string) []string { return []string{"mq", role} }
+func withEveryPairing(t *testing.T, test func(*pairing)) {
 	for name, setup := range map[string]struct {
 		broker func(testing.TB, ...string) *broker
-		client func(t *testing.T, role string) []string
+		client clientOf
 	}{
-		"mosquitto clients on mq serve": {startServe, func(t *testing.T, role string) []string {
-			return []string{testpeer.Program(t, "mosquitto_"+role, "mosquitto-clients")}
-		}},
+		"mosquitto clients on mq serve": {startServe, mosquittoClient},
 		"python on mq serve": {startServe, func(t *testing.T, role string) []string {
 			return []string{testpeer.Python(t), "testdata/paho_client.py", role}
 		}},
-		"mq on mosquitto": {startMosquitto, mq},
-		"mq on mq serve":  {startServe, mq},
+		"mq on mosquitto": {startMosquitto, mqClient},
+		"mq on mq serve":  {startServe, mqClient},
 	} {
 		for _, version := range []string{"31", "311", "5"} {
 			t.Run(name+"/"+version, func(t *testing.T) {
 				t.Parallel()
 				b := setup.broker(t)
 				common := []string{"-p", b.port, "-V", version, "-q", "1"}
-				experiment(&lab{T: t, broker: b, sub: append(setup.client(t, "sub"), common...), pub: append(setup.client(t, "pub"), common...)})
+				test(&pairing{
+					T: t, broker: b, sub: append(setup.client(t, "sub"), common...), pub: append(setup.client(t, "pub"), common...),
+				})
 			})
 		}
 	}
 }
 
-func (l *lab) publish(stdin string, flags ...string) { run(l, stdin, slices.Concat(l.pub, flags)...) }
+func (p *pairing) publish(stdin string, flags ...string) {
+	run(p, stdin, slices.Concat(p.pub, flags)...)
+}
 
 // deliveries subscribes one client to each filter, runs act, and returns the lines
 // that each got. A last message on another topic shows that nothing more is coming.
-func (l *lab) deliveries(filters []string, act func()) (lines [][]string) {
+func (p *pairing) deliveries(filters []string, act func()) (lines [][]string) {
 	var subscribers []*testpeer.Process
 	for _, filter := range filters {
-		subscribers = append(subscribers, start(l, slices.Concat(l.sub, []string{"-v", "-t", filter, "-t", "end"})...))
+		subscribers = append(subscribers, start(p, slices.Concat(p.sub, []string{"-v", "-t", filter, "-t", "end"})...))
 	}
-	l.subscriptions += 2 * len(filters)
-	await(l, l.broker.log, l.broker.subscribed, l.subscriptions)
+	p.subscriptions += 2 * len(filters)
+	await(p, p.broker.log, p.broker.subscribed, p.subscriptions)
 	act()
-	l.publish("", "-t", "end", "-m", "now")
+	p.publish("", "-t", "end", "-m", "now")
 	for _, s := range subscribers {
-		before := await(l, &s.Stdout, `(?s)\A(.*)^end now\n`, 1)[1]
+		before := await(p, &s.Stdout, `(?s)\A(.*)^end now\n`, 1)[1]
 		lines = append(lines, slices.Collect(strings.Lines(before)))
 		s.Kill()
 	}
 	return lines
 }
 
-func (l *lab) wantCounts(lines [][]string, want ...int) {
-	l.Helper()
+func (p *pairing) wantCounts(lines [][]string, want ...int) {
+	p.Helper()
 	if !slices.EqualFunc(lines, want, func(got []string, n int) bool { return len(got) == n }) {
-		l.Errorf("got %q, want %v messages", lines, want)
+		p.Errorf("got %q, want %v messages", lines, want)
 	}
 }
 
@@ -79,15 +80,15 @@ func TestRetainedTree(t *testing.T) {
 		"home/garage/door", "home", "office/desk/temperature",
 	}
 	filters := []string{"home/+/temperature", "home/kitchen/#", "home/#", "home/+/#", "+/+/temperature"}
-	inEveryLab(t, func(l *lab) {
+	withEveryPairing(t, func(p *pairing) {
 		for _, topic := range topics {
-			l.publish("", "-r", "-t", topic, "-m", "value")
+			p.publish("", "-r", "-t", topic, "-m", "value")
 		}
-		l.wantCounts(l.deliveries(filters, func() {}), 2, 2, 5, 4, 3)
+		p.wantCounts(p.deliveries(filters, func() {}), 2, 2, 5, 4, 3)
 		for _, topic := range topics {
-			l.publish("", "-r", "-t", topic, "-n")
+			p.publish("", "-r", "-t", topic, "-n")
 		}
-		l.wantCounts(l.deliveries([]string{"home/#", "office/#"}, func() {}), 0, 0)
+		p.wantCounts(p.deliveries([]string{"home/#", "office/#"}, func() {}), 0, 0)
 	})
 }
 
@@ -98,13 +99,13 @@ func TestTwoWorkers(t *testing.T) {
 	for job := range strings.Lines(jobs) {
 		want = append(want, "jobs "+job)
 	}
-	inEveryLab(t, func(l *lab) {
+	withEveryPairing(t, func(p *pairing) {
 		filters := []string{"$share/workers/jobs", "$share/workers/jobs", "$share/alerts/jobs", "jobs"}
-		got := l.deliveries(filters, func() { l.publish(jobs, "-t", "jobs", "-l") })
-		l.wantCounts(got, 5, 5, 10, 10)
+		got := p.deliveries(filters, func() { p.publish(jobs, "-t", "jobs", "-l") })
+		p.wantCounts(got, 5, 5, 10, 10)
 		workers := slices.Sorted(slices.Values(slices.Concat(got[0], got[1])))
 		if !slices.Equal(workers, want) || !slices.Equal(got[2], want) || !slices.Equal(got[3], want) {
-			l.Errorf("got %q, want %q for each group and subscriber", got, want)
+			p.Errorf("got %q, want %q for each group and subscriber", got, want)
 		}
 	})
 }
@@ -117,7 +118,5 @@ func TestPahoReconnectsUnderOneID(t *testing.T) {
 	run(t, "", testpeer.Python(t), "testdata/paho_single.py", b.port, "311", "500")
 	run(t, "", append([]string{"mq", "pub", "-i", "device", "t/data", "501"}, b.at()...)...)
 	wantExit(t, sub, 0)
-	if got := sub.Stdout.String(); got != numbers(1, 501) {
-		t.Errorf("got %q", strings.Fields(got))
-	}
+	wantStdout(t, sub, numbers(1, 501))
 }

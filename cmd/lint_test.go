@@ -48,7 +48,7 @@ func lintFiles(t *testing.T, flags string, files ...string) []finding {
 // TestEveryRuleFiresAndStaysQuiet lints both sides of each rule's entry in the docs.
 func TestEveryRuleFiresAndStaysQuiet(t *testing.T) {
 	t.Parallel()
-	page := readDoc(t, "../docs/lint-rules.md")
+	page := mustRead(t, "../docs/lint-rules.md")
 	for _, rule := range rules.All {
 		t.Run(rule.ID, func(t *testing.T) {
 			t.Parallel()
@@ -123,7 +123,7 @@ func TestMarkedFiles(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/lint/*")
 	var all []string
 	for _, path := range paths {
-		all = append(all, filepath.Base(path), readDoc(t, path))
+		all = append(all, filepath.Base(path), mustRead(t, path))
 	}
 	for file := range slices.Chunk(all, 2) {
 		t.Run(file[0], func(t *testing.T) {

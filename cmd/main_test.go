@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(suite{m}, map[string]func(){"mq": func() { os.Exit(cmd.Main()) }})
 }
 
-// A suite sets up what all tests share, once testscript has put mq on the PATH.
+// A suite sets up what all tests need, once testscript has put mq on the PATH.
 type suite struct{ *testing.M }
 
 func (s suite) Run() int {

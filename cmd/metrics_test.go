@@ -44,16 +44,17 @@ func TestMetrics(t *testing.T) {
 	run(t, "", mq("pub", "news", "x")...)
 	wantExit(t, start(t, mq("pub", "-q", "1", "$SYS/x", "x")...), 135)
 	wantMetrics(t, b,
-		"# TYPE mq_messages_received_total counter", "mq_messages_received_total 3", "# TYPE mq_shared_subscriptions gauge", "mq_shared_subscriptions 1",
+		"# TYPE mq_messages_received_total counter", "mq_messages_received_total 3", "# TYPE mq_shared_subscriptions gauge",
+		"mq_shared_subscriptions 1",
 		`mq_messages_dropped_total{reason="offline"} 1`, `mq_messages_dropped_total{reason="queue-full"} 0`,
 		`mq_refusals_total{request="publish",reason="not-authorized"} 1`, "# TYPE go_goroutines gauge",
 		`mq_group_members{filter="$share/a\"b\\c/jobs"} 1`, `mq_group_backlog_messages{filter="$share/a\"b\\c/jobs"} 2`)
 
-	crowd := []string{"sub", "-c", "-i", "crowd", "-E"}
+	manyGroups := []string{"sub", "-c", "-i", "many", "-E"}
 	for i := range 1004 {
-		crowd = append(crowd, fmt.Sprintf("$share/%d/x", i))
+		manyGroups = append(manyGroups, fmt.Sprintf("$share/%d/x", i))
 	}
-	run(t, "", mq(crowd...)...)
+	run(t, "", mq(manyGroups...)...)
 	wantMetrics(t, b, "mq_groups 1005", "mq_groups_omitted 5", `mq_group_backlog_messages{filter="$share/a\"b\\c/jobs"} 2`)
 	if got := fetch(t, b, "/healthz"); got != "ok\n" {
 		t.Errorf("/healthz says %q", got)
@@ -83,7 +84,7 @@ func TestUnfinishedWebSocketRequestsAreBounded(t *testing.T) {
 	run(t, "", append([]string{"mq", "pub", "--ws", "-q", "1", "t", "x"}, b.at()...)...)
 	wantMetrics(t, b, `mq_refusals_total{request="websocket",reason="crowded-out"} 101`)
 	if lines := strings.Count(b.log.String(), "not connected"); lines == 0 || lines > 100 {
-		t.Errorf("%d warnings", lines)
+		t.Errorf("%d warnings, want from 1 to 100", lines)
 	}
 
 	b = serveOn(t, "ws://127.0.0.1:0", "--connect-timeout", "50ms")

@@ -5,8 +5,6 @@ package cmd_test
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,8 +49,8 @@ func (s *site) start() {
 	s.process, s.broker = s.launch(s.T, s.dir)
 }
 
-// stopBeside returns when a new watcher at the other end has seen the bridge go down.
-func (s *site) stopBeside(other *site) {
+// stopAndAwaitOffline returns when a new watcher at the other end has seen the bridge go down.
+func (s *site) stopAndAwaitOffline(other *site) {
 	other.watch()
 	s.process.Signal(syscall.SIGTERM)
 	wantExit(s, s.process, 0)
@@ -80,17 +78,17 @@ func (s *site) watch() {
 	await(s, s.broker.log, `client=`+id+` filter=#|`+id+` 2 #`, 1)
 }
 
-// signal returns when a mark that s publishes has reached a site, behind all that came before.
-func (s *site) signal(topic string, to *site) {
+// sendMark returns when a mark that s publishes has reached a site, behind all that came before.
+func (s *site) sendMark(topic string, to *site) {
 	to.marks++
 	mark := strconv.Itoa(to.marks)
 	s.publish("2 " + topic + " " + mark)
 	await(s, &to.watcher.Stdout, "^"+topic+`\|`+mark+`\|`, 1)
 }
 
-// seen ends the watcher. It gives each topic's messages in the order that they came.
-func (s *site) seen() []string {
-	s.signal("mark/own", s)
+// takeSeen ends the watcher. It gives each topic's messages in the order that they came.
+func (s *site) takeSeen() []string {
+	s.sendMark("mark/own", s)
 	s.watcher.Kill()
 	lines := strings.FieldsFunc(s.watcher.Stdout.String(), func(r rune) bool { return r == '\n' })
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "mark/") })
@@ -99,15 +97,15 @@ func (s *site) seen() []string {
 	return lines
 }
 
-// A bridged is a real mosquitto, the edge, with a bridge to a hub.
-type bridged struct {
+// A bridgePair is a real mosquitto, the edge, and a hub that it has a bridge to.
+type bridgePair struct {
 	hub, edge *site
 	relay     *testpeer.Relay
 	saw       map[string][]string
 }
 
-func startBridged(t *testing.T, hub func(*testing.T, string) (*testpeer.Process, *broker), config ...string) *bridged {
-	b := &bridged{hub: &site{T: t, launch: hub}, relay: testpeer.StartRelay(t), saw: map[string][]string{}}
+func startBridgePair(t *testing.T, hub func(*testing.T, string) (*testpeer.Process, *broker), config ...string) *bridgePair {
+	b := &bridgePair{hub: &site{T: t, launch: hub}, relay: testpeer.StartRelay(t), saw: map[string][]string{}}
 	b.edge = &site{T: t, launch: storingMosquitto(slices.Concat(
 		[]string{"connection up", "address " + b.relay.Address, "remote_clientid edge", "restart_timeout 1"},
 		config, []string{"topic mark/up out 2", "topic mark/down in 2"})...)}
@@ -116,59 +114,63 @@ func startBridged(t *testing.T, hub func(*testing.T, string) (*testpeer.Process,
 	return b
 }
 
-func (b *bridged) watch() {
+func (b *bridgePair) watch() {
 	b.hub.watch()
 	b.edge.watch()
 }
 
-func (b *bridged) connect() {
+func (b *bridgePair) connect() {
 	const subscribed = `client=edge filter=mark/down|edge 2 mark/down`
-	before := strings.Count(b.hub.broker.log.String(), "filter=mark/down") + strings.Count(b.hub.broker.log.String(), "edge 2 mark/down")
+	before := strings.Count(b.hub.broker.log.String(), "filter=mark/down") +
+		strings.Count(b.hub.broker.log.String(), "edge 2 mark/down")
 	b.relay.Admit("127.0.0.1:" + b.hub.broker.port)
 	await(b.hub, b.hub.broker.log, subscribed, before+1)
 	b.settle()
 }
 
-// settle goes to and fro, so that an echo would have come too.
-func (b *bridged) settle() {
-	b.edge.signal("mark/up", b.hub)
-	b.hub.signal("mark/down", b.edge)
-	b.edge.signal("mark/up", b.hub)
+// settle sends a mark up, down and up again, so that any echo of earlier messages has arrived too.
+func (b *bridgePair) settle() {
+	b.edge.sendMark("mark/up", b.hub)
+	b.hub.sendMark("mark/down", b.edge)
+	b.edge.sendMark("mark/up", b.hub)
 }
 
-func (b *bridged) note(phase string) {
-	b.saw[phase+": hub"], b.saw[phase+": edge"] = b.hub.seen(), b.edge.seen()
+func (b *bridgePair) record(phase string) {
+	b.saw[phase+": hub"] = b.hub.takeSeen()
+	b.saw[phase+": edge"] = b.edge.takeSeen()
 }
 
-// liveThrough takes a bridge through an ordinary life, and returns what each end saw.
-func (b *bridged) liveThrough() map[string][]string {
+// runScenario takes a bridge through an ordinary life, and returns what each end saw.
+func (b *bridgePair) runScenario() map[string][]string {
 	b.edge.publish("1 home/e/old kept -r", "1 private/e no -r")
 	b.hub.publish("1 site1/h/old kept -r", "1 site2/h no -r")
 	b.watch()
 	b.connect()
-	b.edge.publish("0 home/e/0 a", "1 home/e/1 b -D publish user-property k v", "2 home/e/2 c", "1 home/e/new kept -r", "1 home/e/old  -r")
-	b.hub.publish("0 site1/h/0 a", "1 site1/h/1 b -D publish user-property k v", "2 site1/h/2 c", "1 site1/h/new kept -r", "1 site1/h/old  -r")
+	b.edge.publish("0 home/e/0 a", "1 home/e/1 b -D publish user-property k v", "2 home/e/2 c", "1 home/e/new kept -r",
+		"1 home/e/old  -r")
+	b.hub.publish("0 site1/h/0 a", "1 site1/h/1 b -D publish user-property k v", "2 site1/h/2 c", "1 site1/h/new kept -r",
+		"1 site1/h/old  -r")
 	b.settle()
-	b.note("1 live")
+	b.record("1 live")
 
-	b.hub.stopBeside(b.edge)
+	b.hub.stopAndAwaitOffline(b.edge)
 	b.edge.watcher.Kill()
 	b.edge.publish("1 home/e/1 queued", "2 home/e/2 queued")
 	b.hub.start()
 	b.hub.publish("1 site1/h/1 queued", "2 site1/h/2 queued")
 	b.watch()
 	b.connect()
-	b.note("2 the hub restarts")
+	b.record("2 the hub restarts")
 
-	b.edge.stopBeside(b.hub)
+	b.edge.stopAndAwaitOffline(b.hub)
 	b.hub.publish("1 site1/h/1 missed", "2 site1/h/2 missed", "1 site1/h/new changed -r")
 	b.edge.start()
 	b.edge.watch()
 	b.connect()
-	b.note("3 the edge restarts")
+	b.record("3 the edge restarts")
 
 	b.watch()
-	b.note("4 retained")
+	b.record("4 retained")
 	return b.saw
 }
 
@@ -195,8 +197,8 @@ func TestBridgeSeesNoDifferenceFromAMosquittoHub(t *testing.T) {
 			t.Run(version+"/"+direction, func(t *testing.T) {
 				t.Parallel()
 				config := []string{"bridge_protocol_version " + version, "topic # " + direction + " 2 home/ site1/"}
-				want := startBridged(t, storingMosquitto(), config...).liveThrough()
-				got := startBridged(t, mqHub(), config...).liveThrough()
+				want := startBridgePair(t, storingMosquitto(), config...).runScenario()
+				got := startBridgePair(t, mqHub(), config...).runScenario()
 				allowForKnownDifferences(t, want, direction)
 				if diff := gocmp.Diff(want, got); diff != "" {
 					t.Errorf("(-mosquitto +mq):\n%s", diff)
@@ -215,15 +217,15 @@ func wantLines(t *testing.T, what string, got []string, want ...string) {
 
 func TestDefaultBridgeCarriesOneCopyEachWay(t *testing.T) {
 	t.Parallel()
-	b := startBridged(t, mqHub(), "topic s/# both 1")
+	b := startBridgePair(t, mqHub(), "topic s/# both 1")
 	b.watch()
 	b.connect()
 	b.edge.publish("1 s/up 1", "1 s/up 2 -r")
 	b.hub.publish("1 s/down 1", "1 s/down 2 -r")
 	b.settle()
 	both := []string{"s/down|1|q1|r0|", "s/down|2|q1|r1|", "s/up|1|q1|r0|", "s/up|2|q1|r1|"}
-	wantLines(t, "hub", b.hub.seen(), append([]string{bridgeState + "|1|q1|r1|"}, both...)...)
-	wantLines(t, "edge", b.edge.seen()[2:], both...) // behind its own 0 and 1
+	wantLines(t, "hub", b.hub.takeSeen(), append([]string{bridgeState + "|1|q1|r1|"}, both...)...)
+	wantLines(t, "edge", b.edge.takeSeen()[2:], both...) // The first two are the edge's own reports of its state.
 }
 
 func TestBridgeCarriesABurst(t *testing.T) {
@@ -232,7 +234,7 @@ func TestBridgeCarriesABurst(t *testing.T) {
 		for _, qos := range []string{"1", "2"} {
 			t.Run(version+"/"+qos, func(t *testing.T) {
 				t.Parallel()
-				b := startBridged(t, mqHub(), "bridge_protocol_version "+version, "topic s/# both 2", "notifications false")
+				b := startBridgePair(t, mqHub(), "bridge_protocol_version "+version, "topic s/# both 2", "notifications false")
 				b.watch()
 				b.connect()
 				var want []string
@@ -246,8 +248,8 @@ func TestBridgeCarriesABurst(t *testing.T) {
 					}
 				}
 				b.settle()
-				wantLines(t, "hub", b.hub.seen()[1:], want...) // behind the broker's word that the bridge is up
-				wantLines(t, "edge", b.edge.seen(), want...)
+				wantLines(t, "hub", b.hub.takeSeen()[1:], want...) // The first is the broker's report that the bridge is up.
+				wantLines(t, "edge", b.edge.takeSeen(), want...)
 			})
 		}
 	}
@@ -256,20 +258,16 @@ func TestBridgeCarriesABurst(t *testing.T) {
 // mosquitto drops what its ACL denies, so its users' bridges run with no rule for their state.
 func TestBridgeWithoutARuleForItsState(t *testing.T) {
 	t.Parallel()
-	rules := filepath.Join(t.TempDir(), "acl")
-	err := os.WriteFile(rules, []byte("topic s/#\ntopic mark/#\ntopic read $SYS/#\n"), 0o600)
-	if err != nil {
-		t.Fatal(err)
-	}
-	b := startBridged(t, mqHub("--acl-file", rules), "topic # out 1")
+	rules := fileWith(t, "topic s/#\ntopic mark/#\ntopic read $SYS/#\n")
+	b := startBridgePair(t, mqHub("--acl-file", rules), "topic # out 1")
 	b.relay.Admit("127.0.0.1:" + b.hub.broker.port)
 	await(t, b.hub.broker.log, `not connected.*will: it may not publish to .*/edge/state.*--when-denied drop`, 1)
 
-	b = startBridged(t, mqHub("--acl-file", rules, "--when-denied", "drop"), "topic s/# out 1", "topic denied out 1")
+	b = startBridgePair(t, mqHub("--acl-file", rules, "--when-denied", "drop"), "topic s/# out 1", "topic denied out 1")
 	b.watch()
 	b.connect()
 	b.edge.publish("1 denied x", "1 s/allowed y")
 	b.settle()
-	wantLines(t, "hub", b.hub.seen(), bridgeState+"|1|q1|r1|", "s/allowed|y|q1|r0|")
+	wantLines(t, "hub", b.hub.takeSeen(), bridgeState+"|1|q1|r1|", "s/allowed|y|q1|r0|")
 	await(t, b.hub.broker.log, `refused publishes.*client=edge.*publish to \\"denied`, 1)
 }

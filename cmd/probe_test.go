@@ -4,7 +4,6 @@ package cmd_test
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"net"
 	"path/filepath"
@@ -19,7 +18,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/mq/internal/mqtt/wire"
-	"example.com/mq/internal/testpeer"
 )
 
 type probeReport struct {
@@ -44,7 +42,8 @@ func probeJSON(t *testing.T, flags ...string) (report probeReport) {
 func wantDocumented(t *testing.T, report probeReport, column int) {
 	t.Helper()
 	want, got := map[string]string{}, map[string]string{"spread": report.Spread.Strategy}
-	for _, row := range regexp.MustCompile("(?m)^\\| `(\\S+)` \\| (\\S+) \\| (\\S+) \\| (\\S+) \\| (\\S+) \\|$").FindAllStringSubmatch(readDoc(t, "../docs/probe.md"), -1) {
+	rows := regexp.MustCompile("(?m)^\\| `(\\S+)` \\| (\\S+) \\| (\\S+) \\| (\\S+) \\| (\\S+) \\|$")
+	for _, row := range rows.FindAllStringSubmatch(mustRead(t, "../docs/probe.md"), -1) {
 		want[row[1]] = row[2+column]
 	}
 	for name, check := range report.Checks {
@@ -63,21 +62,14 @@ const (
 	columnAWS
 )
 
-// probesTogether runs subtests that mostly wait, beyond the limit on parallel tests.
-func probesTogether(t *testing.T, tests map[string]func(*testing.T)) {
+// runTogether runs subtests that mostly wait, beyond the limit on parallel tests.
+func runTogether(t *testing.T, tests map[string]func(*testing.T)) {
 	t.Parallel()
 	var running sync.WaitGroup
 	for name, test := range tests {
 		running.Go(func() { t.Run(name, test) })
 	}
 	running.Wait()
-}
-
-func startLoneNATS(t *testing.T) *broker {
-	config := fmt.Sprintf("server_name: lone\nlisten: \"127.0.0.1:-1\"\njetstream { store_dir: %q }\nmqtt { listen: \"127.0.0.1:-1\" }\n", t.TempDir())
-	p := start(t, testpeer.Program(t, "nats-server", "nats-server"), "-c", fileWith(t, config))
-	await(t, &p.Stderr, "Server is ready", 1)
-	return &broker{port: await(t, &p.Stderr, `MQTT clients on mqtt://127\.0\.0\.1:(\d+)\n`, 1)[1]}
 }
 
 // wantNoTrace looks for retained messages, and for a session of each client in the output of -d.
@@ -129,13 +121,16 @@ func TestProbeAnswers(t *testing.T) {
 	tests := map[string]func(*testing.T){
 		"mosquitto": on(columnMosquitto, func(t *testing.T) *broker { return startMosquitto(t, "max_packet_size 5000") },
 			map[string]int{"maximum-packet-size": 5000, "topic-alias-maximum": 10}),
-		"NATS":  on(columnNATS, startLoneNATS, nil),
-		"serve": on(columnServe, func(t *testing.T) *broker { return startServe(t, "--receive-maximum", "7") }, map[string]int{"receive-maximum": 7}),
+		"NATS": on(columnNATS, startLoneNATS, nil),
+		"serve": on(columnServe, func(t *testing.T) *broker {
+			return startServe(t, "--receive-maximum", "7")
+		}, map[string]int{"receive-maximum": 7}),
 		"like aws": on(columnAWS, func(t *testing.T) *broker { return startServe(t, "--like", "aws") },
 			map[string]int{"maximum-qos": 1, "server-keep-alive": 1200, "session-expiry-interval": 3600}),
 		"mosquitto on 3.1.1": func(t *testing.T) {
 			report := probeJSON(t, startMosquitto(t).at("-V", "311")...)
-			if report.Protocol != "3.1.1" || report.Checks["overlap-single-copy"].Result != "yes" || report.Checks["mqtt5"].Result != "yes" {
+			if report.Protocol != "3.1.1" || report.Checks["overlap-single-copy"].Result != "yes" ||
+				report.Checks["mqtt5"].Result != "yes" {
 				t.Error(report)
 			}
 		},
@@ -144,37 +139,37 @@ func TestProbeAnswers(t *testing.T) {
 		tests[strategy] = func(t *testing.T) {
 			report := probeJSON(t, startServe(t, "--strategy", strategy).at()...)
 			if report.Spread.Strategy != strategy {
-				t.Errorf("the spread is %s", report.Spread.Strategy)
+				t.Errorf("the spread is %s, want %s", report.Spread.Strategy, strategy)
 			}
 			report.Spread.Strategy = "round-robin"
 			wantDocumented(t, report, columnServe)
 		}
 	}
-	probesTogether(t, tests)
+	runTogether(t, tests)
 }
 
 func TestProbeConnections(t *testing.T) {
-	probesTogether(t, map[string]func(*testing.T){
+	runTogether(t, map[string]func(*testing.T){
 		"WebSocket with client certificates": func(t *testing.T) {
 			p := newPKI(t)
-			b := port{certificate: p.server, clientCA: p.ca, webSocket: true}.onServe(t)
+			b := listener{certificate: p.server, clientCA: p.ca, webSocket: true}.onServe(t)
 			wantDocumented(t, probeJSON(t, b.at(p.trust(append(p.client.Flags(), "--ws")...)...)...), columnServe)
 		},
 		"the first of a list that answers": func(t *testing.T) {
 			socket := filepath.Join(t.TempDir(), "s")
 			serveOn(t, "unix://"+socket)
 			report := probeJSON(t, "--brokers", deadURL(t)+",unix://"+socket)
-			if wantDocumented(t, report, columnServe); report.Broker != socket {
-				t.Errorf("it names %q", report.Broker)
+			wantDocumented(t, report, columnServe)
+			if report.Broker != socket {
+				t.Errorf("it names %q, want %q", report.Broker, socket)
 			}
 		},
 		"a login and a prefix": func(t *testing.T) {
 			b := startServe(t, "--password-file", passwordsOf(t, "ann"), "--acl-file", fileWith(t, "pattern users/%u/#\n"))
 			wantDocumented(t, probeJSON(t, "-L", "mqtt://ann:s3cret@127.0.0.1:"+b.port+"/users/ann"), columnServe)
 			p := start(t, append([]string{"mq", "probe"}, b.at("-u", "ann", "-P", "wrong")...)...)
-			if wantExit(t, p, 135); p.Stdout.String() != "" {
-				t.Errorf("a refused login printed %s", &p.Stdout)
-			}
+			wantExit(t, p, 135)
+			wantStdout(t, p, "")
 		},
 		"an ACL that drops in silence": func(t *testing.T) {
 			b := startMosquitto(t, "acl_file "+fileWith(t, "topic elsewhere/#\n"))
@@ -190,7 +185,8 @@ func TestProbeConnections(t *testing.T) {
 			for attempt := 1; attempt <= 5; attempt++ { // the run may end before the signal comes
 				p := start(t, append([]string{"mq", "probe", "-d"}, b.at()...)...)
 				await(t, &p.Stdout, `sending SUBSCRIBE .*share-skips-offline/beside`, 1)
-				if p.Signal(syscall.SIGTERM); p.Wait() != 0 {
+				p.Signal(syscall.SIGTERM)
+				if status := p.Wait(); status != 0 {
 					wantExit(t, p, 143)
 					wantNoTrace(t, b, p.Stdout.String())
 					return
@@ -202,10 +198,11 @@ func TestProbeConnections(t *testing.T) {
 }
 
 func TestProbeOutput(t *testing.T) {
-	probesTogether(t, map[string]func(*testing.T){
+	runTogether(t, map[string]func(*testing.T){
 		"piped and required": func(t *testing.T) {
 			probe := append([]string{"mq", "probe", "--require", "share"}, startServe(t, "--like", "aws").at()...)
-			met, unmet := start(t, probe...), start(t, slices.Concat(probe, []string{"--require", "qos2", "--require", "retain"})...)
+			met := start(t, probe...)
+			unmet := start(t, slices.Concat(probe, []string{"--require", "qos2", "--require", "retain"})...)
 			wantExit(t, met, 0)
 			wantExit(t, unmet, 1)
 			await(t, &unmet.Stderr, `\Amq: error: qos2 is required, but the answer is "no": the CONNACK allows QoS 1 at most\n\z`, 1)
@@ -230,7 +227,8 @@ func TestProbeOutput(t *testing.T) {
   overlap-single-copy    ✓ yes      Overlapping filters bring one copy
 `
 			tooWide := func(line string) bool { return ansi.StringWidth(line) > 80 }
-			if !strings.Contains(screen, want) || !strings.Contains(screen, " 1200 seconds\n") || slices.ContainsFunc(strings.Split(screen, "\n"), tooWide) {
+			if !strings.Contains(screen, want) || !strings.Contains(screen, " 1200 seconds\n") ||
+				slices.ContainsFunc(strings.Split(screen, "\n"), tooWide) {
 				t.Error(screen)
 			}
 		},
@@ -238,7 +236,9 @@ func TestProbeOutput(t *testing.T) {
 			port := startScripted(t, func(packet wire.Packet) wire.Packet {
 				if s, ok := packet.(*wire.Subscribe); ok {
 					reason := wire.Properties(nil).WithText(wire.ReasonString, "\x1b[2J\n\tx")
-					return &wire.Results{Type: wire.TypeSuback, PacketID: s.PacketID, Codes: []wire.Code{wire.NotAuthorized}, Properties: reason}
+					return &wire.Results{
+						Type: wire.TypeSuback, PacketID: s.PacketID, Codes: []wire.Code{wire.NotAuthorized}, Properties: reason,
+					}
 				}
 				return nil
 			})
@@ -270,7 +270,8 @@ func TestProbeErrors(t *testing.T) {
 	} {
 		p := startWithEnv(t, []string{"MQ_URL=" + deadURL(t)}, append([]string{"mq", "probe"}, strings.Fields(flags)...)...)
 		wantExit(t, p, 1)
-		if await(t, &p.Stderr, want, 1); p.Stdout.String() != "" {
+		await(t, &p.Stderr, want, 1)
+		if p.Stdout.String() != "" {
 			t.Errorf("%s printed %s", flags, &p.Stdout)
 		}
 	}

@@ -66,9 +66,8 @@ func TestSubOutlivesItsBroker(t *testing.T) {
 	startServe(t, "-p", first.port)
 	await(t, &sub.Stderr, "reconnected.*\n.*were missed", 1)
 	run(t, "", "mq", "pub", "-p", first.port, "t", "again")
-	if wantExit(t, sub, 0); sub.Stdout.String() != "again\n" {
-		t.Errorf("printed %q", &sub.Stdout)
-	}
+	wantExit(t, sub, 0)
+	wantStdout(t, sub, "again\n")
 }
 
 func TestPubAdmitsWhatAnOutageMayHaveLost(t *testing.T) {
@@ -88,7 +87,8 @@ func TestKilledSubLeavesItsWill(t *testing.T) {
 	t.Parallel()
 	for _, version := range []string{"31", "311", "5"} {
 		b := startServe(t)
-		sub := start(t, "mq", "sub", "-p", b.port, "-V", version, "t", "--will-topic", "gone", "--will-payload", "bye", "--will-qos", "1", "--will-retain")
+		sub := start(t, "mq", "sub", "-p", b.port, "-V", version, "t", "--will-topic", "gone", "--will-payload", "bye",
+			"--will-qos", "1", "--will-retain")
 		await(t, b.log, b.subscribed, 1)
 		sub.Kill()
 		await(t, b.log, "topic=gone qos=1 retain=true", 1)
@@ -111,7 +111,8 @@ func TestSubEndsWhenItsPipeCloses(t *testing.T) {
 		t.Fatalf("read %q, %v", line, err)
 	}
 	r.Close()
-	if wantExit(t, sub, 1); sub.Stderr.String() != "" {
+	wantExit(t, sub, 1)
+	if sub.Stderr.String() != "" {
 		t.Errorf("stderr: %s", &sub.Stderr)
 	}
 }
@@ -192,21 +193,17 @@ func TestMatchAnswersEachLineAtOnce(t *testing.T) {
 func TestEveryLineArrives(t *testing.T) {
 	t.Parallel()
 	const count = 10_000
-	var lines strings.Builder
-	for i := range count {
-		fmt.Fprintln(&lines, i)
-	}
-	for name, startBroker := range map[string]func(testing.TB, ...string) *broker{"mq serve": startServe, "mosquitto": startMosquitto} {
+	lines := numbers(0, count-1)
+	for name, startBroker := range bothBrokers {
 		for _, flags := range []string{"-q 0", "-q 1", "-q 2", "-q 1 -V 311", "-q 2 -V 311"} {
 			t.Run(name+" "+flags, func(t *testing.T) {
 				t.Parallel()
 				b := startBroker(t)
 				sub := start(t, strings.Fields(fmt.Sprintf("mq sub -p %s %s -C %d t", b.port, flags, count))...)
 				await(t, b.log, b.subscribed, 1)
-				run(t, lines.String(), strings.Fields(fmt.Sprintf("mq pub -p %s %s -l t", b.port, flags))...)
-				if wantExit(t, sub, 0); sub.Stdout.String() != lines.String() {
-					t.Error("the lines did not arrive whole and in order")
-				}
+				run(t, lines, strings.Fields(fmt.Sprintf("mq pub -p %s %s -l t", b.port, flags))...)
+				wantExit(t, sub, 0)
+				wantStdout(t, sub, lines)
 			})
 		}
 	}
@@ -225,7 +222,7 @@ func TestSubStaysConnectedBehindABlockedReader(t *testing.T) {
 	await(t, b.log, b.subscribed, 1)
 	run(t, "", "mq", "pub", "-p", b.port, "--repeat", fmt.Sprint(count), "t", strings.Repeat("x", size-1))
 
-	// A client with a longer keep-alive that never pings is the clock.
+	// Wait out sub's keep-alive without sleeping: a client with a longer one never pings, and the broker logs its timeout.
 	silent, err := net.Dial("tcp", "127.0.0.1:"+b.port)
 	if err == nil {
 		defer silent.Close()
@@ -237,7 +234,8 @@ func TestSubStaysConnectedBehindABlockedReader(t *testing.T) {
 	await(t, b.log, "client=silent .*keep alive timeout", 1)
 
 	n, _ := io.Copy(io.Discard, r)
-	if wantExit(t, sub, 0); n != count*size || sub.Stderr.String() != "" {
+	wantExit(t, sub, 0)
+	if n != count*size || sub.Stderr.String() != "" {
 		t.Errorf("%d bytes came, and on stderr: %s", n, &sub.Stderr)
 	}
 }

@@ -1,14 +1,12 @@
 package cmd_test
 
 import (
-	"net"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"example.com/mq/internal/mqtt/wire"
-	"example.com/mq/internal/testpeer"
 )
 
 func TestPubNoticesAHangUpAtQoS0(t *testing.T) {
@@ -18,11 +16,7 @@ func TestPubNoticesAHangUpAtQoS0(t *testing.T) {
 		"mosquitto": func(t *testing.T) (string, string) {
 			return startMosquitto(t).port, strings.Repeat("a/", 300)
 		},
-		"NATS": func(t *testing.T) (string, string) {
-			node, _ := testpeer.StartLoneNATS(t)
-			_, port, _ := net.SplitHostPort(node.Address)
-			return port, "a b"
-		},
+		"NATS": func(t *testing.T) (string, string) { return startLoneNATS(t).port, "a b" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

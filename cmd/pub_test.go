@@ -14,7 +14,8 @@ import (
 
 func TestPubWarnsWhenItsSubscriberHasFailedOver(t *testing.T) {
 	t.Parallel()
-	first, second := startServe(t), startServe(t)
+	first := startServe(t)
+	second := startServe(t)
 	list := urls(first.port, second.port)
 	sub := start(t, "mq", "sub", "--brokers", list, "t")
 	await(t, first.log, first.subscribed, 1)
@@ -81,7 +82,9 @@ func TestPubReplaysOtherCommandsJSON(t *testing.T) {
 	theirs := testpeer.Program(t, "mosquitto_sub", "mosquitto-clients")
 	for _, program := range []string{"mq tree --json", "mq sub -F %j", "mq sub -F %J", theirs + " -F %j", theirs + " -F %J"} {
 		inParallel(t, program, func(t *testing.T) {
-			line, replay, format := fmt.Sprint(program, " -h 127.0.0.1 -p ", from.port), "--json", "%t,%r,%p"
+			line := fmt.Sprint(program, " -h 127.0.0.1 -p ", from.port)
+			replay := "--json"
+			format := "%t,%r,%p"
 			if !strings.Contains(program, "tree") {
 				line, replay, format = line+" -V 5 -q 1 -C 2 -t a -t b", "--json --speed 1", format+",%q,%D,%P,%C"
 			}

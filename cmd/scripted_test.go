@@ -102,18 +102,28 @@ func TestPropertiesReachTheWire(t *testing.T) {
 		{"connect", []property{
 			user, {"session-expiry-interval", "60", wire.SessionExpiry}, {"receive-maximum", "3", wire.ReceiveMaximum},
 			{"maximum-packet-size", "900", wire.MaximumPacketSize}, {"topic-alias-maximum", "4", wire.TopicAliasMaximum},
-			{"request-problem-information", "0", wire.RequestProblemInfo}, {"request-response-information", "1", wire.RequestResponseInfo},
+			{"request-problem-information", "0", wire.RequestProblemInfo},
+			{"request-response-information", "1", wire.RequestResponseInfo},
 			{"authentication-method", "token", wire.AuthenticationMethod}, {"authentication-data", "abc", wire.AuthenticationData},
 		}},
-		{"will", []property{user, {"will-delay-interval", "5", wire.WillDelay}, {"message-expiry-interval", "6", wire.MessageExpiry}}},
+		{
+			"will", []property{
+				user, {"will-delay-interval", "5", wire.WillDelay}, {"message-expiry-interval", "6", wire.MessageExpiry},
+			},
+		},
 		{"subscribe", []property{user, {"subscription-identifier", "7", wire.SubscriptionID}}},
 		{"unsubscribe", []property{user}},
-		{"disconnect", []property{user, {"session-expiry-interval", "0", wire.SessionExpiry}, {"reason-string", "bye", wire.ReasonString}}},
+		{
+			"disconnect", []property{
+				user, {"session-expiry-interval", "0", wire.SessionExpiry}, {"reason-string", "bye", wire.ReasonString},
+			},
+		},
 	}
 	args := []string{"mq", "sub", "-p", port, "-E", "t", "-U", "u", "--will-topic", "w"}
 	for _, packet := range packets {
 		for _, p := range packet.properties {
-			if args = append(args, "-D", packet.name, p.name); p == user {
+			args = append(args, "-D", packet.name, p.name)
+			if p == user {
 				args = append(args, "k")
 			}
 			args = append(args, p.value)

@@ -21,9 +21,12 @@ func TestNoMistakeShowsAPassword(t *testing.T) {
 		}
 	}
 	for _, line := range []string{
-		"pub t x -d -P s3cret", "sub t -zPs3cret", "rr -dzP=s3cret", "work ---pw=s3cret", "pub -pw=s3cret", "pub -password=s3cret", "pub --password=s3cret",
-		"pub -p -Ps3cret", "sub -u -P s3cret", "pub -p URL", "pub t x -h URL", "pub t x --unix URL", "pub --debug=URL", "pub -m x -d -L URL/t", "pub -m x -L URL",
-		"pub t x --brokers URL,URL%", "pub t x --proxy URL", "pub t x --brokers unix://ann:s3cret@/nowhere", "URL", "serve URL", "serve --listen URL",
+		"pub t x -d -P s3cret", "sub t -zPs3cret", "rr -dzP=s3cret", "work ---pw=s3cret", "pub -pw=s3cret",
+		"pub -password=s3cret", "pub --password=s3cret",
+		"pub -p -Ps3cret", "sub -u -P s3cret", "pub -p URL", "pub t x -h URL", "pub t x --unix URL", "pub --debug=URL",
+		"pub -m x -d -L URL/t", "pub -m x -L URL",
+		"pub t x --brokers URL,URL%", "pub t x --proxy URL", "pub t x --brokers unix://ann:s3cret@/nowhere", "URL", "serve URL",
+		"serve --listen URL",
 		"serve --metrics URL", "serve -Ps3cret", "passwd -bs3cret",
 	} {
 		check(url, strings.Fields(strings.ReplaceAll(line, "URL", url))...)

@@ -22,31 +22,33 @@ func serveIntoPipe(t *testing.T, flags ...string) (*testpeer.Process, *broker, *
 	r, w := pipe(t)
 	command := exec.Command("mq", append([]string{"serve", "-v", "-p", "0", "--metrics", "0"}, flags...)...)
 	command.Stderr = w
-	p, b := testpeer.Start(t, command), &broker{log: new(testpeer.Log)}
+	p := testpeer.Start(t, command)
+	b := &broker{log: new(testpeer.Log)}
 	w.Close()
-	for lines := bufio.NewScanner(iotest.OneByteReader(r)); !strings.Contains(b.log.String(), "listening") && lines.Scan(); {
+	lines := bufio.NewScanner(iotest.OneByteReader(r)) // It must not read past that line.
+	for !strings.Contains(b.log.String(), "listening") && lines.Scan() {
 		_, _ = io.WriteString(b.log, lines.Text()+"\n")
 	}
 	b.port = await(t, b.log, `listening on mqtt://127\.0\.0\.1:(\d+)`, 1)[1]
 	return p, b, r
 }
 
-// outrunTheLog has about 12 MB logged, and every publish confirmed.
-func outrunTheLog(t *testing.T, b *broker) {
+// overflowLog publishes enough to log about 12 MB. Every publish must be confirmed, and some lines counted as lost.
+func overflowLog(t *testing.T, b *broker) {
 	run(t, numbers(0, 12_000), append([]string{"mq", "pub", "-q", "1", "-l", strings.Repeat("t", 1000)}, b.at()...)...)
-	if !regexp.MustCompile(`\nmq_log_lines_lost_total [1-9]`).MatchString(fetch(t, b, "/metrics")) {
-		t.Error("no lost line is counted")
+	if metrics := fetch(t, b, "/metrics"); !regexp.MustCompile(`\nmq_log_lines_lost_total [1-9]`).MatchString(metrics) {
+		t.Errorf("no lost line is counted in:\n%.6000s", metrics)
 	}
 }
 
 func TestBrokerOutlivesTheReaderOfItsLog(t *testing.T) {
 	t.Parallel()
-	for name, neglect := range map[string]func(*os.File){"gone": func(r *os.File) { r.Close() }, "stopped": func(*os.File) {}} {
+	for name, stopReading := range map[string]func(*os.File){"gone": func(r *os.File) { r.Close() }, "stopped": func(*os.File) {}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p, b, r := serveIntoPipe(t)
-			neglect(r)
-			outrunTheLog(t, b)
+			stopReading(r)
+			overflowLog(t, b)
 			p.Signal(syscall.SIGTERM)
 			wantExit(t, p, 0)
 		})
@@ -56,7 +58,7 @@ func TestBrokerOutlivesTheReaderOfItsLog(t *testing.T) {
 func TestLogOwnsUpToTheLinesThatItLost(t *testing.T) {
 	t.Parallel()
 	_, b, r := serveIntoPipe(t, "--log-format", "json")
-	outrunTheLog(t, b)
+	overflowLog(t, b)
 	_ = r.SetReadDeadline(time.Now().Add(time.Minute))
 	for lines := bufio.NewScanner(r); lines.Scan(); {
 		if strings.Contains(lines.Text(), `"level":"WARN","msg":"lost lines of this log, which was not being read","count":`) {

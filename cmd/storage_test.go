@@ -16,7 +16,8 @@ import (
 
 func TestStateSurvivesSIGKILL(t *testing.T) {
 	t.Parallel()
-	sub, pub := testpeer.Program(t, "mosquitto_sub", "mosquitto-clients"), testpeer.Program(t, "mosquitto_pub", "mosquitto-clients")
+	sub := testpeer.Program(t, "mosquitto_sub", "mosquitto-clients")
+	pub := testpeer.Program(t, "mosquitto_pub", "mosquitto-clients")
 	for _, version := range []string{"31", "311", "5"} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
@@ -32,7 +33,8 @@ func TestStateSurvivesSIGKILL(t *testing.T) {
 			b.stop()
 
 			b = startServe(t, "--data-dir", dir)
-			got := call(sub, "-c -i plain -q 2 -t other -C 3") + call(sub, "-c -i member -q 1 -t other -C 3") + call(sub, "-t state -C 1")
+			got := call(sub, "-c -i plain -q 2 -t other -C 3") + call(sub, "-c -i member -q 1 -t other -C 3") +
+				call(sub, "-t state -C 1")
 			if want := "1\n2\n3\n1\n2\n3\non\n"; got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
@@ -60,7 +62,8 @@ func TestFullDiskLosesNothingAcknowledged(t *testing.T) {
 	for status := 0; status == 0; {
 		payload := fmt.Sprintf("%d %030000d", len(confirmed), 0)
 		p := testpeer.Start(t, exec.Command("mq", "pub", "-p", port, "-q", "1", "t", payload))
-		if status = p.Wait(); status == 0 {
+		status = p.Wait()
+		if status == 0 {
 			confirmed = append(confirmed, payload)
 		} else if status != 0x97 || len(confirmed) == 0 {
 			t.Fatalf("exit status %d after %d messages: %s", status, len(confirmed), &p.Stderr)
@@ -72,8 +75,9 @@ func TestFullDiskLosesNothingAcknowledged(t *testing.T) {
 	await(t, &limited.Stderr, `error: the last changes were not stored: cannot write .*mq\.db: .*file too large`, 1)
 
 	b := startServe(t, "--data-dir", dir)
-	got := strings.Split(strings.TrimSpace(run(t, "", "mq", "sub", "-p", b.port, "-c", "-i", "c", "-q", "1", "-C", fmt.Sprint(len(confirmed)), "t")), "\n")
+	got := strings.Split(strings.TrimSpace(run(t, "", "mq", "sub", "-p", b.port, "-c", "-i", "c", "-q", "1", "-C",
+		fmt.Sprint(len(confirmed)), "t")), "\n")
 	if !slices.Equal(got, confirmed) {
-		t.Errorf("the %d messages that came back are not the %d that were confirmed", len(got), len(confirmed))
+		t.Errorf("got %d messages, %.8q; want the %d that were confirmed, %.8q", len(got), got, len(confirmed), confirmed)
 	}
 }

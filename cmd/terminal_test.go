@@ -15,7 +15,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
-	"github.com/creack/pty"
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/mq/internal/testpeer"
@@ -90,7 +89,8 @@ func TestUsersTextStaysText(t *testing.T) {
 		{"sub", "-p", b.port, "--json", "-C", "1", hostile},
 	} {
 		got := onTerminal(t, "NO_COLOR=1", args...)
-		if strings.ContainsAny(got, "\x1b\a\u009b\u202e\r") || !utf8.ValidString(got) || !strings.Contains(got, escaped) && !slices.Contains(args, "--json") {
+		if strings.ContainsAny(got, "\x1b\a\u009b\u202e\r") || !utf8.ValidString(got) ||
+			!strings.Contains(got, escaped) && !slices.Contains(args, "--json") {
 			t.Errorf("%q wrote %q", args, got)
 		}
 	}
@@ -105,7 +105,9 @@ func TestUsersTextStaysText(t *testing.T) {
 func TestSubOnTerminal(t *testing.T) {
 	t.Parallel()
 	b := startServe(t)
-	for _, m := range [][2]string{{"text", "on\tand off"}, {"json", `{"n":12345678901234567890,"list":["\u001b"]}`}, {"binary", "\x00\xffMQ"}} {
+	for _, m := range [][2]string{
+		{"text", "on\tand off"}, {"json", `{"n":12345678901234567890,"list":["\u001b"]}`}, {"binary", "\x00\xffMQ"},
+	} {
 		run(t, m[1], "mq", "pub", "-p", b.port, "-q", "1", "-r", "-s", m[0])
 	}
 	got := ansi.Strip(onTerminal(t, "A=b", "sub", "-p", b.port, "--quiet", "-q", "1", "-C", "4", "#", "--on-ready", "mq pub -n live"))
@@ -134,24 +136,18 @@ TIME  live  QoS 0  (empty)
 
 func TestCtrlCReachesACommandOnce(t *testing.T) {
 	t.Parallel()
-	// Stopped, mq serve sees its signal only after the command has dealt with its own.
+	// The script stops mq serve, so that it sees its signal only after the command has dealt with its own.
 	const script = `trap 'echo interrupted; kill -CONT $PPID' INT
 		kill -STOP $PPID; sh -c 'echo ready >&2; exec cat'
 		mq sub --quiet -W 0.2 t; echo finished`
 	command := exec.Command("mq", "serve", "--", "sh", "-c", script)
-	keyboard, terminal, err := pty.Open()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer keyboard.Close()
-	defer terminal.Close()
+	keyboard, terminal := openTerminal(t)
 	command.Stdin, command.SysProcAttr = terminal, &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	serve := testpeer.Start(t, command)
 	await(t, &serve.Stderr, "ready", 1)
 	fmt.Fprint(keyboard, "\x03")
-	if wantExit(t, serve, 0); serve.Stdout.String() != "interrupted\nfinished\n" {
-		t.Errorf("printed %q", &serve.Stdout)
-	}
+	wantExit(t, serve, 0)
+	wantStdout(t, serve, "interrupted\nfinished\n")
 }
 
 func TestLongPubShowsProgress(t *testing.T) {
@@ -169,4 +165,14 @@ func TestLongPubShowsProgress(t *testing.T) {
 	fmt.Fprint(stdin, "three\n")
 	stdin.Close()
 	await(t, &screen, `3 messages, 14B in .*/s\r\n`, 1)
+}
+
+func TestBenchOnTerminal(t *testing.T) {
+	t.Parallel()
+	screen := onTerminal(t, "NO_COLOR=1", "bench", "share", "--serve", "--clients", "2", "-C", "2000")
+	for _, want := range []string{`received +2,000 of 2,000`, `< +[\d.]+ [µm]?s █+ +[\d.]+%`, `member 2 +1,000 █+ +50.0%`} {
+		if !regexp.MustCompile(want).MatchString(screen) {
+			t.Errorf("no %s in\n%s", want, screen)
+		}
+	}
 }

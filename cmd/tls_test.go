@@ -25,14 +25,14 @@ func certificateConfig(c *testpeer.Certificate) []string {
 	return []string{"certfile " + c.File, "keyfile " + c.KeyFile}
 }
 
-// A port is how a broker listens. It has TLS if it has a certificate.
-type port struct {
+// A listener says how a broker listens. It has TLS if it has a certificate.
+type listener struct {
 	certificate *testpeer.Certificate
 	clientCA    *testpeer.Certificate // insist on a certificate from this one
 	webSocket   bool
 }
 
-func (p port) onMosquitto(t *testing.T) *broker {
+func (p listener) onMosquitto(t *testing.T) *broker {
 	var config []string
 	if p.certificate != nil {
 		config = certificateConfig(p.certificate)
@@ -46,13 +46,15 @@ func (p port) onMosquitto(t *testing.T) *broker {
 	return startMosquitto(t, config...)
 }
 
-func (p port) onServe(t *testing.T) *broker {
-	scheme, flags := "mqtt", []string(nil)
+func (p listener) onServe(t *testing.T) *broker {
+	scheme := "mqtt"
+	var flags []string
 	if p.webSocket {
 		scheme = "ws"
 	}
 	if p.certificate != nil {
-		scheme, flags = scheme+"s", p.certificate.Flags()
+		scheme += "s"
+		flags = p.certificate.Flags()
 	}
 	if p.clientCA != nil {
 		flags = append(flags, "--cafile", p.clientCA.File, "--require-cert")
@@ -63,34 +65,40 @@ func (p port) onServe(t *testing.T) *broker {
 func TestTLS(t *testing.T) {
 	t.Parallel()
 	p := newPKI(t)
-	plain, mutual := port{certificate: p.server}, port{certificate: p.server, clientCA: p.ca}
+	plain, mutual := listener{certificate: p.server}, listener{certificate: p.server, clientCA: p.ca}
 	systemRoots := []string{"SSL_CERT_FILE=" + p.ca.File}
 	for name, tc := range map[string]struct {
-		port       port
+		listener   listener
 		flags, env []string
 		onlyMQ     bool // mosquitto's clients differ
 	}{
-		"cafile":                  {port: plain, flags: p.trust()},
-		"capath":                  {port: plain, flags: []string{"--capath", filepath.Dir(p.ca.File)}, onlyMQ: true},
-		"system roots":            {port: plain, flags: []string{"--tls-use-os-certs"}, env: systemRoots},
+		"cafile":                  {listener: plain, flags: p.trust()},
+		"capath":                  {listener: plain, flags: []string{"--capath", filepath.Dir(p.ca.File)}, onlyMQ: true},
+		"system roots":            {listener: plain, flags: []string{"--tls-use-os-certs"}, env: systemRoots},
 		"system roots and cafile": {plain, []string{"--tls-use-os-certs", "--cafile", p.otherCA.File}, systemRoots, true},
-		"client certificate":      {port: mutual, flags: p.trust(p.client.Flags()...)},
+		"client certificate":      {listener: mutual, flags: p.trust(p.client.Flags()...)},
 		"cert without cafile":     {mutual, p.client.Flags(), systemRoots, true},
-		"ALPN":                    {port: plain, flags: p.trust("--tls-alpn", "mqtt")},
-		"foreign ALPN":            {port: plain, flags: p.trust("--tls-alpn", "x-amzn-mqtt-ca")},
-		"version and ciphers":     {port: plain, flags: p.trust("--tls-version", "tlsv1.3", "--ciphers", "ECDHE-ECDSA-AES128-GCM-SHA256")},
-		"insecure":                {port: port{certificate: p.ca.Issue(t, "other", "other.test")}, flags: p.trust("--insecure")},
-		"insecure with a version": {port: plain, flags: []string{"--cafile", p.otherCA.File, "--insecure", "--tls-version", "tlsv1.2"}, onlyMQ: true},
-		"only a common name":      {port: port{certificate: p.ca.Issue(t, "127.0.0.1")}, flags: p.trust(), onlyMQ: true},
+		"ALPN":                    {listener: plain, flags: p.trust("--tls-alpn", "mqtt")},
+		"foreign ALPN":            {listener: plain, flags: p.trust("--tls-alpn", "x-amzn-mqtt-ca")},
+		"version and ciphers": {
+			listener: plain, flags: p.trust("--tls-version", "tlsv1.3", "--ciphers", "ECDHE-ECDSA-AES128-GCM-SHA256"),
+		},
+		"insecure": {
+			listener: listener{certificate: p.ca.Issue(t, "other", "other.test")}, flags: p.trust("--insecure"),
+		},
+		"insecure with a version": {
+			listener: plain, flags: []string{"--cafile", p.otherCA.File, "--insecure", "--tls-version", "tlsv1.2"}, onlyMQ: true,
+		},
+		"only a common name": {listener: listener{certificate: p.ca.Issue(t, "127.0.0.1")}, flags: p.trust(), onlyMQ: true},
 	} {
 		inParallel(t, name+"/mq on mosquitto", func(t *testing.T) {
-			b := tc.port.onMosquitto(t)
-			wantCarried(t, b, mqClient, b.at(tc.flags...), tc.env...)
+			b := tc.listener.onMosquitto(t)
+			wantDelivered(t, b, mqClient, b.at(tc.flags...), tc.env...)
 		})
 		if !tc.onlyMQ {
 			inParallel(t, name+"/mosquitto on mq", func(t *testing.T) {
-				b := tc.port.onServe(t)
-				wantCarried(t, b, mosquittoClient, b.at(tc.flags...), tc.env...)
+				b := tc.listener.onServe(t)
+				wantDelivered(t, b, mosquittoClient, b.at(tc.flags...), tc.env...)
 			})
 		}
 	}
@@ -99,27 +107,31 @@ func TestTLS(t *testing.T) {
 func TestFailureNamesItsCause(t *testing.T) {
 	t.Parallel()
 	p := newPKI(t)
-	secure, mutual := port{certificate: p.server}, port{certificate: p.server, clientCA: p.ca}
-	stranger := p.otherCA.Issue(t, "eve").Flags()
+	secure, mutual := listener{certificate: p.server}, listener{certificate: p.server, clientCA: p.ca}
+	untrusted := p.otherCA.Issue(t, "eve").Flags()
 	for name, tc := range map[string]struct {
-		port  port
-		flags []string
-		want  string
+		listener listener
+		flags    []string
+		want     string
 	}{
-		"wrong host name":         {port{certificate: p.ca.Issue(t, "other", "other.test")}, p.trust(), `for the host name "other.test", not "127.0.0.1"`},
+		"wrong host name": {
+			listener{certificate: p.ca.Issue(t, "other", "other.test")}, p.trust(), `for the host name "other.test", not "127.0.0.1"`,
+		},
 		"unknown CA":              {secure, []string{"--cafile", p.otherCA.File}, `unknown authority, "CN=Test CA"`},
 		"unknown CA, insecure":    {secure, []string{"--insecure"}, "unknown authority"},
 		"TCP to TLS":              {secure, nil, "speaks TLS, and this was plain TCP"},
 		"TCP to mutual TLS":       {mutual, nil, "speaks TLS, and this was plain TCP"},
-		"TLS to TCP":              {port{}, p.trust(), "does not answer with TLS"},
-		"TCP to WebSocket":        {port{webSocket: true}, nil, "speaks WebSocket; add --ws"},
-		"TLS to secure WebSocket": {port{certificate: p.server, webSocket: true}, p.trust(), "speaks WebSocket; add --ws"},
-		"WebSocket to TCP":        {port{}, []string{"--ws"}, "does not answer a WebSocket request; .* leave out --ws"},
-		"WebSocket to secure one": {port{certificate: p.server, webSocket: true}, []string{"--ws"}, "speaks TLS"},
+		"TLS to TCP":              {listener{}, p.trust(), "does not answer with TLS"},
+		"TCP to WebSocket":        {listener{webSocket: true}, nil, "speaks WebSocket; add --ws"},
+		"TLS to secure WebSocket": {listener{certificate: p.server, webSocket: true}, p.trust(), "speaks WebSocket; add --ws"},
+		"WebSocket to TCP":        {listener{}, []string{"--ws"}, "does not answer a WebSocket request; .* leave out --ws"},
+		"WebSocket to secure one": {listener{certificate: p.server, webSocket: true}, []string{"--ws"}, "speaks TLS"},
 		"no certificate":          {mutual, p.trust(), "asked for a client certificate; give --cert"},
-		"refused certificate":     {mutual, p.trust(stranger...), "may not accept the client certificate"},
+		"refused certificate":     {mutual, p.trust(untrusted...), "may not accept the client certificate"},
 	} {
-		for broker, listen := range map[string]func(*testing.T) *broker{"mosquitto": tc.port.onMosquitto, "mq serve": tc.port.onServe} {
+		for broker, listen := range map[string]func(*testing.T) *broker{
+			"mosquitto": tc.listener.onMosquitto, "mq serve": tc.listener.onServe,
+		} {
 			inParallel(t, name+"/"+broker, func(t *testing.T) {
 				env := []string{"MQ_URL=mqtt://ann:s3cret@127.0.0.1:" + listen(t).port}
 				wantFailure(t, startWithEnv(t, env, append([]string{"mq", "pub", "t", "m"}, tc.flags...)...), tc.want)
@@ -131,7 +143,7 @@ func TestFailureNamesItsCause(t *testing.T) {
 func TestCertificateOverWebSocket(t *testing.T) {
 	t.Parallel()
 	p := newPKI(t)
-	required := port{p.server, p.ca, true}.onServe(t)
+	required := listener{p.server, p.ca, true}.onServe(t)
 	wantExit(t, startPub(t, required.at(p.trust(append(p.client.Flags(), "--ws")...)...)...), 0)
 	wantFailure(t, startPub(t, required.at(p.trust("--ws")...)...), "asked for a client certificate")
 	await(t, required.log, "didn't provide a certificate", 1)
@@ -143,7 +155,8 @@ func TestCertificateOverWebSocket(t *testing.T) {
 
 func TestCommonName(t *testing.T) {
 	t.Parallel()
-	open, limited := testpeer.NewAuthority(t, "Test CA"), testpeer.NewAuthority(t, "Limited CA", "other.test")
+	open := testpeer.NewAuthority(t, "Test CA")
+	limited := testpeer.NewAuthority(t, "Limited CA", "other.test")
 	for name, tc := range map[string]struct {
 		ca           *testpeer.Certificate
 		commonName   string
@@ -158,7 +171,7 @@ func TestCommonName(t *testing.T) {
 		"beyond the CA's limits": {limited, "broker.test", nil, "has no host name"},
 	} {
 		inParallel(t, name, func(t *testing.T) {
-			b := port{certificate: tc.ca.Issue(t, tc.commonName, tc.alternatives...)}.onServe(t)
+			b := listener{certificate: tc.ca.Issue(t, tc.commonName, tc.alternatives...)}.onServe(t)
 			proxy := testpeer.StartProxy(t, "127.0.0.1:"+b.port, "")
 			pub := startPub(t, "-h", "broker.test", "--cafile", tc.ca.File, "--proxy", "socks5h://"+proxy.Address)
 			if tc.failure == "" {
@@ -204,7 +217,7 @@ func TestClientHelloFollowsTheFlags(t *testing.T) {
 
 func TestServeAgreesToALPN(t *testing.T) {
 	t.Parallel()
-	b := port{certificate: newPKI(t).server}.onServe(t)
+	b := listener{certificate: newPKI(t).server}.onServe(t)
 	conn, err := tls.Dial("tcp", "127.0.0.1:"+b.port, &tls.Config{InsecureSkipVerify: true, NextProtos: []string{"other", "mqtt"}})
 	if err != nil {
 		t.Fatal(err)
@@ -217,8 +230,9 @@ func TestServeAgreesToALPN(t *testing.T) {
 
 func TestKeyLogGrows(t *testing.T) {
 	t.Parallel()
-	p, file := newPKI(t), filepath.Join(t.TempDir(), "keys")
-	b := port{certificate: p.server}.onServe(t)
+	p := newPKI(t)
+	file := filepath.Join(t.TempDir(), "keys")
+	b := listener{certificate: p.server}.onServe(t)
 	for range 2 {
 		wantExit(t, startPub(t, b.at(p.trust("--tls-keylog", file)...)...), 0)
 	}
@@ -235,7 +249,7 @@ func TestPEMFromWindows(t *testing.T) {
 	}
 	bundle := filepath.Join(t.TempDir(), "bundle.pem")
 	mustWrite(t, bundle, mustRead(t, p.otherCA.File)+mustRead(t, p.ca.File))
-	b := port{certificate: p.server, clientCA: p.ca}.onServe(t)
+	b := listener{certificate: p.server, clientCA: p.ca}.onServe(t)
 	wantExit(t, startPub(t, b.at(append(p.client.Flags(), "--cafile", bundle)...)...), 0)
 }
 

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -17,14 +16,15 @@ import (
 	"example.com/mq/internal/testpeer"
 )
 
-// wantCarried sends a small message at QoS 0, and then one beyond 64 KiB, from
+// wantDelivered sends a small message at QoS 0, and then one beyond 64 KiB, from
 // one client to another. Over WebSocket, mosquitto sends only 40 KB a second.
-func wantCarried(t *testing.T, b *broker, client clientOf, flags []string, env ...string) {
+func wantDelivered(t *testing.T, b *broker, client clientOf, flags []string, env ...string) {
 	t.Helper()
 	argv := func(role string, more ...string) []string {
 		return slices.Concat(client(t, role), flags, []string{"-t", "t"}, more)
 	}
-	large, file := strings.Repeat("0123456789", 7000), filepath.Join(t.TempDir(), "large")
+	large := strings.Repeat("0123456789", 7000)
+	file := filepath.Join(t.TempDir(), "large")
 	mustWrite(t, file, large)
 	sub := startWithEnv(t, env, argv("sub", "-q", "1", "-C", "2")...)
 	wantExit(t, startWithEnv(t, env, argv("pub", "-r", "-m", "small")...), 0)
@@ -32,9 +32,8 @@ func wantCarried(t *testing.T, b *broker, client clientOf, flags []string, env .
 		t.Fatalf("%v\n%s\nthe broker says:\n%s", err, &sub.Stderr, b.log)
 	}
 	wantExit(t, startWithEnv(t, env, argv("pub", "-q", "1", "-f", file)...), 0)
-	if wantExit(t, sub, 0); sub.Stdout.String() != "small\n"+large+"\n" {
-		t.Errorf("got %d bytes that are not what was sent", len(sub.Stdout.String()))
-	}
+	wantExit(t, sub, 0)
+	wantStdout(t, sub, "small\n"+large+"\n")
 }
 
 // listenOrSkip is for the loopback addresses that not every system has.
@@ -53,14 +52,15 @@ func TestUnixSocket(t *testing.T) {
 	socket := func(t *testing.T) string { return filepath.Join(t.TempDir(), "s") }
 	inParallel(t, "mq on mosquitto", func(t *testing.T) {
 		path := socket(t)
-		wantCarried(t, startMosquitto(t, "listener 0 "+path), mqClient, []string{"--unix", path})
+		wantDelivered(t, startMosquitto(t, "listener 0 "+path), mqClient, []string{"--unix", path})
 	})
 	inParallel(t, "mosquitto on mq", func(t *testing.T) {
 		path := socket(t)
-		wantCarried(t, serveOn(t, "unix://"+path), mosquittoClient, []string{"--unix", path})
+		wantDelivered(t, serveOn(t, "unix://"+path), mosquittoClient, []string{"--unix", path})
 	})
 	inParallel(t, "TLS checks no host name", func(t *testing.T) {
-		p, path := newPKI(t), socket(t)
+		p := newPKI(t)
+		path := socket(t)
 		wantExit(t, start(t, slices.Concat([]string{"mq", "sub", "--serve", "--unix", path, "-t", "t", "-C", "1"}, p.server.Flags(),
 			[]string{"--on-ready", "mq pub t m --cafile '" + p.ca.File + "'"})...), 0)
 	})
@@ -94,12 +94,12 @@ func TestIPv6(t *testing.T) {
 	l := listenOrSkip(t, "::1")
 	_ = l.Close()
 	inParallel(t, "mq on mosquitto", func(t *testing.T) {
-		port := strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
-		wantCarried(t, startMosquitto(t, "listener "+port+" ::1"), mqClient, []string{"-h", "::1", "-p", port})
+		port := testpeer.Port(l)
+		wantDelivered(t, startMosquitto(t, "listener "+port+" ::1"), mqClient, []string{"-h", "::1", "-p", port})
 	})
 	inParallel(t, "mosquitto on mq", func(t *testing.T) {
 		b := serveOn(t, "mqtt://[::1]:0")
-		wantCarried(t, b, mosquittoClient, []string{"-h", "::1", "-p", b.port})
+		wantDelivered(t, b, mosquittoClient, []string{"-h", "::1", "-p", b.port})
 	})
 	inParallel(t, "WebSocket by MQ_URL", func(t *testing.T) {
 		run(t, "", "mq", "serve", "--listen", "ws://[::1]:0", "--", "mq", "pub", "t", "m")
@@ -131,14 +131,15 @@ func TestWebSocket(t *testing.T) {
 		{scheme: "ws"},
 		{"wss", certificateConfig(p.server), p.server.Flags(), p.trust(), []string{p.ca.File}},
 	} {
-		url, flags := tc.scheme+"://127.0.0.1:0", append([]string{"--ws"}, tc.client...)
+		url := tc.scheme + "://127.0.0.1:0"
+		flags := append([]string{"--ws"}, tc.client...)
 		inParallel(t, tc.scheme+"/mq on mosquitto", func(t *testing.T) {
 			b := mosquittoOnWebSocket(t, tc.mosquitto...)
-			wantCarried(t, b, mqClient, b.at(flags...))
+			wantDelivered(t, b, mqClient, b.at(flags...))
 		})
 		inParallel(t, tc.scheme+"/mq on mq", func(t *testing.T) {
 			b := serveOn(t, url, tc.serve...)
-			wantCarried(t, b, mqClient, b.at(flags...))
+			wantDelivered(t, b, mqClient, b.at(flags...))
 		})
 		inParallel(t, tc.scheme+"/paho on mq", func(t *testing.T) {
 			argv := []string{testpeer.Python(t), "-c", pahoOverWebSocket, serveOn(t, url, tc.serve...).port}
@@ -175,7 +176,7 @@ func TestProxy(t *testing.T) {
 				wantFailure(t, startPub(t, flags...), tc.failure)
 				return
 			}
-			wantCarried(t, b, mqClient, flags)
+			wantDelivered(t, b, mqClient, flags)
 			await(t, &proxy.Log, "wants broker.test:1883$", 3)
 		})
 	}
@@ -202,15 +203,14 @@ func TestTopicURL(t *testing.T) {
 			env := []string{"SSL_CERT_FILE=" + p.ca.File}
 			wantExit(t, startWithEnv(t, env, "mq", "pub", "-L", url+"/a/b%20?", "-r", "-m", "m"), 0)
 			sub := startWithEnv(t, env, "mq", "sub", "-L", url+"/a/#", "-v", "-C", "1")
-			if wantExit(t, sub, 0); sub.Stdout.String() != "a/b%20? m\n" {
-				t.Errorf("got %q", &sub.Stdout)
-			}
+			wantExit(t, sub, 0)
+			wantStdout(t, sub, "a/b%20? m\n")
 		})
 	}
 }
 
-// opening describes how a connection starts: TLS, a WebSocket's path, or a login.
-func opening(conn net.Conn) string {
+// describeOpening describes how a connection starts: TLS, a WebSocket's path, or a login.
+func describeOpening(conn net.Conn) string {
 	in := bufio.NewReader(conn)
 	var b []byte
 	for {
@@ -218,7 +218,8 @@ func opening(conn net.Conn) string {
 		if err != nil {
 			return err.Error()
 		}
-		switch b = append(b, c); b[0] {
+		b = append(b, c)
+		switch b[0] {
 		case 0x16:
 			return "TLS"
 		case 'G':
@@ -233,8 +234,8 @@ func opening(conn net.Conn) string {
 	}
 }
 
-// firstContact returns the address that a proxy was asked for, and the opening that came to its target.
-func firstContact(t *testing.T, proxy *testpeer.Proxy, target net.Listener) string {
+// firstConnection returns the address that a proxy was asked for, and how the connection to its target started.
+func firstConnection(t *testing.T, proxy *testpeer.Proxy, target net.Listener) string {
 	t.Helper()
 	address := await(t, &proxy.Log, `wants (.*)\n`, 1)[1]
 	conn, err := target.Accept()
@@ -242,7 +243,7 @@ func firstContact(t *testing.T, proxy *testpeer.Proxy, target net.Listener) stri
 		t.Fatal(err)
 	}
 	defer conn.Close()
-	return address + " " + opening(conn)
+	return address + " " + describeOpening(conn)
 }
 
 // A proxy shows where the client wanted to go, without it going there.
@@ -279,7 +280,7 @@ func TestAddressPrecedence(t *testing.T) {
 				argv = append(argv, "-t", "t")
 			}
 			startWithEnv(t, strings.Fields(tc.env), argv...)
-			if got := firstContact(t, proxy, l); got != tc.want {
+			if got := firstConnection(t, proxy, l); got != tc.want {
 				t.Errorf("got %q, want %q", got, tc.want)
 			}
 		})

@@ -4,8 +4,6 @@ package cmd_test
 
 import (
 	"fmt"
-	"net"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -15,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/testpeer"
 )
 
 // retain publishes pairs of a topic and a payload.
@@ -27,13 +26,14 @@ func retain(t *testing.T, b *broker, pairs ...string) {
 
 func TestTreeCountsEachMessageOnce(t *testing.T) {
 	t.Parallel()
-	for name, startBroker := range map[string]func(testing.TB, ...string) *broker{"mq serve": startServe, "mosquitto": startMosquitto} {
+	for name, startBroker := range bothBrokers {
 		for _, version := range []string{"5", "311"} {
 			t.Run(name+" "+version, func(t *testing.T) {
 				t.Parallel()
 				b := startBroker(t)
 				retain(t, b, "a/x", "old", "a/gone", "old")
-				tree := start(t, "mq", "tree", "-p", b.port, "-V", version, "-i", "census", "-W", "1h", "-d", "a/#", "+/x", "a/x", "a/#")
+				tree := start(t, "mq", "tree", "-p", b.port, "-V", version, "-i", "counter", "-W", "1h", "-d", "a/#", "+/x",
+					"a/x", "a/#")
 				await(t, &tree.Stdout, "received SUBACK", 2)
 				run(t, "same\nsame\n", "mq", "pub", "-p", b.port, "-q", "1", "-l", "a/x")
 				run(t, "", "mq", "pub", "-p", b.port, "-q", "1", "-r", "-n", "a/gone")
@@ -72,19 +72,17 @@ func TestTreeSettlesUnderEndlessTraffic(t *testing.T) {
 // topics that the test chooses for it. Connections count from 1.
 func startRetaining(t *testing.T, topicsFor func(connection int32, p *wire.Subscribe) []string) (port string) {
 	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { l.Close() })
+	l := testpeer.Listen(t)
 	var connections atomic.Int32
 	go func() {
 		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
 			connection := connections.Add(1)
-			go converse(conn, func(packet wire.Packet) wire.Packet {
+			go answerPackets(conn, func(packet wire.Packet) wire.Packet {
 				switch p := packet.(type) {
 				case *wire.Subscribe:
-					replies := burst{&wire.Results{Type: wire.TypeSuback, PacketID: p.PacketID, Codes: make([]wire.Code, len(p.Subscriptions))}}
+					replies := burst{
+						&wire.Results{Type: wire.TypeSuback, PacketID: p.PacketID, Codes: make([]wire.Code, len(p.Subscriptions))},
+					}
 					for _, topic := range topicsFor(connection, p) {
 						replies = append(replies, &wire.Publish{Topic: topic, Payload: []byte("x"), Retain: true})
 					}
@@ -98,7 +96,7 @@ func startRetaining(t *testing.T, topicsFor func(connection int32, p *wire.Subsc
 			})
 		}
 	}()
-	return strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
+	return testpeer.Port(l)
 }
 
 // startLossy starts a broker with so many retained messages, of which each
@@ -119,7 +117,8 @@ func TestTreeRecoversWhatABrokerDropped(t *testing.T) {
 	t.Parallel()
 	port := startLossy(t, 1500, func(connection int32, place int) bool { return connection > 1 || place < 1100 })
 	tree := start(t, "mq", "tree", "-p", port)
-	if wantExit(t, tree, 0); strings.Count(tree.Stdout.String(), "\t1\tretained\tx\n") != 1500 || tree.Stderr.String() != "" {
+	wantExit(t, tree, 0)
+	if strings.Count(tree.Stdout.String(), "\t1\tretained\tx\n") != 1500 || tree.Stderr.String() != "" {
 		t.Errorf("%d lines, and on stderr: %s", strings.Count(tree.Stdout.String(), "\n"), &tree.Stderr)
 	}
 }
@@ -177,7 +176,8 @@ func TestTreeCutsOnlyWhatDoesNotFit(t *testing.T) {
 	if got := onTerminal(t, "NO_COLOR=1", "tree", "-p", b.port, "a/#"); got != want {
 		t.Errorf("short names give:\n%s", got)
 	}
-	if got := onTerminal(t, "NO_COLOR=1", "tree", "-p", b.port, "z/#"); !strings.Contains(got, "\n…                     └ z/z/z/z…  1 R 3\n") {
+	if got := onTerminal(t, "NO_COLOR=1", "tree", "-p", b.port, "z/#"); !strings.Contains(got,
+		"\n…                     └ z/z/z/z…  1 R 3\n") {
 		t.Errorf("a deep topic gives:\n%s", got)
 	}
 }
@@ -185,7 +185,8 @@ func TestTreeCutsOnlyWhatDoesNotFit(t *testing.T) {
 func TestTreeOnTerminal(t *testing.T) {
 	t.Parallel()
 	b := startServe(t)
-	retain(t, b, "home", "up", "home/Hall/t", "1", "home/hall/t", strings.Repeat("温度", 40), "home/"+strings.Repeat("家", 40), "\x00\xff",
+	retain(t, b, "home", "up", "home/Hall/t", "1", "home/hall/t", strings.Repeat("温度", 40),
+		"home/"+strings.Repeat("家", 40), "\x00\xff",
 		"/a\x1b]0;title\a", "\x1b[2J\u009b\u202e\r\n", "z/end ", "x")
 	const want = `
 (empty)                           1   1 topic

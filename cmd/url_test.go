@@ -49,16 +49,18 @@ func TestSignsInURL(t *testing.T) {
 			proxy := testpeer.StartProxy(t, l.Addr().String(), "")
 			argv, env := []string{"mq", "pub", "-t", "t", "-n", "--proxy", "socks5h://" + proxy.Address}, []string{"MQ_URL=" + tc.url}
 			if tc.flag != "MQ_URL" {
-				argv, env = append(argv, tc.flag, tc.url), nil
+				argv = append(argv, tc.flag, tc.url)
+				env = nil
 			}
 			pub := startWithEnv(t, env, argv...)
 			if tc.failure != "" {
-				if wantFailure(t, pub, tc.failure); proxy.Log.String() != "" {
+				wantFailure(t, pub, tc.failure)
+				if proxy.Log.String() != "" {
 					t.Errorf("it dialled: %s", &proxy.Log)
 				}
 				return
 			}
-			if got := firstContact(t, proxy, l); got != tc.connects {
+			if got := firstConnection(t, proxy, l); got != tc.connects {
 				t.Errorf("got %q, want %q", got, tc.connects)
 			}
 		})
@@ -71,9 +73,11 @@ func TestHostThatMayBeAPieceOfThePasswordIsNotShown(t *testing.T) {
 	proxy := "socks5h://127.0.0.1:" + strconv.Itoa(testpeer.FreePort(t))
 	for _, line := range []string{
 		"pub -n -L mqtt://u:p@s3cret/x@host.test/t", "sub -L mqtt://s3cret:12/x@host.test/t",
-		"tree --brokers ws://u:p@s3cret/x@host.test", "probe --brokers ws://u:p@s3cret?x@host.test", "bench pipe --brokers ws://s3cret:12/x@host.test",
+		"tree --brokers ws://u:p@s3cret/x@host.test", "probe --brokers ws://u:p@s3cret?x@host.test",
+		"bench pipe --brokers ws://s3cret:12/x@host.test",
 	} {
-		wantFailure(t, start(t, append(strings.Fields("mq "+line), "--proxy", proxy)...), "through the proxy .* may be a piece of a password; .* / as %2F")
+		wantFailure(t, start(t, append(strings.Fields("mq "+line), "--proxy", proxy)...),
+			"through the proxy .* may be a piece of a password; .* / as %2F")
 	}
 }
 

@@ -9,13 +9,16 @@ func TestWhyOnRetainedMessagesThatAWildcardDoesNotGet(t *testing.T) {
 	rabbit := startServe(t, "--like", "rabbitmq")
 	run(t, "", "mq", "pub", "-p", rabbit.port, "-r", "-q", "1", "r/a", "1")
 	for _, version := range []string{"5", "311"} {
-		wantSaid(t, whyAfter(t, rabbit.port, "true", "-V", version, "r/#"), "looks like RabbitMQ", "give its topic in full", "!access rules")
+		wantSaid(t, whyAfter(t, rabbit.port, "true", "-V", version, "r/#"), "looks like RabbitMQ", "give its topic in full",
+			"!access rules")
 	}
-	wantSaid(t, whyAfter(t, rabbit.port, "true", "r/A"), "one on a similar topic would not show", "!looks like RabbitMQ", "!access rules")
+	wantSaid(t, whyAfter(t, rabbit.port, "true", "r/A"), "one on a similar topic would not show", "!looks like RabbitMQ",
+		"!access rules")
 	wantSaid(t, whyAfter(t, rabbit.port, "true", "r/a"), "got 1 message", "!RabbitMQ")
 	wantSaid(t, whyAfter(t, rabbit.port, "true", "-R", "r/#"), "!looks like RabbitMQ")
 
-	wantSaid(t, whyAfter(t, startServe(t, "--like", "aws").port, "true", "r/#"), "access rules", "RabbitMQ and AWS send no retained messages")
+	wantSaid(t, whyAfter(t, startServe(t, "--like", "aws").port, "true", "r/#"), "access rules",
+		"RabbitMQ and AWS send no retained messages")
 	wantSaid(t, whyAfter(t, startServe(t).port, "true", "-V", "311", "r/#"), "access rules", "!RabbitMQ")
 }
 

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -48,16 +47,12 @@ func interrupt(t *testing.T, p *testpeer.Process) (stderr string) {
 	return p.Stderr.String()
 }
 
-// startGate starts a proxy to a broker. It shows allow each write of connection
-// number n, from 1, and hangs up on false.
-func startGate(t *testing.T, b *broker, allow func(n int, sent []byte) bool) (port string) {
+// startFilteringProxy starts a proxy to a broker. It calls allow with each write of a
+// client and the number of its connection, from 1, and hangs up if that returns false.
+func startFilteringProxy(t *testing.T, b *broker, allow func(n int, sent []byte) bool) (port string) {
 	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { l.Close() })
-	pass := func(n int, near net.Conn) {
+	l := testpeer.Listen(t)
+	forward := func(n int, near net.Conn) {
 		defer near.Close()
 		far, err := net.Dial("tcp", "127.0.0.1:"+b.port)
 		if err != nil {
@@ -68,9 +63,14 @@ func startGate(t *testing.T, b *broker, allow func(n int, sent []byte) bool) (po
 			_, _ = io.Copy(near, far)
 			near.Close()
 		}()
-		for buffer := make([]byte, 4096); ; {
+		buffer := make([]byte, 4096)
+		for {
 			size, err := near.Read(buffer)
-			if err != nil || !allow(n, buffer[:size]) {
+			if err != nil {
+				return
+			}
+			allowed := allow(n, buffer[:size])
+			if !allowed {
 				return
 			}
 			_, _ = far.Write(buffer[:size])
@@ -82,10 +82,10 @@ func startGate(t *testing.T, b *broker, allow func(n int, sent []byte) bool) (po
 			if err != nil {
 				return
 			}
-			go pass(n, near)
+			go forward(n, near)
 		}
 	}()
-	return strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
+	return testpeer.Port(l)
 }
 
 func subscribesTo(sent []byte, filter string) bool {

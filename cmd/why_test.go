@@ -44,17 +44,18 @@ func TestWhyNamesEachCause(t *testing.T) {
 		t.Run(c.cause, func(t *testing.T) {
 			t.Parallel()
 			b := startMosquitto(t)
-			publish, topic := "mq pub -q 1 '"+strings.ReplaceAll(c.topic, "'", `'\''`)+"' x", strconv.Quote(c.topic)
+			publish := "mq pub -q 1 '" + strings.ReplaceAll(c.topic, "'", `'\''`) + "' x"
+			topic := strconv.Quote(c.topic)
 			if c.topic[0] == '$' {
 				publish, topic = "true", topic+" (retained)"
 			}
-			wantSaid(t, whyAfter(t, b.port, publish, c.filter), "near miss on "+topic+": "+c.cause+"\n", "hint: try "+c.fix+"\n", "!\u202e")
+			wantSaid(t, whyAfter(t, b.port, publish, c.filter), "near miss on "+topic+": "+c.cause+"\n",
+				"hint: try "+c.fix+"\n", "!\u202e")
 			if c.fix[0] == '\'' { // the fix works as it is pasted
 				command := exec.Command("sh", "-c", `mq sub -C 1 -F %t -p "$0" --on-ready "$1" `+c.fix, b.port, publish)
 				p := testpeer.Start(t, command)
-				if wantExit(t, p, 0); p.Stdout.String() != c.topic+"\n" {
-					t.Errorf("the fix got %q", &p.Stdout)
-				}
+				wantExit(t, p, 0)
+				wantStdout(t, p, c.topic+"\n")
 			}
 		})
 	}
@@ -78,7 +79,8 @@ func TestWhyDoesNotFlood(t *testing.T) {
 
 func TestWhyWithSeveralFilters(t *testing.T) {
 	t.Parallel()
-	stderr := whyAfter(t, startMosquitto(t).port, "for t in A/x b/X c/x; do mq pub -q 1 $t x; done", "a/x", "A/x", "b/x", "C/x", "-T", "c/#")
+	stderr := whyAfter(t, startMosquitto(t).port, "for t in A/x b/X c/x; do mq pub -q 1 $t x; done", "a/x", "A/x", "b/x",
+		"C/x", "-T", "c/#")
 	wantSaid(t, stderr, `near miss on "b/X" for 'b/x'`, `!near miss on "A/x"`, `!near miss on "c/x"`)
 
 	many := strings.Fields(numbers(1, 40))
@@ -101,9 +103,11 @@ func TestWhyOnSilence(t *testing.T) {
 		"mq pub -u bob -q 1 open/door x":  "'secret/#' was silent, while other branches had 1 message",
 	} {
 		wantSaid(t, whyAfter(t, b.port, command, "-u", "bob", "-P", "hunter2", "secret/key"),
-			fmt.Sprintf(`at localhost:%s, as user "bob": %s`, b.port, want), "either nothing was published there, or access rules hide it", "!hunter2", "!refused")
+			fmt.Sprintf(`at localhost:%s, as user "bob": %s`, b.port, want),
+			"either nothing was published there, or access rules hide it", "!hunter2", "!refused")
 	}
-	wantSaid(t, whyAfter(t, b.port, "mq pub -u bob -q 1 open/door x", "-u", "bob", "open/window"), "'open/#' had 1 message, on no topic like it", "mq tree 'open/#'")
+	wantSaid(t, whyAfter(t, b.port, "mq pub -u bob -q 1 open/door x", "-u", "bob", "open/window"),
+		"'open/#' had 1 message, on no topic like it", "mq tree 'open/#'")
 }
 
 func TestWhyNarrowsWhenRefused(t *testing.T) {
@@ -122,7 +126,8 @@ func TestWhyNarrowsWhenRefused(t *testing.T) {
 		p := startWhy(t, b.port, filter, "home/other")
 		wantExit(t, p, 135)
 		wantSaid(t, p.Stderr.String(), want[0], "the broker refused '"+filter+"': not authorized (code 135)",
-			"was not granted at localhost:"+b.port+", as an anonymous user", "'home/other' got nothing, since a refused filter ends the run")
+			"was not granted at localhost:"+b.port+", as an anonymous user",
+			"'home/other' got nothing, since a refused filter ends the run")
 		p = startWhy(t, b.port, filter)
 		wantExit(t, p, 135)
 		wantSaid(t, p.Stderr.String(), want...)
@@ -131,7 +136,7 @@ func TestWhyNarrowsWhenRefused(t *testing.T) {
 
 func TestWhyNarrowsWhenTheBrokerHangsUp(t *testing.T) {
 	t.Parallel()
-	port := startGate(t, startMosquitto(t), func(_ int, sent []byte) bool {
+	port := startFilteringProxy(t, startMosquitto(t), func(_ int, sent []byte) bool {
 		return !subscribesTo(sent, "#") && !subscribesTo(sent, "home/#") && !subscribesTo(sent, "$share/g/home/hall")
 	})
 	wantSaid(t, whyAfter(t, port, "mq pub -q 1 home/hall/temp x", "home/hall/Temp"),
@@ -145,13 +150,13 @@ func TestWhyNarrowsWhenTheBrokerHangsUp(t *testing.T) {
 func TestWhyGivesUpOnABrokerThatAlwaysHangsUp(t *testing.T) {
 	t.Parallel()
 	var connections atomic.Int64
-	port := startGate(t, startMosquitto(t), func(n int, sent []byte) bool {
+	port := startFilteringProxy(t, startMosquitto(t), func(n int, sent []byte) bool {
 		connections.Store(max(connections.Load(), int64(n)))
 		return n == 1 || wire.TypeOf(sent[0]) != wire.TypeSubscribe
 	})
 	wantSaid(t, whyAfter(t, port, "true", "a/b/c/d/e/f/g", "h/i/j"), "cannot watch", "the cause is unknown", "!silent")
 	if n := connections.Load(); n != 1+8 {
-		t.Errorf("%d connections", n)
+		t.Errorf("%d connections, want 9", n)
 	}
 }
 
@@ -181,7 +186,10 @@ func TestWhyOnRetainedMessages(t *testing.T) {
 		args, want string
 	}{
 		// Mosquitto 2.0.11 sends retained messages to groups.
-		{startServe, "$share/g/state", "a shared subscription gets no retained messages\nmq: hint: read it with the plain filter 'state'"},
+		{
+			startServe, "$share/g/state",
+			"a shared subscription gets no retained messages\nmq: hint: read it with the plain filter 'state'",
+		},
 		{startMosquitto, "-R state", `a retained message on "state" matches 'state', but did not come here: -R leaves`},
 		{startMosquitto, "--retain-handling never state", "--retain-handling never leaves"},
 		{startMosquitto, "-D connect maximum-packet-size 90 state", "over the maximum-packet-size of 90"},
@@ -209,7 +217,8 @@ func TestWhyOnWhatCameButDidNotShow(t *testing.T) {
 	t.Parallel()
 	b := startMosquitto(t)
 	run(t, "", "mq", "pub", "-p", b.port, "-r", "-q", "1", "a/kept", "x")
-	p := startWhy(t, b.port, "-V", "311", "-R", "-T", "a/noise", "-C", "1", "a/+", "--on-ready", "mq pub -q 1 a/noise x; mq pub -n -t a/empty")
+	p := startWhy(t, b.port, "-V", "311", "-R", "-T", "a/noise", "-C", "1", "a/+", "--on-ready",
+		"mq pub -q 1 a/noise x; mq pub -n -t a/empty")
 	wantExit(t, p, 0)
 	wantSaid(t, p.Stderr.String(), "got 3 messages; -T left out 1; -R left out 1 that the broker had retained; 1 had an empty payload", "!warning")
 }
@@ -261,11 +270,12 @@ func TestWhyChangesNeitherStdoutNorStatus(t *testing.T) {
 			t.Parallel()
 			b := startMosquitto(t)
 			run(t, "", "mq", "pub", "-p", b.port, "-r", "-q", "1", "kept", "old")
-			noWatcher := startGate(t, b, func(_ int, sent []byte) bool { return !bytes.Contains(sent, []byte("me-why")) })
+			noWatcher := startFilteringProxy(t, b, func(_ int, sent []byte) bool { return !bytes.Contains(sent, []byte("me-why")) })
 			for _, flags := range []string{"-p " + b.port, "--why -p " + b.port, "--why -i me -p " + noWatcher} {
 				p := start(t, append(strings.Fields("mq sub "+flags+" "+c.args), "--on-ready", c.onReady)...)
-				if wantExit(t, p, c.status); p.Stdout.String() != c.stdout && c.onReady != "false" { // which races with the message
-					t.Errorf("with %s, stdout is %q", flags, &p.Stdout)
+				wantExit(t, p, c.status)
+				if p.Stdout.String() != c.stdout && c.onReady != "false" { // A failing --on-ready races with the message.
+					t.Errorf("with %s, stdout is %q, want %q", flags, &p.Stdout, c.stdout)
 				}
 				if strings.HasPrefix(flags, "--why") {
 					wantSaid(t, p.Stderr.String(), "' got ")
@@ -277,7 +287,7 @@ func TestWhyChangesNeitherStdoutNorStatus(t *testing.T) {
 
 func TestWhyWithAWatcherThatHangs(t *testing.T) {
 	t.Parallel()
-	port := startGate(t, startMosquitto(t), func(_ int, sent []byte) bool {
+	port := startFilteringProxy(t, startMosquitto(t), func(_ int, sent []byte) bool {
 		if bytes.Contains(sent, []byte("me-why")) {
 			<-t.Context().Done()
 		}
@@ -290,7 +300,7 @@ func TestWhyWithAWatcherThatHangs(t *testing.T) {
 
 func TestWhyTellsAStallFromSilence(t *testing.T) {
 	t.Parallel()
-	port := startGate(t, startMosquitto(t), func(_ int, sent []byte) bool {
+	port := startFilteringProxy(t, startMosquitto(t), func(_ int, sent []byte) bool {
 		if wire.TypeOf(sent[0]) == wire.TypeUnsubscribe {
 			<-t.Context().Done()
 		}
@@ -304,7 +314,7 @@ func TestWhyEndsItsWatchWhileSubLeaves(t *testing.T) {
 	t.Parallel()
 	watchEnds := make(chan struct{})
 	endWatch := sync.OnceFunc(func() { close(watchEnds) })
-	port := startGate(t, startMosquitto(t), func(n int, sent []byte) bool {
+	port := startFilteringProxy(t, startMosquitto(t), func(n int, sent []byte) bool {
 		if wire.TypeOf(sent[0]) == wire.TypeUnsubscribe {
 			endWatch()
 		} else if n == 1 && wire.TypeOf(sent[0]) == wire.TypeDisconnect {
@@ -327,7 +337,8 @@ func TestWhyOutlivesTheReaderOfItsReport(t *testing.T) {
 	}
 	gone.Close()
 	defer stderr.Close()
-	sub := exec.CommandContext(t.Context(), "mq", "sub", "--why", "a", "--serve", "-p", "0", "-C", "1", "--quiet", "--on-ready", "mq pub a 1")
+	sub := exec.CommandContext(t.Context(), "mq", "sub", "--why", "a", "--serve", "-p", "0", "-C", "1", "--quiet", "--on-ready",
+		"mq pub a 1")
 	sub.Stderr = stderr
 	if err := sub.Run(); err != nil {
 		t.Errorf("--why changed the outcome: %v", err)
@@ -380,9 +391,8 @@ func TestWhyStopsWatchingAndSubGoesOn(t *testing.T) {
 			p := startWhy(t, b.port, append(args, "-C", "1", "a")...)
 			await(t, &p.Stderr, "stopped watching "+limit+".*\n.*'a' got nothing", 1)
 			run(t, "", "mq", "pub", "-p", b.port, "a", "late")
-			if wantExit(t, p, 0); p.Stdout.String() != "late\n" {
-				t.Errorf("stdout is %q", &p.Stdout)
-			}
+			wantExit(t, p, 0)
+			wantStdout(t, p, "late\n")
 		})
 	}
 }

@@ -30,7 +30,8 @@ func BenchmarkWork(b *testing.B) {
 				for b.Loop() {
 					run(b, jobs, slices.Concat([]string{"mq", "pub", "-l", "jobs"}, connect)...)
 					xargs += timed(jobs, "xargs", "-n1", "-P", slots, "true")
-					work += timed("", slices.Concat([]string{"mq", "work", "--jobs", slots, "-C", strconv.Itoa(count)}, session, []string{"--", "true"})...)
+					worker := []string{"mq", "work", "--jobs", slots, "-C", strconv.Itoa(count)}
+					work += timed("", slices.Concat(worker, session, []string{"--", "true"})...)
 				}
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(float64(b.N*count)/work.Seconds(), "jobs/s")

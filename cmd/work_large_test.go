@@ -27,7 +27,7 @@ func TestWorkJobSeesAllOfItsPayloadWhenMQIsKilled(t *testing.T) {
 		q := newQueue(t, startServe(t))
 		r, w := pipe(t)
 		command := exec.Command("mq", q.workArgs("jobs -h 127.0.0.1", "sh", "-c",
-			`setsid sh -c 'echo started >&2; read -r _ <"$0"; exec wc -c 2>&-' "$0"; :`, q.gate.Name())[1:]...)
+			`setsid sh -c 'echo started >&2; read -r _ <"$0"; exec wc -c 2>&-' "$0"; :`, q.fifo.Name())[1:]...)
 		command.Stdout = w
 		p := testpeer.Start(t, command)
 		w.Close()
@@ -68,7 +68,7 @@ func TestWorkDeadLetterNearThePacketLimit(t *testing.T) {
 	} {
 		inParallel(t, fmt.Sprint(room), func(t *testing.T) {
 			q := newQueue(t, startServe(t, "--max-packet-size", "1000"))
-			morgue := startAt(t, q.port, "sub -q 1 -C 1 -F %l,%P dead")
+			deadLetters := startAt(t, q.port, "sub -q 1 -C 1 -F %l,%P dead")
 			await(t, q.log, q.subscribed, 1)
 			p := q.work("jobs -h 127.0.0.1 -C 1 --dead-letter dead", "false")
 			size := 1000 - 20 - room
@@ -79,7 +79,7 @@ func TestWorkDeadLetterNearThePacketLimit(t *testing.T) {
 				says += ", without what did not fit (" + want.omitted + ")"
 			}
 			await(t, &p.Stderr, regexp.QuoteMeta(says)+"$", 1)
-			await(t, &morgue.Stdout, fmt.Sprintf("^%d,%s$", size, want.notes), 1)
+			await(t, &deadLetters.Stdout, fmt.Sprintf("^%d,%s$", size, want.notes), 1)
 		})
 	}
 }
@@ -117,13 +117,13 @@ func TestWorkGoesOnAfterWhatDoesNotFit(t *testing.T) {
 	} {
 		inParallel(t, name, func(t *testing.T) {
 			q := newQueue(t, startServe(t, "--max-packet-size", "1000"))
-			morgue := startAt(t, q.port, "sub -q 1 -C 1 -F %l dead")
+			deadLetters := startAt(t, q.port, "sub -q 1 -C 1 -F %l dead")
 			await(t, q.log, q.subscribed, 1)
 			p := q.work("jobs -h 127.0.0.1 -C 1 --dead-letter dead "+test.flags, strings.Fields(test.job)...)
 			q.addWhole(strings.Repeat("x", 980), "-D", "publish", "response-topic", "r")
 			wantExit(t, p, 0)
 			await(t, &p.Stderr, test.says, 1)
-			await(t, &morgue.Stdout, "^980$", 1)
+			await(t, &deadLetters.Stdout, "^980$", 1)
 		})
 	}
 }

@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/creack/pty"
-
 	"example.com/mq/internal/testpeer"
 )
 
@@ -79,7 +77,7 @@ func TestWorkKeepsAJobThatADrainInterrupts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			q := newQueue(t, startServe(t))
-			p := q.work("jobs -c -i w --keep-going "+c.flags, "sh", "-c", `echo start 1; read -r _ <"$0"; `+c.ending, q.gate.Name())
+			p := q.work("jobs -c -i w --keep-going "+c.flags, "sh", "-c", `echo start 1; read -r _ <"$0"; `+c.ending, q.fifo.Name())
 			q.add("1")
 			await(t, &p.Stdout, "start", 1)
 			p.Signal(syscall.SIGTERM)
@@ -92,7 +90,7 @@ func TestWorkKeepsAJobThatADrainInterrupts(t *testing.T) {
 	}
 }
 
-// As a service manager does. The job's end can reach mq before mq's own signal.
+// A service manager signals every process at once, so the job's end can reach mq before mq's own signal.
 func TestWorkKeepsAJobThatIsSignalledJustBeforeIt(t *testing.T) {
 	t.Parallel()
 	q := newQueue(t, startServe(t))
@@ -105,12 +103,7 @@ func TestWorkKeepsAJobThatIsSignalledJustBeforeIt(t *testing.T) {
 func TestWorkCtrlCSparesTheJobs(t *testing.T) {
 	t.Parallel()
 	q := newQueue(t, startServe(t))
-	keyboard, terminal, err := pty.Open()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer keyboard.Close()
-	defer terminal.Close()
+	keyboard, terminal := openTerminal(t)
 	command := exec.Command("mq", q.workArgs("jobs")[1:]...)
 	command.Stdin, command.SysProcAttr = terminal, &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	p := testpeer.Start(t, command)
@@ -127,7 +120,7 @@ func TestWorkCtrlCSparesTheJobs(t *testing.T) {
 // Every process of the job holds the pipe, so its end shows that all have gone.
 func TestWorkLeavesNoProcessBehind(t *testing.T) {
 	t.Parallel()
-	// The job's leader gives way to SIGTERM, and what it started does not.
+	// The job's leader exits on SIGTERM, and what it started does not.
 	const job = `cat >/dev/null; trap 'echo term; exit 0' TERM; (trap '' TERM; echo start; exec sleep 100) & wait`
 	for _, c := range []struct {
 		flags, output, stderr string
@@ -168,8 +161,9 @@ func TestWorkIsNotHeldUpByAJobsPipes(t *testing.T) {
 	t.Parallel()
 	q := newQueue(t, startServe(t))
 	// What it leaves behind holds both pipes until the test ends, and reads neither.
-	p := q.work("jobs -C 1", "sh", "-c", `exec 3<&0 4<"$0"; cat <&4 2>&- & echo answer`, q.gate.Name())
-	if got := run(t, strings.Repeat("x", 1<<20), "mq", "rr", "-p", q.port, "-q", "1", "-e", "reply", "-s", "-N", "jobs"); got != "answer\n" {
+	p := q.work("jobs -C 1", "sh", "-c", `exec 3<&0 4<"$0"; cat <&4 2>&- & echo answer`, q.fifo.Name())
+	if got := run(t, strings.Repeat("x", 1<<20), "mq", "rr", "-p", q.port, "-q", "1", "-e", "reply", "-s", "-N",
+		"jobs"); got != "answer\n" {
 		t.Errorf("the answer is %q", got)
 	}
 	wantExit(t, p, 0)

@@ -30,11 +30,13 @@ func TestWorkAcknowledgesOnlyWhatTheBrokerConfirmed(t *testing.T) {
 			case *wire.Subscribe:
 				return burst{
 					&wire.Results{Type: wire.TypeSuback, PacketID: p.PacketID, Codes: []wire.Code{1}},
-					&wire.Publish{Topic: "jobs", QoS: 1, PacketID: 1, Properties: wire.Properties(nil).WithText(wire.ResponseTopic, "reply")},
+					&wire.Publish{
+						Topic: "jobs", QoS: 1, PacketID: 1, Properties: wire.Properties(nil).WithText(wire.ResponseTopic, "reply"),
+					},
 				}
 			case *wire.Publish:
 				published = p.PacketID
-			case *wire.Ping: // the verdict takes until then
+			case *wire.Ping: // The broker holds its verdict until the client pings.
 				if id := published; id != 0 {
 					published = 0
 					events <- "verdict"
@@ -53,8 +55,12 @@ func TestWorkAcknowledgesOnlyWhatTheBrokerConfirmed(t *testing.T) {
 			for len(events) > 0 {
 				got = append(got, <-events)
 			}
-			if want := []string{"verdict", "acknowledged"}; !slices.Equal(got, want[:2-min(c.status, 1)]) {
-				t.Errorf("the broker saw %q", got)
+			want := []string{"verdict", "acknowledged"}
+			if c.status != 0 {
+				want = want[:1]
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("the broker saw %q, want %q", got, want)
 			}
 		})
 	}
@@ -82,7 +88,8 @@ func TestWorkWithABrokerThatOverruns(t *testing.T) {
 			return nil
 		})
 		// The folder is a lock, which fails a job that overlaps another.
-		output := run(t, "", "mq", "work", "-p", port, "-c", "-i", "w", "-C", "12", filter, "--", "sh", "-c", `mkdir "$0/lock" && cat && rmdir "$0/lock"`, t.TempDir())
+		output := run(t, "", "mq", "work", "-p", port, "-c", "-i", "w", "-C", "12", filter, "--", "sh", "-c",
+			`mkdir "$0/lock" && cat && rmdir "$0/lock"`, t.TempDir())
 		if got := <-asked; got != window {
 			t.Errorf("%s: Receive Maximum is %d, want %d", filter, got, window)
 		}
@@ -99,14 +106,20 @@ func TestWorkWithABrokerThatOverruns(t *testing.T) {
 // No variable can hold a NUL, and a job must not get a value that is cut short at one.
 func TestWorkRunsNoMessageWithANUL(t *testing.T) {
 	t.Parallel()
-	good := &wire.Publish{Topic: "a", Payload: []byte("x\x00y"), Properties: wire.Properties(nil).WithText(wire.CorrelationData, "\x00")}
+	good := &wire.Publish{
+		Topic: "a", Payload: []byte("x\x00y"), Properties: wire.Properties(nil).WithText(wire.CorrelationData, "\x00"),
+	}
 	for name, c := range map[string]struct {
 		bad         *wire.Publish
 		count, says string
 	}{
-		"topic":          {&wire.Publish{Topic: "a\x00b"}, "2", `has a NUL.*went to "\$dead"`},
-		"content type":   {&wire.Publish{Topic: "a", Properties: wire.Properties(nil).WithText(wire.ContentType, "a\x00b")}, "1", "protocol"},
-		"response topic": {&wire.Publish{Topic: "a", Properties: wire.Properties(nil).WithText(wire.ResponseTopic, "a\x00b")}, "1", "protocol"},
+		"topic": {&wire.Publish{Topic: "a\x00b"}, "2", `has a NUL.*went to "\$dead"`},
+		"content type": {
+			&wire.Publish{Topic: "a", Properties: wire.Properties(nil).WithText(wire.ContentType, "a\x00b")}, "1", "protocol",
+		},
+		"response topic": {
+			&wire.Publish{Topic: "a", Properties: wire.Properties(nil).WithText(wire.ResponseTopic, "a\x00b")}, "1", "protocol",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -114,7 +127,9 @@ func TestWorkRunsNoMessageWithANUL(t *testing.T) {
 			port := startScripted(t, func(packet wire.Packet) wire.Packet {
 				switch p := packet.(type) {
 				case *wire.Subscribe:
-					answer := append(burst{&wire.Results{Type: wire.TypeSuback, PacketID: p.PacketID, Codes: []wire.Code{1}}}, messages...)
+					answer := append(burst{
+						&wire.Results{Type: wire.TypeSuback, PacketID: p.PacketID, Codes: []wire.Code{1}},
+					}, messages...)
 					messages = burst{good} // for the next connection
 					return answer
 				case *wire.Publish:
@@ -122,10 +137,10 @@ func TestWorkRunsNoMessageWithANUL(t *testing.T) {
 				}
 				return nil
 			})
-			p := start(t, "mq", "work", "-p", port, "-C", c.count, "--dead-letter", "$dead", "#", "--", "sh", "-c", `cat; echo " $MQ_CORRELATION_DATA"`)
-			if wantExit(t, p, 0); p.Stdout.String() != "x\x00y AA==\n" {
-				t.Errorf("it printed %q", &p.Stdout)
-			}
+			p := start(t, "mq", "work", "-p", port, "-C", c.count, "--dead-letter", "$dead", "#", "--", "sh", "-c",
+				`cat; echo " $MQ_CORRELATION_DATA"`)
+			wantExit(t, p, 0)
+			wantStdout(t, p, "x\x00y AA==\n")
 			await(t, &p.Stderr, c.says, 1)
 		})
 	}

@@ -23,31 +23,31 @@ const jobGroup = "$share/g/jobs"
 type queue struct {
 	*broker
 	t    *testing.T
-	gate *os.File
+	fifo *os.File // A slow job waits for a line on this.
 }
 
-const gatedJob = `job=$(cat); echo "start $job"
+const blockingJob = `job=$(cat); echo "start $job"
 case $job in slow*) read -r _ <"$0" ;; esac
 case $job in *bad) exit 3 ;; esac
 echo "done $job"`
 
 func newQueue(t *testing.T, b *broker) *queue {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "gate")
+	path := filepath.Join(t.TempDir(), "fifo")
 	if err := syscall.Mkfifo(path, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	gate, err := os.OpenFile(path, os.O_RDWR, 0)
+	fifo, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { gate.Close() })
-	return &queue{b, t, gate}
+	t.Cleanup(func() { fifo.Close() })
+	return &queue{b, t, fifo}
 }
 
 // onBothBrokers runs a test against mq serve and against mosquitto.
 func onBothBrokers(t *testing.T, name string, test func(*testing.T, *queue)) {
-	for brokerName, startBroker := range map[string]func(testing.TB, ...string) *broker{"mq serve": startServe, "mosquitto": startMosquitto} {
+	for brokerName, startBroker := range bothBrokers {
 		t.Run(brokerName+" "+name, func(t *testing.T) {
 			t.Parallel()
 			test(t, newQueue(t, startBroker(t)))
@@ -57,9 +57,10 @@ func onBothBrokers(t *testing.T, name string, test func(*testing.T, *queue)) {
 
 func (q *queue) workArgs(flags string, command ...string) []string {
 	if command == nil {
-		command = []string{"sh", "-c", gatedJob, q.gate.Name()}
+		command = []string{"sh", "-c", blockingJob, q.fifo.Name()}
 	}
-	return slices.Concat([]string{"mq", "work", "-p", q.port, "--on-ready", "echo ready"}, strings.Fields(flags), []string{"--"}, command)
+	return slices.Concat([]string{"mq", "work", "-p", q.port, "--on-ready", "echo ready"}, strings.Fields(flags),
+		[]string{"--"}, command)
 }
 
 // work starts a worker, and waits until it has subscribed.
@@ -75,7 +76,7 @@ func (q *queue) add(payloads ...string) {
 	run(q.t, strings.Join(payloads, "\n"), "mq", "pub", "-p", q.port, "-q", "2", "-l", "jobs")
 }
 
-func (q *queue) release() { fmt.Fprintln(q.gate) }
+func (q *queue) release() { fmt.Fprintln(q.fifo) }
 
 // remaining returns what the broker still has for a session, up to a marker.
 func (q *queue) remaining(flags string) []string {
@@ -170,7 +171,7 @@ func TestWorkKilledWorkersJobGoesToAnother(t *testing.T) {
 	}
 }
 
-// Mosquitto gives each slot its share at once, and passes nothing on.
+// Mosquitto gives each slot its messages at once, and passes nothing on.
 func TestWorkSlotsResumeTheirSessions(t *testing.T) {
 	t.Parallel()
 	for _, more := range []string{"-V 5", "-V 311", "-V 31", "-q 2"} {
@@ -206,7 +207,8 @@ func TestWorkCountLeavesTheRestWithTheGroup(t *testing.T) {
 			run(t, "", strings.Fields("mq sub -E -q 2 -p "+q.port+" "+keeper)...)
 			q.add(numbered(1, 20)...)
 			p := q.work(fmt.Sprint(jobGroup, " ", c.flags, " -C ", c.count))
-			if wantExit(t, p, 0); len(jobsThat("start", p)) != c.count {
+			wantExit(t, p, 0)
+			if len(jobsThat("start", p)) != c.count {
 				t.Errorf("it ran:\n%s", &p.Stdout)
 			}
 			wantJobs(t, append(jobsThat("done", p), q.remaining(keeper)...), numbered(1, 20)...)
@@ -236,7 +238,7 @@ func TestWorkRunsAheadByABound(t *testing.T) {
 			q.add(all...)
 			await(t, &p.Stdout, "start slow", 1)
 			await(t, &p.Stdout, "^done", bound-1)
-			q.add("31") // time for it to overstep
+			q.add("31") // This gives the worker time to go past the bound, if it would.
 			p.Kill()
 			wantJobs(t, jobsThat("start", p), all[:bound]...)
 			// Nothing was acknowledged past the slow job.
@@ -279,7 +281,8 @@ func TestWorkJobOutlastsTheKeepAlive(t *testing.T) {
 	q.add("slow")
 	await(t, &p.Stdout, "(?s)start slow.*PINGRESP.*PINGRESP", 1)
 	q.release()
-	if wantExit(t, p, 0); p.Stderr.String() != "ready\n" {
+	wantExit(t, p, 0)
+	if p.Stderr.String() != "ready\n" {
 		t.Errorf("stderr: %s", &p.Stderr)
 	}
 	await(t, &p.Stdout, "(?s)Client w received PUBLISH.*done slow\nClient w sending PUBACK", 1)
@@ -352,7 +355,8 @@ func TestWorkEndsWhenItsIDIsTaken(t *testing.T) {
 func TestWorkFindsAVerdictBehindLargeMessages(t *testing.T) {
 	t.Parallel()
 	q := newQueue(t, startMosquitto(t))
-	p := q.work("jobs -C 8 --dead-letter dead", "sh", "-c", `[ "$(head -c 4)" != slow ] || { read -r _ <"$0"; exit 1; }`, q.gate.Name())
+	p := q.work("jobs -C 8 --dead-letter dead", "sh", "-c", `[ "$(head -c 4)" != slow ] || { read -r _ <"$0"; exit 1; }`,
+		q.fifo.Name())
 	q.add("slow")
 	run(t, strings.Repeat("x", 6<<20), "mq", "pub", "-p", q.port, "-q", "1", "--repeat", "7", "-s", "jobs")
 	q.release()

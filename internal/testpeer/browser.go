@@ -24,11 +24,12 @@ func MQTTJS(t testing.TB) string {
 // under .test leads to 127.0.0.1, and no other name leads anywhere.
 func Browse(t testing.TB, url string) *Process {
 	t.Helper()
-	chromium, home := Program(t, "chromium", "chromium"), t.TempDir()
+	chromium := Program(t, "chromium", "chromium")
+	home := t.TempDir()
 	command := exec.Command(chromium, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--no-proxy-server",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage",
 		"--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir="+home, url)
-	if os.Geteuid() == 0 { // it does not start as root otherwise
+	if os.Geteuid() == 0 { // Chromium does not start as root otherwise.
 		command.Args = append(command.Args, "--no-sandbox")
 	}
 	command.Env = append(os.Environ(), "XDG_CONFIG_HOME="+home, "XDG_CACHE_HOME="+home)

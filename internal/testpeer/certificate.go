@@ -69,7 +69,8 @@ func sign(t testing.TB, ca *Certificate, template *x509.Certificate) *Certificat
 	if ca == nil {
 		ca = c
 	}
-	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	template.NotBefore = time.Now().Add(-time.Hour)
+	template.NotAfter = time.Now().Add(24 * time.Hour)
 	der, err := x509.CreateCertificate(rand.Reader, template, ca.parsed, key.Public(), ca.key)
 	check(err)
 	c.parsed, err = x509.ParseCertificate(der)

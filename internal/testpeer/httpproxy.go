@@ -36,11 +36,11 @@ func (p *HTTPProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer conn.Close()
 	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n")
-	relay(conn, target)
+	copyBothWays(conn, target)
 }
 
-// relay copies both ways until the target has no more to say.
-func relay(client, target net.Conn) {
+// copyBothWays copies both ways until the target closes its side.
+func copyBothWays(client, target net.Conn) {
 	go func() {
 		_, _ = io.Copy(target, client)
 		_ = target.(*net.TCPConn).CloseWrite()

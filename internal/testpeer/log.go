@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// patience is how long a test waits for an event before it reports a failure.
-const patience = 30 * time.Second
+// waitLimit is how long a test waits for an event before it reports a failure.
+const waitLimit = 30 * time.Second
 
 // A Log collects a program's output, and lets a test wait for something in it.
 // The zero Log is ready to use.
@@ -31,7 +31,8 @@ func (l *Log) Close() { l.update(func() { l.closed = true }) }
 func (l *Log) update(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if change(); l.changed != nil {
+	change()
+	if l.changed != nil {
 		close(l.changed)
 		l.changed = nil
 	}
@@ -54,7 +55,8 @@ func (l *Log) snapshot() (text string, closed bool, changed <-chan struct{}) {
 // Await waits for match number n of a multi-line regular expression, and
 // returns it with its groups.
 func (l *Log) Await(pattern string, n int) ([]string, error) {
-	re, timeout := regexp.MustCompile("(?m)"+pattern), time.After(patience)
+	re := regexp.MustCompile("(?m)" + pattern)
+	timeout := time.After(waitLimit)
 	for {
 		text, closed, changed := l.snapshot()
 		if matches := re.FindAllStringSubmatch(text, n); len(matches) == n {

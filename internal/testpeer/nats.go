@@ -35,9 +35,10 @@ func StartNATS(t testing.TB) []NATSNode {
 	t.Helper()
 	program := Program(t, "nats-server", "nats-server")
 	var err error
-	for range 3 { // another test may take a port first
+	for range 3 { // Another test may take a port first.
 		var nodes []NATSNode
-		if nodes, err = startCluster(t, program); err == nil {
+		nodes, err = startCluster(t, program)
+		if err == nil {
 			return nodes
 		}
 		for _, node := range nodes {

@@ -12,10 +12,11 @@ import (
 // the one given, until a CONNECT names another. A packet is valid until the next.
 func Packets(conn net.Conn, version wire.Version) iter.Seq2[wire.Packet, wire.Version] {
 	return func(yield func(wire.Packet, wire.Version) bool) {
-		for in := netio.NewReader(conn); ; {
+		in := netio.NewReader(conn)
+		for {
 			frame, size, _ := wire.Split(in.Buffered(), wire.MaxPacketSize)
 			if size == 0 {
-				if in.Fill() != nil {
+				if err := in.Fill(); err != nil {
 					return
 				}
 				continue

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A Process is a program that runs beside a test, and is killed when it ends.
+// A Process is a program that runs beside a test, and is killed when the test ends.
 type Process struct {
 	Stdout, Stderr Log
 	command        *exec.Cmd
@@ -24,12 +24,12 @@ func Start(t testing.TB, command *exec.Cmd) *Process {
 	if command.Stderr == nil {
 		command.Stderr = &p.Stderr
 	}
-	command.WaitDelay = patience
+	command.WaitDelay = waitLimit
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}
 	go func() {
-		_ = command.Wait() // Wait reports the status
+		_ = command.Wait() // Process.Wait reports the status.
 		p.Stdout.Close()
 		p.Stderr.Close()
 		close(p.exited)
@@ -52,7 +52,7 @@ func (p *Process) Kill() {
 func (p *Process) Wait() int {
 	select {
 	case <-p.exited:
-	case <-time.After(2 * patience):
+	case <-time.After(2 * waitLimit):
 		p.Kill()
 	}
 	return p.command.ProcessState.ExitCode()

@@ -17,10 +17,7 @@ type Relay struct {
 // StartRelay listens on loopback until the test ends.
 func StartRelay(t testing.TB) *Relay {
 	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	l := Listen(t)
 	r := &Relay{l.Addr().String(), make(chan string, 1)}
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -29,7 +26,7 @@ func StartRelay(t testing.TB) *Relay {
 			if err != nil {
 				return
 			}
-			go join(near, target)
+			go forward(near, target)
 		}
 	})
 	t.Cleanup(func() {
@@ -43,7 +40,7 @@ func StartRelay(t testing.TB) *Relay {
 // Admit leads one more connection to target. It lasts until either side ends it.
 func (r *Relay) Admit(target string) { r.targets <- target }
 
-func join(near net.Conn, target string) {
+func forward(near net.Conn, target string) {
 	defer near.Close()
 	far, err := net.Dial("tcp", target)
 	if err != nil {

@@ -23,11 +23,7 @@ type Proxy struct {
 // StartProxy starts a proxy to target. Unless login is empty, it insists on that USER:PASSWORD.
 func StartProxy(t testing.TB, target, login string) *Proxy {
 	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = l.Close() })
+	l := Listen(t)
 	p := &Proxy{Address: l.Addr().String(), target: target, login: login}
 	go func() {
 		for {
@@ -49,16 +45,17 @@ const (
 	replyOK, replyFailed, replyRefused         = 0, 1, 5
 )
 
-// A socksConn ignores errors: after one it reads zeros, and the exchange runs out.
+// A socksConn ignores errors: after one it reads zeros, and the exchange soon ends.
 type socksConn struct{ net.Conn }
 
-func (c socksConn) take(n int) []byte {
+func (c socksConn) read(n int) []byte {
 	b := make([]byte, n)
 	_, _ = io.ReadFull(c, b)
 	return b
 }
 
-func (c socksConn) takeCounted() []byte { return c.take(int(c.take(1)[0])) }
+// readCounted reads a byte of length, and then that many bytes.
+func (c socksConn) readCounted() []byte { return c.read(int(c.read(1)[0])) }
 
 func (c socksConn) send(b ...byte) { _, _ = c.Write(b) }
 
@@ -66,21 +63,23 @@ func (c socksConn) reply(code byte) { c.send(socksVersion, code, 0, addressIPv4,
 
 func (p *Proxy) serve(c socksConn) {
 	defer c.Close()
-	if !p.admit(c) {
+	accepted := p.authenticate(c)
+	if !accepted {
 		return
 	}
 	var host string
-	switch c.take(4)[3] {
+	header := c.read(4)
+	switch header[3] {
 	case addressIPv4:
-		host = net.IP(c.take(net.IPv4len)).String()
+		host = net.IP(c.read(net.IPv4len)).String()
 	case addressIPv6:
-		host = net.IP(c.take(net.IPv6len)).String()
+		host = net.IP(c.read(net.IPv6len)).String()
 	case addressName:
-		host = string(c.takeCounted())
+		host = string(c.readCounted())
 	default:
 		return
 	}
-	port := strconv.Itoa(int(binary.BigEndian.Uint16(c.take(2))))
+	port := strconv.Itoa(int(binary.BigEndian.Uint16(c.read(2))))
 	fmt.Fprintf(&p.Log, "%v wants %s\n", c.RemoteAddr().(*net.TCPAddr).IP, net.JoinHostPort(host, port))
 	target, err := net.Dial("tcp", p.target)
 	if err != nil {
@@ -89,12 +88,13 @@ func (p *Proxy) serve(c socksConn) {
 	}
 	defer target.Close()
 	c.reply(replyOK)
-	relay(c, target)
+	copyBothWays(c, target)
 }
 
-func (p *Proxy) admit(c socksConn) bool {
-	c.take(1)
-	switch methods := c.takeCounted(); {
+func (p *Proxy) authenticate(c socksConn) bool {
+	c.read(1)
+	methods := c.readCounted()
+	switch {
 	case p.login == "":
 		c.send(socksVersion, methodNone)
 		return true
@@ -103,8 +103,10 @@ func (p *Proxy) admit(c socksConn) bool {
 		return false
 	}
 	c.send(socksVersion, methodPassword)
-	c.take(1)
-	if fmt.Sprintf("%s:%s", c.takeCounted(), c.takeCounted()) != p.login {
+	c.read(1)
+	user := c.readCounted()
+	password := c.readCounted()
+	if fmt.Sprintf("%s:%s", user, password) != p.login {
 		c.send(loginVersion, replyFailed)
 		return false
 	}

@@ -1,4 +1,6 @@
-// Package testpeer finds and starts the other MQTT programs that tests run against.
+// Package testpeer has what the tests of several packages need around them: other MQTT
+// programs (the peers), proxies, certificates, and ways to start a program and wait for
+// its output. All of it listens on loopback only, and ends with the test.
 package testpeer
 
 import (
@@ -8,14 +10,16 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
 )
 
-// missing skips the test, or fails it when MQ_REQUIRE_PEERS is set, as in .ci/run.
-func missing(t testing.TB, debianPackage string) {
+// skipMissing skips the test, or fails it when MQ_REQUIRE_PEERS is set, as in .ci/run.
+func skipMissing(t testing.TB, debianPackage string) {
 	t.Helper()
 	if os.Getenv("MQ_REQUIRE_PEERS") != "" {
 		t.Fatalf("Debian's package %s is not installed", debianPackage)
@@ -31,13 +35,13 @@ func Program(t testing.TB, name, debianPackage string) string {
 			return path
 		}
 	}
-	missing(t, debianPackage)
+	skipMissing(t, debianPackage)
 	return ""
 }
 
 var findPython = sync.OnceValue(func() string {
 	for _, python := range []string{"/usr/bin/python3", "python3"} {
-		if exec.Command(python, "-c", "import paho.mqtt.client").Run() == nil {
+		if err := exec.Command(python, "-c", "import paho.mqtt.client").Run(); err == nil {
 			return python
 		}
 	}
@@ -48,20 +52,39 @@ var findPython = sync.OnceValue(func() string {
 func Python(t testing.TB) string {
 	t.Helper()
 	if findPython() == "" {
-		missing(t, "python3-paho-mqtt")
+		skipMissing(t, "python3-paho-mqtt")
 	}
 	return findPython()
 }
 
-// FreePort returns a loopback port that nothing listened on a moment ago.
-func FreePort(t testing.TB) int {
+// Listen listens on a free loopback port until the test ends.
+func Listen(t testing.TB) net.Listener {
 	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() { _ = l.Close() })
+	return l
+}
+
+// Port returns the port of a TCP listener, as a command line takes it.
+func Port(l net.Listener) string { return strconv.Itoa(l.Addr().(*net.TCPAddr).Port) }
+
+// FreePort returns a loopback port that nothing listened on a moment ago.
+func FreePort(t testing.TB) int {
+	t.Helper()
+	l := Listen(t)
 	defer l.Close()
 	return l.Addr().(*net.TCPAddr).Port
+}
+
+// SkipUnderRace skips a test when the race detector is on.
+func SkipUnderRace(t testing.TB, reason string) {
+	t.Helper()
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip(reason)
+	}
 }
 
 // A Mosquitto is a running mosquitto broker.
@@ -84,10 +107,11 @@ func (m *Mosquitto) Address() string { return net.JoinHostPort("127.0.0.1", strc
 func StartMosquitto(t testing.TB, config ...string) *Mosquitto {
 	t.Helper()
 	var err error
-	for range 5 { // another test may take the port first
+	for range 5 { // Another test may take the port first.
 		port := FreePort(t)
 		broker := Start(t, exec.Command(Program(t, "mosquitto", "mosquitto"), "-c", writeConfig(t, port, config)))
-		if _, err = broker.Stderr.Await(" running$", 1); err == nil {
+		_, err = broker.Stderr.Await(" running$", 1)
+		if err == nil {
 			return &Mosquitto{Port: port, Log: &broker.Stderr, Stop: broker.Kill, Process: broker}
 		}
 	}
@@ -95,7 +119,8 @@ func StartMosquitto(t testing.TB, config ...string) *Mosquitto {
 	return nil
 }
 
-// Without the user line, root's mosquitto could not read the test's files.
+// baseConfig names the user, since a mosquitto that root starts would otherwise
+// switch to one who cannot read the test's files.
 const baseConfig = `user %s
 max_queued_messages 0
 set_tcp_nodelay true

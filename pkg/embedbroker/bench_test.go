@@ -6,12 +6,12 @@ import (
 	"io"
 	"log/slog"
 	"math/rand/v2"
-	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
 
 	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/testpeer"
 )
 
 // A relay takes batches of messages through a broker over TCP, and itself allocates nothing.
@@ -87,9 +87,7 @@ func (r *relay) stepper(messages []*wire.Publish, batch, each int) func() {
 func reading(topic string, qos byte) *wire.Publish { return message(topic, padded("", 64), qos) }
 
 func TestAllocationsForEachMessage(t *testing.T) {
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("sync.Pool drops items under the race detector")
-	}
+	testpeer.SkipUnderRace(t, "sync.Pool drops items under the race detector")
 	const batch = 10
 	// The one allocation at QoS 1 is the copy of the message, which serves all subscribers.
 	for qos, want := range []float64{0, 1} {
