@@ -1,8 +1,14 @@
 // Package acl reads access rules, in mosquitto's format or as artemis_roles, and
 // says what they allow.
+//
+// A [List] is the rules as they are written. A [Guard] is a list that is indexed for a
+// broker, and makes the [Permissions] of each session. A [Policy] answers mq lint's
+// questions about whole filters. A pattern is a rule for every client, with %u for its
+// user name and %c for its client id.
 package acl
 
 import (
+	"fmt"
 	"strings"
 
 	"example.com/mq/internal/access/artemis"
@@ -33,10 +39,10 @@ type Rule struct {
 // A List is the rules of one file, in order.
 type List struct {
 	Rules []Rule
-	// distinguished is set when users are the subjects of certificates.
+	// distinguished is set when users are the distinguished names of certificates.
 	distinguished bool
-	// owned holds the rules by artemis.UserKey, also of a user that has none, and patterns the rest.
-	owned    map[string][]Rule
+	// byUser has all but the patterns, by artemis.UserKey. It also has a key for a user with no rules.
+	byUser   map[string][]Rule
 	patterns []Rule
 }
 
@@ -46,7 +52,7 @@ func Parse(file *textfile.File) (*List, error) {
 		return ParseMosquitto(file)
 	}
 	documents, err := yamldoc.Parse(file)
-	list := &List{distinguished: true, owned: map[string][]Rule{}}
+	list := &List{distinguished: true, byUser: map[string][]Rule{}}
 	for _, document := range documents {
 		if !document.Get("artemis_roles").Exists() {
 			continue
@@ -69,14 +75,19 @@ func Parse(file *textfile.File) (*List, error) {
 
 // ParseMosquitto reads mosquitto's format.
 func ParseMosquitto(file *textfile.File) (*List, error) {
-	list, user := &List{owned: map[string][]Rule{}}, ""
+	list := &List{byUser: map[string][]Rule{}}
+	user := ""
 	for i, line := range file.Lines() {
 		line = strings.TrimRight(line, blanks)
-		place := textfile.Place{File: file, Line: i + 1}
 		keyword, rest := cutWord(line)
-		switch keyword = strings.ToLower(keyword); {
-		case keyword == "" || keyword[0] == '#':
-		case strings.Contains(keyword, ":"): // not quoted, since this may be the password file
+		keyword = strings.ToLower(keyword)
+		if keyword == "" || keyword[0] == '#' {
+			continue
+		}
+		place := textfile.Place{File: file, Line: i + 1}
+		switch {
+		case strings.Contains(keyword, ":"):
+			// The error does not quote the line, since this may be the password file.
 			return nil, place.Errorf("a line must start with user, topic or pattern, and no colon")
 		case keyword != "user" && keyword != "topic" && keyword != "pattern":
 			return nil, place.Errorf("a line must start with user, topic or pattern, not %.40q", keyword)
@@ -84,24 +95,34 @@ func ParseMosquitto(file *textfile.File) (*List, error) {
 			return nil, place.Errorf("nothing follows %q", keyword)
 		case keyword == "user":
 			user = rest
-			list.owned[artemis.UserKey(user)] = list.RulesOf(user)
-		default:
-			rule := Rule{Pattern: keyword == "pattern", Access: Read | Write}
-			if word, filter := cutWord(rest); filter != "" {
-				var known bool
-				if rule.Access, known = accessWords[strings.ToLower(word)]; !known {
-					return nil, place.Errorf("%.40q is not read, write, readwrite or deny; a topic with a space needs one of them first", word)
-				}
-				rest = filter
-			}
-			if place.Offset = len(line) - len(rest); !rule.Pattern {
-				rule.User = user
-			}
-			rule.Filter = textfile.Value{Text: rest, Place: place}
-			list.add(rule)
+			list.byUser[artemis.UserKey(user)] = list.RulesOf(user) // so that the user is known even with no rules
+			continue
 		}
+		access, filter, err := cutAccess(rest)
+		if err != nil {
+			return nil, place.Errorf("%w", err)
+		}
+		place.Offset = len(line) - len(filter)
+		rule := Rule{Pattern: keyword == "pattern", Access: access, Filter: textfile.Value{Text: filter, Place: place}}
+		if !rule.Pattern {
+			rule.User = user
+		}
+		list.add(rule)
 	}
 	return list, nil
+}
+
+// cutAccess splits what follows "topic" or "pattern". A filter alone may be read and written.
+func cutAccess(text string) (access Access, filter string, err error) {
+	word, filter := cutWord(text)
+	if filter == "" {
+		return Read | Write, text, nil
+	}
+	access, known := accessWords[strings.ToLower(word)]
+	if !known {
+		return Deny, "", fmt.Errorf("%.40q is not read, write, readwrite or deny; a topic with a space needs one of them first", word)
+	}
+	return access, filter, nil
 }
 
 const blanks = " \t"
@@ -115,21 +136,22 @@ func cutWord(text string) (word, rest string) {
 }
 
 func (l *List) add(rule Rule) {
-	if l.Rules = append(l.Rules, rule); rule.Pattern {
+	l.Rules = append(l.Rules, rule)
+	if rule.Pattern {
 		l.patterns = append(l.patterns, rule)
 	} else {
 		key := artemis.UserKey(rule.User)
-		l.owned[key] = append(l.owned[key], rule)
+		l.byUser[key] = append(l.byUser[key], rule)
 	}
 }
 
 // RulesOf returns the rules under a user's name. "" is an anonymous client.
-func (l *List) RulesOf(user string) []Rule { return l.owned[artemis.UserKey(user)] }
+func (l *List) RulesOf(user string) []Rule { return l.byUser[artemis.UserKey(user)] }
 
-// A Client is who asks. With neither a Name nor a Subject it is anonymous.
+// A Client is one whose access is checked. With neither a Name nor a Subject it is anonymous.
 type Client struct {
-	Name    string // that a password proved
-	Subject string // of a verified certificate, in place of a Name
+	Name    string // the user name, which a password has proved
+	Subject string // that of a verified certificate, in place of a Name
 	ID      string
 }
 
@@ -138,9 +160,11 @@ func (l *List) identify(c Client) (key, name string) {
 	if c.Subject == "" {
 		return artemis.UserKey(c.Name), c.Name
 	}
-	key, name = artemis.UserKey(c.Subject), artemis.CommonName(c.Subject)
-	// A common name must pass neither for another's subject nor for no name at all.
-	if _, named := l.owned[key]; !named && !l.distinguished && name != "" && !artemis.IsDistinguished(name) {
+	key = artemis.UserKey(c.Subject)
+	name = artemis.CommonName(c.Subject)
+	// In mosquitto's format, a subject that the file does not name gets the rules of its common name.
+	// That name must not be empty, as an anonymous client's is, nor look like someone else's subject.
+	if _, named := l.byUser[key]; !named && !l.distinguished && name != "" && !artemis.IsDistinguished(name) {
 		key = name
 	}
 	return key, name

@@ -29,8 +29,10 @@ func guardOf(t testing.TB, text string) *acl.Guard {
 }
 
 const (
-	bySubject = "topic anonymous\npattern by/%u\nuser CN=meter, O=Plant\ntopic subject\nuser meter\ntopic name\nuser O=Gone,CN=meter\n"
-	roles     = "artemis_roles:\n- {user: 'C = DE, cn=meter', topic: a/#, type: 'send,consume'}\n- {user: meter, topic: b, type: 'send,consume'}\n"
+	bySubject = "topic anonymous\npattern by/%u\nuser CN=meter, O=Plant\ntopic subject\n" +
+		"user meter\ntopic name\nuser O=Gone,CN=meter\n"
+	roles     = "artemis_roles:\n- {user: 'C = DE, cn=meter', topic: a/#, type: 'send,consume'}\n" +
+		"- {user: meter, topic: b, type: 'send,consume'}\n"
 )
 
 func TestWhoMayDoWhat(t *testing.T) {
@@ -68,8 +70,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 		p := guardOf(t, c.rules).Permissions(c.client)
 		for want, topics := range map[bool]string{true: c.allowed, false: c.denied} {
 			for topic := range strings.FieldsSeq(topics) {
-				if p.MayPublish(topic) != want || p.MayReceive(topic) != want {
-					t.Errorf("%q, %.40q: %s should be %v", c.rules, c.client, topic, want)
+				if write, read := p.MayPublish(topic), p.MayReceive(topic); write != want || read != want {
+					t.Errorf("%q, %.40q: %s is writable: %v, readable: %v; want %v", c.rules, c.client, topic, write, read, want)
 				}
 			}
 		}
@@ -78,19 +80,29 @@ func TestWhoMayDoWhat(t *testing.T) {
 
 func TestFaultsNameTheirLine(t *testing.T) {
 	for _, line := range []string{"topic a/#/b", "pattern read a/%c+", "topic read a/# # note", "bob:hunter2", "topic"} {
-		if _, _, err := load("user a\n"+line, match.Rules{}); err == nil || !strings.HasPrefix(err.Error(), "rules, line 2: ") || strings.Contains(err.Error(), "hunter2") {
+		_, _, err := load("user a\n"+line, match.Rules{})
+		if err == nil || !strings.HasPrefix(err.Error(), "rules, line 2: ") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: %v", line, err)
 		}
 	}
 	guard := guardOf(t, "topic $share/g/#\npattern $queue/%c")
-	if len(guard.Warnings) != 2 || !strings.Contains(guard.Warnings[1].Error(), "line 2") || guard.Permissions(acl.Client{ID: "a"}).MayReceive("a") {
+	if len(guard.Warnings) != 2 || !strings.Contains(guard.Warnings[1].Error(), "line 2") {
 		t.Errorf("warnings: %v", guard.Warnings)
+	}
+	if guard.Permissions(acl.Client{ID: "a"}).MayReceive("a") {
+		t.Error(`a rule on a shared filter lets the client read "a"`)
 	}
 }
 
 func TestChecksAllocateNothing(t *testing.T) {
 	p := guardOf(t, "topic a/#\ntopic deny a/b\npattern +/%c\npattern read #").Permissions(acl.Client{ID: "c"})
-	if n := testing.AllocsPerRun(10, func() { _ = p.MayPublish("a/x") && p.MayPublish("b/c") && p.MayReceive("d") && p.MayReceive("a/b") }); n != 0 {
+	n := testing.AllocsPerRun(10, func() {
+		p.MayPublish("a/x")
+		p.MayPublish("b/c")
+		p.MayReceive("d")
+		p.MayReceive("a/b")
+	})
+	if n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }
@@ -103,21 +115,29 @@ func TestLargeListsDecideAlikeEveryTime(t *testing.T) {
 		fmt.Fprintf(&odd, "topic write %d/+\n", 2*i+1)
 	}
 	guard := guardOf(t, "user even\n"+even.String()+"user odd\n"+odd.String())
-	reader, writer := guard.Permissions(acl.Client{Name: "even", ID: "a"}), guard.Permissions(acl.Client{Name: "odd", ID: "b"})
+	reader := guard.Permissions(acl.Client{Name: "even", ID: "a"})
+	writer := guard.Permissions(acl.Client{Name: "odd", ID: "b"})
+	check := func(action, topic string, got, want bool) {
+		if got != want {
+			t.Fatalf("%s %s: got %v, want %v", action, topic, got, want)
+		}
+	}
 	for i := range 80_000 {
 		n := i/4 + i%2
 		topic := fmt.Sprintf("%d/%0*d", n%200, n%300, n)
-		if reader.MayReceive(topic) != (n%2 == 0) || writer.MayPublish(topic) != (n%2 == 1) || writer.MayPublish(topic+"/") || reader.MayPublish(topic) || writer.MayReceive(topic) {
-			t.Fatalf("a wrong decision on %s", topic)
-		}
+		check("even reads", topic, reader.MayReceive(topic), n%2 == 0)
+		check("odd writes", topic, writer.MayPublish(topic), n%2 == 1)
+		check("odd writes", topic+"/", writer.MayPublish(topic+"/"), false)
+		check("even writes", topic, reader.MayPublish(topic), false)
+		check("odd reads", topic, writer.MayReceive(topic), false)
 	}
 	if n := testing.AllocsPerRun(10, func() { reader.MayReceive("2/new") }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
-	for n := range 100_000 { // none comes twice, so the memo rests
-		if topic := fmt.Sprintf("%d/%d", n%200, n); reader.MayReceive(topic) != (n%2 == 0) {
-			t.Fatalf("a wrong decision on %s", topic)
-		}
+	// No topic comes twice, so the memo is soon bypassed.
+	for n := range 100_000 {
+		topic := fmt.Sprintf("%d/%d", n%200, n)
+		check("even reads", topic, reader.MayReceive(topic), n%2 == 0)
 	}
 }
 
@@ -126,30 +146,36 @@ func TestAFloodOfFiltersIsLeftToEachDelivery(t *testing.T) {
 	for i := range 1000 {
 		fmt.Fprintf(&rules, "topic a/%d\ntopic deny a/%d/x\n", i, i)
 	}
-	p, unreadable := guardOf(t, rules.String()).Permissions(acl.Client{ID: "c"}), match.MustParse("+/+/x")
-	if some, _ := p.Readable(unreadable); some {
-		t.Fatal("it is readable")
+	p := guardOf(t, rules.String()).Permissions(acl.Client{ID: "c"})
+	unreadable := match.MustParse("+/+/x")
+	some, all := p.Readable(unreadable)
+	if some {
+		t.Fatalf("at first, Readable(%s) = %v, %v", unreadable, some, all)
 	}
 	for range 1000 {
-		if some, all := p.Readable(unreadable); some && !all {
+		some, all = p.Readable(unreadable)
+		if some && !all {
 			return
 		}
 	}
-	t.Error("every filter was weighed")
+	t.Errorf("after 1000 more calls, Readable(%s) = %v, %v; want true, false", unreadable, some, all)
 }
 
-// byTheBook decides as mosquitto's manual does, one rule after another.
-func byTheBook(list *acl.List, syntax match.Rules, user, id string, access acl.Access, topic string) bool {
+// referenceAllows decides as mosquitto's manual does, one rule after another.
+func referenceAllows(list *acl.List, syntax match.Rules, user, id string, access acl.Access, topic string) bool {
 	for _, step := range []struct{ pattern, denies bool }{{false, true}, {false, false}, {true, true}, {true, false}} {
 		for _, rule := range list.Rules {
 			text := rule.Filter.Text
-			if rule.Pattern != step.pattern || !rule.Pattern && rule.User != user || rule.Pattern && user == "" && strings.Contains(text, "%u") {
+			forOtherUser := !rule.Pattern && rule.User != user
+			needsName := rule.Pattern && user == "" && strings.Contains(text, "%u")
+			if rule.Pattern != step.pattern || forOtherUser || needsName {
 				continue
 			}
 			if rule.Pattern {
 				text = strings.NewReplacer("%u", user, "%c", id).Replace(text)
 			}
-			if f, err := syntax.Parse(text); err == nil && !f.Shared() && f.Match(topic) && (step.denies && rule.Access == acl.Deny || !step.denies && rule.Access&access != 0) {
+			decides := step.denies && rule.Access == acl.Deny || !step.denies && rule.Access&access != 0
+			if f, err := syntax.Parse(text); decides && err == nil && !f.Shared() && f.Match(topic) {
 				return !step.denies
 			}
 		}
@@ -157,9 +183,10 @@ func byTheBook(list *acl.List, syntax match.Rules, user, id string, access acl.A
 	return false
 }
 
-// FuzzPermissions holds a broker's decisions against the book, and against mq lint's.
+// FuzzPermissions compares a broker's decisions with those of referenceAllows, and with mq lint's.
 func FuzzPermissions(f *testing.F) {
-	const mixed = "topic read a/#\ntopic deny a/b/+\nuser u\ntopic write +/b\ntopic read $SYS/#\npattern deny %u/x\npattern %u/#\npattern read +/%c\npattern deny b/#"
+	const mixed = "topic read a/#\ntopic deny a/b/+\nuser u\ntopic write +/b\ntopic read $SYS/#\n" +
+		"pattern deny %u/x\npattern %u/#\npattern read +/%c\npattern deny b/#"
 	for _, filter := range []string{"#", "a/#", "+/b", "$share/g/a/+", "$SYS/+", "u/+/#", "a/b/c"} {
 		f.Add(mixed, true, false, filter, "u/x")
 		f.Add(mixed, false, true, filter, "a/b/c")
@@ -173,18 +200,23 @@ func FuzzPermissions(f *testing.F) {
 		padding += fmt.Sprintf("\ntopic write p%d\npattern write p%d", i, i)
 	}
 	f.Fuzz(func(t *testing.T, rules string, named, skipsParent bool, filter, topic string) {
-		syntax, user := match.Rules{HashSkipsParent: skipsParent}, map[bool]string{true: "u"}[named]
+		syntax := match.Rules{HashSkipsParent: skipsParent}
+		user := ""
+		if named {
+			user = "u"
+		}
 		small := len(rules) <= 2000
 		if len(topic)%2 == 1 { // enough rules for the memo
 			rules += padding
 		}
 		list, guard, err := load(rules, syntax)
 		f, filterErr := syntax.Parse(filter)
-		// Where filling in makes a group's prefix, the book is laxer: TestWhoMayDoWhat has that.
+		// Where filling in makes a group's prefix, the reference is laxer. TestWhoMayDoWhat covers that.
 		if err != nil || filterErr != nil || !small || strings.Contains(rules, "$q%ue") || strings.Contains(rules, "$que%ue") {
 			return
 		}
-		p, policy := guard.Permissions(acl.Client{Name: user, ID: "id"}), list.Policy(syntax, user, acl.Read)
+		p := guard.Permissions(acl.Client{Name: user, ID: "id"})
+		policy := list.Policy(syntax, user, acl.Read)
 		some, all := p.Readable(f)
 		blocked, blocks := policy.Blocks(f)
 		if !strings.Contains(rules, "%c") && (all == blocks || some != policy.Allows(f)) {
@@ -192,7 +224,8 @@ func FuzzPermissions(f *testing.F) {
 		}
 		topics := []string{topic, blocked}
 		for _, rule := range list.Rules {
-			if r, err := syntax.Parse(strings.NewReplacer("%u", user, "%c", "id").Replace(rule.Filter.Text)); err == nil && rule.Filter.Line < 30 {
+			r, err := syntax.Parse(strings.NewReplacer("%u", user, "%c", "id").Replace(rule.Filter.Text))
+			if err == nil && rule.Filter.Line < 30 {
 				common, _ := match.Common(f, r)
 				if common != "" {
 					topics = append(topics, common, common+"/", common+"/x", common+"x")
@@ -203,9 +236,10 @@ func FuzzPermissions(f *testing.F) {
 			if match.CheckTopic(topic) != nil {
 				continue
 			}
-			read, write := byTheBook(list, syntax, user, "id", acl.Read, topic), byTheBook(list, syntax, user, "id", acl.Write, topic)
-			if p.MayReceive(topic) != read || p.MayPublish(topic) != write {
-				t.Fatalf("%q should be readable: %v, writable: %v", topic, read, write)
+			read := referenceAllows(list, syntax, user, "id", acl.Read, topic)
+			write := referenceAllows(list, syntax, user, "id", acl.Write, topic)
+			if gotRead, gotWrite := p.MayReceive(topic), p.MayPublish(topic); gotRead != read || gotWrite != write {
+				t.Fatalf("%q is readable: %v, writable: %v; want %v, %v", topic, gotRead, gotWrite, read, write)
 			}
 			if f.Match(topic) && (read && !some || !read && all) || topic == blocked && read && !strings.Contains(rules, "%c") {
 				t.Fatalf("readable: %v, %v, and lint blocks %q, but %q is %v", some, all, blocked, topic, read)

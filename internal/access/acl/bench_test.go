@@ -21,6 +21,9 @@ import (
 const (
 	benchRules = 1000
 	benchBatch = 1000
+
+	connackSize = 4
+	subackSize  = 5
 )
 
 // BenchmarkCostOfRules takes QoS 0 messages of 64 bytes over TCP through a broker
@@ -34,7 +37,7 @@ func BenchmarkCostOfRules(b *testing.B) {
 	filter := match.MustParse("plant/+/+")
 	for _, c := range []struct {
 		name, lastRule string
-		batches        int // that have topics of their own
+		batches        int // how many batches there are, each with topics of its own
 	}{
 		{"wholly readable", "topic read plant/#", 1},
 		{"each delivery checked", "topic deny plant/vault/#", 1},
@@ -45,7 +48,7 @@ func BenchmarkCostOfRules(b *testing.B) {
 			guard := guardOf(b, "user pub\n"+devices.String()+"topic deny plant/vault/#\nuser sub\n"+devices.String()+c.lastRule)
 			authorize := func(_, id string) embedbroker.Permissions { return guard.Permissions(acl.Client{Name: id, ID: id}) }
 			if _, all := authorize("", "sub").Readable(filter); all != (c.name == "wholly readable") {
-				b.Fatal("the rules are not as the name says")
+				b.Fatalf("the filter is wholly readable: %v, which is not as the name says", all)
 			}
 			relays := []func(){relay(b, filter, c.batches, nil), relay(b, filter, c.batches, authorize)}
 			var seconds [2][]float64
@@ -93,11 +96,14 @@ func relay(b *testing.B, filter match.Filter, batches int, authorize func(user, 
 		check(err)
 		b.Cleanup(func() { _ = nc.Close() })
 		check(nc.SetDeadline(time.Now().Add(10 * time.Minute)))
-		exchange(nc, (&wire.Connect{Version: wire.V311, ClientID: id, CleanStart: true}).Append(nil, wire.V311), nc, make([]byte, 4))
+		packet := &wire.Connect{Version: wire.V311, ClientID: id, CleanStart: true}
+		exchange(nc, packet.Append(nil, wire.V311), nc, make([]byte, connackSize))
 		return nc
 	}
-	sub, pub := connect("sub"), connect("pub")
-	exchange(sub, (&wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: filter.String()}}}).Append(nil, wire.V311), sub, make([]byte, 5))
+	sub := connect("sub")
+	pub := connect("pub")
+	subscribe := &wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: filter.String()}}}
+	exchange(sub, subscribe.Append(nil, wire.V311), sub, make([]byte, subackSize))
 	outs := make([][]byte, batches)
 	for n := range outs {
 		for _, i := range rand.New(rand.NewPCG(1, uint64(n))).Perm(benchBatch) {
@@ -105,11 +111,13 @@ func relay(b *testing.B, filter match.Filter, batches int, authorize func(user, 
 			outs[n] = (&wire.Publish{Topic: topic, Payload: make([]byte, 64)}).Append(outs[n], wire.V311)
 		}
 	}
-	in, turn := make([]byte, len(outs[0])), 0
+	in := make([]byte, len(outs[0]))
+	turn := 0
 	return func() {
 		turn = (turn + 1) % batches
-		if exchange(pub, outs[turn], sub, in); !bytes.Equal(in, outs[turn]) {
-			b.Fatal("the messages did not arrive as they were sent")
+		exchange(pub, outs[turn], sub, in)
+		if !bytes.Equal(in, outs[turn]) {
+			b.Fatalf("the messages arrived as %.200q, and were sent as %.200q", in, outs[turn])
 		}
 	}
 }

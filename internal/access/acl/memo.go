@@ -8,74 +8,95 @@ import (
 )
 
 const (
-	// memoFrom is the size from which a table no longer stays in the processor's
+	// minMemoRules is the size from which a table no longer stays in the processor's
 	// nearest cache, and a lookup costs several times what a memo does.
-	memoFrom = 64
-	// maxColumns is how many tables a memo serves.
-	maxColumns            = 64
-	firstSlots, mostSlots = 1 << 10, 1 << 17
-	memoBytes             = 1 << 20
-	// restFor is how many checks go round a memo that filled up with little to show for it.
-	restFor = 1 << 21
-	maxKey  = 255
+	minMemoRules = 64
+	// maxColumns is how many tables can use one memo.
+	maxColumns = 64
+
+	initialSlots = 1 << 10
+	maxSlots     = 1 << 17
+	// memoBytes bounds the items. It is a power of two, so that an offset fills the low bits of a slot.
+	memoBytes = 1 << 20
+	// maxKeyLength is what the length byte of an item can hold.
+	maxKeyLength = 255
+	// bypassChecks is how many checks skip a memo that filled up with fewer hits than items.
+	bypassChecks = 1 << 21
 )
 
-// A memo remembers what large tables said of recent topics. All sessions share one,
-// so its memory does not grow with them. It is packed, since its cost is that of
-// cache misses, and it starts afresh when it is full.
+// A memo caches the verdicts of large tables on recent topics. All sessions use the same
+// one, so its memory does not grow with them. It is a hash table that is packed into
+// bytes, since its cost is that of cache misses, and it is emptied when it is full.
 type memo struct {
-	columns int
+	columns int // how many tables use it
 	depth   int // the most levels that a rule has before any #
 	seed    maphash.Seed
-	// A note is the length of a key, the key, and a row with a byte for each table.
-	// Before the first is the row of the empty key, which a new memo has at hand.
-	notes       []byte
-	count, hits int // since it was last empty
-	resting     int
-	// A slot has a note's offset in its low bits, and part of its hash above. Zero is free.
+	// An item is the length of a key, the key, and a row with a verdict for each table.
+	// Before the first item is a row for the empty key, which is a new memo's latest.
+	items       []byte
+	count, hits int // since it was last emptied
+	bypass      int // how many more checks skip the memo
+	// A slot has an item's offset in its low bits, and part of its key's hash above. Zero is free.
 	slots []uint32
-	// The latest note is at hand, since a message's checks follow one another.
+
+	// These locate the latest item, which is tried first, since the checks of one message follow one another.
 	keyAt, rowAt int
-	isPrefix     bool
+	isPrefix     bool // its key stands for every topic that starts with it
 }
 
-// serve gives a table a column, if it is worth one.
-func (m *memo) serve(t *table, rules []Rule) {
-	if t.Len() < memoFrom || m.columns == maxColumns {
+// attach gives a table a column, if the table is large enough and there is one left.
+func (m *memo) attach(t *table, rules []Rule) {
+	if t.Len() < minMemoRules || m.columns == maxColumns {
 		return
 	}
 	if m.columns == 0 {
-		m.seed, m.slots, m.notes = maphash.MakeSeed(), make([]uint32, firstSlots, mostSlots), make([]byte, maxColumns, memoBytes)
+		m.seed = maphash.MakeSeed()
+		m.slots = make([]uint32, initialSlots, maxSlots)
+		m.items = make([]byte, maxColumns, memoBytes)
 	}
-	t.memo, t.column, m.columns = m, m.columns, m.columns+1
+	t.memo = m
+	t.column = m.columns
+	m.columns++
 	for _, rule := range rules {
-		m.depth = max(m.depth, 1+strings.Count(strings.TrimSuffix(rule.Filter.Text, "/"+match.MultiLevel), "/"))
+		beforeHash := strings.TrimSuffix(rule.Filter.Text, "/"+match.MultiLevel)
+		m.depth = max(m.depth, 1+strings.Count(beforeHash, "/"))
 	}
 }
 
-func (m *memo) verdict(t *table, topic string, scratch *[]*entry) verdict {
-	if last := m.notes[m.keyAt:m.rowAt]; len(topic) < len(last) || len(topic) > len(last) && !m.isPrefix || topic[:len(last)] != string(last) {
-		if m.resting > 0 {
-			m.resting--
+// lookUp is t.lookUp through the cache.
+func (m *memo) lookUp(t *table, topic string, scratch *[]*entry) verdict {
+	if !m.isLatest(topic) {
+		if m.bypass > 0 {
+			m.bypass--
 			return t.lookUp(topic, scratch)
 		}
-		key, isPrefix := m.decidingPart(topic)
-		if len(key) > maxKey {
+		key, isPrefix := m.keyOf(topic)
+		if len(key) > maxKeyLength {
 			return t.lookUp(topic, scratch)
 		}
-		m.keyAt = m.find(key) + 1
-		m.rowAt, m.isPrefix = m.keyAt+len(key), isPrefix
+		m.keyAt = m.findOrAdd(key) + 1
+		m.rowAt = m.keyAt + len(key)
+		m.isPrefix = isPrefix
 	}
-	known := &m.notes[m.rowAt+t.column]
-	if *known == 0 {
-		*known = byte(t.lookUp(topic, scratch) | noted)
+	cell := &m.items[m.rowAt+t.column]
+	if *cell == 0 {
+		*cell = byte(t.lookUp(topic, scratch) | cached)
 	}
-	return verdict(*known)
+	return verdict(*cell)
 }
 
-// decidingPart cuts off the levels that no rule names, so that ids there need no
-// notes of their own. The last slash stays, to say that there were some.
-func (m *memo) decidingPart(topic string) (key string, isPrefix bool) {
+// isLatest reports whether the latest item is the one for a topic.
+func (m *memo) isLatest(topic string) bool {
+	key := m.items[m.keyAt:m.rowAt]
+	if m.isPrefix && len(topic) > len(key) {
+		topic = topic[:len(key)]
+	}
+	return topic == string(key)
+}
+
+// keyOf cuts off the levels that no rule names, so that ids there need no items of
+// their own. The last slash stays, to say that there were more levels.
+func (m *memo) keyOf(topic string) (key string, isPrefix bool) {
 	end := 0
 	for range m.depth {
 		slash := strings.IndexByte(topic[end:], '/')
@@ -87,27 +108,43 @@ func (m *memo) decidingPart(topic string) (key string, isPrefix bool) {
 	return topic[:end], true
 }
 
-// find returns the offset of a key's note, which it makes if need be.
-func (m *memo) find(key string) int {
-	hash, mask := maphash.String(m.seed, key), uint64(len(m.slots)-1)
-	at, tag := hash&mask, uint32(hash>>32)&^(memoBytes-1)
+// findOrAdd returns the offset of a key's item. A new item has no verdicts yet.
+func (m *memo) findOrAdd(key string) int {
+	hash := maphash.String(m.seed, key)
+	tag := uint32(hash>>32) &^ (memoBytes - 1)
+	mask := uint64(len(m.slots) - 1)
+	at := hash & mask
 	for ; m.slots[at] != 0; at = (at + 1) & mask {
-		if offset := m.slots[at] ^ tag; offset < memoBytes && string(m.notes[offset+1:][:m.notes[offset]]) == key {
+		// Only the offset is left of a slot that has the same tag.
+		offset := m.slots[at] ^ tag
+		if offset < memoBytes && string(m.items[offset+1:][:m.items[offset]]) == key {
 			m.hits++
 			return int(offset)
 		}
 	}
-	offset, end := len(m.notes), len(m.notes)+1+len(key)+m.columns
-	if m.count == len(m.slots)/4 || end > memoBytes {
-		if m.hits < m.count && (len(m.slots) == mostSlots || end > memoBytes) {
-			m.resting = restFor
-		}
-		m.slots, m.notes, m.count, m.hits = m.slots[:min(2*len(m.slots), mostSlots)], m.notes[:maxColumns], 0, 0
-		clear(m.slots)
-		return m.find(key)
+	offset := len(m.items)
+	end := offset + 1 + len(key) + m.columns
+	if outOfBytes := end > memoBytes; outOfBytes || m.count == len(m.slots)/4 {
+		m.reset(outOfBytes)
+		return m.findOrAdd(key)
 	}
-	m.slots[at], m.count = tag|uint32(offset), m.count+1
-	m.notes = append(append(m.notes, byte(len(key))), key...)[:end]
-	clear(m.notes[end-m.columns:])
+	m.slots[at] = tag | uint32(offset)
+	m.count++
+	m.items = append(m.items, byte(len(key)))
+	m.items = append(m.items, key...)
+	m.items = m.items[:end]
+	clear(m.items[end-m.columns:])
 	return offset
+}
+
+// reset empties a full memo and doubles its slots. If it can grow no more and was of
+// little use, topics seldom repeat, and it is bypassed for a while.
+func (m *memo) reset(outOfBytes bool) {
+	if m.hits < m.count && (outOfBytes || len(m.slots) == maxSlots) {
+		m.bypass = bypassChecks
+	}
+	m.slots = m.slots[:min(2*len(m.slots), maxSlots)]
+	clear(m.slots)
+	m.items = m.items[:maxColumns]
+	m.count, m.hits = 0, 0
 }

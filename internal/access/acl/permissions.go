@@ -10,7 +10,7 @@ import (
 )
 
 // A Guard is a list that is ready for a broker. It is safe for concurrent use, but
-// the Permissions that it makes share a memo: ask them one at a time, as a broker does.
+// the Permissions that it makes all use one memo: ask them one at a time, as a broker does.
 type Guard struct {
 	// Warnings name the rules that can have no effect.
 	Warnings []error
@@ -18,25 +18,29 @@ type Guard struct {
 	list   *List
 	syntax match.Rules
 	own    map[string]*table
-	// Of the patterns, only the personal ones have a %u or %c.
+	// The patterns are split into those that are the same for everyone, and those with a %u or %c.
 	common   *table
 	personal []Rule
 }
 
-// Guard fails at the first invalid filter.
+// Guard indexes the list for a broker. It fails at the first invalid filter.
 func (l *List) Guard(syntax match.Rules) (*Guard, error) {
 	g := &Guard{list: l, syntax: syntax, own: map[string]*table{}}
 	var common []Rule
 	for i, rule := range l.Rules {
+		// A role that both sends and consumes is two rules, and is checked only once.
+		if i > 0 && rule.Filter == l.Rules[i-1].Filter && rule.User == l.Rules[i-1].User {
+			continue
+		}
 		text := rule.Filter.Text
-		switch _, err := syntax.Parse(text); {
-		case i > 0 && rule.Filter == l.Rules[i-1].Filter && rule.User == l.Rules[i-1].User: // the other half of a role
+		_, err := syntax.Parse(text)
+		switch {
 		case syntax.NamesGroup(text):
-			g.Warnings = append(g.Warnings, rule.Filter.Errorf("rules apply to the real topic, so one on %.120q grants and denies nothing", text))
+			g.warn(rule, "rules apply to the real topic, so one on %.120q grants and denies nothing", text)
 		case err != nil:
 			return nil, rule.Filter.Errorf("%w", err)
 		case l.distinguished && strings.Contains(rule.User, "=") && !artemis.IsDistinguished(rule.User):
-			g.Warnings = append(g.Warnings, rule.Filter.Errorf("no certificate has the subject %.120q; write it like CN=meter, O=Example", rule.User))
+			g.warn(rule, "no certificate has the subject %.120q; write it like CN=meter, O=Example", rule.User)
 		case rule.Pattern && (strings.Contains(text, userMark) || strings.Contains(text, idMark)):
 			g.personal = append(g.personal, rule)
 		case rule.Pattern:
@@ -46,20 +50,24 @@ func (l *List) Guard(syntax match.Rules) (*Guard, error) {
 	if len(l.Rules) == 0 {
 		g.Warnings = append(g.Warnings, errors.New("the ACL has no rules, so nobody may publish or subscribe"))
 	}
-	shared := &memo{}
+	m := &memo{}
 	g.common = tableOf(syntax, common)
-	shared.serve(g.common, common)
-	for key, rules := range l.owned {
+	m.attach(g.common, common)
+	for key, rules := range l.byUser {
 		g.own[key] = tableOf(syntax, rules)
-		shared.serve(g.own[key], rules)
+		m.attach(g.own[key], rules)
 	}
 	return g, nil
+}
+
+func (g *Guard) warn(rule Rule, format string, args ...any) {
+	g.Warnings = append(g.Warnings, rule.Filter.Errorf(format, args...))
 }
 
 // ForSubjects reports whether the rules are artemis_roles, whose users are certificates.
 func (g *Guard) ForSubjects() bool { return g.list.distinguished }
 
-// NamesUsers reports whether any rule needs a proved name.
+// NamesUsers reports whether any rule depends on the user name, which then has to be proved.
 func (g *Guard) NamesUsers() bool {
 	for _, rule := range g.list.Rules {
 		if rule.User != "" || rule.Pattern && strings.Contains(rule.Filter.Text, userMark) {
@@ -72,18 +80,19 @@ func (g *Guard) NamesUsers() bool {
 // Permissions are what one session may do.
 type Permissions struct {
 	tiers   tiers
-	matches []*entry // scratch
+	matches []*entry // scratch space for lookups
 	read    Policy
 	since   time.Time // when read.examined was last zero
 }
 
-// Permissions shares all but the client's filled-in patterns with other sessions.
+// Permissions returns those of one session. Only its filled-in patterns are its own; the other tables are the guard's.
 func (g *Guard) Permissions(c Client) *Permissions {
 	p := &Permissions{}
 	p.read = Policy{tiers: &p.tiers, access: Read}
 	key, name := g.list.identify(c)
 	p.tiers.add(ownTier, g.own[key])
-	if personal, fit := (filling{name, c.ID}).fill(g.syntax, g.personal); fit && c.ID != "" {
+	personal, ok := identity{name, c.ID}.fillPatterns(g.syntax, g.personal)
+	if ok && c.ID != "" {
 		p.tiers.add(patternTier, personal)
 		p.tiers.add(patternTier, g.common)
 	}
@@ -101,7 +110,7 @@ func (p *Permissions) may(access Access, topic string) bool {
 		var v verdict
 		for _, t := range p.tiers[tier] {
 			if t.memo != nil {
-				v |= t.memo.verdict(t, topic, &p.matches)
+				v |= t.memo.lookUp(t, topic, &p.matches)
 			} else {
 				v |= t.lookUp(topic, &p.matches)
 			}
@@ -113,7 +122,7 @@ func (p *Permissions) may(access Access, topic string) bool {
 	return false
 }
 
-// maxExamined bounds the rules that one session's filters are weighed against in a
+// maxExamined bounds the rules that one session's filters are compared with in a
 // second, since routing waits meanwhile.
 const maxExamined = 20_000
 
@@ -125,7 +134,8 @@ func (p *Permissions) Readable(f match.Filter) (some, all bool) {
 		return all, all
 	}
 	if time.Since(p.since) >= time.Second {
-		p.since, p.read.examined = time.Now(), 0
+		p.since = time.Now()
+		p.read.examined = 0
 	}
 	if p.read.examined > maxExamined {
 		return true, false

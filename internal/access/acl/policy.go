@@ -15,21 +15,21 @@ import (
 type Policy struct {
 	tiers  *tiers
 	access Access
-	// examined counts the rules that Blocks and Allows have weighed.
+	// examined counts the rules that Blocks and Allows have looked at.
 	examined int
 }
 
-// Policy is for a user whose client id is not known. A distinguished name stands
-// for a certificate. Invalid rules are left out.
+// Policy returns the policy for a user whose client id is not known. A distinguished
+// name stands for a certificate. Invalid rules are left out.
 func (l *List) Policy(syntax match.Rules, user string, access Access) *Policy {
 	client := Client{Name: user}
 	if artemis.IsDistinguished(user) {
 		client = Client{Subject: user}
 	}
 	key, name := l.identify(client)
-	patterns, _ := filling{name: name}.fill(syntax, l.patterns)
+	patterns, _ := identity{name: name}.fillPatterns(syntax, l.patterns)
 	t := &tiers{}
-	t.add(ownTier, tableOf(syntax, l.owned[key]))
+	t.add(ownTier, tableOf(syntax, l.byUser[key]))
 	t.add(patternTier, patterns)
 	return &Policy{tiers: t, access: access}
 }
@@ -38,7 +38,8 @@ func (l *List) Policy(syntax match.Rules, user string, access Access) *Policy {
 func (p *Policy) overlapping(tier int, f match.Filter) (denials, grants []match.Filter) {
 	for _, t := range p.tiers[tier] {
 		for _, e := range t.AppendOverlapping(nil, f) {
-			if p.examined++; e.verdict&denied != 0 {
+			p.examined++
+			if e.verdict&denied != 0 {
 				denials = append(denials, e.filter)
 			} else if e.verdict&verdict(p.access) != 0 {
 				grants = append(grants, e.filter)
@@ -55,6 +56,7 @@ func (p *Policy) Blocks(f match.Filter) (topic string, found bool) {
 		return match.Common(f, sorted(denials)[0])
 	}
 	denials, grants := p.overlapping(patternTier, f)
+	// A pattern's denial holds only for the topics that the user's own rules do not grant.
 	for _, denial := range sorted(denials) {
 		both, _ := match.Intersect(f, denial)
 		_, outranking := p.overlapping(ownTier, both)
@@ -84,7 +86,7 @@ func (p *Policy) Allows(f match.Filter) bool {
 	return false
 }
 
-// sorted makes the choice of an example the same on every run.
+// sorted sorts filters in place, so that the choice of an example is the same on every run.
 func sorted(filters []match.Filter) []match.Filter {
 	slices.SortFunc(filters, func(a, b match.Filter) int { return strings.Compare(a.String(), b.String()) })
 	return filters
