@@ -16,7 +16,7 @@ const (
 	oneWord   = "*"
 	anyWords  = "#"
 	escape    = `\`
-	// queueMark parts an address from a queue, wherever it stands in a name.
+	// queueMark separates an address from a queue, wherever it stands in a name.
 	queueMark = "::"
 )
 
@@ -31,7 +31,7 @@ func Parse(filter string) (match.Filter, error) { return rules.Parse(filter) }
 // Address returns the address of a filter's pattern.
 func Address(f match.Filter) string { return joinWords(f, escaper) }
 
-// joinWords writes a pattern in Artemis's syntax, with its other levels as literal writes them.
+// joinWords writes a pattern in Artemis's syntax, and passes each level that is no wildcard through literal.
 func joinWords(f match.Filter, literal *strings.Replacer) string {
 	var words []string
 	for _, level := range f.Levels() {
@@ -64,9 +64,11 @@ func CheckNames(f match.Filter, client string) error {
 	before, _, found := strings.Cut(f.String(), queueMark)
 	switch {
 	case found:
-		return fmt.Errorf("%.120q has no address: Artemis reads :: as the start of a queue's name, and would take this for %.120q; rename that level", f, before)
+		return fmt.Errorf("%.120q has no address: Artemis reads :: as the start of a queue's name, "+
+			"and would take this for %.120q; rename that level", f, before)
 	case !f.Shared() && strings.Contains(client, queueMark):
-		return fmt.Errorf("the client id %.120q names no queue: Artemis would read what comes before its :: as an address; choose another id", client)
+		return fmt.Errorf("the client id %.120q names no queue: "+
+			"Artemis would read what comes before its :: as an address; choose another id", client)
 	}
 	return nil
 }
@@ -76,10 +78,11 @@ func Caveat(f match.Filter) string {
 	levels := f.Levels()
 	switch {
 	case slices.ContainsFunc(levels[:len(levels)-1], func(level string) bool { return strings.HasSuffix(level, escape) }):
-		return fmt.Sprintf("%.120q: Artemis takes a backslash before a slash for an escape, so its address will differ; rename that level", f)
+		return fmt.Sprintf("%.120q: Artemis takes a backslash before a slash for an escape, so its address will differ; "+
+			"rename that level", f)
 	case strings.Contains(f.Pattern(), escape) && !strings.ContainsAny(f.Pattern(), delimiter+oneWord):
 		return fmt.Sprintf("%.120q: in a topic with no dot or star, Artemis delivers each backslash as four; rename that level", f)
-	case isOwn(Address(f)):
+	case isInternal(Address(f)):
 		return fmt.Sprintf("%.120q has an address that Artemis keeps for itself; use another branch", f)
 	case !f.Shared() && match.Rules{}.NamesGroup(f.String()):
 		return fmt.Sprintf("%.120q is an ordinary filter on Artemis; to share it, write $share/NAME/ in place of $queue/", f)
@@ -87,8 +90,8 @@ func Caveat(f match.Filter) string {
 	return ""
 }
 
-// isOwn reports whether an address is for management, or for the state of the MQTT protocol.
-func isOwn(address string) bool {
+// isInternal reports whether an address is for management, or for the state of the MQTT protocol.
+func isInternal(address string) bool {
 	return address == "activemq.management" || address == "activemq.notifications" || strings.HasPrefix(address, "$sys.mqtt.")
 }
 
@@ -108,7 +111,8 @@ func filterOf(address string) (f match.Filter, err error) {
 	}
 	levels := splitWords(address)
 	for i, word := range levels {
-		if levels[i], err = levelOf(word); err != nil {
+		levels[i], err = levelOf(word)
+		if err != nil {
 			return f, err
 		}
 	}
@@ -123,7 +127,7 @@ func filterOf(address string) (f match.Filter, err error) {
 	return f, err
 }
 
-// splitWords leaves the escapes in.
+// splitWords splits an address at each dot that is not escaped. The words keep their escapes.
 func splitWords(address string) (words []string) {
 	start := 0
 	for i := 0; i < len(address); i++ {
@@ -131,12 +135,14 @@ func splitWords(address string) (words []string) {
 		case escape:
 			i++
 		case delimiter:
-			words, start = append(words, address[start:i]), i+1
+			words = append(words, address[start:i])
+			start = i + 1
 		}
 	}
 	return append(words, address[start:])
 }
 
+// levelOf turns a word of an address into a level of a filter.
 func levelOf(word string) (string, error) {
 	switch word {
 	case oneWord:
@@ -148,7 +154,8 @@ func levelOf(word string) (string, error) {
 	for i := 0; i < len(word); i++ {
 		switch c := word[i : i+1]; c {
 		case escape:
-			if i++; i == len(word) || !strings.ContainsAny(word[i:i+1], escape+delimiter+oneWord) {
+			i++
+			if i == len(word) || !strings.ContainsAny(word[i:i+1], escape+delimiter+oneWord) {
 				return "", errors.New(`a backslash must come before a dot, a star or another backslash; write \\ for a plain one`)
 			}
 		case oneWord:

@@ -20,8 +20,8 @@ const operators = `|()[]{}?^`
 // maxNesting is how deep the parentheses of a topic without a wildcard may go.
 const maxNesting = 8
 
-// quoter makes an expression for a level's part of an address. Artemis itself escapes
-// the dot, and would take even an escaped star for a wildcard.
+// quoter turns a level into an expression that matches its word in an address. Artemis itself
+// escapes the dot. A star is written by its code, since even an escaped one would be a wildcard.
 var quoter = sync.OnceValue(func() *strings.Replacer {
 	pairs := []string{escape, `\\\\`, delimiter, `\\.`, oneWord, `\\\x2a`}
 	for _, operator := range operators {
@@ -49,11 +49,12 @@ var (
 )
 
 // unloadable returns an operator that may keep a filter's setting from loading, or "".
-// Only one without a wildcard can have it, since that is compared as it is written.
+// That can only happen without a wildcard: the text is then compared as it is, so it cannot be escaped.
 func unloadable(f match.Filter) string {
 	if f.HasWildcard() {
 		return ""
 	}
+	// Take out each use of an operator that is sure to compile, and see what is left.
 	rest := plainClass().ReplaceAllStringFunc(f.Pattern(), func(class string) string {
 		_, err := regexp.Compile(class)
 		if err != nil {
@@ -124,4 +125,5 @@ func kindOf(f match.Filter) settingKind {
 	return exact
 }
 
+// javaLength counts as Java's String.length does.
 func javaLength(text string) int { return len(utf16.Encode([]rune(text))) }

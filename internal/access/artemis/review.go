@@ -20,8 +20,8 @@ type Remark struct {
 // Err returns the remark with its place.
 func (r Remark) Err() error { return r.Topic.Errorf("%s; %s", r.Problem, r.Fix) }
 
-// Review returns the remarks on some roles, in the order of their topics. It passes
-// over a topic that is invalid, names a group or holds a template.
+// Review returns the remarks on some roles, in the order of their topics. It skips
+// a topic that is invalid, names a group or holds a template.
 func Review(roles []Role) []Remark {
 	settings, _ := settingsOf(roles)
 	return review(settings)
@@ -40,7 +40,8 @@ func review(settings []*setting) (remarks []Remark) {
 	}
 	owners := map[string]textfile.Value{}
 	for _, s := range settings {
-		faults := slices.Concat(s.checkText(), s.claimNames(owners))
+		faults := s.checkText()
+		faults = append(faults, s.claimNames(owners)...)
 		if len(faults) > 0 {
 			faults[0].Fatal = true
 			remarks = append(remarks, faults[0])
@@ -52,6 +53,7 @@ func review(settings []*setting) (remarks []Remark) {
 	return remarks
 }
 
+// remark returns a list of one remark, as that is what the checks return.
 func (s *setting) remark(fix, format string, args ...any) []Remark {
 	return []Remark{{Topic: s.Topic, Problem: fmt.Sprintf(format, args...), Fix: fix}}
 }
@@ -86,7 +88,8 @@ func (s *setting) claimNames(owners map[string]textfile.Value) (remarks []Remark
 			owners[name] = s.Topic
 			continue
 		}
-		remarks = append(remarks, s.remark("rename one", "the topics %.120q and %.120q (line %d) collide in the role name %.130q, so the users of each would get both",
+		remarks = append(remarks, s.remark("rename one",
+			"the topics %.120q and %.120q (line %d) collide in the role name %.130q, so the users of each would get both",
 			s.Topic.Text, other.Text, other.Line, name)...)
 	}
 	return remarks
@@ -102,11 +105,13 @@ func (s *setting) checkWildcards() (remarks []Remark) {
 	// Artemis checks a subscription's address as text, in which # is a word like any other.
 	if parent, found := strings.CutSuffix(topic, match.SingleLevel); found && s.Consume {
 		remarks = append(remarks, s.remark("keep what its consumers may not read out of that branch",
-			"on Artemis, %.120q also admits a subscription to %.120q, which gets every deeper topic", topic, parent+match.MultiLevel)...)
+			"on Artemis, %.120q also admits a subscription to %.120q, which gets every deeper topic",
+			topic, parent+match.MultiLevel)...)
 	}
 	if parent, found := strings.CutSuffix(topic, match.SingleLevel+"/"+match.MultiLevel); found && s.Consume && parent != "" {
 		remarks = append(remarks, s.remark("publish nothing on that topic that its consumers may not read",
-			"on Artemis, %.120q also admits a subscription to %.120q, which gets %.120q too", topic, parent+match.MultiLevel, strings.TrimSuffix(parent, "/"))...)
+			"on Artemis, %.120q also admits a subscription to %.120q, which gets %.120q too",
+			topic, parent+match.MultiLevel, strings.TrimSuffix(parent, "/"))...)
 	}
 	if _, rest, found := strings.Cut(topic, "{"); found && strings.Contains(rest, "}") {
 		remarks = append(remarks, s.remark("write + for any level, or an entry for each value",
@@ -122,6 +127,7 @@ func (s *setting) checkPrecedence(index *match.Index[*setting]) []Remark {
 			continue
 		}
 		topic, _ := match.Common(s.filter, other.filter)
+		// Where a third setting beats the other one, it is the third that the user loses to.
 		outranks := func(third *setting) bool { return comparePrecedence(third.filter, other.filter) < 0 }
 		if slices.ContainsFunc(index.AppendMatches(nil, topic), outranks) {
 			continue
@@ -137,7 +143,8 @@ func (s *setting) checkPrecedence(index *match.Index[*setting]) []Remark {
 	return nil
 }
 
-// fixFor never advises what would give the setting's users more topics than they have.
+// fixFor returns the advice for a setting that loses to another. It never advises what
+// would give the setting's users more topics than they have.
 func (s *setting) fixFor(winner *setting) string {
 	if _, wider := match.Uncovered(winner.filter, s.filter); wider {
 		return "change one of the two, so that they share no topic"

@@ -1,5 +1,9 @@
 // Package artemis translates between MQTT and ActiveMQ Artemis: the names of
 // addresses and queues, and the roles that deployments keep in YAML.
+//
+// An address is Artemis's name for a topic or a filter, and a word is a level of it.
+// A role is one entry of artemis_roles. A setting is a security-setting of the broker's
+// XML, which holds all the roles of one topic.
 package artemis
 
 import (
@@ -58,13 +62,15 @@ func readRole(entry yamldoc.Node) (role Role, err error) {
 		return role, err
 	}
 	role.User = user.Text
-	if role.Topic, err = field(entry, "topic"); err != nil {
+	role.Topic, err = field(entry, "topic")
+	if err != nil {
 		return role, err
 	}
 	err = role.readTypes(entry)
 	return role, err
 }
 
+// field returns the text under a key that an entry must have.
 func field(entry yamldoc.Node, key string) (textfile.Value, error) {
 	node := entry.Get(key)
 	switch {
@@ -78,6 +84,7 @@ func field(entry yamldoc.Node, key string) (textfile.Value, error) {
 	return node.Value(), nil
 }
 
+// readTypes takes a list of types, or one text with commas or spaces between them.
 func (r *Role) readTypes(entry yamldoc.Node) error {
 	const choices = "choose from send, consume and browse"
 	types := entry.Get("type")

@@ -68,7 +68,8 @@ type fault struct {
 	err  error
 }
 
-// joinFaults makes plain text of them, so that no one fault is picked out and shown alone.
+// joinFaults joins the faults as plain text, in the order of their lines. It does not wrap
+// them, or the code that prints errors would pick out one and show it alone.
 func joinFaults(faults []fault) error {
 	slices.SortStableFunc(faults, func(a, b fault) int { return a.line - b.line })
 	var lines []string
@@ -106,7 +107,7 @@ func fileRoles(file *textfile.File) (all []Role, err error) {
 	return all, nil
 }
 
-// names returns the names of those of the role's types that are asked for.
+// names returns what Artemis calls the role, once for each of its types that is asked for.
 func (r *Role) names(send, consume, browse bool) (names []string) {
 	stem := strings.ReplaceAll(r.Topic.Text, "/", "_")
 	if send && r.Send {

@@ -56,7 +56,10 @@ func TestSettingsEscapeOperators(t *testing.T) {
 
 func TestExactTopicsThatJavaCompiles(t *testing.T) {
 	for topic, want := range map[string]string{
-		"sensor/temp[°C]": "sensor.temp[°C]", "line[a-b]/x": "line[a-b].x", "v[1.2]/x": `v[1\.2].x`, "hall(a(1))/x": "hall(a(1)).x",
+		"sensor/temp[°C]": "sensor.temp[°C]",
+		"line[a-b]/x":     "line[a-b].x",
+		"v[1.2]/x":        `v[1\.2].x`,
+		"hall(a(1))/x":    "hall(a(1)).x",
 	} {
 		if got, err := matchFor(t, topic); got != want || err != nil {
 			t.Errorf("%s gives %s, %v; want %s", topic, got, err, want)
@@ -85,7 +88,8 @@ func TestTopicsWithNoSafeSetting(t *testing.T) {
 
 // asExpression reads a match attribute with a wildcard as Artemis does. Go and Java agree on the escapes in it.
 func asExpression(attribute string) (*regexp.Regexp, error) {
-	return regexp.Compile("^(?:" + strings.NewReplacer(".#", `(\..+)*`, ".", `\.`, "$", `\$`, "*", `[^.]+`).Replace(attribute) + ")$")
+	wildcards := strings.NewReplacer(".#", `(\..+)*`, ".", `\.`, "$", `\$`, "*", `[^.]+`)
+	return regexp.Compile("^(?:" + wildcards.Replace(attribute) + ")$")
 }
 
 func TestSettingsGrantTheirTopicsAndNoOthers(t *testing.T) {
@@ -132,15 +136,24 @@ func TestWarnings(t *testing.T) {
 		{"", []string{entry("a", "plant/+", "send")}},
 		{"Artemis's own addresses", []string{entry("a", "#", "send")}},
 		{"no placeholders", []string{entry("a", "devices/{id}/#", "send")}},
-		{`line 2: .*"plant/hall/#" \(line 3\) can keep "a" from using "plant/#" to send`, []string{entry("a", "plant/#", "send"), entry("b", "plant/hall/#", "send")}},
+		{
+			`line 2: .*"plant/hall/#" \(line 3\) can keep "a" from using "plant/#" to send`,
+			[]string{entry("a", "plant/#", "send"), entry("b", "plant/hall/#", "send")},
+		},
 		{`line 3: .*to consume on "plant/door"`, []string{entry("a", "plant/door", "send"), entry("a", "plant/#", "send,consume")}},
 		// A setting without # wins even where it is the wider one.
 		{`line 2: .*"p/\+/\+" \(line 3\).*share no topic`, []string{entry("a", "p/hall/#", "send"), entry("b", "p/+/+", "send")}},
 		{`line 2: .*"p/a/\+" \(line 3\)`, []string{entry("a", "p/+/b", "send"), entry("b", "p/a/+", "send")}},
-		{"", []string{entry("CN=a, O=x", "plant/#", "send"), entry("b", "plant/hall/#", "send"), entry("CN=a,O=x", "plant/hall/#", "send")}},
+		{"", []string{
+			entry("CN=a, O=x", "plant/#", "send"), entry("b", "plant/hall/#", "send"), entry("CN=a,O=x", "plant/hall/#", "send"),
+		}},
 	} {
 		warnings, err := artemis.ReviewFile(rolesFile(c.entries...))
-		if err != nil || len(warnings) != min(len(c.want), 1) || c.want != "" && !regexp.MustCompile(c.want).MatchString(warnings[0].Err().Error()) {
+		ok := len(warnings) == 0
+		if c.want != "" {
+			ok = len(warnings) == 1 && regexp.MustCompile(c.want).MatchString(warnings[0].Err().Error())
+		}
+		if err != nil || !ok {
 			t.Errorf("%s gives %+v, %v; want %q", c.entries, warnings, err, c.want)
 		}
 	}

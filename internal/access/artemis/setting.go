@@ -7,16 +7,16 @@ import (
 	"example.com/mq/pkg/match"
 )
 
-// A setting is all the entries of one topic. Its Role has the types of any of them.
+// A setting is all the roles of one topic. Its Role has the types of any of them.
 type setting struct {
 	Role
-	number  int // its place among the settings
+	number  int // its index among the settings
 	filter  match.Filter
 	grants  []grant
 	granted map[grantKey]bool
 }
 
-// A grant is one type of one entry.
+// A grant lets one user do one thing: send, consume or browse.
 type grant struct {
 	key  grantKey
 	user string // as it is written
@@ -56,7 +56,9 @@ func filterOfRole(topic string) (match.Filter, error) {
 }
 
 func (s *setting) add(role Role) {
-	s.Send, s.Consume, s.Browse = s.Send || role.Send, s.Consume || role.Consume, s.Browse || role.Browse
+	s.Send = s.Send || role.Send
+	s.Consume = s.Consume || role.Consume
+	s.Browse = s.Browse || role.Browse
 	for _, t := range []struct {
 		action string
 		given  bool

@@ -18,20 +18,35 @@ type distinguishedName [][]attribute
 // An attribute's value is as it is written, with its escapes.
 type attribute struct{ kind, value string }
 
-// attributeKinds has, for each object identifier, the name that mq writes, and
-// then those that OpenSSL, Java and Windows have for it.
+// Each row of attributeKinds is an object identifier, the name that mq writes for it,
+// and then those that OpenSSL, Java and Windows have for it.
 var attributeKinds = [][]string{
-	{"2.5.4.3", "CN", "commonName"}, {"2.5.4.11", "OU", "organizationalUnitName"}, {"2.5.4.10", "O", "organizationName"},
-	{"2.5.4.6", "C", "countryName"}, {"2.5.4.7", "L", "localityName"}, {"2.5.4.8", "ST", "S", "stateOrProvinceName"},
-	{"2.5.4.9", "STREET", "streetAddress"}, {"2.5.4.17", "postalCode"}, {"2.5.4.5", "serialNumber"},
-	{"2.5.4.4", "SN", "surname"}, {"2.5.4.42", "GN", "G", "givenName"}, {"2.5.4.43", "initials"}, {"2.5.4.12", "title", "T"},
-	{"2.5.4.13", "description"}, {"2.5.4.15", "businessCategory"}, {"2.5.4.41", "name"}, {"2.5.4.46", "dnQualifier", "DNQ"},
-	{"2.5.4.65", "pseudonym"}, {"2.5.4.97", "organizationIdentifier"},
-	{"1.2.840.113549.1.9.1", "emailAddress", "E", "email"}, {"1.2.840.113549.1.9.2", "unstructuredName"},
-	{"0.9.2342.19200300.100.1.25", "DC", "domainComponent"}, {"0.9.2342.19200300.100.1.1", "UID", "userId"},
+	{"2.5.4.3", "CN", "commonName"},
+	{"2.5.4.11", "OU", "organizationalUnitName"},
+	{"2.5.4.10", "O", "organizationName"},
+	{"2.5.4.6", "C", "countryName"},
+	{"2.5.4.7", "L", "localityName"},
+	{"2.5.4.8", "ST", "S", "stateOrProvinceName"},
+	{"2.5.4.9", "STREET", "streetAddress"},
+	{"2.5.4.17", "postalCode"},
+	{"2.5.4.5", "serialNumber"},
+	{"2.5.4.4", "SN", "surname"},
+	{"2.5.4.42", "GN", "G", "givenName"},
+	{"2.5.4.43", "initials"},
+	{"2.5.4.12", "title", "T"},
+	{"2.5.4.13", "description"},
+	{"2.5.4.15", "businessCategory"},
+	{"2.5.4.41", "name"},
+	{"2.5.4.46", "dnQualifier", "DNQ"},
+	{"2.5.4.65", "pseudonym"},
+	{"2.5.4.97", "organizationIdentifier"},
+	{"1.2.840.113549.1.9.1", "emailAddress", "E", "email"},
+	{"1.2.840.113549.1.9.2", "unstructuredName"},
+	{"0.9.2342.19200300.100.1.25", "DC", "domainComponent"},
+	{"0.9.2342.19200300.100.1.1", "UID", "userId"},
 }
 
-// kindNamed returns "" for what is neither a known name nor an object identifier.
+// kindNamed returns mq's name for an attribute, or "" if text is neither a known name nor an object identifier.
 func kindNamed(text string) string {
 	text = strings.TrimPrefix(strings.ToUpper(text), "OID.")
 	for _, names := range attributeKinds {
@@ -135,20 +150,23 @@ func parseName(text string) distinguishedName {
 			return nil
 		}
 		value, rest, valid := cutValue(rest)
-		if kind = kindNamed(strings.Trim(kind, nameBlanks)); kind == "" || !valid {
+		kind = kindNamed(strings.Trim(kind, nameBlanks))
+		if kind == "" || !valid {
 			return nil
 		}
 		name[len(name)-1] = append(name[len(name)-1], attribute{kind, escapeValue(value)})
 		if rest == "" {
 			return name
 		}
-		if text = rest[1:]; rest[0] == ',' {
+		// A comma starts a new part, and a plus adds to the same one.
+		if rest[0] == ',' {
 			name = append(name, nil)
 		}
+		text = rest[1:]
 	}
 }
 
-// cutValue reads a value up to the next separator, where rest starts.
+// cutValue reads a value up to the next separator, where rest starts, and undoes its quotes and escapes.
 func cutValue(text string) (value, rest string, valid bool) {
 	var (
 		read   []byte
@@ -162,30 +180,35 @@ func cutValue(text string) (value, rest string, valid bool) {
 		case c == '"':
 			quoted = !quoted
 		case c != '\\':
-			if read = append(read, c); !quoted && strings.IndexByte(nameBlanks, c) >= 0 {
+			read = append(read, c)
+			if !quoted && strings.IndexByte(nameBlanks, c) >= 0 {
 				continue
 			}
 		case len(text) == 1:
 			return "", "", false
 		default:
+			// A backslash comes before two hex digits, or before the character itself.
 			if code, err := hex.DecodeString(text[1:min(3, len(text))]); err == nil {
-				read, text = append(read, code...), text[2:]
+				read = append(read, code...)
+				text = text[2:]
 			} else {
-				read, text = append(read, text[1]), text[1:]
+				read = append(read, text[1])
+				text = text[1:]
 			}
 		}
 		end = len(read)
 	}
-	if value = string(read[:end]); encoded {
+	value = string(read[:end])
+	if encoded {
 		value = cmp.Or(decodeValue(value[1:]), value)
 	}
 	return value, text, !quoted
 }
 
-// decodeValue reads the DER in hex that Java writes for an e-mail address.
+// decodeValue reads the DER in hex that Java writes for an e-mail address. It returns "" for anything else.
 func decodeValue(digits string) (value string) {
 	if der, err := hex.DecodeString(digits); err == nil {
-		_, _ = asn1.Unmarshal(der, &value) // then it is no such thing, and stays empty
+		_, _ = asn1.Unmarshal(der, &value) // an error leaves value empty
 	}
 	return value
 }

@@ -55,15 +55,20 @@ func subjectOf(t *testing.T, name pkix.Name) string {
 func TestSubjectKeepsTheCertificatesOrder(t *testing.T) {
 	domain, common := asn1.ObjectIdentifier{0, 9, 2342, 19200300, 100, 1, 25}, asn1.ObjectIdentifier{2, 5, 4, 3}
 	subject := subjectOf(t, pkix.Name{ExtraNames: []pkix.AttributeTypeAndValue{
-		{Type: domain, Value: "org"}, {Type: domain, Value: "example"}, {Type: common, Value: "Users"}, {Type: common, Value: "Doe, J"},
-		{Type: asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 9, 1}, Value: "j@example.org"}, {Type: asn1.ObjectIdentifier{1, 2, 3}, Value: "x"},
+		{Type: domain, Value: "org"},
+		{Type: domain, Value: "example"},
+		{Type: common, Value: "Users"},
+		{Type: common, Value: "Doe, J"},
+		{Type: asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 9, 1}, Value: "j@example.org"},
+		{Type: asn1.ObjectIdentifier{1, 2, 3}, Value: "x"},
 	}})
-	if subject != `1.2.3=x,emailAddress=j@example.org,CN=Doe\, J,CN=Users,DC=example,DC=org` || artemis.CommonName(subject) != "Doe, J" {
+	const want = `1.2.3=x,emailAddress=j@example.org,CN=Doe\, J,CN=Users,DC=example,DC=org`
+	if subject != want || artemis.CommonName(subject) != "Doe, J" {
 		t.Errorf("%s, with the common name %q", subject, artemis.CommonName(subject))
 	}
 }
 
-// FuzzSubject holds that no common name passes for another, or for more than one part.
+// FuzzSubject checks that no common name can be taken for another, or for more than one part of a subject.
 func FuzzSubject(f *testing.F) {
 	for _, name := range []string{"meter", "meter, OU=Plant", `a\`, `"a`, " a ", "a+O=b", "#0c0161", "a\n", "\x00", `\41`, "  "} {
 		f.Add(name)

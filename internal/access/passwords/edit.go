@@ -9,7 +9,7 @@ import (
 	"example.com/mq/internal/text/textfile"
 )
 
-// A Draft is a password file that is being changed. Other lines stay as they are.
+// A Draft is a password file that is being changed. The lines that a change is not about stay as they are.
 type Draft struct {
 	path  string
 	lines []string
@@ -52,7 +52,8 @@ func (d *Draft) Set(name string, password []byte, method Method) error {
 	if at < 0 {
 		at = len(d.lines)
 	}
-	d.lines = slices.Insert(slices.DeleteFunc(d.lines, belongsTo(name)), at, name+":"+method.hash(password).encode())
+	d.lines = slices.DeleteFunc(d.lines, belongsTo(name))
+	d.lines = slices.Insert(d.lines, at, name+":"+method.hash(password).encode())
 	return d.check()
 }
 
@@ -82,20 +83,28 @@ func (d *Draft) Delete(name string) error {
 func (d *Draft) HashPlain(method Method) error {
 	for i, line := range d.lines {
 		name, secret, isEntry := splitLine(line)
-		if _, err := parseHash(secret); isEntry && secret != "" && errors.Is(err, errPlain) {
-			if err := checkPassword([]byte(secret)); err != nil {
-				return textfile.Place{File: &textfile.File{Path: d.path}, Line: i + 1}.Errorf("%w", err)
-			}
-			d.lines[i] = name + ":" + method.hash([]byte(secret)).encode()
+		if !isEntry || !isPlain(secret) {
+			continue
 		}
+		if err := checkPassword([]byte(secret)); err != nil {
+			return textfile.Place{File: &textfile.File{Path: d.path}, Line: i + 1}.Errorf("%w", err)
+		}
+		d.lines[i] = name + ":" + method.hash([]byte(secret)).encode()
 	}
 	return d.check()
 }
 
+func isPlain(secret string) bool {
+	_, err := parseHash(secret)
+	return secret != "" && errors.Is(err, errPlain)
+}
+
+// check returns an error unless the draft can be read back as a password file.
 func (d *Draft) check() error {
 	file, err := textfile.From(d.path, strings.NewReader(d.String()))
-	if err == nil {
-		_, err = Parse(file)
+	if err != nil {
+		return err
 	}
+	_, err = Parse(file)
 	return err
 }

@@ -32,18 +32,26 @@ const (
 	// mosquitto 2.1's for someone who has stolen the file, and one core can still
 	// let in over a thousand clients before their time to connect is up.
 	DefaultIterations = 10_000
-	// MaxIterations and the bounds on Argon2 keep one line from holding up all others.
-	MaxIterations                                   = 1_000_000
-	maxArgonKiB, maxArgonPasses, maxArgonLanes      = 256 << 10, 10, 16
-	minArgonSalt, minArgonSum, maxArgonSum, saltLen = 8, 16, 128, 12 // mosquitto 2.0 takes no other salt
+	// MaxIterations and the bounds on Argon2 keep one user's hash from holding up all other logins.
+	MaxIterations = 1_000_000
+
+	maxArgonKiB         = 256 << 10
+	maxArgonPasses      = 10
+	maxArgonParallelism = 16
+	minArgonSalt        = 8
+	minArgonSum         = 16
+	maxArgonSum         = 128
+
+	saltLength = 12 // mosquitto 2.0 takes no other
 )
 
 // A hash is what a password file holds of one password.
 type hash struct {
-	algorithm     Algorithm
-	rounds        int // PBKDF2's iterations, or Argon2's passes
-	memory, lanes int // Argon2's, in KiB
-	salt, sum     []byte
+	algorithm   Algorithm
+	rounds      int // PBKDF2's iterations, or Argon2's passes
+	memory      int // Argon2's, in KiB
+	parallelism int // Argon2's
+	salt, sum   []byte
 }
 
 // A Method says how to hash new passwords. Only PBKDF2 has Iterations.
@@ -53,9 +61,10 @@ type Method struct {
 }
 
 func (m Method) hash(password []byte) *hash {
-	h := &hash{algorithm: m.Algorithm, rounds: m.Iterations, salt: make([]byte, saltLen)}
-	if m.Algorithm == Argon2id { // with mosquitto's parameters
-		h.rounds, h.memory, h.lanes, h.salt = 1, 47104, 1, make([]byte, 16)
+	h := &hash{algorithm: m.Algorithm, rounds: m.Iterations, salt: make([]byte, saltLength)}
+	if m.Algorithm == Argon2id {
+		// These are mosquitto's parameters.
+		h = &hash{algorithm: Argon2id, rounds: 1, memory: 47104, parallelism: 1, salt: make([]byte, 16)}
 	}
 	rand.Read(h.salt)
 	h.sum = h.derive(password, sha512.Size)
@@ -65,7 +74,7 @@ func (m Method) hash(password []byte) *hash {
 func (h *hash) derive(password []byte, size int) []byte {
 	switch h.algorithm {
 	case Argon2id:
-		return argon2.IDKey(password, h.salt, uint32(h.rounds), uint32(h.memory), uint8(h.lanes), uint32(size))
+		return argon2.IDKey(password, h.salt, uint32(h.rounds), uint32(h.memory), uint8(h.parallelism), uint32(size))
 	case PBKDF2:
 		sum, _ := pbkdf2.Key(sha512.New, string(password), h.salt, h.rounds, size) // an error leaves nil, which matches nothing
 		return sum
@@ -80,13 +89,16 @@ func (h *hash) matches(password []byte) bool {
 }
 
 func (h *hash) encode() string {
-	head, encoding := "$6", base64.StdEncoding
+	var head string
+	encoding := base64.StdEncoding
 	switch h.algorithm {
 	case Argon2id:
-		head, encoding = fmt.Sprintf("$argon2id$v=19$m=%d,t=%d,p=%d", h.memory, h.rounds, h.lanes), base64.RawStdEncoding
+		head = fmt.Sprintf("$argon2id$v=19$m=%d,t=%d,p=%d", h.memory, h.rounds, h.parallelism)
+		encoding = base64.RawStdEncoding
 	case PBKDF2:
 		head = fmt.Sprint("$7$", h.rounds)
-	case SHA512:
+	default:
+		head = "$6"
 	}
 	return head + "$" + encoding.EncodeToString(h.salt) + "$" + encoding.EncodeToString(h.sum)
 }
@@ -100,39 +112,75 @@ var (
 
 var argonParameters = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^m=(\d+),t=(\d+),p=(\d+)$`) })
 
+// parseHash reads $ID$SALT$SUM, which has any parameters after ID as fields of their own.
 func parseHash(text string) (*hash, error) {
-	fields, h := strings.Split(text, "$"), &hash{}
-	if len(fields) < 4 || fields[0] != "" {
-		if len(fields) == 3 && fields[0] == "" && slices.Contains([]string{"6", "7", "argon2id"}, fields[1]) {
-			return nil, errDamaged
-		}
+	fields := strings.Split(text, "$")
+	if len(fields) < 3 || fields[0] != "" {
 		return nil, errPlain
 	}
-	var saltErr, sumErr error
-	h.salt, saltErr = base64.RawStdEncoding.DecodeString(strings.TrimRight(fields[len(fields)-2], "="))
-	h.sum, sumErr = base64.RawStdEncoding.DecodeString(strings.TrimRight(fields[len(fields)-1], "="))
-	whole, parameters := saltErr == nil && sumErr == nil && len(h.salt) > 0, fields[2:len(fields)-2]
-	switch fields[1] {
-	case "6":
-		// crypt(3) has a $6$ too, with a sum of the same length, but no padding.
-		h.algorithm, whole = SHA512, whole && len(parameters) == 0 && len(h.sum) == sha512.Size && strings.HasSuffix(text, "==")
-	case "7":
-		if h.algorithm, whole = PBKDF2, whole && len(parameters) == 1 && len(h.sum) == sha512.Size; whole {
-			return h, readCost(&h.rounds, parameters[0], 1, MaxIterations, "iterations")
-		}
-	case "argon2id":
-		h.algorithm = Argon2id
-		whole = whole && len(parameters) == 2 && parameters[0] == "v=19" && len(h.salt) >= minArgonSalt && len(h.sum) >= minArgonSum && len(h.sum) <= maxArgonSum
-		if whole {
-			return h, h.readArgonCosts(parameters[1])
-		}
-	default:
+	algorithm, known := algorithmWithID(fields[1])
+	switch {
+	case len(fields) == 3 && known:
+		return nil, errDamaged
+	case len(fields) == 3:
+		return nil, errPlain
+	case !known:
 		return nil, errUnknown
 	}
-	if !whole {
+	last := len(fields) - 1
+	salt, saltErr := decodeBase64(fields[last-1])
+	sum, sumErr := decodeBase64(fields[last])
+	if saltErr != nil || sumErr != nil || len(salt) == 0 {
 		return nil, errDamaged
 	}
+	// crypt(3) has a $6$ too, with a sum of the same length, but no padding.
+	if algorithm == SHA512 && !strings.HasSuffix(text, "==") {
+		return nil, errDamaged
+	}
+	h := &hash{algorithm: algorithm, salt: salt, sum: sum}
+	if err := h.readParameters(fields[2 : last-1]); err != nil {
+		return nil, err
+	}
 	return h, nil
+}
+
+func algorithmWithID(id string) (algorithm Algorithm, known bool) {
+	switch id {
+	case "6":
+		return SHA512, true
+	case "7":
+		return PBKDF2, true
+	case "argon2id":
+		return Argon2id, true
+	}
+	return "", false
+}
+
+// decodeBase64 takes text with or without its padding.
+func decodeBase64(text string) ([]byte, error) {
+	return base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
+}
+
+// readParameters sets the costs of the hash, and checks that its salt and its sum suit its algorithm.
+func (h *hash) readParameters(parameters []string) error {
+	switch h.algorithm {
+	case Argon2id:
+		sizesFit := len(h.salt) >= minArgonSalt && len(h.sum) >= minArgonSum && len(h.sum) <= maxArgonSum
+		if len(parameters) != 2 || parameters[0] != "v=19" || !sizesFit {
+			return errDamaged
+		}
+		return h.readArgonCosts(parameters[1])
+	case PBKDF2:
+		if len(parameters) != 1 || len(h.sum) != sha512.Size {
+			return errDamaged
+		}
+		return readCost(&h.rounds, parameters[0], 1, MaxIterations, "iterations")
+	default:
+		if len(parameters) != 0 || len(h.sum) != sha512.Size {
+			return errDamaged
+		}
+		return nil
+	}
 }
 
 func (h *hash) readArgonCosts(text string) error {
@@ -140,18 +188,20 @@ func (h *hash) readArgonCosts(text string) error {
 	if costs == nil {
 		return errDamaged
 	}
-	if err := readCost(&h.lanes, costs[3], 1, maxArgonLanes, "lanes"); err != nil {
+	if err := readCost(&h.parallelism, costs[3], 1, maxArgonParallelism, "lanes"); err != nil {
 		return err
 	}
 	if err := readCost(&h.rounds, costs[2], 1, maxArgonPasses, "passes"); err != nil {
 		return err
 	}
-	return readCost(&h.memory, costs[1], 8*h.lanes, maxArgonKiB, "KiB of memory")
+	return readCost(&h.memory, costs[1], 8*h.parallelism, maxArgonKiB, "KiB of memory")
 }
 
-func readCost(target *int, text string, least, most int, unit string) (err error) {
-	if *target, err = strconv.Atoi(text); err != nil || *target < least || *target > most {
+func readCost(target *int, text string, least, most int, unit string) error {
+	cost, err := strconv.Atoi(text)
+	if err != nil || cost < least || cost > most {
 		return fmt.Errorf("the hash must take from %d to %d %s; set the password again with 'mq passwd'", least, most, unit)
 	}
+	*target = cost
 	return nil
 }

@@ -37,7 +37,8 @@ func Read(path string) (*Passwords, error) {
 	return Parse(file)
 }
 
-// Parse fails at the first bad line, and quotes nothing that follows a name.
+// Parse reads the text of a password file. It fails at the first bad line, and its error
+// quotes nothing that follows a name.
 func Parse(file *textfile.File) (*Passwords, error) {
 	p := &Passwords{byName: map[string]*account{}}
 	for i, line := range file.Lines() {
@@ -55,7 +56,7 @@ func Parse(file *textfile.File) (*Passwords, error) {
 const blanks = " \t"
 
 func splitLine(line string) (name, secret string, isEntry bool) {
-	line = strings.Trim(line, blanks+"\ufeff") // files that were joined have a mark each
+	line = strings.Trim(line, blanks+"\ufeff") // a file made by joining others has a byte order mark for each
 	name, secret, _ = strings.Cut(line, ":")
 	return strings.TrimRight(name, blanks), strings.TrimLeft(secret, blanks), line != "" && line[0] != '#'
 }
@@ -104,12 +105,13 @@ var ErrRefused = errors.New("the user name or password is wrong")
 var decoySeed = maphash.MakeSeed()
 
 // Check returns nil, [ErrRefused], or the context's error if that has ended before
-// the hash starts. A nil password is none at all.
+// the hash starts. A nil password means that the client sent none.
 func (p *Passwords) Check(ctx context.Context, name string, password []byte) error {
 	if len(p.all) == 0 {
 		return ErrRefused
 	}
-	// An unknown name takes as long as some user's, and always the same one's.
+	// So that timing does not show which names exist, an unknown name is checked
+	// against the hash of some user, and always the same one.
 	a, known := p.byName[name]
 	if !known {
 		a = p.all[maphash.String(decoySeed, name)%uint64(len(p.all))]
@@ -117,7 +119,8 @@ func (p *Passwords) Check(ctx context.Context, name string, password []byte) err
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if !a.hash.matches(password) || !known || password == nil {
+	matches := a.hash.matches(password)
+	if !matches || !known || password == nil {
 		return ErrRefused
 	}
 	return nil

@@ -3,6 +3,7 @@ package passwords_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -59,15 +60,21 @@ func wantPassword(t *testing.T, p *passwords.Passwords, user, password string) {
 }
 
 func TestEveryHashInAFileAsPeopleSaveIt(t *testing.T) {
-	p := mustParse(t, "\ufeffold:"+oldHash+"\r\n\r\n  # note: this\r\n two words : "+usualHash+"\t\r\nlong:"+longHash+"\n\ufeffargon:"+argon2Hash)
+	p := mustParse(t, "\ufeffold:"+oldHash+"\r\n\r\n  # note: this\r\n two words : "+usualHash+"\t\r\n"+
+		"long:"+longHash+"\n\ufeffargon:"+argon2Hash)
 	for _, user := range []string{"old", "two words", "long", "argon"} {
 		wantPassword(t, p, user, "s3cret")
 	}
 }
 
 func TestFilesOfMosquittoPasswd(t *testing.T) {
-	program, path := testpeer.Program(t, "mosquitto_passwd", "mosquitto"), filepath.Join(t.TempDir(), "passwords")
-	for _, args := range [][]string{{"-c", "-b", path, "a", "pä:ss $7$"}, {"-H", "sha512", "-b", path, "b", "two"}, {"-I", "7", "-b", path, "c", "three"}} {
+	program := testpeer.Program(t, "mosquitto_passwd", "mosquitto")
+	path := filepath.Join(t.TempDir(), "passwords")
+	for _, args := range [][]string{
+		{"-c", "-b", path, "a", "pä:ss $7$"},
+		{"-H", "sha512", "-b", path, "b", "two"},
+		{"-I", "7", "-b", path, "c", "three"},
+	} {
 		if out, err := exec.Command(program, args...).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
@@ -105,7 +112,8 @@ var badLines = map[string]string{
 func TestBadLineIsNamedAndNotShown(t *testing.T) {
 	for line, want := range badLines {
 		_, err := parse("alice:" + usualHash + "\n\n" + line + "\n")
-		if err == nil || !strings.HasPrefix(err.Error(), "passwords, line 3: ") || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		got := fmt.Sprint(err)
+		if !strings.HasPrefix(got, "passwords, line 3: ") || !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%q: %v, want %q", line, err, want)
 		}
 	}
@@ -118,7 +126,8 @@ func TestCheckEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	p := mustParse(t, "a:"+usualHash)
-	for range 200 { // and leaves no turn taken
+	// However many checks are cancelled, none may keep a later one from running.
+	for range 200 {
 		if err := p.Check(ctx, "a", []byte("s3cret")); !errors.Is(err, context.Canceled) {
 			t.Fatal(err)
 		}
@@ -140,24 +149,34 @@ func TestRewriteKeepsAllElse(t *testing.T) {
 	folder := t.TempDir()
 	path, link := filepath.Join(folder, "real"), filepath.Join(folder, "link")
 	const others = "# the plant\r\n\r\nalice : " + oldHash + "\r\n"
-	if err := errors.Join(os.WriteFile(path, []byte(others+"bob:"+usualHash+"\r\n# end"), 0o640), os.Symlink("real", link)); err != nil {
+	if err := os.WriteFile(path, []byte(others+"bob:"+usualHash+"\r\n# end"), 0o640); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Symlink("real", link); err != nil {
 		t.Skip(err)
 	}
 	before, _ := os.Stat(path)
-	if err := passwords.Rewrite(link, false, func(d *passwords.Draft) error { return d.Set("bob", []byte("new one"), quick) }); err != nil {
+	setBob := func(d *passwords.Draft) error { return d.Set("bob", []byte("new one"), quick) }
+	if err := passwords.Rewrite(link, false, setBob); err != nil {
 		t.Fatal(err)
 	}
 	text, _ := os.ReadFile(path)
 	after, _ := os.Stat(path)
 	target, _ := os.Readlink(link)
 	entries, _ := os.ReadDir(folder)
-	if !strings.HasPrefix(string(text), others+"bob:$7$1$") || !strings.HasSuffix(string(text), "\r\n# end\r\n") || after.Mode() != before.Mode() || target != "real" || len(entries) != 2 {
-		t.Errorf("%v, mode %v, link to %q, text %q", entries, after.Mode(), target, text)
+	if !strings.HasPrefix(string(text), others+"bob:$7$1$") || !strings.HasSuffix(string(text), "\r\n# end\r\n") {
+		t.Errorf("the text is %q", text)
+	}
+	if after.Mode() != before.Mode() {
+		t.Errorf("the mode is %v, and was %v", after.Mode(), before.Mode())
+	}
+	if target != "real" || len(entries) != 2 {
+		t.Errorf("the link leads to %q, and the folder has %v", target, entries)
 	}
 	wantPassword(t, mustParse(t, string(text)), "bob", "new one")
 }
 
-// FuzzPasswords holds that a file is either refused with a line, or survives an edit.
+// FuzzPasswords checks that a file is either refused with a line number, or survives an edit.
 func FuzzPasswords(f *testing.F) {
 	f.Add("\ufeff# c\r\na:" + oldHash + "\r\n\nb : " + usualHash + "\nc:" + longHash + "\nd:" + argon2Hash)
 	for line := range badLines {
@@ -184,7 +203,8 @@ func FuzzPasswords(f *testing.F) {
 			t.Fatal(err)
 		}
 		after := mustParse(t, draft.String())
-		if revoked := before.Revoked(after); after.Len()+len(revoked) != before.Len()+1 || len(revoked) > 0 && !slices.Equal(revoked, []string{"a"}) {
+		revoked := before.Revoked(after)
+		if after.Len()+len(revoked) != before.Len()+1 || len(revoked) > 0 && !slices.Equal(revoked, []string{"a"}) {
 			t.Fatalf("%d users became %d, with %q revoked", before.Len(), after.Len(), revoked)
 		}
 		if err := after.Check(t.Context(), "a", []byte("new")); err != nil {
@@ -195,7 +215,8 @@ func FuzzPasswords(f *testing.F) {
 
 func BenchmarkDefaultHash(b *testing.B) {
 	draft := passwords.NewDraft(&textfile.File{})
-	if err := draft.Set("a", []byte("s3cret"), passwords.Method{Algorithm: passwords.PBKDF2, Iterations: passwords.DefaultIterations}); err != nil {
+	method := passwords.Method{Algorithm: passwords.PBKDF2, Iterations: passwords.DefaultIterations}
+	if err := draft.Set("a", []byte("s3cret"), method); err != nil {
 		b.Fatal(err)
 	}
 	p := mustParse(b, draft.String())

@@ -14,10 +14,10 @@ import (
 	"example.com/mq/internal/text/textfile"
 )
 
-// Rewrite changes a password file at one stroke, or not at all. With afresh, the
+// Rewrite changes a password file atomically. With create, the
 // draft starts empty and the file need not exist. A link stays a link, and the
 // file keeps its mode, owner and kind of line end.
-func Rewrite(path string, afresh bool, change func(*Draft) error) error {
+func Rewrite(path string, create bool, change func(*Draft) error) error {
 	target, err := followLinks(path)
 	if err != nil {
 		return err
@@ -29,14 +29,16 @@ func Rewrite(path string, afresh bool, change func(*Draft) error) error {
 	defer unlock()
 	old, err := os.Stat(target)
 	switch {
-	case err != nil && (!afresh || !errors.Is(err, fs.ErrNotExist)):
+	case err != nil && (!create || !errors.Is(err, fs.ErrNotExist)):
 		return err
 	case err == nil && !old.Mode().IsRegular():
 		return fmt.Errorf("%s is not a regular file", path)
 	}
-	file, lineEnd := &textfile.File{Path: path}, "\n"
-	if !afresh {
-		if file, lineEnd, err = readWithLineEnd(path); err != nil {
+	file := &textfile.File{Path: path}
+	lineEnd := "\n"
+	if !create {
+		file, lineEnd, err = readWithLineEnd(path)
+		if err != nil {
 			return err
 		}
 	}
@@ -57,7 +59,8 @@ func readWithLineEnd(path string) (file *textfile.File, lineEnd string, err erro
 	}
 	defer f.Close()
 	var raw bytes.Buffer
-	if file, err = textfile.From(path, io.TeeReader(f, &raw)); bytes.Contains(raw.Bytes(), []byte("\r\n")) {
+	file, err = textfile.From(path, io.TeeReader(f, &raw))
+	if bytes.Contains(raw.Bytes(), []byte("\r\n")) {
 		return file, "\r\n", err
 	}
 	return file, "\n", err
@@ -65,7 +68,8 @@ func readWithLineEnd(path string) (file *textfile.File, lineEnd string, err erro
 
 // followLinks is filepath.EvalSymlinks for a file that may not exist yet.
 func followLinks(path string) (string, error) {
-	for range 40 {
+	const maxLinks = 40 // as on Linux
+	for range maxLinks {
 		folder, name := filepath.Split(path)
 		folder, err := filepath.EvalSymlinks(cmp.Or(folder, "."))
 		if err != nil {
@@ -76,25 +80,44 @@ func followLinks(path string) (string, error) {
 		if notLink != nil {
 			return path, nil //nolint:nilerr // the chain ends here
 		}
-		if path = next; !filepath.IsAbs(next) {
+		path = next
+		if !filepath.IsAbs(next) {
+			// filepath.Join would remove a .. before the links ahead of it are followed.
 			path = folder + string(filepath.Separator) + next
 		}
 	}
 	return "", fmt.Errorf("%s is in a loop of links", path)
 }
 
-// replace gives a new file, for which old is nil, the mode 0600.
+// replace writes a temporary file and renames it to path. The file gets the owner and
+// the mode of old, or if that is nil the mode 0600.
 func replace(path, text string, old fs.FileInfo) error {
 	f, err := os.CreateTemp(filepath.Dir(path), ".mq-passwd-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(f.Name())
-	if _, err = f.WriteString(text); old != nil {
-		err = cmp.Or(err, copyOwner(f, old), f.Chmod(old.Mode().Perm()))
+	if err := writeAndSync(f, text, old); err != nil {
+		_ = f.Close()
+		return err
 	}
-	if err := cmp.Or(err, f.Sync(), f.Close()); err != nil {
+	if err := f.Close(); err != nil {
 		return err
 	}
 	return os.Rename(f.Name(), path)
+}
+
+func writeAndSync(f *os.File, text string, old fs.FileInfo) error {
+	if _, err := f.WriteString(text); err != nil {
+		return err
+	}
+	if old != nil {
+		if err := copyOwner(f, old); err != nil {
+			return err
+		}
+		if err := f.Chmod(old.Mode().Perm()); err != nil {
+			return err
+		}
+	}
+	return f.Sync()
 }

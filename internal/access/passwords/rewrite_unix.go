@@ -16,7 +16,11 @@ func lockFolder(path string) (unlock func(), err error) {
 		return nil, err
 	}
 	_ = syscall.Flock(int(folder.Fd()), syscall.LOCK_EX) // NFS has no such lock, which is no reason to refuse
-	return func() { _ = folder.Sync(); _ = folder.Close() }, nil
+	unlock = func() {
+		_ = folder.Sync() // so that the rename survives a crash
+		_ = folder.Close()
+	}
+	return unlock, nil
 }
 
 func copyOwner(f *os.File, old fs.FileInfo) error {
