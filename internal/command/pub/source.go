@@ -87,7 +87,7 @@ func lineSource(m client.Message, r io.Reader) source {
 // replaySource yields the messages of a recording, and passes each line that is not
 // one to skipped. With a speed, it keeps the recorded gaps, that many times faster.
 func replaySource(r io.Reader, speed float64, skipped func(error)) source {
-	newGauge := func() gauge { return new(record.Gauge).Add }
+	newGauge := func() gauge { return new(record.SizeCounter).Add }
 	return func(ctx context.Context, limit sizeLimit, yield func(item) bool) {
 		var firstRecorded, firstSent time.Time
 		reader := lineReader{bufio.NewReaderSize(lines.Text(r), input.PartSize), limit, newGauge}

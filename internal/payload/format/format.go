@@ -23,11 +23,11 @@ type Format struct {
 	// Escape and EscapeJSON, if set, make what came from the network safe for a
 	// terminal. The template's own escape sequences are the user's, and stay.
 	Escape, EscapeJSON func(string) string
-	// Warn hears of a payload that does not suit its field.
+	// Warn is called for a payload that does not suit its field.
 	Warn func(format string, args ...any)
 }
 
-// Write writes one message. Errors stay in w.
+// Write writes one message. Any error is kept by w.
 func (f *Format) Write(w *bufio.Writer, d *client.Delivery) {
 	switch {
 	case f.Template != nil:
@@ -76,9 +76,9 @@ type message struct {
 
 func (m message) write(f field) {
 	switch {
-	case f.kind == 0:
+	case f.kind == literal:
 		m.w.WriteString(f.text)
-	case f.kind == '%':
+	case f.kind == conversion:
 		m.convert(f)
 	case f.verb == 'N':
 		fmt.Fprintf(m.w, "%09d", m.now.Nanosecond())
@@ -87,7 +87,7 @@ func (m message) write(f field) {
 	}
 }
 
-// convert follows mosquitto in which fields heed a width, and which stay blank.
+// convert writes a % field. It follows mosquitto in which fields heed a width, and which stay blank.
 func (m message) convert(f field) {
 	d, p := m.d, &m.d.Properties
 	switch f.verb {
@@ -112,7 +112,11 @@ func (m message) convert(f field) {
 	case 'q':
 		m.w.WriteByte('0' + d.QoS)
 	case 'r':
-		m.w.WriteByte(map[bool]byte{false: '0', true: '1'}[d.Retain])
+		if d.Retain {
+			m.w.WriteByte('1')
+		} else {
+			m.w.WriteByte('0')
+		}
 	case 'I':
 		m.text(f, m.now.Format("2006-01-02T15:04:05-0700"))
 	case 'U':
@@ -173,7 +177,7 @@ func (m message) repeat(c byte, n int) {
 
 func (m message) blank(f field) { m.repeat(f.padding(), f.width) }
 
-// aligned pads to the width in bytes, as C does.
+// aligned writes text with padding up to the width, which counts bytes as in C.
 func (m message) aligned(f field, pad byte, text string) {
 	if !f.left {
 		m.repeat(pad, f.width-len(text))
@@ -201,7 +205,7 @@ func (m message) clipped(f field) []byte {
 	return m.d.Payload
 }
 
-// payload has mosquitto's habit of following a left-aligned field that has no
+// payload writes %p. Like mosquitto, it follows a left-aligned field that has no
 // width with as many spaces as the payload has bytes.
 func (m message) payload(f field) {
 	payload := m.clipped(f)
@@ -209,12 +213,13 @@ func (m message) payload(f field) {
 	if !f.left {
 		m.repeat(f.padding(), spare)
 	}
-	if m.writeBytes(m.w, payload); f.left {
+	m.writeBytes(m.w, payload)
+	if f.left {
 		m.repeat(' ', max(spare, -spare))
 	}
 }
 
-// hex puts a separator after each group of precision digits, padding included.
+// hex writes %x and %X, with a separator after each group of precision digits. Padding counts as digits.
 func (m message) hex(f field, digits string) {
 	payload := m.clipped(f)
 	spare := -len(payload)
@@ -224,12 +229,15 @@ func (m message) hex(f field, digits string) {
 	written := 0
 	put := func(c byte, last bool) {
 		m.w.WriteByte(c)
-		if written++; f.precision > 0 && written%f.precision == 0 && !last {
+		written++
+		if f.precision > 0 && written%f.precision == 0 && !last {
 			m.w.WriteByte(f.separator)
 		}
 	}
-	for i := 0; i < spare && !f.left; i++ {
-		put(f.padding(), false)
+	if !f.left {
+		for range spare {
+			put(f.padding(), false)
+		}
 	}
 	for i, b := range payload {
 		put(digits[b>>4], false)
@@ -240,6 +248,7 @@ func (m message) hex(f field, digits string) {
 	}
 }
 
+// float writes %f and %d, which take the payload as a C float or double.
 func (m message) float(f field) {
 	var value float64
 	switch payload := m.d.Payload; {
@@ -254,7 +263,10 @@ func (m message) float(f field) {
 	if f.precision < 0 {
 		f.precision = 6
 	}
-	sign := map[bool]string{true: "-"}[math.Signbit(value)]
+	sign := ""
+	if math.Signbit(value) {
+		sign = "-"
+	}
 	switch {
 	case math.IsNaN(value):
 		m.aligned(f, ' ', sign+"nan")

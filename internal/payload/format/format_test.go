@@ -13,7 +13,7 @@ import (
 	"example.com/mq/pkg/client"
 )
 
-// These tests hold what Debian's mosquitto 2.0 cannot show: the additions of 2.1,
+// These tests cover what Debian's mosquitto 2.0 cannot show: the additions of 2.1,
 // and where mq differs on purpose. The rest is compared side by side in cmd.
 
 func render(t *testing.T, text string, d *client.Delivery) (output string, warnings int) {
@@ -25,13 +25,14 @@ func render(t *testing.T, text string, d *client.Delivery) (output string, warni
 	var b strings.Builder
 	w := bufio.NewWriter(&b)
 	f := format.Format{Template: template, NoNewline: true, Warn: func(string, ...any) { warnings++ }}
-	if f.Write(w, d); w.Flush() != nil {
-		t.Fatal("cannot write")
+	f.Write(w, d)
+	if err := w.Flush(); err != nil {
+		t.Fatal(err)
 	}
 	return b.String(), warnings
 }
 
-func carrying(payload string) *client.Delivery {
+func withPayload(payload string) *client.Delivery {
 	return &client.Delivery{Message: client.Message{Topic: "t", Payload: []byte(payload)}}
 }
 
@@ -54,11 +55,11 @@ func TestPayloadFields(t *testing.T) {
 		{"[%.1d][%8.2d][%-8.2d][%08.2d]", float64Bytes(-2.25), "[-2.2][   -2.25][-2.25   ][-0002.25]"},
 		{"%05d", float64Bytes(math.Inf(-1)), " -inf"},
 	} {
-		if got, warnings := render(t, c.format, carrying(c.payload)); got != c.want || warnings != 0 {
+		if got, warnings := render(t, c.format, withPayload(c.payload)); got != c.want || warnings != 0 {
 			t.Errorf("%s: %q and %d warnings, want %q", c.format, got, warnings, c.want)
 		}
 	}
-	if got, warnings := render(t, "[%f]", carrying("12345")); got != "[]" || warnings != 1 {
+	if got, warnings := render(t, "[%f]", withPayload("12345")); got != "[]" || warnings != 1 {
 		t.Errorf("five bytes as a float: %q and %d warnings", got, warnings)
 	}
 }
@@ -71,11 +72,14 @@ func TestJSONPayloads(t *testing.T) {
 		{"%j", "\x00\xff\x00", `"\u0000` + "\ufffd" + `\u0000"`, 0},
 		{"%j", "", "null", 0},
 		{"%J", "12345678901234567890", "12345678901234567890", 0},
-		{"%J", "[10000000000000000000000, 0.12345678901234567890, 1e999, 1e-999, 1.0, 0.0]", "[10000000000000000000000,0.12345678901234567890,1e999,1e-999,1,0]", 0},
+		{
+			"%J", "[10000000000000000000000, 0.12345678901234567890, 1e999, 1e-999, 1.0, 0.0]",
+			"[10000000000000000000000,0.12345678901234567890,1e999,1e-999,1,0]", 0,
+		},
 		{"%J", "{", `"{"`, 1},
 		{"%J", "1 2", `"1 2"`, 1},
 	} {
-		got, warnings := render(t, c.format, carrying(c.payload))
+		got, warnings := render(t, c.format, withPayload(c.payload))
 		if !strings.HasSuffix(got, `,"payload":`+c.want+"}") || !json.Valid([]byte(got)) || warnings != c.warnings {
 			t.Errorf("%s of %q: %s and %d warnings, want %s", c.format, c.payload, got, warnings, c.want)
 		}
@@ -83,9 +87,15 @@ func TestJSONPayloads(t *testing.T) {
 }
 
 func TestJSONProperties(t *testing.T) {
-	d := carrying("x")
-	d.Retain, d.SubscriptionIDs, d.PropertyOrder = true, []int{7}, []byte{0x26, 0x02, 0x26, 0x0B, 0x23}
-	d.Properties = client.Properties{MessageExpiry: new(uint32(60)), TopicAlias: 2, User: []client.UserProperty{{Name: "a", Value: "1"}, {Name: "a", Value: "2"}}}
+	d := withPayload("x")
+	d.Retain = true
+	d.SubscriptionIDs = []int{7}
+	d.PropertyOrder = []byte{0x26, 0x02, 0x26, 0x0B, 0x23}
+	d.Properties = client.Properties{
+		MessageExpiry: new(uint32(60)),
+		TopicAlias:    2,
+		User:          []client.UserProperty{{Name: "a", Value: "1"}, {Name: "a", Value: "2"}},
+	}
 	const want = `","topic":"t","qos":0,"retain":true,"payloadlen":1,"properties":{"user-properties":[{"a":"1"},{"a":"2"}],` +
 		`"message-expiry-interval":60,"subscription-identifier":7,"topic-alias":2},"payload":"x"}`
 	if got, _ := render(t, "%j", d); !strings.HasSuffix(got, want) || strings.Contains(got, "Z") {
@@ -101,7 +111,7 @@ func TestJSONIsAlwaysValid(t *testing.T) {
 		for range r.IntN(8) {
 			payload += pieces[r.IntN(len(pieces))]
 		}
-		if got, _ := render(t, "[%j,%J]", carrying(payload)); !json.Valid([]byte(got)) {
+		if got, _ := render(t, "[%j,%J]", withPayload(payload)); !json.Valid([]byte(got)) {
 			t.Fatalf("%q gives %s", payload, got)
 		}
 	}
@@ -122,8 +132,9 @@ func TestDeepJSONStaysSmallAndValid(t *testing.T) {
 	template, _ := format.Parse("%J")
 	for depth, wantEmbedded := range map[int]bool{1000: true, 1001: false, 10_000: false} {
 		payload := strings.Repeat(`{"":`, depth) + `"{["` + strings.Repeat("}", depth)
-		got := write(template, carrying(payload), pretty)
-		if embedded := strings.Contains(string(got), "\"payload\":\t{"); embedded != wantEmbedded || !json.Valid(got) || len(got) > 16*len(payload) {
+		got := write(template, withPayload(payload), pretty)
+		embedded := strings.Contains(string(got), "\"payload\":\t{")
+		if embedded != wantEmbedded || !json.Valid(got) || len(got) > 16*len(payload) {
 			t.Errorf("%d deep: %d bytes give %d, embedded = %v, valid = %v", depth, len(payload), len(got), embedded, json.Valid(got))
 		}
 	}

@@ -28,7 +28,7 @@ const (
 
 var numbers = regexp.MustCompile(`[0-9]+`)
 
-// FuzzFormat holds -F to the limit that [format.Template] states, and %j and %J to JSON.
+// FuzzFormat checks that -F keeps to the limit that [format.Template] states, and that %j and %J give JSON.
 func FuzzFormat(f *testing.F) {
 	for _, seed := range [][2]string{
 		{"%t %p", "hello"}, {`%%%A%C%D%E%F%I%l%m%P%q%R%r%S%U\n\e\0`, "\x1b[2J"}, {"@Y-@m-@dT@H:@M:@S.@N@z@@@%@E", ""},
@@ -46,7 +46,8 @@ func FuzzFormat(f *testing.F) {
 		checkJSON(t, d, bits)
 		template, err := format.Parse(text)
 		if err != nil {
-			if !strings.HasPrefix(err.Error(), "at offset ") || !utf8.ValidString(err.Error()) || strings.ContainsAny(err.Error(), "\x1b\n") {
+			message := err.Error()
+			if !strings.HasPrefix(message, "at offset ") || !utf8.ValidString(message) || strings.ContainsAny(message, "\x1b\n") {
 				t.Fatalf("%q: unusable error %q", text, err)
 			}
 			return
@@ -64,21 +65,24 @@ func FuzzFormat(f *testing.F) {
 		if most := len(text+"\n") + 2*widths + len(template)*(16*size+1024); len(output) > most {
 			t.Fatalf("%q writes %d bytes for a message of %d, and the limit is %d", text, len(output), size, most)
 		}
-		if ownEscape := strings.ContainsAny(text, "\\\x1b"); bits&onTerminal != 0 && !ownEscape && bytes.ContainsRune(output, '\x1b') {
+		ownEscape := strings.ContainsAny(text, "\\\x1b")
+		if bits&onTerminal != 0 && !ownEscape && bytes.ContainsRune(output, '\x1b') {
 			t.Fatalf("%q lets an escape character through to a terminal: %q", text, output)
 		}
 	})
 }
 
 func delivery(topic string, payload []byte, property string, bits byte) *client.Delivery {
-	d := &client.Delivery{Message: client.Message{Topic: topic, Payload: payload, QoS: bits >> 6 % 3, Retain: bits&retained != 0}, PacketID: 65535}
+	message := client.Message{Topic: topic, Payload: payload, QoS: bits >> 6 % 3, Retain: bits&retained != 0}
+	d := &client.Delivery{Message: message, PacketID: 65535}
 	if bits&withEmptyProperties != 0 {
 		property = ""
 	} else if bits&withProperties == 0 {
 		return d
 	}
 	user := client.UserProperty{Name: property, Value: property}
-	d.SubscriptionIDs, d.Properties = []int{1, wire.MaxVarint}, client.Properties{
+	d.SubscriptionIDs = []int{1, wire.MaxVarint}
+	d.Properties = client.Properties{
 		PayloadFormat: new(byte(1)), MessageExpiry: new(uint32(wire.NeverExpires)), TopicAlias: 65535,
 		ContentType: property, ResponseTopic: property, CorrelationData: []byte(property), User: []client.UserProperty{user, user},
 	}
@@ -120,7 +124,7 @@ func checkJSON(t *testing.T, d *client.Delivery, bits byte) {
 			t.Fatalf("%s is not one line: %.500q", text, output)
 		}
 		var have, want any
-		_ = json.Unmarshal(got.Payload, &have) // a number may be too large for a float, in both alike
+		_ = json.Unmarshal(got.Payload, &have) // a number too large for a float fails here and below alike
 		switch {
 		case text == "%J" && json.Valid(d.Payload) && have != string([]rune(string(d.Payload))):
 			_ = json.Unmarshal(d.Payload, &want)

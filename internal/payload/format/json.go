@@ -9,7 +9,8 @@ import (
 
 // json writes %j or, with embed, %J.
 func (m message) json(embed bool) {
-	d, j := m.d, &jsonWriter{pretty: m.Pretty}
+	d := m.d
+	j := &jsonWriter{pretty: m.Pretty}
 	j.open('{')
 	j.member("tst", m.now.Format("2006-01-02T15:04:05.000000-0700"))
 	j.member("topic", d.Topic)
@@ -23,18 +24,7 @@ func (m message) json(embed bool) {
 		m.jsonProperties(j)
 	}
 	j.key("payload")
-	switch {
-	case len(d.Payload) == 0:
-		j.value(nil)
-	case !embed:
-		j.value(string(d.Payload))
-	case !json.Valid(d.Payload):
-		m.Warn("the payload on %.200q is not JSON, so %%J gives it as a string", d.Topic)
-		j.value(string(d.Payload))
-	case !j.embed(d.Payload):
-		m.Warn("the payload on %.200q is nested more than %d deep, so %%J gives it as a string", d.Topic, maxNesting)
-		j.value(string(d.Payload))
-	}
+	m.jsonPayload(j, embed)
 	j.close('}')
 	if m.EscapeJSON != nil {
 		m.w.WriteString(m.EscapeJSON(j.String()))
@@ -43,12 +33,37 @@ func (m message) json(embed bool) {
 	}
 }
 
+// jsonPayload writes the payload as a string or, with embed and if it can, as the JSON that it holds.
+func (m message) jsonPayload(j *jsonWriter, embed bool) {
+	d := m.d
+	switch {
+	case len(d.Payload) == 0:
+		j.value(nil)
+	case !embed:
+		j.value(string(d.Payload))
+	case !json.Valid(d.Payload):
+		m.Warn("the payload on %.200q is not JSON, so %%J gives it as a string", d.Topic)
+		j.value(string(d.Payload))
+	default:
+		written := j.embed(d.Payload)
+		if !written {
+			m.Warn("the payload on %.200q is nested more than %d deep, so %%J gives it as a string", d.Topic, maxNesting)
+			j.value(string(d.Payload))
+		}
+	}
+}
+
+// jsonProperties writes the properties in the order of the packet, with all user properties where the first one was.
 func (m message) jsonProperties(j *jsonWriter) {
-	p, ids, usersDone := &m.d.Properties, m.d.SubscriptionIDs, false
+	p := &m.d.Properties
+	ids := m.d.SubscriptionIDs // those that are not written yet
+	usersDone := false
 	j.key("properties")
 	j.open('{')
 	for _, code := range m.d.PropertyOrder {
-		switch id, name := wire.Property(code), property.Name(wire.Property(code)); id {
+		id := wire.Property(code)
+		name := property.Name(id)
+		switch id {
 		case wire.PayloadFormat:
 			j.member(name, *p.PayloadFormat)
 		case wire.MessageExpiry:

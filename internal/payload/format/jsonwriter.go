@@ -54,11 +54,13 @@ func (j *jsonWriter) separate() {
 func (j *jsonWriter) open(bracket byte) {
 	j.separate()
 	j.WriteByte(bracket)
-	j.nesting, j.hasItems = append(j.nesting, bracket), false
+	j.nesting = append(j.nesting, bracket)
+	j.hasItems = false
 }
 
 func (j *jsonWriter) close(bracket byte) {
-	j.nesting, j.hasItems = j.nesting[:len(j.nesting)-1], true
+	j.nesting = j.nesting[:len(j.nesting)-1]
+	j.hasItems = true
 	if bracket == '}' {
 		j.newline()
 	}
@@ -67,7 +69,8 @@ func (j *jsonWriter) close(bracket byte) {
 
 func (j *jsonWriter) key(name string) {
 	j.value(name)
-	if j.WriteByte(':'); j.pretty {
+	j.WriteByte(':')
+	if j.pretty {
 		j.WriteByte('\t')
 	}
 	j.afterKey = true
@@ -86,13 +89,13 @@ func (j *jsonWriter) value(value any) {
 	case string:
 		j.quote(v)
 	case json.Number:
-		j.WriteString(tidyNumber(string(v)))
+		j.WriteString(formatNumber(string(v)))
 	default:
 		fmt.Fprint(j, v)
 	}
 }
 
-// quote differs from encoding/json in leaving U+2028 and U+2029 bare. A byte
+// quote writes a string. It differs from encoding/json in leaving U+2028 and U+2029 bare. A byte
 // that is not UTF-8 becomes U+FFFD.
 func (j *jsonWriter) quote(s string) {
 	j.WriteByte('"')
@@ -116,7 +119,7 @@ func (j *jsonWriter) embed(payload []byte) bool {
 	decoder.UseNumber()
 	for len(j.nesting)-outer <= maxNesting {
 		token, err := decoder.Token()
-		if err != nil {
+		if err != nil { // the JSON is valid, so this is its end
 			return true
 		}
 		switch bracket, isBracket := token.(json.Delim); {
@@ -130,21 +133,26 @@ func (j *jsonWriter) embed(payload []byte) bool {
 			j.value(token)
 		}
 	}
+	// Go back to the state just after the key.
 	j.Truncate(start)
-	j.nesting, j.hasItems, j.afterKey = j.nesting[:outer], true, true
+	j.nesting = j.nesting[:outer]
+	j.hasItems = true
+	j.afterKey = true
 	return false
 }
 
-// tidyNumber spells a number as cJSON would, 21.50 as 21.5, unless passing it
+// formatNumber spells a number as cJSON would, 21.50 as 21.5, unless passing it
 // through a float could change its value.
-func tidyNumber(text string) string {
+func formatNumber(text string) string {
 	const exactDigits, smallestNormal = 15, 0x1p-1022
 	mantissa, _, _ := strings.Cut(strings.ToLower(text), "e")
 	digits := strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
 	value, err := strconv.ParseFloat(text, 64)
 	switch {
+	case digits == "" && text[0] == '-':
+		return "-0"
 	case digits == "":
-		return map[bool]string{false: "0", true: "-0"}[text[0] == '-']
+		return "0"
 	case err != nil || len(digits) > exactDigits || math.Abs(value) < smallestNormal:
 		return text
 	case mantissa == text && !strings.Contains(text, "."):

@@ -12,10 +12,10 @@ import (
 	"example.com/mq/pkg/client"
 )
 
-// A Func writes one message. Errors stay in the writer.
+// A Func writes one message. Any error is kept by the writer.
 type Func = func(*bufio.Writer, *client.Delivery)
 
-// WatchHeader clears the screen for [Watch].
+// WatchHeader returns the text that clears the screen for [Watch].
 func WatchHeader(host string) string { return "\x1b[2J\x1b[1;1HBroker: " + host + "\n" }
 
 // Watch gives each topic a line of the screen, where write puts its latest message.
@@ -41,12 +41,13 @@ func Sample(write Func, percent float64) Func {
 	}
 }
 
-// Rate writes no message. Instead it tells out each second how many there were,
-// until ctx ends or out fails.
+// Rate writes no message. Instead it writes to out each second how many there were,
+// until ctx ends. It calls fail with each error from out.
 func Rate(ctx context.Context, out io.Writer, fail func(error)) Func {
 	var count atomic.Int64
 	go func() {
-		for ticks := time.Tick(time.Second); ; {
+		ticks := time.Tick(time.Second)
+		for {
 			select {
 			case <-ctx.Done():
 				return

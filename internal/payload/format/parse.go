@@ -15,13 +15,21 @@ const maxWidth = 1 << 20
 // precision, 16 bytes for each byte of the message, and 1 KiB.
 type Template []field
 
+type fieldKind byte
+
+const (
+	literal fieldKind = iota
+	conversion
+	timeCode
+)
+
 // A field is literal text, a % conversion or an @ time code.
 type field struct {
-	kind      byte // 0, '%' or '@'
+	kind      fieldKind
 	text      string
 	verb      byte
-	left      bool
-	zeros     bool
+	left      bool // aligned to the left
+	zeros     bool // padded with zeros
 	width     int
 	precision int  // negative when there is none
 	separator byte // between groups of hex digits
@@ -42,17 +50,19 @@ func Parse(format string) (Template, error) {
 		if problem != "" {
 			return nil, fmt.Errorf("at offset %d, %s", len(format)-len(rest), problem)
 		}
-		template, rest = append(template, f), rest[size:]
+		template = append(template, f)
+		rest = rest[size:]
 	}
 	return template, nil
 }
 
+// parseField returns the field that s starts with and its length, or what is wrong with it.
 func parseField(s string) (f field, size int, problem string) {
-	switch literal := strings.IndexAny(s, `%@\`); {
-	case literal < 0:
+	switch special := strings.IndexAny(s, `%@\`); {
+	case special < 0:
 		return field{text: s}, len(s), ""
-	case literal > 0:
-		return field{text: s[:literal]}, literal, ""
+	case special > 0:
+		return field{text: s[:special]}, special, ""
 	case len(s) == 1:
 		return f, 0, fmt.Sprintf("%s has nothing after it; write %[1]s%[1]s for the character itself", s)
 	case s[0] == '%':
@@ -60,7 +70,7 @@ func parseField(s string) (f field, size int, problem string) {
 	case s[:2] == "@@":
 		return field{text: "@"}, 2, ""
 	case s[0] == '@':
-		return field{kind: '@', verb: s[1], text: "%" + s[1:2]}, 2, ""
+		return field{kind: timeCode, verb: s[1], text: "%" + s[1:2]}, 2, ""
 	case escapes[s[1]] == "":
 		return f, 0, fmt.Sprintf(`%q is not one of the escapes \\ \0 \a \e \n \r \t \v`, s[:2])
 	}
@@ -69,7 +79,7 @@ func parseField(s string) (f field, size int, problem string) {
 
 // parseConversion parses %[-][0][WIDTH][.PRECISION][SEPARATOR]VERB.
 func parseConversion(s string) (f field, size int, problem string) {
-	f = field{kind: '%', precision: -1, separator: ' '}
+	f = field{kind: conversion, precision: -1, separator: ' '}
 	rest := s[1:]
 	rest, f.left = strings.CutPrefix(rest, "-")
 	rest, f.zeros = strings.CutPrefix(rest, "0")
@@ -78,7 +88,8 @@ func parseConversion(s string) (f field, size int, problem string) {
 		f.precision, rest = cutNumber(digits)
 	}
 	if rest != "" && strings.IndexByte(hexSeparators, rest[0]) >= 0 {
-		f.separator, rest = rest[0], rest[1:]
+		f.separator = rest[0]
+		rest = rest[1:]
 	}
 	size = len(s) - len(rest) + 1
 	switch {
@@ -95,6 +106,6 @@ func parseConversion(s string) (f field, size int, problem string) {
 
 func cutNumber(s string) (n int, rest string) {
 	rest = strings.TrimLeft(s, "0123456789")
-	n, _ = strconv.Atoi(s[:len(s)-len(rest)]) // zero for none, and the largest int for too many
+	n, _ = strconv.Atoi(s[:len(s)-len(rest)]) // with no digits this gives 0, and with too many the largest int
 	return n, rest
 }

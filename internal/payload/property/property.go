@@ -49,14 +49,16 @@ func Words(name string) int {
 
 // A Set holds what -D has said, in the form that the client takes.
 type Set struct {
-	Config         client.Config // of which -D sets only a part
+	Config         client.Config // -D sets only some of its fields
 	Will, Publish  client.Properties
 	SubscriptionID int
 	Disconnect     client.ShutdownOptions
 
 	packets map[string]bool
-	given   map[[2]string]bool
+	given   map[packetProperty]bool
 }
+
+type packetProperty struct{ packet, name string }
 
 // Has reports whether a packet, such as "publish", was given a property.
 func (s *Set) Has(packet string) bool { return s.packets[packet] }
@@ -64,6 +66,7 @@ func (s *Set) Has(packet string) bool { return s.packets[packet] }
 // A setter takes the words after a property's name.
 type setter func(values []string) error
 
+// setters returns, for each packet, a setter for each property that it can have.
 func (s *Set) setters() map[string]map[wire.Property]setter {
 	c := &s.Config
 	will, publish := messageSetters(&s.Will), messageSetters(&s.Publish)
@@ -96,7 +99,7 @@ func (s *Set) setters() map[string]map[wire.Property]setter {
 	}
 }
 
-// SessionExpiry turns seconds into the client's form, where zero means "not given".
+// SessionExpiry turns seconds into the client's form. There zero means "not given", so zero seconds are negative.
 func SessionExpiry(seconds uint32) time.Duration {
 	if seconds == 0 {
 		return -1
@@ -130,17 +133,21 @@ func (s *Set) Add(words []string) error {
 	for id, set := range all[packet] {
 		byName[names[id]] = set
 	}
-	switch key := [2]string{packet, name}; {
-	case byName[name] == nil:
+	set := byName[name]
+	if set == nil {
 		return fmt.Errorf("-D %s: %q is not one of %s", packet, words[1], strings.Join(slices.Sorted(maps.Keys(byName)), ", "))
-	case s.given[key] && len(words) == 3:
-		return fmt.Errorf("-D %s %s is given twice", packet, name)
-	case s.given == nil:
-		s.packets, s.given = map[string]bool{packet: true}, map[[2]string]bool{key: true}
-	default:
-		s.packets[packet], s.given[key] = true, true
 	}
-	if err := byName[name](words[2:]); err != nil {
+	key := packetProperty{packet, name}
+	if s.given[key] && name != names[wire.UserProperty] {
+		return fmt.Errorf("-D %s %s is given twice", packet, name)
+	}
+	if s.given == nil {
+		s.packets = map[string]bool{}
+		s.given = map[packetProperty]bool{}
+	}
+	s.packets[packet] = true
+	s.given[key] = true
+	if err := set(words[2:]); err != nil {
 		return fmt.Errorf("-D %s %s: %w", packet, name, err)
 	}
 	return nil
@@ -178,7 +185,7 @@ func pair(target *[]client.UserProperty) setter {
 	}
 }
 
-// checkText comes before the client's own check, which for a DISCONNECT is after the work.
+// checkText repeats a check of the client's, which for a DISCONNECT would come only after the work is done.
 func checkText(values []string) error {
 	for _, v := range values {
 		if !utf8.ValidString(v) || len(v) > wire.MaxFieldLength {

@@ -58,16 +58,30 @@ func Parse(text []byte) (client.Message, time.Time, error) {
 	if err := in.decode(text); err != nil {
 		return client.Message{}, time.Time{}, err
 	}
-	at, timeErr := in.time()
-	payload, payloadErr := in.payload()
-	properties, propertiesErr := in.properties()
+	at, err := in.time()
+	if err != nil {
+		return client.Message{}, time.Time{}, err
+	}
+	m, err := in.message()
+	return m, at, err
+}
+
+func (in *input) message() (client.Message, error) {
+	payload, err := in.payload()
+	if err != nil {
+		return client.Message{}, err
+	}
+	properties, err := in.properties()
+	if err != nil {
+		return client.Message{}, err
+	}
 	retain := cmp.Or(in.Retain, in.Retained, new(flag))
 	m := client.Message{Topic: in.Topic, Payload: payload, QoS: in.QoS, Retain: bool(*retain), Properties: properties}
-	return m, at, cmp.Or(timeErr, payloadErr, propertiesErr, m.Check())
+	return m, m.Check()
 }
 
 func (in *input) decode(text []byte) error {
-	// encoding/json would replace these in silence.
+	// encoding/json would silently replace what is not Unicode.
 	if !utf8.Valid(text) || hasLoneSurrogate(text) {
 		return errors.New("it is not valid Unicode; a binary payload goes in payload_base64")
 	}
@@ -101,18 +115,20 @@ func isAbsent(value json.RawMessage) bool { return len(value) == 0 || string(val
 func (in *input) payload() ([]byte, error) {
 	var payload []byte
 	switch {
-	case in.PayloadOmitted: // an empty one in its place would clear a retained message
+	case in.PayloadOmitted:
+		// An empty payload in its place would clear a retained message.
 		return nil, errors.New("mq tree did not keep its payload; record this topic with 'mq sub --json'")
 	case in.Retained != nil && bool(*in.Retained) && in.Count > 1 && string(in.Payload) == `""`:
-		return nil, errors.New("mq tree's last payload here was an empty live one, which would clear the retained message; record this topic with 'mq sub --json'")
+		return nil, errors.New("mq tree's last payload here was an empty live one, which would clear the retained message; " +
+			"record this topic with 'mq sub --json'")
 	case string(in.Payload) == "null" && in.PayloadBase64 == nil && in.PayloadLength != nil && *in.PayloadLength > 0:
-		return in.Payload, nil // %J writes the payload null as it does an empty one
+		return in.Payload, nil // %J writes null both for the text "null" and for no payload
 	case isAbsent(in.Payload):
 		payload = in.PayloadBase64
 	case in.PayloadBase64 != nil:
 		return nil, errors.New(`it has both "payload" and "payload_base64"`)
 	case in.Payload[0] != '"':
-		return in.Payload, nil // %J changes the spacing, so its length proves nothing
+		return in.Payload, nil // %J changes the spacing, so "payloadlen" cannot be checked
 	default:
 		var text string
 		if err := json.Unmarshal(in.Payload, &text); err != nil {
@@ -123,19 +139,25 @@ func (in *input) payload() ([]byte, error) {
 	return in.checkLength(payload)
 }
 
-// checkLength finds the payloads that mosquitto's formats have changed. The two
-// causes can look the same, so neither is undone.
+// checkLength refuses a payload that mosquitto's formats have changed. What %j does to
+// binary data can look the same as what %J does to a JSON string, so neither is undone.
 func (in *input) checkLength(payload []byte) ([]byte, error) {
 	if in.PayloadLength == nil || *in.PayloadLength == len(payload) {
 		return payload, nil
 	}
-	return nil, fmt.Errorf(`its payload has %d bytes and "payloadlen" says %d: %%j does not keep a binary payload, nor %%J the quotes of a JSON string; `+
+	return nil, fmt.Errorf(`its payload has %d bytes and "payloadlen" says %d: `+
+		`%%j does not keep a binary payload, nor %%J the quotes of a JSON string; `+
 		`record with 'mq sub --json', or remove "payloadlen" to publish it as it is`, len(payload), *in.PayloadLength)
 }
 
 func (in *input) properties() (client.Properties, error) {
 	from := &in.Properties
-	p := client.Properties{PayloadFormat: from.PayloadFormat, MessageExpiry: from.MessageExpiry, ContentType: from.ContentType, ResponseTopic: from.ResponseTopic}
+	p := client.Properties{
+		PayloadFormat: from.PayloadFormat,
+		MessageExpiry: from.MessageExpiry,
+		ContentType:   from.ContentType,
+		ResponseTopic: from.ResponseTopic,
+	}
 	for _, pair := range from.User {
 		if len(pair) != 2 {
 			return p, errors.New(`each "user-property" must be a pair, ["NAME", "VALUE"]`)
@@ -143,7 +165,8 @@ func (in *input) properties() (client.Properties, error) {
 		p.User = append(p.User, client.UserProperty{Name: pair[0], Value: pair[1]})
 	}
 	p.User = append(p.User, from.MosquittoUser...)
-	if in.isMosquittos() {
+	// mosquitto writes correlation data as text, and mq in base64.
+	if in.isFromMosquitto() {
 		p.CorrelationData = []byte(from.CorrelationData)
 		return p, nil
 	}
@@ -155,7 +178,7 @@ func (in *input) properties() (client.Properties, error) {
 	return p, nil
 }
 
-func (in *input) isMosquittos() bool { return in.Timestamp != nil || in.PayloadLength != nil }
+func (in *input) isFromMosquitto() bool { return in.Timestamp != nil || in.PayloadLength != nil }
 
 // A flag is true or false, which mosquitto 2.0 writes as 1 and 0.
 type flag bool
@@ -205,8 +228,9 @@ func (u *userObject) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// hasLoneSurrogate finds a \u escape that is half of a UTF-16 pair.
+// hasLoneSurrogate reports whether text has a \u escape that is half of a UTF-16 pair.
 func hasLoneSurrogate(text []byte) bool {
+	// unit returns the value of the \uXXXX at an offset, or zero.
 	unit := func(at int) rune {
 		if at+6 > len(text) || text[at] != '\\' || text[at+1] != 'u' {
 			return 0

@@ -35,23 +35,28 @@ func TestTimes(t *testing.T) {
 
 func TestOtherProgramsLines(t *testing.T) {
 	payload := func(text string) client.Message { return client.Message{Payload: []byte(text)} }
-	users := client.Message{Properties: client.Properties{User: []client.UserProperty{{Name: "b", Value: "1"}, {Name: "a", Value: "2"}, {Name: "b", Value: "3"}}}}
+	pairs := []client.UserProperty{{Name: "b", Value: "1"}, {Name: "a", Value: "2"}, {Name: "b", Value: "3"}}
+	users := client.Message{Properties: client.Properties{User: pairs}}
+	correlated := func(data string) client.Message {
+		return client.Message{Properties: client.Properties{CorrelationData: []byte(data)}}
+	}
+	const spaced = `{"b": 1.50, "a": [12345678901234567890, "\u00e9"]}`
 	for members, want := range map[string]client.Message{
-		`"payload": {"b": 1.50, "a": [12345678901234567890, "\u00e9"]} ,"qos":0`: payload(`{"b": 1.50, "a": [12345678901234567890, "\u00e9"]}`),
-		`"payload":[1]`:                    payload("[1]"),
-		`"payload":21.50`:                  payload("21.50"),
-		`"payload":false`:                  payload("false"),
-		`"payload":null`:                   {},
-		`"payloadlen":0,"payload":null`:    {},
-		`"payloadlen":4,"payload":null`:    payload("null"),
-		`"payloadlen":2,"payload":"é"`:     payload("é"),
-		`"payloadlen":8,"payload":{"a":1}`: payload(`{"a":1}`),
-		`"qos":1,"retain":1,"mid":7`:       {QoS: 1, Retain: true},
+		`"payload": ` + spaced + ` ,"qos":0`: payload(spaced),
+		`"payload":[1]`:                      payload("[1]"),
+		`"payload":21.50`:                    payload("21.50"),
+		`"payload":false`:                    payload("false"),
+		`"payload":null`:                     {},
+		`"payloadlen":0,"payload":null`:      {},
+		`"payloadlen":4,"payload":null`:      payload("null"),
+		`"payloadlen":2,"payload":"é"`:       payload("é"),
+		`"payloadlen":8,"payload":{"a":1}`:   payload(`{"a":1}`),
+		`"qos":1,"retain":1,"mid":7`:         {QoS: 1, Retain: true},
 		`"count":3,"bytes":9,"retained":true,"payload_base64":"AP8="`:      {Retain: true, Payload: []byte{0, 0xff}},
 		`"properties":{"user-properties":{"b":"1","a":"2","b":"3"}}`:       users,
 		`"properties":{"user-properties":[{"b":"1"},{"a":"2"},{"b":"3"}]}`: users,
-		`"properties":{"correlation-data":"1234"},"payloadlen":0`:          {Properties: client.Properties{CorrelationData: []byte("1234")}},
-		`"properties":{"correlation-data":"aWQ="}`:                         {Properties: client.Properties{CorrelationData: []byte("id")}},
+		`"properties":{"correlation-data":"1234"},"payloadlen":0`:          correlated("1234"),
+		`"properties":{"correlation-data":"aWQ="}`:                         correlated("id"),
 	} {
 		want.Topic = "t"
 		got, _, err := record.Parse([]byte(`{"topic":"t",` + members + `}`))

@@ -22,7 +22,7 @@ type line struct {
 	PayloadBase64 []byte     `json:"payload_base64,omitempty"`
 }
 
-// properties has the names of -D.
+// properties have the same names as in -D.
 type properties struct {
 	PayloadFormat   *byte      `json:"payload-format-indicator,omitempty"`
 	MessageExpiry   *uint32    `json:"message-expiry-interval,omitempty"`
@@ -35,7 +35,7 @@ type properties struct {
 	TopicAlias      any `json:"topic-alias,omitempty"`
 }
 
-// Write writes one line. Errors stay in w, which must keep them as a bufio.Writer does.
+// Write writes one line. It returns no error, so w must keep its own as a bufio.Writer does.
 func Write(w io.Writer, d *client.Delivery, at time.Time) {
 	p := &d.Properties
 	l := line{Time: at, Topic: d.Topic, QoS: d.QoS, Retain: d.Retain, Properties: properties{

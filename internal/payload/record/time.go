@@ -25,7 +25,7 @@ func (in *input) time() (time.Time, error) {
 	if err := json.Unmarshal(in.Timestamp, &value); err != nil {
 		return time.Time{}, err
 	}
-	if seconds, isNumber := value.(float64); isNumber { // mosquitto 1.6
+	if seconds, isNumber := value.(float64); isNumber { // as mosquitto 1.6 writes it
 		return time.UnixMicro(int64(seconds * 1e6)), nil
 	}
 	return parseTime("tst", fmt.Sprint(value))
