@@ -130,7 +130,8 @@ func (o *workOptions) checkProperties() error {
 	case set.Publish.CorrelationData != nil || set.Publish.ResponseTopic != "":
 		return usagef("-D publish is for responses, which take their topic and correlation data from the request")
 	case set.Has("unsubscribe") && (!o.Filter.Shared() || work.KeepsSession(o.connect.config())):
-		return usagef("-D unsubscribe has no effect, since this command unsubscribes only from a group, and without a kept session")
+		return usagef("-D unsubscribe has no effect, since this command unsubscribes only from a group, " +
+			"and without a kept session")
 	}
 	return nil
 }

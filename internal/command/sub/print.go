@@ -13,6 +13,7 @@ import (
 	"example.com/mq/internal/consume"
 	"example.com/mq/internal/payload/format"
 	"example.com/mq/internal/payload/record"
+	"example.com/mq/internal/text/words"
 	"example.com/mq/pkg/client"
 )
 
@@ -98,11 +99,8 @@ func (r *run) printAll(ctx context.Context) error {
 func (r *run) reportGrants(grants []client.Grant) {
 	c := r.printer.Client
 	if r.Stderr.ForPeople && r.Stdout.ForPeople && len(grants) > 0 && !r.Watch {
-		filters := make([]string, len(r.Filters))
-		for i, f := range r.Filters {
-			filters[i] = f.String()
-		}
-		r.Stderr.Status("subscribed to %s at %s, with MQTT %v", strings.Join(filters, ", "), c.Address(), c.Version())
+		filters := strings.Join(words.Strings(r.Filters), ", ")
+		r.Stderr.Status("subscribed to %s at %s, with MQTT %v", filters, c.Address(), c.Version())
 	}
 	for i, grant := range grants {
 		if grant.QoS >= r.Template.QoS {

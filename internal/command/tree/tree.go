@@ -24,6 +24,7 @@ import (
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/process/heap"
+	"example.com/mq/internal/text/words"
 	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
@@ -171,11 +172,7 @@ func (c *collector) explainSilence() {
 }
 
 func (o *Options) joinFilters(separator string) string {
-	texts := make([]string, len(o.Filters))
-	for i, f := range o.Filters {
-		texts[i] = f.String()
-	}
-	return strings.Join(texts, separator)
+	return strings.Join(words.Strings(o.Filters), separator)
 }
 
 // packetLogs holds the log of each connection that has been made.

@@ -8,6 +8,7 @@ import (
 	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/consume"
 	"example.com/mq/internal/process/child"
+	"example.com/mq/internal/text/words"
 	"example.com/mq/pkg/client"
 )
 
@@ -43,11 +44,7 @@ func (p *Printer) Disconnect(cause error, publishedQoS0 bool) error {
 
 // acknowledgeHeld leaves the groups first, since each acknowledgement invites another message.
 func (p *Printer) acknowledgeHeld(ctx context.Context) error {
-	filters := make([]string, len(p.options.Filters))
-	for i, f := range p.options.Filters {
-		filters[i] = f.String()
-	}
-	err := p.Client.Unsubscribe(ctx, filters...)
+	err := p.Client.Unsubscribe(ctx, words.Strings(p.options.Filters)...)
 	for _, d := range p.out.held {
 		_ = d.Ack() // a lost connection shows in the close
 	}

@@ -88,11 +88,3 @@ func below(levels ...string) match.Filter {
 func withoutGroup(f match.Filter) match.Filter { return nearmiss.FromLevels(f.Levels()) }
 
 func isWildcard(level string) bool { return level == match.SingleLevel || level == match.MultiLevel }
-
-func texts(filters []match.Filter) []string {
-	all := make([]string, len(filters))
-	for i, f := range filters {
-		all[i] = f.String()
-	}
-	return all
-}

@@ -69,7 +69,8 @@ func (e *Explainer) reportBroker() {
 		}
 	}
 	if e.broker.guess == dialect.LikeRabbitMQ && len(wildcards) > 0 {
-		e.Notices.Warn("this broker looks like RabbitMQ, which sends no retained messages to a filter with a wildcard, such as %s", quote(wildcards[0]))
+		e.Notices.Warn("this broker looks like RabbitMQ, which sends no retained messages to a filter with a wildcard, such as %s",
+			quote(wildcards[0]))
 	}
 }
 
@@ -89,7 +90,8 @@ func (e *Explainer) explainSilence(silent []*evidence) {
 		e.Notices.Hint("for live messages, check that the publisher uses this broker and may write there")
 		return
 	}
-	e.Notices.Hint("either nothing was published there, or access rules hide it: brokers such as mosquitto grant a forbidden filter and then send nothing")
+	e.Notices.Hint("either nothing was published there, or access rules hide it: " +
+		"brokers such as mosquitto grant a forbidden filter and then send nothing")
 	e.Notices.Hint("check that the publisher uses this broker and may write there, and that this user may read there")
 	if byWildcard && e.broker.guess == dialect.MaybeRabbitMQOrAWS {
 		e.Notices.Hint("RabbitMQ and AWS send no retained messages to a filter with a wildcard; there, give each topic in full")

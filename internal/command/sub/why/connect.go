@@ -55,7 +55,9 @@ func (e *Explainer) config() (client.Config, error) {
 		Address: server.Address, Dial: server.Dial, Username: server.Username, Password: server.Password,
 		Version: e.client.Version(), KeepAlive: own.KeepAlive, NoReconnect: true,
 		SubscribeUserProperties: own.SubscribeUserProperties,
-		Connect:                 client.ConnectProperties{AuthMethod: own.Connect.AuthMethod, AuthData: own.Connect.AuthData, User: own.Connect.User},
+		Connect: client.ConnectProperties{
+			AuthMethod: own.Connect.AuthMethod, AuthData: own.Connect.AuthData, User: own.Connect.User,
+		},
 	}
 	if own.ClientID != "" {
 		config.ClientID = own.ClientID + idSuffix

@@ -29,7 +29,8 @@ func (e *Explainer) reportNoConnection() {
 func (e *Explainer) reportGrants(grants []client.Grant) {
 	e.Notices.Status("connected to %s as %s, with MQTT %v", e.server.Address, userWords(e.server.Username), e.client.Version())
 	if grants == nil {
-		e.Notices.Warn("no SUBACK came, so the broker granted nothing; some close the connection on a filter that they forbid, or ignore it")
+		e.Notices.Warn("no SUBACK came, so the broker granted nothing; " +
+			"some close the connection on a filter that they forbid, or ignore it")
 	}
 	for i, grant := range grants {
 		f, asked := e.run.Filters[i], e.run.Template.QoS

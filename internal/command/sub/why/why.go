@@ -17,6 +17,7 @@ import (
 
 	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/consume/printer"
+	"example.com/mq/internal/text/words"
 	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
@@ -255,7 +256,7 @@ func (e *Explainer) catchUp(ctx context.Context, watcher *client.Client) (answer
 		return false
 	}
 	time.Sleep(minWatch - time.Since(e.began))
-	_ = watcher.Unsubscribe(ctx, texts(e.search.watched)...) // any answer will do
+	_ = watcher.Unsubscribe(ctx, words.Strings(e.search.watched)...) // any answer will do
 	return ctx.Err() == nil
 }
 
