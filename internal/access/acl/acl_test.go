@@ -31,7 +31,7 @@ func guardOf(t testing.TB, text string) *acl.Guard {
 const (
 	bySubject = "topic anonymous\npattern by/%u\nuser CN=meter, O=Plant\ntopic subject\n" +
 		"user meter\ntopic name\nuser O=Gone,CN=meter\n"
-	roles     = "artemis_roles:\n- {user: 'C = DE, cn=meter', topic: a/#, type: 'send,consume'}\n" +
+	roles = "artemis_roles:\n- {user: 'C = DE, cn=meter', topic: a/#, type: 'send,consume'}\n" +
 		"- {user: meter, topic: b, type: 'send,consume'}\n"
 )
 

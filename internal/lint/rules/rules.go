@@ -30,7 +30,7 @@ type Rule struct {
 	perIteration bool
 }
 
-// All lists every rule, in the order of SARIF's table and of the docs.
+// All lists every rule, in the order of SARIF's table.
 var All = []*Rule{
 	invalidFilter,
 	invalidTopic,

@@ -1,0 +1,31 @@
+package lint_test
+
+import (
+	"testing"
+
+	"example.com/mq/internal/lint"
+	"example.com/mq/internal/lint/reader"
+)
+
+// Several readers can match one file, so the order of lint.Readers matters.
+func TestWhichReaderGetsAFile(t *testing.T) {
+	for _, c := range []struct{ path, text, want string }{
+		{"deploy/Filters.TOPICS", "", "list"},
+		{"mq.yaml", "asyncapi: 3.0.0", "plan"},
+		{"site.mq.yml", "", "plan"},
+		{"run", "#!/usr/bin/env bash\n", "shell"},
+		{"aclfile", "#!/bin/sh\n", "acl"},
+		{"api.json", `{"asyncapi": "3.0.0"}`, "asyncapi"},
+		{"vars.yml", "asyncapi: 3.0.0\nartemis_roles: []", "artemis"},
+		{"rabbitmq.yaml", "#!/bin/sh\n", ""},
+		{"notes.txt", "asyncapi: 3.0.0", ""},
+	} {
+		got := ""
+		if r := reader.Detect(lint.Readers, c.path, func(int) string { return c.text }); r != nil {
+			got = r.Name
+		}
+		if got != c.want {
+			t.Errorf("%s with %q goes to %q, want %q", c.path, c.text, got, c.want)
+		}
+	}
+}
