@@ -1,14 +1,12 @@
 package embedbroker
 
 import (
-	"cmp"
 	"context"
 	"crypto/x509"
 	"net"
-	"time"
 
+	"example.com/mq/internal/broker/routing"
 	"example.com/mq/internal/mqtt/wire"
-	"example.com/mq/internal/net/netio"
 	"example.com/mq/pkg/match"
 )
 
@@ -69,132 +67,35 @@ func (b *Broker) SetAccess(access Access, revoked ...string) {
 	for _, user := range revoked {
 		isRevoked[user] = true
 	}
-	b.lock()
+
+	b.mu.Lock()
 	b.access.Store(&access)
-	owners := make(map[*session]string, len(b.sessions))
-	for _, s := range b.sessions {
-		owners[s] = s.user
+	owners := map[*routing.Session]string{}
+	for s := range b.router.Sessions() {
+		owners[s] = s.User()
 	}
-	b.unlock()
+	b.mu.Unlock()
+
 	for s, user := range owners {
-		permissions := access.authorize(user, s.id)
-		if b.lock(); s.user == user { // or else it has just been given the new ones
-			s.permit(permissions)
+		permissions := access.authorize(user, s.ID()) // outside the lock, so that routing goes on
+		b.mu.Lock()
+		if s.User() == user { // or else another user has connected meanwhile, under the new rules
+			s.SetPermissions(permissions)
 		}
-		if s.conn != nil && isRevoked[s.user] {
-			s.conn.end(wire.Errorf(wire.NotAuthorized, "its access was revoked"))
+		if c := s.Conn(); c != nil && isRevoked[s.User()] {
+			c.End(wire.Errorf(wire.NotAuthorized, "its access was revoked"))
 		}
-		b.unlock()
+		b.mu.Unlock()
 	}
-	b.lock()
-	defer b.unlock()
-	for g := range b.groups {
-		g.reconsider()
-		g.dispatch()
-	}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.router.RetryUndeliverable()
 }
 
-func (a *Access) authorize(user, clientID string) Permissions {
+func (a *Access) authorize(user, clientID string) routing.Permissions {
 	if a.Authorize == nil {
 		return nil
 	}
 	return a.Authorize(user, clientID)
-}
-
-// A pass is what an [Access] has made of a client.
-type pass struct {
-	issuer      *Access
-	user        string
-	permissions Permissions
-}
-
-// obtainPass runs outside the lock, since a password's hash takes long.
-func (c *conn) obtainPass(p *wire.Connect) (pass, error) {
-	b := c.broker
-	if b.limitsCheckOf(p) {
-		queued := time.Now()
-		err := c.awaitPasswordCheck()
-		if err != nil {
-			return pass{}, err
-		}
-		defer func() { <-b.passwordChecks }()
-		c.attempt.queued += time.Since(queued)
-	}
-	access := b.access.Load()
-	if access.Authenticate == nil {
-		return pass{access, "", access.authorize("", c.id)}, nil
-	}
-	ctx, cancel := context.WithDeadline(c.attempt.ctx, c.attempt.started.Add(b.config.ConnectTimeout+c.attempt.queued))
-	defer cancel()
-	user, err := access.Authenticate(ctx, Credentials{
-		ClientID: c.id, Username: *cmp.Or(p.Username, new("")), Password: p.Password,
-		Certificate: netio.VerifiedPeer(c.nc), Address: c.nc.RemoteAddr(),
-	})
-	switch {
-	case err != nil && ctx.Err() != nil:
-		return pass{}, wire.Errorf(wire.ServerBusy, "the credentials could not be checked in time")
-	case err != nil: // 0x86 would tell more, but scripts know mosquitto's 0x87
-		return pass{}, wire.Errorf(wire.NotAuthorized, "%v", err)
-	}
-	return pass{access, user, access.authorize(user, c.id)}, nil
-}
-
-func (b *Broker) limitsCheckOf(p *wire.Connect) bool {
-	return p.Username != nil && b.passwordChecks != nil
-}
-
-// awaitPasswordCheck takes one of the places in passwordChecks. A client that has given
-// up meanwhile costs no check, or a fleet that keeps retrying might never get through.
-func (c *conn) awaitPasswordCheck() error {
-	checks := c.broker.passwordChecks
-	select {
-	case checks <- struct{}{}:
-		return nil
-	default:
-	}
-	select {
-	case checks <- struct{}{}:
-	case <-c.attempt.ctx.Done():
-		return net.ErrClosed
-	}
-	if c.hasGivenUp() {
-		<-checks
-		return wire.Errorf(wire.ServerBusy, "it hung up while it waited to have its password checked")
-	}
-	return nil
-}
-
-// mayReplace reports whether the holder may take s, or end it. Anyone could have
-// made an anonymous session, so that keeps no user from an id.
-func (p pass) mayReplace(s *session) bool { return p.mayResume(s) || s.user == "" }
-
-// mayResume lets sessions that were stored with an owner be used where nobody can prove a name.
-func (p pass) mayResume(s *session) bool { return p.user == s.user || p.issuer.Authenticate == nil }
-
-// permit gives the session new permissions. Each message is checked from then on,
-// until the client subscribes again.
-func (s *session) permit(permissions Permissions) {
-	s.permissions = permissions
-	for _, sub := range s.subscriptions {
-		sub.allReadable = false
-	}
-}
-
-func (s *session) mayReceive(m *message) bool {
-	return s.permissions == nil || s.permissions.MayReceive(m.topic)
-}
-
-func (sub *subscription) mayReceive(m *message) bool {
-	return sub.allReadable || sub.session.mayReceive(m)
-}
-
-// checkPermission returns why the client may not publish to a topic.
-func (b *Broker) checkPermission(clientID string, permissions Permissions, topic string) *wire.Error {
-	switch {
-	case match.Reserved(topic) && !b.config.NoSys && sysBranch.Match(topic) && !isStateTopicOf(clientID, topic):
-		return wire.Errorf(wire.NotAuthorized, "%.120q is under $SYS, where a client may publish only its own state", topic)
-	case permissions != nil && !permissions.MayPublish(topic):
-		return wire.Errorf(wire.NotAuthorized, "it may not publish to %.120q", topic)
-	}
-	return nil
 }

@@ -1,14 +1,3 @@
-// Package embedbroker is an MQTT 3.1, 3.1.1 and 5 broker that runs inside a Go
-// program. It routes only through pkg/match, and keeps its state in memory and,
-// with [Config.DataDir], also on disk.
-//
-// A shared group ($share/NAME/FILTER or $queue/FILTER) owns its queue. Messages
-// go to the members that are connected and have room, by a [Strategy], and a lost
-// member's unacknowledged QoS 1 messages go to another at once.
-//
-// Every queue is bounded. A full queue slows its publishers for as long as it
-// drains, and every message that the broker gives up on is counted in [Stats]
-// and logged.
 package embedbroker
 
 import (
@@ -16,18 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net"
-	"net/netip"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"example.com/mq/internal/broker/budget"
+	"example.com/mq/internal/broker/clock"
+	"example.com/mq/internal/broker/journal"
+	"example.com/mq/internal/broker/outbox"
+	"example.com/mq/internal/broker/report"
+	"example.com/mq/internal/broker/routing"
 	"example.com/mq/internal/mqtt/dialect"
-	"example.com/mq/internal/mqtt/wire"
-	"example.com/mq/internal/net/netio"
-	"example.com/mq/pkg/match"
 )
 
 // ErrClosed is returned by [Broker.Serve] and [Broker.DialContext] once
@@ -39,89 +28,101 @@ var ErrClosed = errors.New("the broker is shut down")
 type Broker struct {
 	config         Config
 	like           *dialect.Dialect
-	started        time.Time
-	logsPublishes  bool                   // asked once, to keep the logger off the hot path
-	workers        sync.WaitGroup         // one for each connection, each Serve and the journal
-	access         atomic.Pointer[Access] // changed under the lock
+	goroutines     sync.WaitGroup         // one for each connection, each Serve and the journal
+	access         atomic.Pointer[Access] // changed under mu
 	settingAccess  sync.Mutex
 	passwordChecks chan struct{} // has an element for each that is under way; nil for no limit
 
-	// mu guards everything below, and every session, group and queue. It is
-	// taken with lock and given up with unlock, and never held over I/O.
-	mu       sync.Mutex
-	now      time.Duration // since started, as of the last lock
-	deferred deferred
-	flushes  flushes
-	closing  bool // takes no new connections
-	stopping bool // is ending the ones that it has
-	waiters  []*waiter
+	// mu guards everything below, and all that those lead to.
+	mu      brokerLock
+	clock   *clock.Clock
+	report  *report.Reporter
+	journal *journal.Journal // nil without Config.DataDir
+	router  *routing.Router
+	flusher *outbox.Flusher
 
 	listeners map[*net.Listener]struct{}
 	conns     map[*conn]struct{}
 	pending   pendingConns
-	// keptPlaces counts the connections that have ended in a takeover that is not finished.
-	keptPlaces int
-	intake     intake
-	sessions   map[string]*session
-	groups     map[*group]struct{}
-	routes     match.Index[*route]
-	retained   match.TopicIndex[retained]
-	sequence   uint64 // orders flights and retained messages
-	journal    *journal
-	stats      Stats
-	sys        sys
-	losses     lossLog
-	warnings   warningQuota
-	scratch    scratch
+	partial   partialPackets
+	// inTakeover counts the connections that have ended in a takeover that is not finished.
+	// They count towards Config.MaxConnections, so that the new connection has a place.
+	inTakeover int
+	closing    bool // Shutdown has begun, and no new connection is taken
+	stopping   bool // Shutdown is ending the connections
 }
 
 // New returns a broker that has no listeners yet. It fails if the data directory
 // is in use, damaged or of a later release, and then leaves it as it is.
 func New(config Config) (*Broker, error) {
 	like, err := config.applyDialect()
-	if err == nil {
-		config, err = config.withDefaults()
+	if err != nil {
+		return nil, err
 	}
+	config, err = config.withDefaults()
 	if err != nil {
 		return nil, err
 	}
 	b := &Broker{
-		config:        config,
-		like:          like,
-		started:       time.Now(),
-		logsPublishes: config.Logger.Enabled(context.Background(), slog.LevelDebug),
-		listeners:     map[*net.Listener]struct{}{},
-		conns:         map[*conn]struct{}{},
-		pending:       pendingConns{byHost: connLines[netip.Addr]{}, byClient: connLines[clientKey]{}},
-		sessions:      map[string]*session{},
-		groups:        map[*group]struct{}{},
-		intake:        intake{holders: map[*conn]struct{}{}},
-		flushes:       flushes{spare: usualRounds()},
-		stats:         Stats{Dropped: map[DropReason]uint64{}, Refused: map[Refusal]uint64{}},
+		config:    config,
+		like:      like,
+		listeners: map[*net.Listener]struct{}{},
+		conns:     map[*conn]struct{}{},
+		pending:   newPendingConns(),
 	}
 	b.access.Store(&b.config.Access)
 	if config.MaxPasswordChecks > 0 {
 		b.passwordChecks = make(chan struct{}, config.MaxPasswordChecks)
 	}
-	if config.DataDir != "" {
-		if err := b.openStore(); err != nil {
-			return nil, err
-		}
+	b.clock = clock.New(&b.mu)
+	b.report = report.New(config.Logger, b.clock)
+	b.partial = newPartialPackets(b.clock, config.MaxPacketSize)
+	if config.DataDir == "" {
+		b.assemble(nil)
+		return b, nil
+	}
+	if err := b.assembleFromStorage(); err != nil {
+		return nil, err
 	}
 	return b, nil
+}
+
+// assemble makes the parts that depend on the journal, which may be nil.
+func (b *Broker) assemble(j *journal.Journal) {
+	c := &b.config
+	memory := budget.New(budget.Limits{
+		Queue:         c.MaxQueueBytes,
+		AllQueues:     c.MaxTotalQueueBytes,
+		Subscriptions: c.MaxSubscriptionBytes,
+		Retained:      c.MaxRetainedBytes,
+		Offline:       c.MaxOfflineBytes,
+		Packet:        c.MaxPacketSize,
+	})
+	strategy := c.Strategy.forRouting()
+	strategy.BindsAtOnce = b.like.BindsAtOnce
+	b.journal = j
+	b.router = routing.New(routing.Config{
+		Strategy: strategy, Like: b.like, NoSys: c.NoSys, MaxSubscriptions: c.MaxSubscriptions,
+		Budget: memory, Clock: b.clock, Journal: j, Reporter: b.report,
+	})
+	b.flusher = outbox.NewFlusher(outbox.Config{
+		Lock: &b.mu, Mutex: &b.mu.bare,
+		Budget: memory, Clock: b.clock, Journal: j, Traffic: &b.report.Out,
+	})
+	b.mu = brokerLock{clock: b.clock, router: b.router, flusher: b.flusher, report: b.report}
 }
 
 // Serve accepts connections until the listener fails or the broker shuts down,
 // and then closes the listener. It may run for several listeners at once.
 func (b *Broker) Serve(l net.Listener) error {
 	defer l.Close()
-	if !b.track(func() { b.listeners[&l] = struct{}{} }) {
-		return ErrClosed
+	if err := b.addListener(&l); err != nil {
+		return err
 	}
-	defer b.workers.Done()
+	defer b.goroutines.Done()
 	err := b.acceptAll(l)
-	b.lock()
-	defer b.unlock()
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	delete(b.listeners, &l)
 	if b.closing {
 		return ErrClosed
@@ -129,24 +130,44 @@ func (b *Broker) Serve(l net.Listener) error {
 	return fmt.Errorf("accept on %v: %w", l.Addr(), err)
 }
 
+func (b *Broker) addListener(l *net.Listener) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closing {
+		return ErrClosed
+	}
+	b.listeners[l] = struct{}{}
+	b.goroutines.Add(1)
+	return nil
+}
+
 func (b *Broker) acceptAll(l net.Listener) error {
 	for {
 		nc, err := l.Accept()
-		var passing interface{ Temporary() bool }
+		var temporary interface{ Temporary() bool }
 		switch {
 		case err == nil:
 			b.awaitRoomToOpen()
-			b.adopt(nc)
-		case errors.As(err, &passing) && passing.Temporary(): // such as running out of descriptors
-			b.lock()
-			b.log(slog.LevelWarn, "cannot accept a connection", "error", err.Error())
-			madeRoom := b.freeDescriptor()
-			if b.unlock(); !madeRoom {
-				time.Sleep(250 * time.Millisecond)
-			}
+			_ = b.serveConn(nc) // if the broker is shutting down, the next Accept fails
+		case errors.As(err, &temporary) && temporary.Temporary():
+			b.recoverFromAccept(err)
 		default:
 			return err
 		}
+	}
+}
+
+// recoverFromAccept is for a temporary error, which is most often that file descriptors have run out.
+func (b *Broker) recoverFromAccept(err error) {
+	b.mu.Lock()
+	b.report.Log(slog.LevelWarn, "cannot accept a connection", "error", err.Error())
+	c := b.pending.mostExpendable()
+	if c != nil {
+		c.closePending()
+	}
+	b.mu.Unlock()
+	if c == nil {
+		time.Sleep(250 * time.Millisecond)
 	}
 }
 
@@ -156,130 +177,32 @@ func (b *Broker) DialContext(ctx context.Context) (net.Conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	near, far := net.Pipe()
-	if !b.adopt(far) {
-		return nil, ErrClosed
+	clientEnd, brokerEnd := net.Pipe()
+	if err := b.serveConn(brokerEnd); err != nil {
+		return nil, err
 	}
-	return near, nil
+	return clientEnd, nil
 }
 
-func (b *Broker) adopt(nc net.Conn) bool {
+// serveConn starts the goroutine of a new connection, or closes it if the broker is shutting down.
+func (b *Broker) serveConn(nc net.Conn) error {
 	c := newConn(b, nc)
-	tracked := b.track(func() {
-		b.conns[c] = struct{}{}
-		c.enlistAsOpening()
-	})
-	if !tracked {
+	if err := b.addConn(c); err != nil {
 		_ = nc.Close()
-		return false
+		return err
 	}
 	go c.serve()
-	return true
-}
-
-// track registers a worker for Shutdown to wait for, unless it is too late.
-func (b *Broker) track(register func()) bool {
-	b.lock()
-	defer b.unlock()
-	if !b.closing {
-		register()
-		b.workers.Add(1)
-	}
-	return !b.closing
-}
-
-// shutdownGrace is how long Shutdown waits for queues to empty, and then again
-// for clients to take the DISCONNECT.
-const shutdownGrace = time.Second
-
-// Shutdown stops the listeners, gives connected clients a second to take what
-// is queued for them, and disconnects them. What is left and not stored counts
-// as dropped, and wills are not published. It returns when every connection is
-// closed. If ctx ends first, it closes them at once and returns the context's
-// error. It also fails if the last changes could not be stored.
-func (b *Broker) Shutdown(ctx context.Context) error {
-	b.stopListening()
-	grace, cancel := context.WithTimeout(ctx, shutdownGrace)
-	defer cancel()
-	b.awaitLastWords(grace)
-	_ = b.await(grace, b.owesNothing)
-	conns := b.endEverything()
-	for _, nc := range conns {
-		_ = nc.SetDeadline(time.Now().Add(shutdownGrace))
-	}
-	stop := context.AfterFunc(ctx, func() {
-		for _, nc := range conns {
-			_ = nc.Close()
-		}
-	})
-	b.workers.Wait()
-	if !stop() {
-		return ctx.Err()
-	}
-	if b.journal != nil {
-		return b.journal.failure
-	}
 	return nil
 }
 
-func (b *Broker) stopListening() {
-	b.lock()
-	b.closing = true
-	var listeners []net.Listener
-	for l := range b.listeners {
-		listeners = append(listeners, *l)
+func (b *Broker) addConn(c *conn) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closing {
+		return ErrClosed
 	}
-	b.unlock()
-	for _, l := range listeners {
-		_ = l.Close()
-	}
-}
-
-// awaitLastWords lets the connections whose clients have hung up handle what those sent.
-func (b *Broker) awaitLastWords(ctx context.Context) {
-	b.lock()
-	conns := slices.Collect(maps.Keys(b.conns))
-	b.unlock()
-	for _, c := range conns {
-		if netio.PeerHasClosed(c.nc) {
-			_ = b.await(ctx, c.ended)
-		}
-	}
-}
-
-func (b *Broker) owesNothing() bool {
-	for c := range b.conns {
-		if c.session != nil && c.session.isOwed() {
-			return false
-		}
-	}
-	return true
-}
-
-func (b *Broker) endEverything() []net.Conn {
-	b.lock()
-	defer b.unlock()
-	b.stopping = true
-	conns := make([]net.Conn, 0, len(b.conns))
-	for _, s := range b.sessions {
-		s.cancelWill()
-	}
-	farewell := &wire.Error{Code: wire.ServerShuttingDown}
-	for _, s := range b.sessions {
-		if s.conn != nil && s.expiry == 0 { // these end for good, on disk too
-			s.conn.end(farewell)
-		}
-	}
-	b.journal.freeze()
-	for c := range b.conns {
-		c.end(farewell)
-		conns = append(conns, c.nc)
-	}
-	for _, s := range b.sessions {
-		s.end()
-	}
-	b.clearRetained()
-	b.flushLosses()
-	b.losses.timer.stop()
-	return conns
+	b.conns[c] = struct{}{}
+	b.pending.addOpening(c)
+	b.goroutines.Add(1)
+	return nil
 }

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"strings"
 	"time"
 
+	"example.com/mq/internal/broker/clock"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/match"
 )
@@ -124,21 +126,26 @@ func (c Config) withDefaults() (Config, error) {
 		}
 		*limit.value = cmp.Or(*limit.value, limit.fallback)
 	}
-	if c.Strategy = cmp.Or(c.Strategy, RoundRobin); !c.Strategy.isKnown() {
+	c.Strategy = cmp.Or(c.Strategy, RoundRobin)
+	if !c.Strategy.isKnown() {
 		return c, fmt.Errorf("there is no strategy %q", c.Strategy)
 	}
 	c.WhenDenied = cmp.Or(c.WhenDenied, CloseWhenDenied)
 	if c.WhenDenied != CloseWhenDenied && c.WhenDenied != DropWhenDenied {
 		return c, fmt.Errorf("WhenDenied is %q, but must be %q or %q", c.WhenDenied, CloseWhenDenied, DropWhenDenied)
 	}
-	if c.ConnectTimeout = cmp.Or(c.ConnectTimeout, DefaultConnectTimeout); c.ConnectTimeout < 0 {
+	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, DefaultConnectTimeout)
+	if c.ConnectTimeout < 0 {
 		return c, fmt.Errorf("the time to connect is %v, but cannot be negative", c.ConnectTimeout)
 	}
-	return c, cmp.Or(checkSeconds("keep-alive", c.MaxKeepAlive, math.MaxUint16), checkSeconds("session expiry", c.MaxSessionExpiry, wire.NeverExpires))
+	if err := checkSeconds("keep-alive", c.MaxKeepAlive, math.MaxUint16); err != nil {
+		return c, err
+	}
+	return c, checkSeconds("session expiry", c.MaxSessionExpiry, wire.NeverExpires)
 }
 
 func checkSeconds(name string, d time.Duration, most uint32) error {
-	if d < 0 || d > seconds(most) || d%time.Second != 0 {
+	if d < 0 || d > clock.Seconds(most) || d%time.Second != 0 {
 		return fmt.Errorf("the maximum %s is %v, but must be whole seconds up to %d", name, d, most)
 	}
 	return nil
@@ -149,3 +156,8 @@ func (c *Config) limitExpiry(interval uint32) uint32 {
 }
 
 func (c *Config) maxQoS() byte { return byte(*c.MaxQoS) }
+
+// tooDeep reports whether a topic or a pattern has more than MaxLevels. A short one is not even looked at.
+func (c *Config) tooDeep(topic string) bool {
+	return len(topic) >= c.MaxLevels && strings.Count(topic, "/") >= c.MaxLevels
+}

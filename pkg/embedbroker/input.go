@@ -1,18 +1,22 @@
 package embedbroker
 
 import (
-	"cmp"
 	"net"
 	"sync"
 
 	"example.com/mq/internal/mqtt/wire"
 )
 
-// These bound how long one connection holds the lock: in packets, and in the
-// subscriptions that they match.
 const (
+	// These bound how long one connection holds the lock: in packets, and in the
+	// subscriptions that they match.
 	maxBatch  = 1024
 	maxEffort = 16 << 10
+	// maxRequestSize bounds every packet but PUBLISH, since a list of short filters takes
+	// ten times its size once it is decoded.
+	maxRequestSize = 4 << 20
+	// prefetchSize is how many packets' routes are fetched from memory at once.
+	prefetchSize = 32
 )
 
 // An inbound is one decoded packet. The frequent kinds are held by value, so
@@ -27,8 +31,8 @@ type inbound struct {
 
 var batches = sync.Pool{New: func() any { return new([]inbound) }}
 
-// handleBuffered handles every whole packet that has been read: it decodes a
-// batch outside the lock, and then routes all of it under one.
+// handleBuffered handles every whole packet that has been read. It decodes a batch
+// outside the lock, and then handles all of it under one hold of the lock.
 func (c *conn) handleBuffered() error {
 	batch := batches.Get().(*[]inbound)
 	defer batches.Put(batch)
@@ -48,7 +52,7 @@ func (c *conn) handleBuffered() error {
 	}
 }
 
-// decodeBatch stops at a faulty packet. Those before it are still good.
+// decodeBatch refills batch. It stops at a faulty packet, and those before it are still good.
 func (c *conn) decodeBatch(batch *[]inbound) *wire.Error {
 	*batch = (*batch)[:0]
 	for len(*batch) < maxBatch {
@@ -61,15 +65,14 @@ func (c *conn) decodeBatch(batch *[]inbound) *wire.Error {
 		}
 		c.in.Discard(size)
 		*batch = append(*batch, inbound{kind: frame.Type(), size: size})
-		switch p := &(*batch)[len(*batch)-1]; p.kind {
+		p := &(*batch)[len(*batch)-1]
+		switch p.kind {
 		case wire.TypePublish:
 			fault = c.decodePublish(frame, &p.publish)
 		case wire.TypePuback, wire.TypePubrec, wire.TypePubrel, wire.TypePubcomp:
-			fault = p.ack.Decode(frame, c.version)
+			fault = p.ack.Decode(frame, c.version())
 		default:
-			if fault = checkExpected(p.kind, size); fault == nil {
-				p.other, fault = wire.Decode(frame, c.version)
-			}
+			p.other, fault = c.decodeRequest(frame, size)
 		}
 		if fault != nil {
 			*batch = (*batch)[:len(*batch)-1]
@@ -79,17 +82,23 @@ func (c *conn) decodeBatch(batch *[]inbound) *wire.Error {
 	return nil
 }
 
+func (c *conn) decodeRequest(frame wire.Frame, size int) (wire.Packet, *wire.Error) {
+	if fault := checkExpected(frame.Type(), size); fault != nil {
+		return nil, fault
+	}
+	return wire.Decode(frame, c.version())
+}
+
 // checkIncomplete turns a packet down by its header, before its body is buffered.
 func (c *conn) checkIncomplete(start []byte) *wire.Error {
 	if len(start) == 0 {
 		return nil
 	}
-	return cmp.Or(checkExpected(wire.TypeOf(start[0]), wire.AnnouncedSize(start)), wire.CheckHeader(start, c.version))
+	if fault := checkExpected(wire.TypeOf(start[0]), wire.AnnouncedSize(start)); fault != nil {
+		return fault
+	}
+	return wire.CheckHeader(start, c.version())
 }
-
-// maxRequestSize bounds every packet but PUBLISH, since a list of short filters takes
-// ten times its size once it is decoded.
-const maxRequestSize = 4 << 20
 
 func checkExpected(kind wire.Type, size int) *wire.Error {
 	if kind != wire.TypePublish && size > maxRequestSize {
@@ -113,37 +122,65 @@ func (c *conn) handleBatch(batch []inbound) error {
 	}
 }
 
+// handleUntilPaused stops early when a full queue pauses the connection.
 func (c *conn) handleUntilPaused(batch []inbound) (handled int, paused bool, err error) {
-	c.broker.lock()
-	defer c.broker.unlock()
+	b := c.broker
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if c.ended() {
 		return 0, false, net.ErrClosed
 	}
-	c.broker.deferred.batchBytes = c.in.Discarded()
-	for ; handled < len(batch) && !c.hold.paused; handled++ {
-		if handled%lookahead == 0 {
-			c.broker.prefetchRoutes(batch[handled:])
+	b.flusher.ExpectBytes(c.in.Discarded())
+	for ; handled < len(batch) && !c.Publisher.Paused(); handled++ {
+		if handled%prefetchSize == 0 {
+			c.prefetchRoutes(batch[handled:])
 		}
 		err := c.handle(&batch[handled])
-		if s := &c.broker.scratch; err == nil && s.effort > maxEffort {
-			s.effort, err = 0, c.takeTurns()
+		if err == nil && b.router.Effort() > maxEffort {
+			b.router.ResetEffort()
+			err = c.yieldLock()
 		}
 		if err != nil {
-			c.end(err)
+			c.End(err)
 			return handled, false, err
 		}
 	}
-	if c.replyBytes > maxUnreadReplies {
+	if c.Outbox.HasTooManyReplies() {
 		return handled, false, wire.Errorf(wire.QuotaExceeded, "the client does not read the broker's replies")
 	}
-	c.session.pump()
-	c.awaitPackets()
-	return handled, c.hold.paused, nil
+	c.session.SendWaiting() // the batch's acknowledgements may have made room
+	c.resetReadDeadline()
+	return handled, c.Publisher.Paused(), nil
 }
 
+// waitWhilePaused blocks the reader. The keep-alive clock does not run
+// meanwhile, because it is the deadline of the next read.
+func (c *conn) waitWhilePaused() {
+	c.mayRead.L.Lock()
+	defer c.mayRead.L.Unlock()
+	for c.Publisher.Paused() {
+		c.mayRead.Wait()
+	}
+}
+
+func (c *conn) prefetchRoutes(batch []inbound) {
+	router := c.broker.router
+	if !router.WantsPrefetch() || len(batch) < prefetchSize/8 {
+		return
+	}
+	topics := make([]string, 0, prefetchSize)
+	for i := range min(len(batch), prefetchSize) {
+		if p := &batch[i]; p.kind == wire.TypePublish {
+			topics = append(topics, p.publish.message.Topic)
+		}
+	}
+	router.Prefetch(topics)
+}
+
+// handle acts on one packet. Its error ends the connection.
 func (c *conn) handle(p *inbound) error {
-	payload := len(p.publish.message.payload)
-	c.broker.stats.In.count(p.size-payload, payload)
+	payload := len(p.publish.message.Payload)
+	c.broker.report.In.Count(p.size-payload, payload)
 	var refusal *wire.Error
 	switch p.kind {
 	case wire.TypePublish:
@@ -151,13 +188,13 @@ func (c *conn) handle(p *inbound) error {
 	case wire.TypePubrel:
 		c.handlePubrel(p.ack.PacketID)
 	case wire.TypePuback, wire.TypePubrec, wire.TypePubcomp:
-		refusal = c.session.handleAck(&p.ack)
+		refusal = c.session.HandleAck(&p.ack)
 	case wire.TypeSubscribe:
 		return c.handleSubscribe(p.other.(*wire.Subscribe))
 	case wire.TypeUnsubscribe:
 		return c.handleUnsubscribe(p.other.(*wire.Unsubscribe))
 	case wire.TypePingreq:
-		c.reply(&wire.Ping{Type: wire.TypePingresp})
+		c.Outbox.Reply(&wire.Ping{Type: wire.TypePingresp})
 	case wire.TypeDisconnect:
 		return c.handleDisconnect(p.other.(*wire.Disconnect))
 	}
@@ -169,12 +206,13 @@ func (c *conn) handle(p *inbound) error {
 
 func (c *conn) handleDisconnect(p *wire.Disconnect) error {
 	s := c.session
-	expiry := p.Properties.Int(wire.SessionExpiry, s.expiry)
-	if s.expiry == 0 && expiry != 0 {
+	expiry := p.Properties.Int(wire.SessionExpiry, s.Expiry())
+	if s.Expiry() == 0 && expiry != 0 {
 		return wire.Errorf(wire.ProtocolError, "DISCONNECT cannot extend a session whose expiry interval was zero")
 	}
-	if s.expiry = c.broker.config.limitExpiry(expiry); p.Code == wire.Success { // [MQTT-3.14.4-3]
-		s.cancelWill()
+	s.SetExpiry(c.broker.config.limitExpiry(expiry))
+	if p.Code == wire.Success { // [MQTT-3.14.4-3]
+		s.CancelWill()
 	}
 	return errDisconnect
 }

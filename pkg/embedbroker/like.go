@@ -24,6 +24,7 @@ func (c *Config) applyDialect() (*dialect.Dialect, error) {
 		return nil, err
 	}
 	like := *d
+	// A setting that is given replaces the dialect's rule for the same thing.
 	like.BindsAtOnce = like.BindsAtOnce && c.Strategy == ""
 	if c.MaxPacketSize != 0 {
 		like.MaxPayload = 0
@@ -69,11 +70,11 @@ func (b *Broker) versionToAnswer(asked wire.Version) wire.Version {
 
 // announceQuirks adds to a CONNACK's properties, if the client has room for more.
 func (c *conn) announceQuirks(properties wire.Properties) wire.Properties {
-	if !c.broker.like.AnnouncesNoShare || c.version != wire.V5 {
+	if !c.broker.like.AnnouncesNoShare || c.version() != wire.V5 {
 		return properties
 	}
 	more := properties.WithInt(wire.SharedAvailable, 0)
-	if connackSize(more) > c.maxPacketSize {
+	if connackSize(more) > c.Outbox.MaxPacketSize {
 		return properties
 	}
 	return more
@@ -104,7 +105,8 @@ func (b *Broker) checkClientID(id string) *wire.Error {
 	return nil
 }
 
-// clampKeepAlive tells the client nothing, and so works on MQTT 3 too.
+// clampKeepAlive keeps the keep-alive within the bounds of the broker that this one is like.
+// That broker tells the client nothing, so this applies to MQTT 3 too.
 func (c *conn) clampKeepAlive() {
 	if like := c.broker.like; like.MinKeepAlive > 0 {
 		c.keepAlive = min(max(cmp.Or(c.keepAlive, like.MaxKeepAlive), like.MinKeepAlive), like.MaxKeepAlive)
@@ -114,28 +116,15 @@ func (c *conn) clampKeepAlive() {
 // checkQuirks returns why the broker that this one is like would refuse a valid filter.
 func (c *conn) checkQuirks(f match.Filter) *wire.Error {
 	like := c.broker.like
-	if like.ShareNeedsV5 && f.Shared() && c.version != wire.V5 {
+	if like.ShareNeedsV5 && f.Shared() && c.version() != wire.V5 {
 		return wire.Errorf(wire.SharedNotSupported, "%.120q: %s has groups only on MQTT 5", f, like.Title)
 	}
-	if refusal := like.CheckDefaultACL(f); refusal != nil && c.session.permissions == nil {
+	if refusal := like.CheckDefaultACL(f); refusal != nil && c.session.Permissions() == nil {
 		return wire.Errorf(wire.NotAuthorized, "%v", refusal)
 	}
-	if !f.Shared() && f.String() != f.Pattern() && c.session.subscriptions[f.String()] == nil { // $exclusive/
-		if _, taken := c.broker.routes.Get(f); taken {
-			return wire.Errorf(wire.QuotaExceeded, "%.120q is taken by another client", f)
-		}
+	isExclusive := !f.Shared() && f.String() != f.Pattern() // only $exclusive/ is a prefix that makes no group
+	if isExclusive && c.session.Subscription(f.String()) == nil && c.broker.router.HasRoute(f) {
+		return wire.Errorf(wire.QuotaExceeded, "%.120q is taken by another client", f)
 	}
 	return nil
-}
-
-// bindAtOnce is a group without a backlog: the next member gets the message as if
-// by a plain subscription, whether or not it is connected, and nobody else ever does.
-func (g *group) bindAtOnce(m *message, publisher *conn) {
-	g.turn = (g.turn + 1) % len(g.route.subscriptions)
-	member := g.route.subscriptions[(g.turn+len(g.route.subscriptions)-1)%len(g.route.subscriptions)]
-	if member.mayReceive(m) {
-		member.session.deliver(member.deliveryOf(m), publisher)
-	} else {
-		g.backlog.broker.countDrop(g.backlog.owner, DropDenied)
-	}
 }

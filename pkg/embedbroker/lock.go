@@ -2,75 +2,119 @@ package embedbroker
 
 import (
 	"context"
-	"log/slog"
 	"net"
 	"runtime"
+	"slices"
+	"sync"
 	"time"
 
+	"example.com/mq/internal/broker/clock"
+	"example.com/mq/internal/broker/outbox"
+	"example.com/mq/internal/broker/report"
+	"example.com/mq/internal/broker/routing"
 	"example.com/mq/internal/net/netio"
 )
 
-// deferred is the work that gathers under the lock and is done by unlock.
-type deferred struct {
-	// evictions end after routing, because ending a connection routes its will.
-	evictions []*conn
-	groups    []*group // those that have messages to hand out
-	toClose   []net.Conn
-	logs      []slog.Record
-	// batchBytes is about how much is being routed.
-	batchBytes int
+// brokerLock is the broker's one lock. It covers all state that connections share: sessions,
+// routes, groups, queues, retained messages, counters, the journal's batch, and the packets
+// that wait in each outbox.
+//
+// Nothing that can block happens under it. Code that holds it only gathers what is to be
+// written, closed or logged, and Unlock does that afterwards. So a batch of packets costs
+// one Lock, and one write for each connection that it reaches.
+type brokerLock struct {
+	// bare is taken directly only to wait on a condition or to write outboxes, neither of
+	// which leaves anything for Unlock to do.
+	bare sync.Mutex
+
+	clock   *clock.Clock
+	router  *routing.Router
+	flusher *outbox.Flusher
+	report  *report.Reporter
+
+	waiters []*waiter
+	toClose []net.Conn
 }
 
-func (b *Broker) lock() {
-	b.mu.Lock()
-	b.now = time.Since(b.started)
+// Lock takes the lock, and brings the broker's clock up to date.
+func (l *brokerLock) Lock() {
+	l.bare.Lock()
+	l.clock.Tick()
 }
 
-// unlock gives up the lock, and then does all the I/O that the critical section
-// asked for: one write for each connection, however many packets it got.
-func (b *Broker) unlock() {
-	d := &b.deferred
-	for len(d.evictions)+len(d.groups) > 0 {
-		evictions, groups := d.evictions, d.groups
-		d.evictions, d.groups = nil, nil
-		for _, g := range groups {
-			g.dispatch()
-		}
-		for _, c := range evictions {
-			c.end(errMissedMessages)
-		}
+// Unlock finishes the work that routing has deferred, and gives up the lock. Then, on the
+// caller's goroutine, it writes to the connections, closes sockets, and writes the log.
+func (l *brokerLock) Unlock() {
+	l.router.RunDeferred()
+	if len(l.waiters) > 0 {
+		l.wakeWaiters()
 	}
-	if len(b.waiters) > 0 {
-		b.wakeWaiters()
-	}
-	toClose, logs := d.toClose, d.logs
-	*d = deferred{}
-	round := b.startRound()
-	b.mu.Unlock()
+	toClose := l.toClose
+	l.toClose = nil
+	lines := l.report.TakeLines()
+	l.flusher.ExpectBytes(0)
+	round := l.flusher.StartRound()
+	l.bare.Unlock()
 
-	if round.list != nil {
-		b.flush(round)
-	}
+	l.flusher.Write(round)
 	for _, nc := range toClose {
 		_ = netio.Innermost(nc).Close() // closing a layer of TLS could wait for the peer
 	}
-	for _, record := range logs {
-		_ = b.config.Logger.Handler().Handle(context.Background(), record)
+	l.report.Write(lines)
+}
+
+// closeOnUnlock has the next Unlock close a socket.
+func (l *brokerLock) closeOnUnlock(nc net.Conn) { l.toClose = append(l.toClose, nc) }
+
+// maxHold is how long one client's request may keep the lock from the others.
+const maxHold = 2 * time.Millisecond
+
+// yield lets others take the lock, if it has been held for long. Any state may have changed afterwards.
+func (l *brokerLock) yield() {
+	if l.clock.SinceTick() > maxHold {
+		l.Unlock()
+		runtime.Gosched()
+		l.Lock()
 	}
 }
 
-// longTurn is how long one client's work may keep the lock from the others.
-const longTurn = 2 * time.Millisecond
+// A waiter is a condition that is looked at each time the lock is given up.
+type waiter struct {
+	ready func() bool
+	met   chan struct{}
+}
 
-// takeTurns lets others in, in the middle of a long request. It fails if c has ended meanwhile.
-func (c *conn) takeTurns() error {
-	if b := c.broker; time.Since(b.started)-b.now > longTurn {
-		b.unlock()
-		runtime.Gosched()
-		b.lock()
+// await returns when ready is true, or with the cause of ctx's end. The caller must not
+// hold the lock, and ready is called under it.
+func (l *brokerLock) await(ctx context.Context, ready func() bool) error {
+	w := &waiter{ready, make(chan struct{})}
+	l.Lock()
+	l.waiters = append(l.waiters, w)
+	l.Unlock()
+	select {
+	case <-w.met:
+		return nil
+	case <-ctx.Done():
 	}
-	if c.ended() {
-		return net.ErrClosed
+	l.Lock()
+	defer l.Unlock()
+	at := slices.Index(l.waiters, w)
+	if at < 0 { // it was met just as ctx ended
+		return nil
 	}
-	return nil
+	l.waiters = slices.Delete(l.waiters, at, at+1)
+	return context.Cause(ctx)
+}
+
+func (l *brokerLock) wakeWaiters() {
+	unmet := l.waiters[:0]
+	for _, w := range l.waiters {
+		if w.ready() {
+			close(w.met)
+		} else {
+			unmet = append(unmet, w)
+		}
+	}
+	clear(l.waiters[len(unmet):])
+	l.waiters = unmet
 }

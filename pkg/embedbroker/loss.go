@@ -1,10 +1,6 @@
 package embedbroker
 
-import (
-	"strings"
-
-	"example.com/mq/internal/mqtt/wire"
-)
+import "example.com/mq/internal/broker/report"
 
 // A DropReason says why the broker gave up on one copy of a message.
 type DropReason string
@@ -40,29 +36,6 @@ const (
 	OpConnection Operation = "connection" // to go on with one: the broker ended it
 )
 
-func reasonFor(code wire.Code) string {
-	return strings.ToLower(strings.ReplaceAll(code.Words(), " ", "-"))
+func (b *Broker) countRefusal(op Operation, reason string) {
+	b.report.Refused[report.Refusal{Op: string(op), Reason: reason}]++
 }
-
-func (b *Broker) countDrop(who party, reason DropReason) {
-	b.stats.Dropped[reason]++
-	b.noteLoss(loss{who, "dropped messages", string(reason)}, "")
-}
-
-// countDenied counts what a plain subscriber's wildcard met and may not read. That
-// is the rules at work, and nothing to warn of.
-func (b *Broker) countDenied(copies int) {
-	if copies > 0 {
-		b.stats.Dropped[DropDenied] += uint64(copies)
-	}
-}
-
-// countDiscard counts a delivery that had been kept. One that is stored is not
-// lost when the broker stops.
-func (b *Broker) countDiscard(d delivery, who party, reason DropReason) {
-	if d.slip == nil || !b.journal.frozen {
-		b.countDrop(who, reason)
-	}
-}
-
-func (b *Broker) countRefusal(r Refusal) { b.stats.Refused[r]++ }

@@ -4,13 +4,22 @@ import (
 	"crypto/rand"
 	"time"
 
+	"example.com/mq/internal/broker/clock"
+	"example.com/mq/internal/broker/sys"
 	"example.com/mq/internal/mqtt/wire"
 )
 
-// The most topic aliases on a connection, and bytes in their topics, in each direction.
+// maxAliases is the most topic aliases on a connection, in each direction.
+const maxAliases = 128
+
+// MQTT 3 has no Receive Maximum, so the broker picks the window. A group
+// member's is small, so that one slow worker cannot hoard the backlog.
 const (
-	maxAliases    = 128
-	maxAliasBytes = 128 << 10
+	mqtt3Window      = 1024
+	mqtt3GroupWindow = 64
+	// bridgeQoS2Window is mosquitto's default max_inflight_messages. With so many QoS 2
+	// messages unfinished, its bridge discards the next, though it has announced no limit.
+	bridgeQoS2Window = 20
 )
 
 const (
@@ -24,23 +33,25 @@ const (
 // negotiate takes the client's limits, and returns the broker's for the CONNACK.
 func (c *conn) negotiate(p *wire.Connect) wire.Properties {
 	config := &c.broker.config
-	c.keepAlive, c.window, c.groupWindow = seconds(uint32(p.KeepAlive)), legacyWindow, legacyGroupWindow
-	c.isBridge, c.qos2Window = isBridge(p), wire.MaxInFlight
+	c.keepAlive = clock.Seconds(uint32(p.KeepAlive))
+	c.isBridge = isBridge(p)
+	c.Window, c.GroupWindow, c.QoS2Window = mqtt3Window, mqtt3GroupWindow, wire.MaxInFlight
 	if c.isBridge && !p.Properties.Has(wire.ReceiveMaximum) {
-		c.qos2Window = bridgeQoS2Window
+		c.QoS2Window = bridgeQoS2Window
 	}
-	if c.version != wire.V5 {
+	if c.version() != wire.V5 {
 		return nil
 	}
-	c.window = int(p.Properties.Int(wire.ReceiveMaximum, wire.MaxInFlight))
-	c.groupWindow = c.window
-	c.maxAliases = int(min(p.Properties.Int(wire.TopicAliasMaximum, 0), maxAliases))
+	c.Publisher.HasReceiveMaximum = true
+	c.Window = int(p.Properties.Int(wire.ReceiveMaximum, wire.MaxInFlight))
+	c.GroupWindow = c.Window
+	c.Outbox.MaxAliases = int(min(p.Properties.Int(wire.TopicAliasMaximum, 0), maxAliases))
 
-	// A client can do without these, if its Maximum Packet Size has no room for them.
-	terms := c.terms(p)
+	required := c.requiredProperties(p)
+	// A client can do without the offers, if its Maximum Packet Size has no room for them.
 	var offers wire.Properties
 	offer := func(id wire.Property, value int) {
-		if more := offers.WithInt(id, uint32(value)); connackSize(more)+len(terms) <= c.maxPacketSize {
+		if more := offers.WithInt(id, uint32(value)); connackSize(more)+len(required) <= c.Outbox.MaxPacketSize {
 			offers = more
 		}
 	}
@@ -49,45 +60,46 @@ func (c *conn) negotiate(p *wire.Connect) wire.Properties {
 	offer(wire.TopicAliasMaximum, maxAliases)
 
 	c.receiveMaximum = uint16(offers.Int(wire.ReceiveMaximum, wire.MaxInFlight))
-	c.keepAlive = seconds(terms.Int(wire.ServerKeepAlive, uint32(p.KeepAlive)))
-	return append(offers, terms...)
+	c.keepAlive = clock.Seconds(required.Int(wire.ServerKeepAlive, uint32(p.KeepAlive)))
+	return append(offers, required...)
 }
 
-// isBridge knows a mosquitto bridge by its flag or, on MQTT 5, which has none, by its will.
+// isBridge recognises a mosquitto bridge by the flag in its CONNECT. MQTT 5 has no such flag, so
+// there it goes by the will.
 func isBridge(p *wire.Connect) bool {
 	if p.Version != wire.V5 {
 		return p.Bridge
 	}
-	return p.Will != nil && isStateTopicOf(p.ClientID, p.Will.Topic)
+	return p.Will != nil && sys.IsStateTopicOf(p.ClientID, p.Will.Topic)
 }
 
-// terms returns the properties that an MQTT 5 client must be told.
-func (c *conn) terms(p *wire.Connect) (terms wire.Properties) {
+// requiredProperties returns what an MQTT 5 client must be told.
+func (c *conn) requiredProperties(p *wire.Connect) (required wire.Properties) {
 	config := &c.broker.config
 	if config.maxQoS() < 2 { // [MQTT-3.2.2-9]
-		terms = terms.WithInt(wire.MaximumQoS, uint32(config.maxQoS()))
+		required = required.WithInt(wire.MaximumQoS, uint32(config.maxQoS()))
 	}
 	if config.NoRetain {
-		terms = terms.WithInt(wire.RetainAvailable, 0)
+		required = required.WithInt(wire.RetainAvailable, 0)
 	}
 	if asked := requestedExpiry(p); config.limitExpiry(asked) != asked {
-		terms = terms.WithInt(wire.SessionExpiry, config.limitExpiry(asked))
+		required = required.WithInt(wire.SessionExpiry, config.limitExpiry(asked))
 	}
 	if p.ClientID == "" { // [MQTT-3.2.2-16]
-		terms = terms.WithText(wire.AssignedClientID, c.id)
+		required = required.WithText(wire.AssignedClientID, c.id)
 	}
-	if most := config.MaxKeepAlive; most > 0 && (p.KeepAlive == 0 || seconds(uint32(p.KeepAlive)) > most) {
-		terms = terms.WithInt(wire.ServerKeepAlive, uint32(most/time.Second))
+	if most := config.MaxKeepAlive; most > 0 && (p.KeepAlive == 0 || clock.Seconds(uint32(p.KeepAlive)) > most) {
+		required = required.WithInt(wire.ServerKeepAlive, uint32(most/time.Second))
 	}
-	return terms
+	return required
 }
 
-// connackSize holds for under 125 bytes of properties, where each length takes one byte.
+// connackSize is right for under 125 bytes of properties, where each length takes one byte.
 func connackSize(properties wire.Properties) int { return 5 + len(properties) }
 
-// makeUpID is for a connection that has no id yet.
+// makeUpID returns an id for a client that sent none, short enough for its CONNACK.
 func (c *conn) makeUpID(p *wire.Connect) string {
-	room := c.maxPacketSize - connackSize(c.terms(p))
+	room := c.Outbox.MaxPacketSize - connackSize(c.requiredProperties(p))
 	if room < madeUpLength {
 		return rand.Text()[:max(room, minMadeUpLength)]
 	}
@@ -95,8 +107,16 @@ func (c *conn) makeUpID(p *wire.Connect) string {
 }
 
 func (c *conn) checkConnackFits(p *wire.Connect) *wire.Error { // [MQTT-3.1.2-24]
-	if size := connackSize(c.terms(p)); size > c.maxPacketSize {
-		return wire.Errorf(wire.PacketTooLarge, "the CONNACK needs %d bytes, and the client allows %d", size, c.maxPacketSize)
+	if size := connackSize(c.requiredProperties(p)); size > c.Outbox.MaxPacketSize {
+		return wire.Errorf(wire.PacketTooLarge, "the CONNACK needs %d bytes, and the client allows %d", size, c.Outbox.MaxPacketSize)
 	}
 	return nil
+}
+
+// requestedExpiry returns for how many seconds the client wants its session to outlast the connection.
+func requestedExpiry(p *wire.Connect) uint32 {
+	if p.Version != wire.V5 && !p.CleanStart {
+		return wire.NeverExpires
+	}
+	return p.Properties.Int(wire.SessionExpiry, 0)
 }

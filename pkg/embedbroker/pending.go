@@ -23,162 +23,179 @@ const (
 	maxConnectSize = 640 << 10
 )
 
-// pendingConns holds the connections that have no session, and bounds their memory.
-// A crowd of clients waits its turn, and those that never finish their CONNECT
-// cannot keep out one that does.
+// pendingConns holds the connections that have no session, and bounds their memory. When
+// many clients connect at once they wait their turn, and connections that never finish
+// their CONNECT cannot keep out one that does. Each connection is in one of four lists.
 type pendingConns struct {
-	// opening have not sent a whole CONNECT. While there are too many, new
-	// connections wait in the listener's backlog, and those that have stalled are closed.
-	opening connList
+	// opening have not sent a whole CONNECT. While there are too many, new connections
+	// wait in the kernel's accept queue, and those that have stalled are closed.
+	opening pendingList
 	// checking have sent one, and wait for the broker. When it is full, the next is refused.
-	checking connList
-	// hashing is the same for those that take turns at a password check, so that they crowd out no others.
-	hashing connList
+	checking pendingList
+	// hashing is checking for those that wait for a password check, so that they keep out no others.
+	hashing pendingList
 	// surplus have sent part of a large CONNECT, or have ended. When it is full, the oldest is closed.
-	surplus connList
+	surplus pendingList
 
-	// These keep the order of one device's connections: byHost has those that are
-	// opening, and byClient those that have sent their CONNECT.
-	byHost   connLines[netip.Addr]
-	byClient connLines[clientKey]
+	// These keep the order of one device's connections, for attempt.go. byHost has those that
+	// are opening, and byClient those that have sent their CONNECT.
+	byHost   connsByKey[netip.Addr]
+	byClient connsByKey[clientKey]
 }
 
-// connLines has a list of *conn for each key, in the order of arrival.
-type connLines[K comparable] map[K]*list.List
-
-func (l connLines[K]) join(key K, c *conn) *list.Element {
-	if l[key] == nil {
-		l[key] = list.New()
-	}
-	return l[key].PushBack(c)
+func newPendingConns() pendingConns {
+	return pendingConns{byHost: connsByKey[netip.Addr]{}, byClient: connsByKey[clientKey]{}}
 }
 
-// leave ignores a nil place.
-func (l connLines[K]) leave(key K, place *list.Element) {
-	if place == nil {
-		return
-	}
-	l[key].Remove(place)
-	if l[key].Len() == 0 {
-		delete(l, key)
-	}
-}
-
-// A connList is in the order of arrival.
-type connList struct {
+// A pendingList is in the order of arrival.
+type pendingList struct {
 	conns list.List // of *conn
 	bytes int
 }
 
-func (l *connList) oldest() *conn {
+func (l *pendingList) oldest() *conn {
 	if l.conns.Len() == 0 {
 		return nil
 	}
 	return l.conns.Front().Value.(*conn)
 }
 
-// A listing is one connection's place in one of the lists.
-type listing struct {
-	list  *connList // nil while it has a session
-	at    *list.Element
-	bytes int
+// A pendingEntry is one connection's place in a pendingList.
+type pendingEntry struct {
+	list    *pendingList // nil while it has a session
+	element *list.Element
+	bytes   int
 }
 
 func pendingCost(buffered int) int { return pendingOverhead + 2*buffered } // a buffer grows by doubling
 
-// enlist moves c to l, or takes note that it has buffered more.
-func (c *conn) enlist(l *connList, buffered int) {
-	if c.listing.list != l {
-		c.delist()
-		c.listing = listing{list: l, at: l.conns.PushBack(c)}
+// move puts c in a list, or if it is there already notes that it has buffered more.
+func (p *pendingConns) move(c *conn, to *pendingList, buffered int) {
+	if c.pendingEntry.list != to {
+		p.remove(c)
+		c.pendingEntry = pendingEntry{list: to, element: to.conns.PushBack(c)}
 	}
 	cost := pendingCost(buffered)
-	l.bytes += cost - c.listing.bytes
-	c.listing.bytes = cost
+	to.bytes += cost - c.pendingEntry.bytes
+	c.pendingEntry.bytes = cost
 }
 
-func (c *conn) delist() {
-	l := c.listing.list
-	if l == nil {
+// remove takes c out of its list, if it is in one.
+func (p *pendingConns) remove(c *conn) {
+	entry := c.pendingEntry
+	if entry.list == nil {
 		return
 	}
-	l.conns.Remove(c.listing.at)
-	l.bytes -= c.listing.bytes
-	c.listing = listing{}
-	if pending, a := &c.broker.pending, c.attempt; l == &pending.opening {
-		pending.byHost.leave(a.host, a.amongHost)
+	entry.list.conns.Remove(entry.element)
+	entry.list.bytes -= entry.bytes
+	c.pendingEntry = pendingEntry{}
+	if entry.list == &p.opening {
+		a := c.attempt
+		p.byHost.remove(a.host, a.amongHost)
 		a.amongHost = nil
-		a.caughtUp()
+		a.markCaughtUp()
 	}
 }
 
-func (c *conn) enlistAsOpening() {
-	pending := &c.broker.pending
-	c.enlist(&pending.opening, 0)
-	c.attempt.amongHost = pending.byHost.join(c.attempt.host, c)
+func (p *pendingConns) addOpening(c *conn) {
+	p.move(c, &p.opening, 0)
+	c.attempt.amongHost = p.byHost.add(c.attempt.host, c)
 }
 
-func (c *conn) enlistAsSurplus(buffered int) {
-	surplus := &c.broker.pending.surplus
-	c.enlist(surplus, buffered)
-	for surplus.bytes > maxSurplusBytes {
-		surplus.oldest().crowdOut()
+// addChecking fails when too many wait already.
+func (p *pendingConns) addChecking(c *conn, buffered int, waitsForHash bool) *wire.Error {
+	to := &p.checking
+	if waitsForHash {
+		to = &p.hashing
 	}
-}
-
-// enlistAsChecking fails when too many wait already.
-func (c *conn) enlistAsChecking(p *wire.Connect, buffered int) *wire.Error {
-	checking := &c.broker.pending.checking
-	if c.broker.limitsCheckOf(p) {
-		checking = &c.broker.pending.hashing
+	if to.bytes+pendingCost(buffered) > maxCheckingBytes {
+		return wire.Errorf(wire.ServerBusy, "%d clients already wait to have their credentials checked", to.conns.Len())
 	}
-	if checking.bytes+pendingCost(buffered) > maxCheckingBytes {
-		return wire.Errorf(wire.ServerBusy, "%d clients already wait to have their credentials checked", checking.conns.Len())
-	}
-	c.enlist(checking, buffered)
+	p.move(c, to, buffered)
 	return nil
 }
 
-// awaitRoomToOpen comes before a connection from the network is adopted.
+// stalled returns the oldest opening connection if it has stalled, and otherwise nil.
+func (p *pendingConns) stalled() *conn {
+	c := p.opening.oldest()
+	if c == nil || !netio.Stalled(c.nc, c.attempt.started) || c.attempt.reading.Load() {
+		return nil
+	}
+	return c
+}
+
+// mostExpendable returns the connection to close when file descriptors have run out, or nil.
+func (p *pendingConns) mostExpendable() *conn {
+	if c := p.surplus.oldest(); c != nil {
+		return c
+	}
+	return p.stalled()
+}
+
+// connsByKey has a list of *conn for each key, in the order of arrival.
+type connsByKey[K comparable] map[K]*list.List
+
+func (m connsByKey[K]) add(key K, c *conn) *list.Element {
+	if m[key] == nil {
+		m[key] = list.New()
+	}
+	return m[key].PushBack(c)
+}
+
+// remove ignores a nil element.
+func (m connsByKey[K]) remove(key K, element *list.Element) {
+	if element == nil {
+		return
+	}
+	m[key].Remove(element)
+	if m[key].Len() == 0 {
+		delete(m, key)
+	}
+}
+
+// becomeSurplus moves c to that list, and closes the oldest there while it is too full.
+func (c *conn) becomeSurplus(buffered int) {
+	pending := &c.broker.pending
+	pending.move(c, &pending.surplus, buffered)
+	for pending.surplus.bytes > maxSurplusBytes {
+		pending.surplus.oldest().closePending()
+	}
+}
+
+// closePending closes a connection that has no session, to make room for others.
+func (c *conn) closePending() {
+	b := c.broker
+	b.pending.remove(c)
+	if !c.ended() {
+		b.countRefusal(OpConnect, "crowded-out")
+		b.report.Log(slog.LevelWarn, "not connected",
+			"address", c.nc.RemoteAddr().String(), "reason", "too many connections have not finished their CONNECT")
+		c.Outbox.Close()
+	}
+	b.mu.closeOnUnlock(c.nc)
+}
+
+// awaitRoomToOpen comes before a connection from the network is served.
 func (b *Broker) awaitRoomToOpen() {
-	for !b.makeRoomToOpen() {
+	for {
+		hasRoom := b.makeRoomToOpen()
+		if hasRoom {
+			return
+		}
 		time.Sleep(netio.AcceptPoll)
 	}
 }
 
-func (b *Broker) makeRoomToOpen() bool {
-	b.lock()
-	defer b.unlock()
-	return b.closing || b.pending.opening.conns.Len() < maxOpening || b.closeStalled()
-}
-
-// closeStalled reports whether it has closed an opening connection.
-func (b *Broker) closeStalled() bool {
-	c := b.pending.opening.oldest()
-	if c == nil || !netio.Stalled(c.nc, c.attempt.started) || c.attempt.reading.Load() {
+func (b *Broker) makeRoomToOpen() (hasRoom bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closing || b.pending.opening.conns.Len() < maxOpening {
+		return true
+	}
+	c := b.pending.stalled()
+	if c == nil {
 		return false
 	}
-	c.crowdOut()
+	c.closePending()
 	return true
-}
-
-// freeDescriptor reports whether it has found a connection to close.
-func (b *Broker) freeDescriptor() bool {
-	c := b.pending.surplus.oldest()
-	if c == nil {
-		return b.closeStalled()
-	}
-	c.crowdOut()
-	return true
-}
-
-func (c *conn) crowdOut() {
-	b := c.broker
-	c.delist()
-	if !c.ended() {
-		b.countRefusal(Refusal{OpConnect, "crowded-out"})
-		b.log(slog.LevelWarn, "not connected", "address", c.nc.RemoteAddr().String(), "reason", "too many connections have not finished their CONNECT")
-		c.startHangUp()
-	}
-	b.deferred.toClose = append(b.deferred.toClose, c.nc)
 }

@@ -4,8 +4,10 @@ import (
 	"strings"
 	"unsafe"
 
+	"example.com/mq/internal/broker/message"
+	"example.com/mq/internal/broker/outbox"
+	"example.com/mq/internal/broker/report"
 	"example.com/mq/internal/mqtt/wire"
-	"example.com/mq/internal/store"
 	"example.com/mq/pkg/match"
 )
 
@@ -14,7 +16,7 @@ const maxPropertiesSize = 256 << 10
 
 // An inboundPublish is a client's PUBLISH, checked and ready to route.
 type inboundPublish struct {
-	message   message
+	message   message.Message
 	packetID  uint16
 	duplicate bool
 	refusal   *wire.Error // why it will not be routed
@@ -23,7 +25,7 @@ type inboundPublish struct {
 // decodePublish runs outside the lock. Its error ends the connection.
 func (c *conn) decodePublish(frame wire.Frame, in *inboundPublish) *wire.Error {
 	var p wire.Publish
-	if fault := p.Decode(frame, c.version); fault != nil {
+	if fault := p.Decode(frame, c.version()); fault != nil {
 		return fault
 	}
 	if len(p.Properties) > 0 {
@@ -32,30 +34,45 @@ func (c *conn) decodePublish(frame wire.Frame, in *inboundPublish) *wire.Error {
 		}
 	}
 	p.Topic = c.broker.deliveredTopic(p.Topic)
-	in.packetID, in.duplicate, in.refusal = p.PacketID, p.Duplicate, c.broker.checkPublish(&p)
-	in.message.set(&p, c.id)
+	in.packetID, in.duplicate = p.PacketID, p.Duplicate
+	in.refusal = c.broker.checkPublish(&p)
+	in.message.Set(&p, c.id)
 	return nil
 }
 
+// resolveAlias fills in the topic from its alias, or remembers the alias for a topic.
 func (c *conn) resolveAlias(p *wire.Publish) *wire.Error {
 	v, aliased := p.Properties.Get(wire.TopicAlias)
-	switch alias := uint16(v.Int); {
-	case !aliased:
-	case alias == 0 || alias > maxAliases: // [MQTT-3.3.2-8], [MQTT-3.3.2-9]
-		return wire.Errorf(wire.TopicAliasInvalid, "%d is not between 1 and %d", alias, maxAliases)
-	case p.Topic == "":
-		if p.Topic = c.inAliases[alias]; p.Topic == "" {
-			return wire.Errorf(wire.ProtocolError, "topic alias %d has not been set", alias)
-		}
-	case c.inAliases[alias] != p.Topic:
-		if c.inAliasBytes += len(p.Topic) - len(c.inAliases[alias]); c.inAliasBytes > maxAliasBytes {
-			return wire.Errorf(wire.QuotaExceeded, "the topics of its aliases are over the limit of %d bytes", maxAliasBytes)
-		}
-		if c.inAliases == nil {
-			c.inAliases = map[uint16]string{}
-		}
-		c.inAliases[alias] = strings.Clone(p.Topic)
+	if !aliased {
+		return nil
 	}
+	alias := uint16(v.Int)
+	if alias == 0 || alias > maxAliases { // [MQTT-3.3.2-8], [MQTT-3.3.2-9]
+		return wire.Errorf(wire.TopicAliasInvalid, "%d is not between 1 and %d", alias, maxAliases)
+	}
+	if p.Topic != "" {
+		return c.setAlias(alias, p.Topic)
+	}
+	p.Topic = c.aliases[alias]
+	if p.Topic == "" {
+		return wire.Errorf(wire.ProtocolError, "topic alias %d has not been set", alias)
+	}
+	return nil
+}
+
+func (c *conn) setAlias(alias uint16, topic string) *wire.Error {
+	old := c.aliases[alias]
+	if old == topic {
+		return nil
+	}
+	c.aliasBytes += len(topic) - len(old)
+	if c.aliasBytes > outbox.MaxAliasBytes {
+		return wire.Errorf(wire.QuotaExceeded, "the topics of its aliases are over the limit of %d bytes", outbox.MaxAliasBytes)
+	}
+	if c.aliases == nil {
+		c.aliases = map[uint16]string{}
+	}
+	c.aliases[alias] = strings.Clone(topic)
 	return nil
 }
 
@@ -101,102 +118,68 @@ func topicFaultCode(topic string) wire.Code {
 	return wire.TopicNameInvalid
 }
 
+// handlePublish routes a message and acknowledges it. Its error ends the connection.
 func (c *conn) handlePublish(p *inboundPublish) *wire.Error {
-	b, s, m := c.broker, c.session, &p.message
+	s, m := c.session, &p.message
 	ack := wire.Ack{Type: wire.TypePuback, PacketID: p.packetID}
-	if m.qos == 2 {
+	if m.QoS == 2 {
 		ack.Type = wire.TypePubrec
-		// A repeat on a new connection must have DUP set. Without it, the client
-		// has lost its state, and this is another message.
-		if u, found := s.unreleased[p.packetID]; found && (p.duplicate || u.sentOn == c.number) { // [MQTT-4.3.3-10]
-			c.awaitRelease(p.packetID)
-			c.acknowledge(ack)
+		if s.IsRepeat(p.packetID, p.duplicate) {
+			s.AwaitRelease(p.packetID)
+			c.Publisher.Acknowledge(ack)
 			return nil
 		}
 	}
-	if m.qos > 0 && c.version == wire.V5 && c.awaitingRelease+c.hold.qos1 >= int(c.receiveMaximum) { // [MQTT-3.3.4-7]
-		p.refusal = wire.Errorf(wire.ReceiveMaximumExceeded, "more than %d publishes are unacknowledged", c.receiveMaximum)
+	refusal := p.refusal
+	if m.QoS > 0 && c.version() == wire.V5 && c.Unacknowledged() >= int(c.receiveMaximum) { // [MQTT-3.3.4-7]
+		refusal = wire.Errorf(wire.ReceiveMaximumExceeded, "more than %d publishes are unacknowledged", c.receiveMaximum)
 	}
-	if p.refusal == nil {
-		p.refusal = b.checkPermission(s.id, s.permissions, m.topic)
+	if refusal == nil {
+		ack.Code, refusal = c.broker.router.Publish(m, s)
 	}
-	if p.refusal == nil {
-		ack.Code, p.refusal = b.publish(m, c)
+	if refusal != nil {
+		return c.refusePublish(m, ack, refusal)
 	}
-	if p.refusal != nil {
-		return c.refuse(p, ack)
+	if m.QoS == 2 {
+		s.AwaitRelease(p.packetID)
 	}
-	if m.qos == 2 {
-		c.awaitRelease(p.packetID)
-	}
-	if m.qos > 0 {
-		c.acknowledge(ack)
+	if m.QoS > 0 {
+		c.Publisher.Acknowledge(ack)
 	}
 	return nil
 }
 
-// refuse tells the publisher in the acknowledgement if it can, and otherwise
+// refusePublish tells the publisher in the acknowledgement if it can, and otherwise
 // returns the error that ends the connection. The acknowledgement has no reason
 // string, because some clients cannot parse properties there.
-func (c *conn) refuse(p *inboundPublish, ack wire.Ack) *wire.Error {
-	b, m := c.broker, &p.message
-	ack.Code = p.refusal.Code
-	b.countRefusal(Refusal{OpPublish, reasonFor(ack.Code)})
-	fitsInAck := ack.Code == wire.QuotaExceeded || ack.Code == wire.NotAuthorized ||
-		ack.Code == wire.TopicNameInvalid && match.CheckTopic(m.topic) == nil && !b.like.DisconnectsOver(m.topic)
+func (c *conn) refusePublish(m *message.Message, ack wire.Ack, refusal *wire.Error) *wire.Error {
+	b := c.broker
+	b.countRefusal(OpPublish, report.ReasonFor(refusal.Code))
+	ack.Code = refusal.Code
+	denied := ack.Code == wire.NotAuthorized
+	fitsInAck := denied || ack.Code == wire.QuotaExceeded ||
+		ack.Code == wire.TopicNameInvalid && match.CheckTopic(m.Topic) == nil && !b.like.DisconnectsOver(m.Topic)
 	switch {
-	case m.qos == 0 && ack.Code == wire.NotAuthorized: // closing would also lose what it may publish
-	case fitsInAck && m.qos > 0 && c.version == wire.V5:
-		c.acknowledge(ack)
-	case ack.Code == wire.NotAuthorized && b.config.WhenDenied == DropWhenDenied:
-		b.stats.Dropped[DropDenied]++ // MQTT 3 leaves the code out, so the client takes it for accepted
-		c.acknowledge(ack)
+	case denied && m.QoS == 0:
+		// There is no way to tell the client, and closing would also lose what it may publish.
+	case fitsInAck && m.QoS > 0 && c.version() == wire.V5:
+		c.Publisher.Acknowledge(ack)
+	case denied && b.config.WhenDenied == DropWhenDenied:
+		// MQTT 3 has no code in its acknowledgement, so the client takes the message for accepted.
+		b.report.CountDenied(1)
+		c.Publisher.Acknowledge(ack)
 	default:
-		return p.refusal // end logs it
+		return refusal // End logs it
 	}
-	b.noteRefusedPublish(c.session.queue.owner, p.refusal)
+	b.report.LogRefusedPublish(c.id, refusal)
 	return nil
 }
 
-// unreleased is a QoS 2 publish that awaits its PUBREL.
-type unreleased struct {
-	sentOn uint64 // the number of the connection that last sent it
-	record store.Number
-}
-
-func (s *session) setUnreleased(id uint16, u unreleased) {
-	if s.unreleased == nil {
-		s.unreleased = map[uint16]unreleased{}
-	}
-	s.unreleased[id] = u
-}
-
-func (c *conn) awaitRelease(id uint16) {
-	s := c.session
-	u := s.unreleased[id]
-	if s.record != 0 {
-		if c.awaitDisk(); u.record == 0 {
-			u.record = c.broker.journal.add(&store.Unreleased{Session: s.record, PacketID: id})
-		}
-	}
-	if u.sentOn != c.number {
-		c.awaitingRelease++
-	}
-	s.setUnreleased(id, unreleased{c.number, u.record})
-}
-
-func (c *conn) handlePubrel(id uint16) {
-	s, reply := c.session, wire.Ack{Type: wire.TypePubcomp, PacketID: id}
-	u, found := s.unreleased[id]
+func (c *conn) handlePubrel(packetID uint16) {
+	reply := wire.Ack{Type: wire.TypePubcomp, PacketID: packetID}
+	found := c.session.Release(packetID)
 	if !found {
 		reply.Code = wire.PacketIDNotFound
-	} else if u.sentOn == c.number {
-		c.awaitingRelease--
 	}
-	delete(s.unreleased, id)
-	if s.record != 0 { // or else, after a crash, the next message with this id would pass for a repeat
-		c.broker.journal.remove(store.Unreleaseds, u.record)
-		c.awaitDisk()
-	}
-	c.replyAck(reply)
+	c.Outbox.ReplyAck(reply)
 }

@@ -1,10 +1,11 @@
 package embedbroker
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"example.com/mq/internal/broker/report"
 )
 
 // Stats is a snapshot of a broker's gauges and counters.
@@ -39,23 +40,34 @@ type Traffic struct {
 	Packets, Bytes, PayloadBytes uint64
 }
 
-func (t *Traffic) count(head, payload int) {
-	t.Packets, t.Bytes, t.PayloadBytes = t.Packets+1, t.Bytes+uint64(head+payload), t.PayloadBytes+uint64(payload)
-}
-
 // Stats returns the current figures.
 func (b *Broker) Stats() Stats {
-	b.lock()
-	defer b.unlock()
-	stats := b.currentStats()
-	stats.Dropped, stats.Refused = maps.Clone(stats.Dropped), maps.Clone(stats.Refused)
+	stats := newStats()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	stats.update(b.router.Stats())
 	return stats
 }
 
-func (b *Broker) currentStats() Stats {
-	stats := b.stats
-	stats.Uptime, stats.Sessions, stats.Retained, stats.RetainedBytes = b.now, len(b.sessions), b.retained.Len(), b.retainedBytes()
-	return stats
+func newStats() Stats { return Stats{Dropped: map[DropReason]uint64{}, Refused: map[Refusal]uint64{}} }
+
+// update copies the figures into the public types, and reuses the maps.
+func (s *Stats) update(from report.Stats) {
+	s.Uptime = from.Uptime
+	s.Connections, s.PeakConnections, s.Sessions = from.Connections, from.PeakConnections, from.Sessions
+	s.Subscriptions, s.SharedSubscriptions = from.Subscriptions, from.SharedSubscriptions
+	s.Retained, s.RetainedBytes = from.Retained, from.RetainedBytes
+	s.Queued, s.QueuedBytes = from.Queued, from.QueuedBytes
+	s.SubscriptionBytes, s.OfflineBytes = from.SubscriptionBytes, from.OfflineBytes
+	s.Accepted, s.ExpiredSessions = from.Accepted, from.ExpiredSessions
+	s.Received, s.Delivered, s.Redelivered = from.Received, from.Delivered, from.Redelivered
+	s.In, s.Out = Traffic(from.In), Traffic(from.Out)
+	for reason, n := range from.Dropped {
+		s.Dropped[DropReason(reason)] = n
+	}
+	for refusal, n := range from.Refused {
+		s.Refused[Refusal{Operation(refusal.Op), refusal.Reason}] = n
+	}
 }
 
 // GroupStats is a snapshot of one shared group.
@@ -69,16 +81,13 @@ type GroupStats struct {
 
 // Groups returns the figures of every group, in the order of their filters.
 func (b *Broker) Groups() []GroupStats {
-	b.lock()
-	groups := make([]GroupStats, 0, len(b.groups))
-	for g := range b.groups {
-		groups = append(groups, g.stats())
+	b.mu.Lock()
+	all := b.router.GroupStats()
+	b.mu.Unlock()
+	groups := make([]GroupStats, len(all))
+	for i, g := range all {
+		groups[i] = GroupStats(g)
 	}
-	b.unlock()
 	slices.SortFunc(groups, func(x, y GroupStats) int { return strings.Compare(x.Filter, y.Filter) })
 	return groups
-}
-
-func (g *group) stats() GroupStats {
-	return GroupStats{g.filter.String(), len(g.route.subscriptions), g.backlog.readers, g.backlog.length + g.unfit.length, g.redelivered}
 }

@@ -1,6 +1,11 @@
 package embedbroker
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/mq/internal/broker/message"
+	"example.com/mq/internal/broker/routing"
+)
 
 // A Strategy says how a shared group picks the member for each message.
 type Strategy string
@@ -20,36 +25,14 @@ func Strategies() []Strategy { return []Strategy{RoundRobin, Random, Sticky, Has
 
 func (s Strategy) isKnown() bool { return slices.Contains(Strategies(), s) }
 
-// A dispatcher is the part of a group that its strategy decides: in what shape
-// the backlog is kept, and who gets what. All of it counts in the group's queue.
-type dispatcher interface {
-	// offer returns false when d has to wait.
-	offer(d delivery) bool
-	enqueue(d delivery, publisher *conn)
-	// putBack returns an unacknowledged message to the head of the backlog.
-	putBack(d delivery)
-	// A message is unacknowledged from tookOff, which a restart repeats, until landed.
-	tookOff(member *subscription, m *message)
-	landed(m *message)
-	// dispatch hands out the backlog for as long as members have room.
-	dispatch()
-
-	// resume takes a member that was parked, and has room again.
-	resume(member *subscription)
-	// membersChanged follows those that are connected, and what they may read.
-	membersChanged()
-	forget(member *subscription)
-	dropAll()
-}
-
-func (s Strategy) newDispatcher(g *group) dispatcher {
+func (s Strategy) forRouting() routing.Strategy {
 	switch s {
-	case Sticky:
-		return newKeyed(g, func(*message) string { return "" }, true)
+	case Sticky: // every message has the same key
+		return routing.Strategy{Key: func(*message.Message) string { return "" }, Sticky: true}
 	case HashTopic:
-		return newKeyed(g, func(m *message) string { return m.topic }, false)
+		return routing.Strategy{Key: func(m *message.Message) string { return m.Topic }}
 	case HashClient:
-		return newKeyed(g, func(m *message) string { return m.publisher }, false)
+		return routing.Strategy{Key: func(m *message.Message) string { return m.Publisher }}
 	}
-	return &rotation{group: g, random: s == Random}
+	return routing.Strategy{Random: s == Random}
 }

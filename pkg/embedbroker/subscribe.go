@@ -3,8 +3,10 @@ package embedbroker
 import (
 	"log/slog"
 	"slices"
-	"strings"
 
+	"example.com/mq/internal/broker/message"
+	"example.com/mq/internal/broker/report"
+	"example.com/mq/internal/broker/routing"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/match"
 )
@@ -22,86 +24,82 @@ func (c *conn) handleSubscribe(p *wire.Subscribe) error {
 		id = slices.Clip(id.With(wire.SubscriptionID, v))
 	}
 	reply := wire.Results{Type: wire.TypeSuback, PacketID: p.PacketID}
-	var joined []*group
-	hadRoom := true
+	var joined []*routing.Group
+	hadRoom := true // for the retained messages so far
 	for _, request := range p.Subscriptions {
-		if err := c.takeTurns(); err != nil {
+		if err := c.yieldLock(); err != nil {
 			return err
 		}
 		sub, isNew, refusal := c.subscribe(request, id)
 		if refusal != nil {
-			b.countRefusal(Refusal{OpSubscribe, reasonFor(refusal.Code)})
-			if refusal.Code == wire.ProtocolError || c.version == wire.V31 { // MQTT 3.1 has no code to refuse with
+			b.countRefusal(OpSubscribe, report.ReasonFor(refusal.Code))
+			if refusal.Code == wire.ProtocolError || c.version() == wire.V31 { // MQTT 3.1 has no code to refuse with
 				return refusal
 			}
-			b.log(slog.LevelWarn, "refused subscription", "client", c.id, "reason", refusal.Error())
+			b.report.Log(slog.LevelWarn, "refused subscription", "client", c.id, "reason", refusal.Error())
 			reply.Codes = append(reply.Codes, refusal.Code)
 			continue
 		}
-		reply.Codes = append(reply.Codes, wire.Code(sub.qos))
-		if g := sub.route.group; g != nil {
+		reply.Codes = append(reply.Codes, wire.Code(sub.QoS))
+		wantsRetained := request.RetainHandling == wire.RetainedAlways || request.RetainHandling == wire.RetainedIfNew && isNew
+		if g := sub.Group(); g != nil {
 			joined = append(joined, g)
-		} else if request.RetainHandling == wire.RetainedAlways || request.RetainHandling == wire.RetainedIfNew && isNew {
-			hadRoom = hadRoom && b.queueRetained(sub) // in this turn, or a newer message could get ahead of them
+		} else if wantsRetained && hadRoom {
+			// This comes before the lock is next given up, or a newer message could get ahead of them.
+			hadRoom = b.router.QueueRetained(sub)
 		}
 	}
-	if c.reply(&reply); !hadRoom {
+	c.Outbox.Reply(&reply)
+	if !hadRoom {
 		return wire.Errorf(wire.QuotaExceeded, "it asked for more retained messages than the queues have room for")
 	}
-	return c.catchUp(joined)
+	return c.sendAfterSuback(joined)
 }
 
 // checkResultsFit comes before any filter is acted on, since a SUBACK or an UNSUBACK
 // cannot be split [MQTT-3.1.2-24].
 func (c *conn) checkResultsFit(filters int) *wire.Error {
-	if size := wire.ResultsSize(filters); size > c.maxPacketSize {
-		return wire.Errorf(wire.PacketTooLarge, "the answer for %d filters would take %d bytes, and the client allows %d", filters, size, c.maxPacketSize)
+	size, allowed := wire.ResultsSize(filters), c.Outbox.MaxPacketSize
+	if size > allowed {
+		return wire.Errorf(wire.PacketTooLarge, "the answer for %d filters would take %d bytes, and the client allows %d", filters, size, allowed)
 	}
 	return nil
 }
 
-// catchUp sends what follows a SUBACK.
-func (c *conn) catchUp(joined []*group) error {
-	c.session.pumpQueue()
-	c.session.pumpGroups() // a member must be in the rotation before the SUBACK can leave
+func (c *conn) sendAfterSuback(joined []*routing.Group) error {
+	c.session.SendAfterSuback()
+	// Joining has put each group's undeliverable messages back at the head of its backlog.
+	// They must not block the other members, if this one has no room to look at them.
 	for _, g := range joined {
-		if err := c.takeTurns(); err != nil {
+		if err := c.yieldLock(); err != nil {
 			return err
 		}
-		g.dispatch() // what was unfit is back in the way, and this member may have no room to look at it
+		g.Dispatch()
 	}
 	return nil
 }
 
-func (c *conn) subscribe(request wire.Subscription, id wire.Properties) (sub *subscription, isNew bool, refusal *wire.Error) {
-	b, s := c.broker, c.session
+func (c *conn) subscribe(request wire.Subscription, id wire.Properties) (sub *routing.Subscription, isNew bool, refusal *wire.Error) {
+	b := c.broker
 	filter, refusal := c.checkFilter(request)
 	if refusal != nil {
 		return nil, false, refusal
 	}
-	if c.isBridge && c.version != wire.V5 { // MQTT 3 has no other way to ask for these
-		request.NoLocal, request.RetainAsPublished = !filter.Shared(), true
+	options := routing.Options{
+		ID:                message.NewSubscriptionIDs(id),
+		QoS:               min(request.QoS, b.config.maxQoS()),
+		NoLocal:           request.NoLocal,
+		RetainAsPublished: request.RetainAsPublished,
 	}
-	some, all := true, true
-	if s.permissions != nil {
-		some, all = s.permissions.Readable(filter)
+	if c.isBridge && c.version() != wire.V5 { // a bridge needs these, and MQTT 3 has no way to ask for them
+		options.NoLocal = !filter.Shared()
+		options.RetainAsPublished = true
 	}
-	if !some {
-		return nil, false, wire.Errorf(wire.NotAuthorized, "it may read nothing that %.120q matches", filter)
+	sub, isNew, refusal = b.router.Subscribe(c.session, filter, options)
+	if refusal == nil && b.report.Logs(slog.LevelInfo) {
+		b.report.Log(slog.LevelInfo, "subscribed", "client", c.id, "filter", request.Filter, "qos", sub.QoS)
 	}
-	if s.subscriptions[request.Filter] == nil {
-		if refusal := s.checkRoomFor(filter); refusal != nil {
-			return nil, false, refusal
-		}
-	}
-	sub, isNew = s.subscribe(filter)
-	before := sub.subscriptionOptions
-	sub.subscriptionOptions = subscriptionOptions{newSubscriptionIDs(id), min(request.QoS, b.config.maxQoS()), request.NoLocal, request.RetainAsPublished}
-	sub.allReadable = all
-	if sub.save(before); b.logs(slog.LevelInfo) {
-		b.log(slog.LevelInfo, "subscribed", "client", c.id, "filter", request.Filter, "qos", sub.qos)
-	}
-	return sub, isNew, nil
+	return sub, isNew, refusal
 }
 
 func (c *conn) checkFilter(request wire.Subscription) (match.Filter, *wire.Error) {
@@ -118,30 +116,25 @@ func (c *conn) checkFilter(request wire.Subscription) (match.Filter, *wire.Error
 	return filter, c.checkQuirks(filter)
 }
 
-func (c *Config) tooDeep(topic string) bool {
-	return len(topic) >= c.MaxLevels && strings.Count(topic, "/") >= c.MaxLevels
-}
-
 func (c *conn) handleUnsubscribe(p *wire.Unsubscribe) error {
+	b := c.broker
 	if refusal := c.checkResultsFit(len(p.Filters)); refusal != nil {
 		return refusal
 	}
 	reply := wire.Results{Type: wire.TypeUnsuback, PacketID: p.PacketID}
 	for _, filter := range p.Filters {
-		if err := c.takeTurns(); err != nil {
+		if err := c.yieldLock(); err != nil {
 			return err
 		}
 		code := wire.NoSubscriptionExisted
-		if sub := c.session.subscriptions[filter]; sub != nil { // the whole string must be the same [MQTT-3.10.4-1]
-			c.session.unsubscribe(sub)
-			c.broker.log(slog.LevelInfo, "unsubscribed", "client", c.id, "filter", filter)
+		if sub := c.session.Subscription(filter); sub != nil {
+			b.router.Unsubscribe(sub)
+			b.report.Log(slog.LevelInfo, "unsubscribed", "client", c.id, "filter", filter)
 			code = wire.Success
 		}
 		reply.Codes = append(reply.Codes, code)
 	}
-	if c.session.record != 0 {
-		c.awaitDisk()
-	}
-	c.reply(&reply)
+	c.session.GateOnChanges()
+	c.Outbox.Reply(&reply)
 	return nil
 }

@@ -3,6 +3,7 @@ package embedbroker
 import (
 	"time"
 
+	"example.com/mq/internal/broker/backpressure"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/net/netio"
 )
@@ -22,49 +23,49 @@ const (
 	maxSendingPolls = 250
 	// floodBytes is more than Linux lets a peer leave behind in that buffer.
 	floodBytes = 4<<20 + 256<<10
-	// blindPolls is the wait for a kind of connection that cannot say what has arrived.
-	blindPolls = 20
+	// unknownPolls is the wait for a kind of connection that cannot say what has arrived.
+	unknownPolls = 20
 )
 
 // A takeover is under way on the old connection.
 type takeover struct {
-	stopped bool          // the socket was found empty, and is read no more
-	cut     bool          // the wait was given up
-	hold    hold          // as it was when the connection ended, for the new one to go on with
-	drained chan struct{} // closed when the reader has handled all that it got
-	over    chan struct{} // closed when the new connection is admitted or refused
+	stopped bool              // the socket was found empty, and is read no more
+	gaveUp  bool              // the wait ended before all was read
+	hold    backpressure.Hold // as it was when the connection ended, for the new one to inherit
+	drained chan struct{}     // closed when the reader has handled all that it got
+	over    chan struct{}     // closed when the new connection is admitted or refused
 }
 
 // drain runs under the lock, and gives it up until c's reader has caught up. The session
 // stays connected, unless the client itself has ended it. finishTakeover must follow.
 func (c *conn) drain() {
 	c.takeover = &takeover{drained: make(chan struct{}), over: make(chan struct{})}
-	if c.hold.paused {
-		c.pause() // which a takeover may excuse it from
-		c.resumed.Signal()
-	}
-	c.broker.unlock()
+	c.Publisher.BeginTakeover()
+	c.broker.mu.Unlock()
 	caughtUp := c.awaitReader()
-	c.broker.lock()
-	c.takeover.cut = !caughtUp
+	c.broker.mu.Lock()
+	c.takeover.gaveUp = !caughtUp
 }
 
+// awaitReader waits until the socket is empty and the reader has handled all of it. It gives
+// up on a peer that keeps sending, and after about a second.
 func (c *conn) awaitReader() (caughtUp bool) {
 	poll := time.NewTicker(takeoverPoll)
 	defer poll.Stop()
 	var atFirst int64
 	for polls := range maxTakeoverPolls {
 		unread, known := netio.Unread(c.nc)
-		known = known || c.nc.RemoteAddr().Network() == "pipe" // which has no buffer
+		known = known || c.nc.RemoteAddr().Network() == "pipe" // a pipe has no buffer, so nothing is unread
 		arrived := c.in.Total() + int64(unread)
 		if polls == 0 {
 			atFirst = arrived
 		}
-		later := arrived - atFirst
-		if later > floodBytes || later > 0 && polls >= maxSendingPolls && !netio.PeerHasClosed(c.nc) {
+		sentSince := arrived - atFirst
+		keepsSending := sentSince > 0 && polls >= maxSendingPolls && !netio.PeerHasClosed(c.nc)
+		if sentSince > floodBytes || keepsSending {
 			return false
 		}
-		if unread == 0 && (known || polls >= blindPolls) {
+		if unread == 0 && (known || polls >= unknownPolls) {
 			ended := c.stopReading()
 			if ended {
 				return true
@@ -81,41 +82,43 @@ func (c *conn) awaitReader() (caughtUp bool) {
 
 // noteEndInTakeover keeps what the new connection takes over besides the session.
 func (c *conn) noteEndInTakeover() {
-	c.takeover.hold = c.hold
-	c.broker.keptPlaces++
+	c.takeover.hold = c.Publisher.Hold()
+	c.broker.inTakeover++
 }
 
-// finishTakeover also ends c if the new connection was refused after all, since c is read no more.
+// finishTakeover lets those go on who wait for it. It ends c even if the new connection was
+// refused after all, since c is no longer read.
 func (c *conn) finishTakeover() {
 	if !c.ended() {
 		c.endByTakeover()
 	}
-	c.broker.keptPlaces--
+	c.broker.inTakeover--
 	close(c.takeover.over)
 }
 
 // awaitTakeover gives up the lock until the takeover of c is finished.
 func (c *conn) awaitTakeover() {
 	over := c.takeover.over
-	c.broker.unlock()
+	c.broker.mu.Unlock()
 	<-over
-	c.broker.lock()
+	c.broker.mu.Lock()
 }
 
 // stopReading fails the reader's next wait for the socket. It still gets what a layer
 // of TLS or WebSocket has buffered.
 func (c *conn) stopReading() (ended bool) {
-	c.broker.lock()
-	defer c.broker.unlock()
+	c.broker.mu.Lock()
+	defer c.broker.mu.Unlock()
 	if !c.ended() {
 		c.takeover.stopped = true
-		c.awaitPackets()
+		c.resetReadDeadline()
 	}
 	return c.ended()
 }
 
-// handOver is called by the reader, under the lock, when it has stopped. If it was told
-// to, it leaves the end to the new connection, so that the session is never offline.
+// handOver is called by the reader, under the lock, when it has stopped. If that was by a
+// timeout, which stopReading causes, it waits for the new connection to end c. So the session
+// is never offline in between.
 func (c *conn) handOver(timedOut bool) {
 	close(c.takeover.drained)
 	if timedOut {
@@ -125,9 +128,9 @@ func (c *conn) handOver(timedOut bool) {
 
 func (c *conn) endByTakeover() { // [MQTT-3.1.4-3]
 	const detail = "another client connected with the same id"
-	if c.takeover.cut {
-		c.end(wire.Errorf(wire.SessionTakenOver, detail+", and not all that this one sent was read"))
+	if c.takeover.gaveUp {
+		c.End(wire.Errorf(wire.SessionTakenOver, detail+", and not all that this one sent was read"))
 		return
 	}
-	c.end(wire.Errorf(wire.SessionTakenOver, detail))
+	c.End(wire.Errorf(wire.SessionTakenOver, detail))
 }

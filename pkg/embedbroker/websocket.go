@@ -22,17 +22,19 @@ func (b *Broker) Handler(origins ...string) http.Handler {
 	origins = slices.Clone(origins)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if origin := r.Header.Get("Origin"); origin != "" && !isOwnOrigin(origin, r) && !isListed(origin, origins) {
-			b.lock()
-			b.countRefusal(Refusal{OpConnect, "origin"})
-			b.log(slog.LevelWarn, "refused a web page whose origin is not allowed", "origin", origin, "address", r.RemoteAddr)
-			b.unlock()
+			b.mu.Lock()
+			b.countRefusal(OpConnect, "origin")
+			b.report.Log(slog.LevelWarn, "refused a web page whose origin is not allowed", "origin", origin, "address", r.RemoteAddr)
+			b.mu.Unlock()
 			http.Error(w, "this origin may not connect", http.StatusForbidden)
 			return
 		}
 		b.awaitRoomToOpen()
-		if nc, err := wsconn.Accept(w, r); err == nil {
-			b.adopt(nc)
+		nc, err := wsconn.Accept(w, r)
+		if err != nil {
+			return // Accept has answered the request
 		}
+		_ = b.serveConn(nc) // if the broker is shutting down, the client sees the connection close
 	})
 }
 

@@ -1,84 +1,131 @@
-package embedbroker
+package backpressure
 
-import "example.com/mq/internal/mqtt/wire"
-
-const (
-	// maxWithheldBytes bounds what one publisher adds to full queues before the
-	// broker stops reading from it, whatever its protocol version.
-	maxWithheldBytes = 16 << 20
-	// maxTakeoverBytes is that bound with all of the client's takeovers counted in.
-	maxTakeoverBytes = 2 * maxWithheldBytes
+import (
+	"example.com/mq/internal/broker/message"
+	"example.com/mq/internal/mqtt/wire"
 )
 
-// A hold is the back-pressure on one publisher.
-type hold struct {
-	queues map[*queue]struct{} // full queues that it has added to
-	bytes  int                 // what it has added since
-	paused bool                // whether its reader must wait
-	acks   []wire.Ack          // withheld, in order
-	qos1   int                 // how many of acks are PUBACKs
+const (
+	// maxHeldBytes bounds what one publisher adds to full queues before the
+	// broker stops reading from it, whatever its protocol version.
+	maxHeldBytes = 16 << 20
+	// maxTakeoverBytes is that bound with all of the client's takeovers counted in.
+	maxTakeoverBytes = 2 * maxHeldBytes
+)
+
+// A Conn is the connection of a [Publisher].
+type Conn interface {
+	// SendAck buffers an acknowledgement for the client.
+	SendAck(wire.Ack)
+	// WakeReader tells the connection's reader to look at [Publisher.Paused] again.
+	WakeReader()
 }
 
-// slowDown is called when m went into a full queue. Withholding the
-// acknowledgement is gentler than pausing, since the publisher may also be a
-// subscriber whose own acknowledgements must still be read. But only Receive
-// Maximum makes that slow a publisher down.
-func (c *conn) slowDown(m *message) {
-	c.hold.bytes += m.size()
-	if m.qos == 0 || c.version != wire.V5 || c.hold.bytes > maxWithheldBytes || c.broker.overBudget() {
-		c.pause()
+// A Publisher is the back-pressure on one connection. There are two ways to slow it.
+//
+// Withholding acknowledgements is the gentler, since the client may also be a subscriber
+// whose own acknowledgements must still be read. But it slows only a client that obeys a
+// Receive Maximum. Any other is paused: the broker stops reading from it.
+type Publisher struct {
+	Conn              Conn
+	HasReceiveMaximum bool
+
+	inTakeover bool
+	paused     bool
+	hold       Hold
+
+	withheld        []wire.Ack // in order
+	withheldPubacks int
+}
+
+// A Hold is the full queues that a client has added to, and how many bytes it has added.
+type Hold struct {
+	queues map[*Queue]struct{}
+	bytes  int
+}
+
+// Paused reports whether the connection's reader must wait.
+func (p *Publisher) Paused() bool { return p.paused }
+
+// WithheldPubacks returns how many QoS 1 publishes have not been acknowledged yet.
+func (p *Publisher) WithheldPubacks() int { return p.withheldPubacks }
+
+// HoldFor slows the publisher, whose message m has gone into the full queue q.
+func (p *Publisher) HoldFor(q *Queue, m *message.Message) {
+	p.join(q)
+	p.hold.bytes += m.Size()
+	if m.QoS == 0 || !p.HasReceiveMaximum || p.hold.bytes > maxHeldBytes || q.policy.Budget.QueuesAreFull() {
+		p.pause()
 	}
 }
 
-// acknowledge sends a PUBACK or PUBREC, now or when the hold ends. Those behind
+func (p *Publisher) join(q *Queue) {
+	if q.held == nil {
+		q.held = map[*Publisher]struct{}{}
+	}
+	if p.hold.queues == nil {
+		p.hold.queues = map[*Queue]struct{}{}
+	}
+	q.held[p] = struct{}{}
+	p.hold.queues[q] = struct{}{}
+}
+
+// pause lets a connection that is being taken over read on, within a bound, since it is
+// the new connection that would have to wait.
+func (p *Publisher) pause() { p.paused = !p.inTakeover || p.hold.bytes > maxTakeoverBytes }
+
+// Acknowledge sends a PUBACK or PUBREC, now or when the hold ends. Those behind
 // a withheld one wait too [MQTT-4.6.0-2], [MQTT-4.6.0-3].
-func (c *conn) acknowledge(ack wire.Ack) {
-	if len(c.hold.queues) == 0 || c.version != wire.V5 {
-		c.replyAck(ack)
+func (p *Publisher) Acknowledge(ack wire.Ack) {
+	if len(p.hold.queues) == 0 || !p.HasReceiveMaximum {
+		p.Conn.SendAck(ack)
 		return
 	}
-	c.hold.acks = append(c.hold.acks, ack)
+	p.withheld = append(p.withheld, ack)
 	if ack.Type == wire.TypePuback {
-		c.hold.qos1++
+		p.withheldPubacks++
 	}
-	// A client that repeats one QoS 2 packet stays under Receive Maximum.
-	if len(c.hold.acks) > wire.MaxInFlight {
-		c.pause()
+	// A client that repeats one QoS 2 packet stays under Receive Maximum, so this needs its own bound.
+	if len(p.withheld) > wire.MaxInFlight {
+		p.pause()
 	}
 }
 
-// pause lets a connection that is being taken over read on, within a bound, since the
-// wait would fall on the new one.
-func (c *conn) pause() { c.hold.paused = c.takeover == nil || c.hold.bytes > maxTakeoverBytes }
+// DiscardWithheld drops the acknowledgements that wait, because they would not be true.
+func (p *Publisher) DiscardWithheld() { p.withheld = nil }
 
-// inheritHold keeps a client from escaping back-pressure by connecting again and again.
-func (c *conn) inheritHold(from hold) {
+// Release ends the hold, and sends what was withheld. It must be called when the
+// connection ends, or the queues would keep that in memory.
+func (p *Publisher) Release() {
+	for q := range p.hold.queues {
+		delete(q.held, p)
+	}
+	for _, ack := range p.withheld {
+		p.Conn.SendAck(ack)
+	}
+	p.hold, p.withheld, p.withheldPubacks = Hold{}, nil, 0
+	p.paused = false
+	p.Conn.WakeReader()
+}
+
+// BeginTakeover lifts a pause, since a new connection now waits for this one to be read.
+func (p *Publisher) BeginTakeover() {
+	p.inTakeover = true
+	if p.paused {
+		p.pause()
+		p.Conn.WakeReader()
+	}
+}
+
+// Hold returns the present hold, for the client's next connection to inherit.
+func (p *Publisher) Hold() Hold { return p.hold }
+
+// Inherit keeps a client from escaping back-pressure by connecting again and again.
+func (p *Publisher) Inherit(from Hold) {
 	for q := range from.queues {
-		if q.watch != nil { // it is still full
-			q.holdUp(c)
-			c.hold.bytes = from.bytes
+		if q.isFull() {
+			p.join(q)
+			p.hold.bytes = from.bytes
 		}
-	}
-}
-
-// resume ends the hold. No queue keeps a connection that has ended in memory.
-func (c *conn) resume() {
-	for q := range c.hold.queues {
-		delete(q.publishers, c)
-	}
-	for _, ack := range c.hold.acks {
-		c.replyAck(ack)
-	}
-	c.hold = hold{}
-	c.resumed.Signal()
-}
-
-// waitWhilePaused blocks the reader. The keep-alive clock does not run
-// meanwhile, because it is the deadline of the next read.
-func (c *conn) waitWhilePaused() {
-	c.broker.mu.Lock()
-	defer c.broker.mu.Unlock()
-	for c.hold.paused {
-		c.resumed.Wait()
 	}
 }

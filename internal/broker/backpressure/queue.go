@@ -1,178 +1,159 @@
-package embedbroker
+// Package backpressure decides who is slowed when a queue is full. It holds no messages.
+//
+// A queue is in one of three states:
+//
+//   - Below its limit, it affects nobody.
+//   - Full, it still takes each message, and holds the publisher until it has drained a little.
+//   - Stalled, it is full and has stopped draining. It holds nobody, and its owner drops new messages.
+//
+// A [Queue] tracks that state for one backlog, and a [Publisher] is what being held
+// means for one connection. The broker's lock guards both.
+package backpressure
 
 import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gammazero/deque"
+	"example.com/mq/internal/broker/budget"
+	"example.com/mq/internal/broker/clock"
+	"example.com/mq/internal/broker/journal"
 )
 
+// A full queue is stalled when it frees less than minDrain bytes in a stallWindow.
 const (
-	// A full queue is stalled when it frees less than minDrain in a stallWindow.
 	stallWindow = time.Second
 	minDrain    = 16 << 10
-	// reserve is what a queue that has a reader may hold while the broker as a
-	// whole is over budget, so that others' backlogs cannot stop a healthy one.
-	reserve = 64 << 10
 )
 
-// A queue holds the deliveries that wait for a session or a group.
-//
-// When it is full it still takes each message, and holds up the publisher until
-// it has drained a little. When it is stalled it holds up nobody, and its owner
-// drops new messages.
-type queue struct {
-	broker        *Broker
-	owner         party
-	waiting       deque.Deque[delivery]
-	bytes, length int // also of those that admit left to its caller
-	readers       int // connected sessions that take from it
-
-	watch      *timer       // non-nil while full
-	freed      atomic.Int64 // in this stallWindow; a blocked writer adds to it without the lock
-	stalled    bool
-	publishers map[*conn]struct{} // those held up
+// A Policy is what all the queues of a broker are judged by.
+type Policy struct {
+	Budget  *budget.Budget
+	Clock   *clock.Clock
+	Journal *journal.Journal // a wait for it is no stall; nil without storage
 }
 
-func (q *queue) empty() bool { return q.waiting.Len() == 0 }
+// A Backlog is what a [Queue] watches.
+type Backlog interface{ Bytes() int }
 
-func (q *queue) limit() int {
-	if q.broker.overBudget() {
-		return min(q.broker.config.MaxQueueBytes, reserve)
-	}
-	return q.broker.config.MaxQueueBytes
+// A Queue is the back-pressure of one session's or group's backlog.
+type Queue struct {
+	policy  *Policy
+	backlog Backlog
+	readers int // the connected sessions that take from the backlog
+
+	window  *clock.Timer // ends the present stallWindow; nil unless the queue is full
+	freed   atomic.Int64 // bytes, in the present stallWindow
+	stalled bool
+	held    map[*Publisher]struct{}
 }
 
-func (q *queue) drainTarget() int { return min(minDrain, q.limit()/4+1) }
+// Init must come before any other method.
+func (q *Queue) Init(policy *Policy, backlog Backlog) { q.policy, q.backlog = policy, backlog }
 
-// refuses reports whether the queue is stalled, which it is at once when it is
-// full and has no reader, or the broker is overflowing.
-func (q *queue) refuses() bool {
-	if q.readers > 0 && !q.stalled {
-		return q.bytes >= q.limit() && q.broker.overflowing()
+// Readers returns the number of connected sessions that take from the backlog.
+func (q *Queue) Readers() int { return q.readers }
+
+// AddReader counts one more reader.
+func (q *Queue) AddReader() { q.readers++ }
+
+// RemoveReader counts one reader less. A queue that has none holds nobody.
+func (q *Queue) RemoveReader() {
+	q.readers--
+	if q.readers == 0 {
+		q.endFull()
 	}
-	q.dropExpired()
-	if q.readers > 0 {
-		return q.stalled
-	}
-	return q.bytes >= q.limit() || q.broker.overBudget()
 }
 
-// push adds a delivery. The publisher is nil for a will or a retained message.
-func (q *queue) push(d delivery, publisher *conn) { q.waiting.PushBack(q.admit(d, publisher)) }
+// IsDraining reports whether the queue has a reader and is not stalled.
+func (q *Queue) IsDraining() bool { return q.readers > 0 && !q.stalled }
 
-// admit is push for a caller that stores the delivery itself, until it calls release.
-func (q *queue) admit(d delivery, publisher *conn) delivery {
-	if d = q.count(d); q.readers == 0 || q.watch == nil && q.bytes < q.limit() {
-		return d
+// HasRoom reports whether the backlog may take one more delivery.
+func (q *Queue) HasRoom() bool {
+	switch {
+	case q.readers == 0:
+		return !q.isAtLimit() && !q.policy.Budget.QueuesAreFull()
+	case q.stalled:
+		return false
 	}
-	if q.watch == nil {
+	return !q.isAtLimit() || !q.policy.Budget.Overflowing()
+}
+
+func (q *Queue) isAtLimit() bool { return q.backlog.Bytes() >= q.policy.Budget.QueueLimit() }
+
+func (q *Queue) isFull() bool { return q.window != nil }
+
+// Added follows each delivery that joins the end of the backlog, and reports whether
+// the queue is full. If so, its caller passes the queue to [Publisher.HoldFor].
+func (q *Queue) Added() (full bool) {
+	if q.readers > 0 && !q.isFull() && q.isAtLimit() {
 		q.startWindow()
 	}
-	if publisher != nil {
-		q.holdUp(publisher)
-		publisher.slowDown(d.message)
-	}
-	return d
+	return q.isFull()
 }
 
-func (q *queue) holdUp(publisher *conn) {
-	if q.publishers == nil {
-		q.publishers = map[*conn]struct{}{}
-	}
-	if publisher.hold.queues == nil {
-		publisher.hold.queues = map[*queue]struct{}{}
-	}
-	q.publishers[publisher], publisher.hold.queues[q] = struct{}{}, struct{}{}
-}
-
-func (q *queue) count(d delivery) delivery {
-	q.bytes, q.length = q.bytes+d.cost(), q.length+1
-	return q.broker.charge(d)
-}
-
-// putBack returns a delivery to the head of the queue, whatever its size.
-func (q *queue) putBack(d delivery) { q.waiting.PushFront(q.count(d)) }
-
-// peek returns the first delivery that has not expired.
-func (q *queue) peek() (d delivery, found bool) {
-	if q.dropExpired(); q.empty() {
-		return d, false
-	}
-	return q.waiting.Front(), true
-}
-
-func (q *queue) dropExpired() {
-	for !q.empty() && q.waiting.Front().expired(q.broker.now) { // [MQTT-3.3.2-5]
-		q.dropFirst(DropExpired)
-	}
-}
-
-func (q *queue) dropFirst(reason DropReason) {
-	q.broker.countDiscard(q.waiting.Front(), q.owner, reason)
-	q.pop()
-}
-
-func (q *queue) pop() { q.release(q.waiting.PopFront()) }
-
-func (q *queue) release(d delivery) {
-	q.broker.refund(d)
-	q.length--
-	if q.bytes -= d.cost(); q.watch == nil {
+// Removed follows each delivery that leaves the backlog.
+func (q *Queue) Removed(cost int) {
+	if !q.isFull() {
 		return
 	}
 	if q.hasRecovered() {
-		q.relax()
-	} else if q.freed.Add(int64(d.cost())) >= int64(q.drainTarget()) {
+		q.endFull()
+		return
+	}
+	freed := q.freed.Add(int64(cost))
+	if freed >= int64(q.drainTarget()) {
 		q.stalled = false
 	}
 }
 
+// Progress returns the count of bytes by which the queue is seen to drain. A connection
+// that is writing something large adds to it, without the lock.
+func (q *Queue) Progress() *atomic.Int64 { return &q.freed }
+
+func (q *Queue) drainTarget() int { return min(minDrain, q.policy.Budget.QueueLimit()/4+1) }
+
 // hasRecovered asks for a margin below the limit. Without one, a reader that
 // takes one message a second could hold its publishers to that pace for ever.
-func (q *queue) hasRecovered() bool { return q.bytes <= q.limit()-q.drainTarget() }
-
-func (q *queue) startWindow() {
-	q.freed.Store(0)
-	commit := q.broker.journal.running()
-	q.watch = q.broker.after(stallWindow, func() {
-		if q.hasRecovered() {
-			q.relax()
-			return
-		}
-		// A reader that had to wait for the disk all along is not to blame.
-		diskHung := commit != 0 && commit == q.broker.journal.running()
-		if q.stalled = q.freed.Load() < int64(q.drainTarget()) && (q.stalled || !diskHung); q.stalled {
-			q.releasePublishers()
-		}
-		q.startWindow()
-	})
+func (q *Queue) hasRecovered() bool {
+	return q.backlog.Bytes() <= q.policy.Budget.QueueLimit()-q.drainTarget()
 }
 
-// relax ends a spell of being full.
-func (q *queue) relax() {
-	q.watch.stop()
-	q.watch, q.stalled = nil, false
+func (q *Queue) startWindow() {
+	q.freed.Store(0)
+	commit := q.policy.Journal.Running()
+	q.window = q.policy.Clock.After(stallWindow, func() { q.endWindow(commit) })
+}
+
+// endWindow decides whether the queue is stalled. commitAtStart is the commit that
+// was under way when the window began.
+func (q *Queue) endWindow(commitAtStart journal.Commit) {
+	if q.hasRecovered() {
+		q.endFull()
+		return
+	}
+	tooSlow := q.freed.Load() < int64(q.drainTarget())
+	// A reader that had to wait for the disk all along has not stalled the queue itself.
+	waitedForDisk := commitAtStart != 0 && commitAtStart == q.policy.Journal.Running()
+	q.stalled = tooSlow && (q.stalled || !waitedForDisk)
+	if q.stalled {
+		q.releasePublishers()
+	}
+	q.startWindow()
+}
+
+func (q *Queue) endFull() {
+	q.window.Stop()
+	q.window = nil
+	q.stalled = false
 	q.releasePublishers()
 }
 
-func (q *queue) releasePublishers() {
-	for publisher := range q.publishers {
-		if delete(publisher.hold.queues, q); len(publisher.hold.queues) == 0 {
-			publisher.resume()
+func (q *Queue) releasePublishers() {
+	for p := range q.held {
+		delete(p.hold.queues, q)
+		if len(p.hold.queues) == 0 {
+			p.Release()
 		}
 	}
-	clear(q.publishers)
-}
-
-func (q *queue) removeReader() {
-	if q.readers--; q.readers == 0 {
-		q.relax()
-	}
-}
-
-func (q *queue) dropAll(reason DropReason) {
-	for !q.empty() {
-		q.dropFirst(reason)
-	}
+	clear(q.held)
 }

@@ -1,110 +1,153 @@
-package embedbroker
+// Package budget counts the memory that the broker's state takes, and says whether
+// there is room for more.
+//
+// Queued messages meet three limits in turn. Past [Limits.AllQueues] every queue
+// counts as full at a small size, which slows publishers. One margin further, large
+// messages are refused. Two margins further, no full queue takes anything.
+package budget
 
 import (
 	"strings"
 
+	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/match"
 )
 
 // Estimates of the memory that each of these takes beyond its own text.
 const (
-	sessionOverhead      = 1 << 10
+	SessionOverhead      = 1 << 10
+	UnreleasedOverhead   = 48 // a client's QoS 2 publish that awaits its PUBREL
 	subscriptionOverhead = 256
 	filterLevelOverhead  = 128
-	topicLevelOverhead   = 224
-	unreleasedOverhead   = 48
-	// subscriptionReserve is what a client may subscribe to even when others have
-	// used up the budget.
+)
+
+// These keep one client working when others have used up the budget.
+const (
+	// queueReserve is what any queue that has a reader may hold.
+	queueReserve = 64 << 10
+	// subscriptionReserve is what any client may subscribe to.
 	subscriptionReserve = 16 << 10
 )
 
-func subscriptionCost(f match.Filter) int {
+// Limits are in bytes.
+type Limits struct {
+	Queue         int // one session's or group's
+	AllQueues     int // with the messages that are unacknowledged
+	Subscriptions int
+	Retained      int
+	Offline       int // the sessions that can outlast their connections
+	Packet        int
+}
+
+// Usage is what counts towards the limits.
+type Usage struct {
+	Queued int // messages, each counted once
+
+	QueuedBytes, RetainedBytes, SubscriptionBytes, OfflineBytes int
+}
+
+// A Budget is guarded by the broker's lock.
+type Budget struct {
+	limits Limits
+	used   Usage
+}
+
+// New returns a budget of which nothing is used.
+func New(limits Limits) *Budget { return &Budget{limits: limits} }
+
+// Limits returns what the budget was made with.
+func (b *Budget) Limits() Limits { return b.limits }
+
+// Used returns the present counts.
+func (b *Budget) Used() Usage { return b.used }
+
+// Charge counts d as queued until Refund, and returns it with a message that owns its
+// bytes. A message that waits in many queues is in memory once, and so is counted once.
+func (b *Budget) Charge(d message.Delivery) message.Delivery {
+	d.Message = d.Keep()
+	b.used.QueuedBytes += d.OwnCost()
+	d.Charges++
+	if d.Charges == 1 {
+		b.used.QueuedBytes += d.Size()
+		b.used.Queued++
+	}
+	return d
+}
+
+// Refund undoes Charge.
+func (b *Budget) Refund(d message.Delivery) {
+	b.used.QueuedBytes -= d.OwnCost()
+	d.Charges--
+	if d.Charges == 0 {
+		b.used.QueuedBytes -= d.Size()
+		b.used.Queued--
+	}
+}
+
+// QueuesAreFull reports whether all queues together have reached their limit.
+func (b *Budget) QueuesAreFull() bool { return b.used.QueuedBytes >= b.limits.AllQueues }
+
+// QueueLimit returns the size at which one queue is full just now.
+func (b *Budget) QueueLimit() int {
+	if b.QueuesAreFull() {
+		return min(b.limits.Queue, queueReserve)
+	}
+	return b.limits.Queue
+}
+
+// HasRoomToQueue reports whether so many bytes may be queued at once. A full queue takes
+// one more message whatever its size, so without this large ones could add up without end.
+func (b *Budget) HasRoomToQueue(bytes int) bool {
+	return bytes <= queueReserve || b.used.QueuedBytes-b.limits.AllQueues < b.margin()
+}
+
+// Overflowing reports whether slowing publishers has failed to bound the queues. It does
+// not stop wills, retained messages, or a client that connects again for each message.
+// Retained bytes are left out, since they are in memory whether or not they are queued.
+func (b *Budget) Overflowing() bool {
+	return b.used.QueuedBytes-b.used.RetainedBytes-b.limits.AllQueues >= 2*b.margin()
+}
+
+func (b *Budget) margin() int { return max(b.limits.AllQueues/2, 2*b.limits.Packet) }
+
+// AddRetained counts bytes of retained messages. A negative number gives them back.
+func (b *Budget) AddRetained(bytes int) { b.used.RetainedBytes += bytes }
+
+// SubscriptionCost estimates the memory of one subscription.
+func SubscriptionCost(f match.Filter) int {
 	return subscriptionOverhead + 2*len(f.String()) + filterLevelOverhead*(1+strings.Count(f.Pattern(), "/"))
 }
 
-func sessionCost(id, user string, will *message) int {
-	cost := sessionOverhead + len(id) + len(user)
+// AddSubscriptions counts bytes of subscriptions. A negative number gives them back.
+func (b *Budget) AddSubscriptions(bytes int) { b.used.SubscriptionBytes += bytes }
+
+// CheckSubscription returns why there is no room for f, in a session whose
+// subscriptions take sessionBytes so far.
+func (b *Budget) CheckSubscription(f match.Filter, sessionBytes int) *wire.Error {
+	cost := SubscriptionCost(f)
+	if b.used.SubscriptionBytes+cost > b.limits.Subscriptions && sessionBytes+cost > subscriptionReserve {
+		return wire.Errorf(wire.QuotaExceeded, "%.120q is past the %d bytes for all subscriptions", f, b.limits.Subscriptions)
+	}
+	return nil
+}
+
+// SessionCost estimates the memory of a session without its subscriptions and its queue.
+func SessionCost(id, user string, will *message.Message) int {
+	cost := SessionOverhead + len(id) + len(user)
 	if will != nil {
-		cost += will.size()
+		cost += will.Size()
 	}
 	return cost
 }
 
-// recharge brings the session's part of Stats.OfflineBytes up to date. One that can
-// outlast its connection counts while it is connected too: there is no refusing it later.
-func (s *session) recharge() {
-	cost := 0
-	if s.expiry != 0 && s.broker.sessions[s.id] == s {
-		cost = sessionCost(s.id, s.user, s.will) + s.subscriptionBytes + unreleasedOverhead*len(s.unreleased)
-	}
-	s.broker.stats.OfflineBytes += cost - s.charged
-	s.charged = cost
-}
+// AddOffline counts bytes of persistent sessions. A negative number gives them back.
+func (b *Budget) AddOffline(bytes int) { b.used.OfflineBytes += bytes }
 
-func (b *Broker) checkRoomOffline(more int) *wire.Error {
-	if b.stats.OfflineBytes+more > b.config.MaxOfflineBytes {
-		return wire.Errorf(wire.QuotaExceeded, "persistent sessions have used up their %d bytes", b.config.MaxOfflineBytes)
+// CheckOffline returns why persistent sessions cannot grow by so many bytes.
+func (b *Budget) CheckOffline(bytes int) *wire.Error {
+	if b.used.OfflineBytes+bytes > b.limits.Offline {
+		return wire.Errorf(wire.QuotaExceeded, "persistent sessions have used up their %d bytes", b.limits.Offline)
 	}
 	return nil
-}
-
-// checkRoomForSession lets one that takes the place of old have its room, or any small will.
-func (b *Broker) checkRoomForSession(cost int, will *message, old *session) *wire.Error {
-	if old != nil && old.charged > 0 {
-		if cost -= sessionCost(old.id, old.user, old.will); cost <= 0 || will == nil || will.size() <= sessionOverhead {
-			return nil
-		}
-	}
-	return b.checkRoomOffline(cost)
-}
-
-// checkRoomFor returns why the session cannot have one more subscription.
-func (s *session) checkRoomFor(f match.Filter) *wire.Error {
-	b, cost := s.broker, subscriptionCost(f)
-	switch {
-	case len(s.subscriptions) >= b.config.MaxSubscriptions:
-		return wire.Errorf(wire.QuotaExceeded, "%.120q is past the limit of %d subscriptions", f, b.config.MaxSubscriptions)
-	case b.stats.SubscriptionBytes+cost > b.config.MaxSubscriptionBytes && s.subscriptionBytes+cost > subscriptionReserve:
-		return wire.Errorf(wire.QuotaExceeded, "%.120q is past the %d bytes for all subscriptions", f, b.config.MaxSubscriptionBytes)
-	case s.expiry != 0:
-		return b.checkRoomOffline(cost)
-	}
-	return nil
-}
-
-// retainedCost allows for the allocator's rounding, and for the index's copy of the topic.
-func retainedCost(m *message) int { return m.size() + m.size()/8 + len(m.topic) }
-
-func (b *Broker) retainedBytes() int {
-	return b.stats.RetainedBytes + topicLevelOverhead*b.retained.LevelCount()
-}
-
-// hasRoomToRetain always lets a topic's message be cleared, or replaced by one that is no larger.
-func (b *Broker) hasRoomToRetain(m *message) bool {
-	growth := retainedCost(m)
-	if m.clearsRetained() || b.retainedBytes()+growth <= b.config.MaxRetainedBytes {
-		return true
-	}
-	if old, found := b.retained.Get(m.topic); found {
-		growth -= retainedCost(old.message)
-	}
-	return growth <= 0 || b.retainedBytes()+growth <= b.config.MaxRetainedBytes
-}
-
-// hasRoomToQueue is the hard edge of the queues' soft limits. Each queue takes one
-// more message whatever its size, so large ones could otherwise add up without end.
-func (b *Broker) hasRoomToQueue(bytes int) bool {
-	return bytes <= reserve || b.stats.QueuedBytes-b.config.MaxTotalQueueBytes < b.queueMargin()
-}
-
-// overflowing is the last edge, where no full queue takes more. Slowing publishers does
-// not stop wills, retained messages, or a client that connects again for each message.
-// The bytes of a retained message are there whether or not it is queued.
-func (b *Broker) overflowing() bool {
-	return b.stats.QueuedBytes-b.stats.RetainedBytes-b.config.MaxTotalQueueBytes >= 2*b.queueMargin()
-}
-
-func (b *Broker) queueMargin() int {
-	return max(b.config.MaxTotalQueueBytes/2, 2*b.config.MaxPacketSize)
 }

@@ -1,4 +1,4 @@
-package embedbroker
+package flight
 
 import (
 	"cmp"
@@ -6,94 +6,92 @@ import (
 	"slices"
 )
 
-// A flightTable finds flights by packet identifier. Since the broker chooses those,
-// it takes only ones whose low bits give a free slot, and needs no hashing.
-//
-// A pointer to a flight is valid until it is removed, or freeID or shrink is called.
-type flightTable struct {
-	slots []flight // a power of two of them; a free one has no id
-	// earlier holds what is left of other connections, so that slots can start small again.
-	earlier map[uint16]*flight
+// slots finds flights by packet identifier. Since the broker chooses those, it takes
+// only ones whose low bits are the index of a free slot, and needs no hashing.
+type slots[G any] struct {
+	current []Flight[G] // a power of two of them; a free one has no ID
+	// earlier holds what is left of other connections, so that current can start small again.
+	earlier map[uint16]*Flight[G]
 	count   int
 	lastID  uint16
 }
 
-func (t *flightTable) slot(id uint16) *flight { return &t.slots[int(id)&(len(t.slots)-1)] }
+func (s *slots[G]) slot(id uint16) *Flight[G] { return &s.current[int(id)&(len(s.current)-1)] }
 
-// find returns nil for an identifier that is not in use.
-func (t *flightTable) find(id uint16) *flight {
-	if len(t.slots) > 0 && t.slot(id).id == id {
-		return t.slot(id)
+// Find returns nil for an identifier that is not in use.
+func (s *slots[G]) Find(id uint16) *Flight[G] {
+	if len(s.current) > 0 && s.slot(id).ID == id {
+		return s.slot(id)
 	}
-	return t.earlier[id]
+	return s.earlier[id]
 }
 
-// freeID needs an open window. Then there is one: at most half of all identifiers are
-// ruled out, or else each has a slot of its own.
-func (t *flightTable) freeID() uint16 {
-	for 2*t.count >= len(t.slots) && len(t.slots) < 1<<16 {
-		t.grow()
+// FreeID returns an identifier that is not in use. There must be fewer than 65,535
+// flights. Then it finds one, because either at most half of the slots are taken, or
+// each identifier has a slot of its own.
+func (s *slots[G]) FreeID() uint16 {
+	for 2*s.count >= len(s.current) && len(s.current) < 1<<16 {
+		s.grow()
 	}
 	for {
-		t.lastID++
-		if id := t.lastID; id != 0 && t.slot(id).id == 0 && (len(t.earlier) == 0 || t.earlier[id] == nil) {
+		s.lastID++
+		if id := s.lastID; id != 0 && s.slot(id).ID == 0 && (len(s.earlier) == 0 || s.earlier[id] == nil) {
 			return id
 		}
 	}
 }
 
-func (t *flightTable) grow() {
-	old := t.slots
-	t.slots = make([]flight, max(2*len(old), 2))
+func (s *slots[G]) grow() {
+	old := s.current
+	s.current = make([]Flight[G], max(2*len(old), 2))
 	for _, f := range old {
-		if f.id != 0 {
-			*t.slot(f.id) = f
+		if f.ID != 0 {
+			*s.slot(f.ID) = f
 		}
 	}
 }
 
-// add takes an identifier from freeID.
-func (t *flightTable) add(id uint16) *flight {
-	f := t.slot(id)
-	f.id = id
-	t.count++
+func (s *slots[G]) add(id uint16) *Flight[G] {
+	f := s.slot(id)
+	f.ID = id
+	s.count++
 	return f
 }
 
-// restore is add for an identifier from storage.
-func (t *flightTable) restore(id uint16) *flight {
-	if t.earlier == nil {
-		t.earlier = map[uint16]*flight{}
+// addEarlier is add for an identifier whose slot may be taken.
+func (s *slots[G]) addEarlier(id uint16) *Flight[G] {
+	if s.earlier == nil {
+		s.earlier = map[uint16]*Flight[G]{}
 	}
-	t.earlier[id] = &flight{id: id}
-	t.count++
-	return t.earlier[id]
+	s.earlier[id] = &Flight[G]{ID: id}
+	s.count++
+	return s.earlier[id]
 }
 
-func (t *flightTable) remove(f *flight) {
-	if len(t.earlier) > 0 {
-		delete(t.earlier, f.id)
+func (s *slots[G]) remove(f *Flight[G]) {
+	if len(s.earlier) > 0 {
+		delete(s.earlier, f.ID)
 	}
-	*f = flight{}
-	t.count--
+	*f = Flight[G]{}
+	s.count--
 }
 
-func (t *flightTable) inOrder() []*flight {
-	all := slices.Collect(maps.Values(t.earlier))
-	for i := range t.slots {
-		if t.slots[i].id != 0 {
-			all = append(all, &t.slots[i])
+// InOrder returns the flights in the order in which they were sent.
+func (s *slots[G]) InOrder() []*Flight[G] {
+	all := slices.Collect(maps.Values(s.earlier))
+	for i := range s.current {
+		if s.current[i].ID != 0 {
+			all = append(all, &s.current[i])
 		}
 	}
-	slices.SortFunc(all, func(x, y *flight) int { return cmp.Compare(x.sequence, y.sequence) })
+	slices.SortFunc(all, func(x, y *Flight[G]) int { return cmp.Compare(x.sequence, y.sequence) })
 	return all
 }
 
-// shrink gives back the memory of a busy time.
-func (t *flightTable) shrink() {
-	all := t.inOrder()
-	*t = flightTable{lastID: t.lastID}
+func (s *slots[G]) shrink() {
+	all := s.InOrder()
+	*s = slots[G]{lastID: s.lastID}
 	for _, f := range all {
-		*t.restore(f.id) = *f
+		*s.addEarlier(f.ID) = *f
 	}
 }

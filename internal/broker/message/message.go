@@ -1,69 +1,77 @@
-package embedbroker
+// Package message has the two values that every part of the broker passes around.
+// A [Message] is what a client published, and a [Delivery] is one subscriber's copy of it.
+package message
 
 import (
 	"time"
 	"unsafe"
 
+	"example.com/mq/internal/broker/clock"
 	"example.com/mq/internal/mqtt/wire"
-	"example.com/mq/internal/store"
 )
 
-// A message starts out borrowing the publisher's read buffer. Whatever needs it
-// past the end of the batch calls keep, so one that is sent at once at QoS 0
-// costs no allocation.
-type message struct {
-	topic      string
-	payload    []byte
-	properties wire.Properties // those that are forwarded unchanged
-	publisher  string          // a client id
-	kept       *message        // the copy that owns its bytes; in that copy, itself
-	arrived    time.Duration   // on the broker's clock
-	lifetime   uint32          // the Message Expiry Interval, if mortal
-	mortal     bool
-	flags
-	holders    int32 // deliveries that are charged for it
-	references int32 // stored records that need it
-	record     store.Number
+// A Message starts out borrowing the publisher's read buffer. Whatever needs it after
+// the lock is given up calls Keep, so one that is sent at once at QoS 0 costs no allocation.
+type Message struct {
+	Topic      string
+	Payload    []byte
+	Properties wire.Properties // those that are forwarded unchanged
+	Publisher  string          // a client id
+	kept       *Message        // the copy that owns its bytes; in that copy, itself
+	Arrived    time.Duration   // on the broker's clock
+	Lifetime   uint32          // the Message Expiry Interval in seconds, if HasExpiry
+	HasExpiry  bool
+	Flags
+
+	// Charges belongs to package budget. It counts the deliveries that keep the message in memory.
+	Charges int32
+	// References and Record belong to package journal. They count the stored records
+	// that refer to the message, and name its own.
+	References int32
+	Record     uint64
 }
 
-// flags are what a subscription can lower.
-type flags struct {
-	qos    byte
-	retain bool
+// Flags are the parts of a message that a subscription's options can lower.
+type Flags struct {
+	QoS    byte
+	Retain bool
 }
 
-// Estimates of the memory beyond a message's own bytes.
-const (
-	messageOverhead  = int(unsafe.Sizeof(message{}))
-	deliveryOverhead = 64
-)
+// overhead is the memory that a message takes beyond its own bytes.
+const overhead = int(unsafe.Sizeof(Message{}))
 
-// set fills in m from a PUBLISH or a will, and rewrites p's properties.
-func (m *message) set(p *wire.Publish, publisher string) {
-	*m = message{topic: p.Topic, payload: p.Payload, publisher: publisher, flags: flags{p.QoS, p.Retain}}
+// Set fills in m from a PUBLISH or a will. It rewrites p's properties in place.
+func (m *Message) Set(p *wire.Publish, publisher string) {
+	*m = Message{Topic: p.Topic, Payload: p.Payload, Publisher: publisher, Flags: Flags{p.QoS, p.Retain}}
 	if len(p.Properties) > 0 {
-		expiry, mortal := p.Properties.Get(wire.MessageExpiry)
-		m.lifetime, m.mortal = expiry.Int, mortal
-		m.properties = p.Properties.Remove(wire.MessageExpiry, wire.TopicAlias, wire.WillDelay)
+		expiry, hasExpiry := p.Properties.Get(wire.MessageExpiry)
+		m.Lifetime, m.HasExpiry = expiry.Int, hasExpiry
+		m.Properties = p.Properties.Remove(wire.MessageExpiry, wire.TopicAlias, wire.WillDelay)
 	}
 }
 
-// keep returns a copy that owns its bytes. All callers share one.
-func (m *message) keep() *message {
-	if m.kept == nil {
-		topicEnd, propertiesEnd := len(m.topic), len(m.topic)+len(m.properties)
-		kept, bytes := allocateMessage(propertiesEnd + len(m.payload))
-		bytes = append(append(append(bytes, m.topic...), m.properties...), m.payload...)
-		*kept = *m
-		kept.topic = unsafe.String(unsafe.SliceData(bytes), topicEnd) // bytes never changes again
-		kept.properties, kept.payload = bytes[topicEnd:propertiesEnd:propertiesEnd], bytes[propertiesEnd:len(bytes):len(bytes)]
-		kept.kept, m.kept = kept, kept
+// Keep returns a copy that owns its bytes. All callers share one.
+func (m *Message) Keep() *Message {
+	if m.kept != nil {
+		return m.kept
 	}
-	return m.kept
+	topicEnd := len(m.Topic)
+	propertiesEnd := topicEnd + len(m.Properties)
+	kept, bytes := allocate(propertiesEnd + len(m.Payload))
+	bytes = append(bytes, m.Topic...)
+	bytes = append(bytes, m.Properties...)
+	bytes = append(bytes, m.Payload...)
+	*kept = *m
+	kept.Topic = unsafe.String(unsafe.SliceData(bytes), topicEnd) // bytes never changes again
+	kept.Properties = bytes[topicEnd:propertiesEnd:propertiesEnd]
+	kept.Payload = bytes[propertiesEnd:len(bytes):len(bytes)]
+	kept.kept = kept
+	m.kept = kept
+	return kept
 }
 
-// allocateMessage returns a message and room for its bytes, in one piece if they are few.
-func allocateMessage(size int) (*message, []byte) {
+// allocate returns a message and room for its bytes, in one allocation if they are few.
+func allocate(size int) (*Message, []byte) {
 	switch {
 	case size <= 48:
 		return allocateWith[[48]byte]()
@@ -74,88 +82,32 @@ func allocateMessage(size int) (*message, []byte) {
 	case size <= 256:
 		return allocateWith[[256]byte]()
 	}
-	return new(message), make([]byte, 0, size)
+	return new(Message), make([]byte, 0, size)
 }
 
-func allocateWith[ByteArray any]() (*message, []byte) {
+func allocateWith[ByteArray any]() (*Message, []byte) {
 	both := new(struct {
-		message
+		Message
 		room ByteArray
 	})
-	return &both.message, unsafe.Slice((*byte)(unsafe.Pointer(&both.room)), unsafe.Sizeof(both.room))[:0]
+	return &both.Message, unsafe.Slice((*byte)(unsafe.Pointer(&both.room)), unsafe.Sizeof(both.room))[:0]
 }
 
-func (m *message) size() int {
-	return messageOverhead + len(m.topic) + len(m.properties) + len(m.payload) + len(m.publisher)
+// Size estimates the memory that a kept message takes.
+func (m *Message) Size() int {
+	return overhead + len(m.Topic) + len(m.Properties) + len(m.Payload) + len(m.Publisher)
 }
 
-func (m *message) expired(now time.Duration) bool {
-	return m.mortal && now-m.arrived > seconds(m.lifetime)
+// ClearsRetained reports whether m removes its topic's retained message [MQTT-3.3.1-6].
+func (m *Message) ClearsRetained() bool { return m.Retain && len(m.Payload) == 0 }
+
+// ExpiresAt returns the last moment at which a message that has an expiry may be sent.
+func (m *Message) ExpiresAt() time.Duration { return m.Arrived + clock.Seconds(m.Lifetime) }
+
+// Expired reports whether it is too late to send m.
+func (m *Message) Expired(now time.Duration) bool { return m.HasExpiry && now > m.ExpiresAt() }
+
+// SecondsLeft returns the expiry interval to forward [MQTT-3.3.2-6].
+func (m *Message) SecondsLeft(now time.Duration) uint32 {
+	return m.Lifetime - uint32(min((now-m.Arrived)/time.Second, time.Duration(m.Lifetime)))
 }
-
-// secondsLeft is the expiry interval to forward [MQTT-3.3.2-6].
-func (m *message) secondsLeft(now time.Duration) uint32 {
-	return m.lifetime - uint32(min((now-m.arrived)/time.Second, time.Duration(m.lifetime)))
-}
-
-// A delivery is one subscriber's copy of a message. With no more than four words
-// the compiler keeps it in registers.
-type delivery struct {
-	*message
-	ids   subscriptionIDs
-	slip  *slip // nil unless it is stored
-	flags       // these shadow the message's own
-}
-
-// subscriptionIDs holds Subscription Identifier properties in one word.
-type subscriptionIDs struct{ properties *wire.Properties }
-
-func newSubscriptionIDs(encoded wire.Properties) subscriptionIDs {
-	if len(encoded) == 0 {
-		return subscriptionIDs{}
-	}
-	return subscriptionIDs{new(encoded)}
-}
-
-func (ids subscriptionIDs) encoded() wire.Properties {
-	if ids.properties == nil {
-		return nil
-	}
-	return *ids.properties
-}
-
-// unbound returns a group's copy as it is in the backlog, without a member's options.
-func (d delivery) unbound() delivery { return delivery{message: d.message, slip: d.slip} }
-
-func (d delivery) cost() int { return d.ownCost() + d.size() }
-
-// ownCost is what the copy does not share with others of the message.
-func (d delivery) ownCost() int { return deliveryOverhead + len(d.ids.encoded()) }
-
-// charge makes d last, and counts it towards the sum of all queues. A message
-// that waits in many queues is stored, and counted, once.
-func (b *Broker) charge(d delivery) delivery {
-	d.message = d.keep()
-	b.stats.QueuedBytes += d.ownCost()
-	if d.holders++; d.holders == 1 {
-		b.stats.QueuedBytes += d.size()
-		b.stats.Queued++
-	}
-	if d.slip != nil {
-		b.holdSlip(d)
-	}
-	return d
-}
-
-func (b *Broker) refund(d delivery) {
-	b.stats.QueuedBytes -= d.ownCost()
-	if d.holders--; d.holders == 0 {
-		b.stats.QueuedBytes -= d.size()
-		b.stats.Queued--
-	}
-	if d.slip != nil {
-		b.releaseSlip(d)
-	}
-}
-
-func (b *Broker) overBudget() bool { return b.stats.QueuedBytes >= b.config.MaxTotalQueueBytes }

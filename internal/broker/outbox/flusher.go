@@ -1,94 +1,157 @@
-package embedbroker
+package outbox
 
-import "runtime"
+import (
+	"runtime"
+	"sync"
 
-// A write costs as much as routing twenty messages, so the fewer the better. A round
-// writes once to each connection that has output. While enough rounds are under way,
-// output gathers for the next.
-type flushes struct {
-	waiting *conn // a list through conn.nextToFlush
-	length  int
-	spare   int // how many more rounds may start
-}
-
-// usualRounds leaves half of the processors to read and route.
-func usualRounds() int { return max(1, runtime.GOMAXPROCS(0)/2) }
+	"example.com/mq/internal/broker/budget"
+	"example.com/mq/internal/broker/clock"
+	"example.com/mq/internal/broker/journal"
+	"example.com/mq/internal/broker/report"
+	"example.com/mq/internal/mqtt/wire"
+)
 
 const (
-	// A round of at least wideRound connections first lets other readers add to it.
+	// A round of at least wideRound outboxes first lets other readers add to it.
 	wideRound = 3
-	// Nobody waits for a round of more than longRound.
+	// A round of more than longRound outboxes takes too long for others to wait for.
 	longRound = 64
 )
 
-// A round is empty when there is nothing to write, or someone else will.
-type round struct {
-	list    *conn
-	awaited bool
+// Config is what a [Flusher] works with.
+type Config struct {
+	// Lock is the broker's lock, and Mutex the bare mutex inside it. Giving up Lock starts
+	// a round of writes, so the rounds themselves use Mutex.
+	Lock  sync.Locker
+	Mutex *sync.Mutex
+
+	Budget  *budget.Budget
+	Clock   *clock.Clock
+	Journal *journal.Journal // nil without storage
+	Traffic *report.Traffic  // counts what is buffered
 }
 
-func (c *conn) scheduleFlush() {
-	if f := &c.broker.flushes; !c.flushing {
-		c.flushing, c.nextToFlush, f.waiting = true, f.waiting, c
-		f.length++
+// A Flusher writes the outboxes of one broker, in rounds. A round makes one write to each
+// outbox that has something. A write costs as much as routing twenty messages, so the fewer
+// the better: while enough rounds are under way, output gathers for the next.
+type Flusher struct {
+	lock    sync.Locker
+	mutex   *sync.Mutex
+	budget  *budget.Budget
+	clock   *clock.Clock
+	journal *journal.Journal
+	traffic *report.Traffic
+
+	// The broker's lock guards the rest.
+	waiting      *Outbox // for the next round, as a list through nextToFlush
+	waitingCount int
+	spareRounds  int                  // how many more may be under way at once
+	gated        map[*Outbox]struct{} // those that wait for a commit
+	batchBytes   int                  // see ExpectBytes
+	properties   wire.Properties      // reused for each PUBLISH
+}
+
+// NewFlusher returns a flusher that leaves half of the processors to read and route.
+func NewFlusher(c Config) *Flusher {
+	return &Flusher{
+		lock: c.Lock, mutex: c.Mutex, budget: c.Budget, clock: c.Clock, journal: c.Journal, traffic: c.Traffic,
+		spareRounds: max(1, runtime.GOMAXPROCS(0)/2),
+		gated:       map[*Outbox]struct{}{},
 	}
 }
 
-// startRound needs the lock, and may give it up for a moment.
-func (b *Broker) startRound() round {
-	f := &b.flushes
-	if f.length == 0 || f.spare == 0 {
-		return round{}
+// ExpectBytes says about how much is routed before the lock is given up, so that an
+// outbox can size its buffer once.
+func (f *Flusher) ExpectBytes(n int) { f.batchBytes = n }
+
+// A Round is the outboxes that one goroutine is to write. It is empty when there is
+// nothing to write, or when another round will see to it.
+type Round struct {
+	first   *Outbox
+	counted bool // it has taken one of spareRounds
+}
+
+func (o *Outbox) scheduleFlush() {
+	if o.flushing {
+		return
 	}
-	if f.spare--; f.length >= wideRound && f.length <= longRound {
-		b.mu.Unlock()
+	f := o.flusher
+	o.flushing = true
+	o.nextToFlush = f.waiting
+	f.waiting = o
+	f.waitingCount++
+}
+
+// StartRound is the last step under the lock, and may give up the mutex for a moment.
+// The caller passes the result to Write once it has unlocked.
+func (f *Flusher) StartRound() Round {
+	if f.waitingCount == 0 || f.spareRounds == 0 {
+		return Round{}
+	}
+	f.spareRounds--
+	if f.waitingCount >= wideRound && f.waitingCount <= longRound {
+		f.mutex.Unlock()
 		runtime.Gosched()
-		b.mu.Lock()
+		f.mutex.Lock()
 	}
-	r := round{f.waiting, f.length > 0 && f.length <= longRound}
-	if f.waiting, f.length = nil, 0; !r.awaited {
-		f.spare++
+	r := Round{first: f.waiting, counted: f.waitingCount > 0 && f.waitingCount <= longRound}
+	f.waiting, f.waitingCount = nil, 0
+	if !r.counted {
+		f.spareRounds++
 	}
-	for c := r.list; c != nil; c = c.nextToFlush {
-		c.takeOutput()
+	for o := r.first; o != nil; o = o.nextToFlush {
+		o.takeOutput()
 	}
 	return r
 }
 
-// flush leaves further rounds to another goroutine, since this one has a client to read.
-func (b *Broker) flush(r round) {
-	if r = b.finishRound(r); r.list != nil {
-		go b.keepFlushing(r)
+// Write makes one round of writes, without the lock. It leaves any further rounds to
+// another goroutine, since its caller has a client to read.
+func (f *Flusher) Write(r Round) {
+	if r.first == nil {
+		return
+	}
+	next := f.finishRound(r)
+	if next.first != nil {
+		go f.writeAll(next)
 	}
 }
 
-func (b *Broker) keepFlushing(r round) {
-	for r.list != nil {
-		r = b.finishRound(r)
+func (f *Flusher) writeAll(r Round) {
+	for r.first != nil {
+		r = f.finishRound(r)
 	}
 }
 
-// finishRound waits for no connection: one that does not take everything gets a
-// goroutine. It returns the next round.
-func (b *Broker) finishRound(r round) round {
-	for c := r.list; c != nil; c = c.nextToFlush {
-		c.sent = c.writer.TryWrite(c.sending)
+// finishRound waits for no socket: one that does not take everything gets a goroutine.
+// It returns the next round.
+func (f *Flusher) finishRound(r Round) Round {
+	for o := r.first; o != nil; o = o.nextToFlush {
+		o.sent = o.writer.TryWrite(o.sending)
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for r.list != nil {
-		c := r.list
-		r.list, c.nextToFlush = c.nextToFlush, nil
-		if c.sent < len(c.sending) || c.trailer != nil || c.congested || c.ended() {
-			go c.keepWriting(c.session)
-		} else if c.flushing = false; c.sendable() > 0 {
-			c.scheduleFlush()
-		} else {
-			c.takeOutput()
-		}
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	for r.first != nil {
+		o := r.first
+		r.first = o.nextToFlush
+		o.nextToFlush = nil
+		o.afterTryWrite()
 	}
-	if r.awaited {
-		b.flushes.spare++
+	if r.counted {
+		f.spareRounds++
 	}
-	return b.startRound()
+	return f.StartRound()
+}
+
+func (o *Outbox) afterTryWrite() {
+	if o.sent < len(o.sending) || o.trailer != nil || o.congested || o.IsClosed() {
+		go o.keepWriting(o.owner.Progress())
+		return
+	}
+	o.flushing = false
+	if o.sendable() > 0 {
+		o.scheduleFlush()
+	} else {
+		o.takeOutput() // gives back the buffer that was written
+	}
 }

@@ -1,64 +1,75 @@
-package embedbroker
+package outbox
 
-import "slices"
+import (
+	"slices"
 
-// A gate holds back a connection's output, from some byte on, until a commit is
-// on disk. So no packet promises what a crash could undo, and none overtakes another.
+	"example.com/mq/internal/broker/journal"
+)
+
+// A gate holds back an outbox's packets, from some byte on, until a commit is on disk.
+// So no packet promises what a crash could undo, and none overtakes another.
 type gate struct {
 	at     int // in pending
-	commit uint64
+	commit journal.Commit
 }
 
-// awaitDisk holds back all that c is sent from now on, until the changes made
-// under this lock are on disk.
-func (c *conn) awaitDisk() { c.awaitCommit(c.broker.journal.want()) }
+// GateOnChanges holds back all that is buffered from now on, until the changes made
+// under this lock are on disk. The broker must have a journal.
+func (o *Outbox) GateOnChanges() { o.GateOn(o.flusher.journal.Request()) }
 
-func (c *conn) awaitCommit(commit uint64) {
-	j := c.broker.journal
-	if commit > j.done && (len(c.gates) == 0 || c.gates[len(c.gates)-1].commit < commit) {
-		c.gates = append(c.gates, gate{len(c.pending), commit})
-		j.waiting[c] = struct{}{}
+// GateOn holds back all that is buffered from now on, until a commit is on disk.
+func (o *Outbox) GateOn(commit journal.Commit) {
+	alreadyGated := len(o.gates) > 0 && o.gates[len(o.gates)-1].commit >= commit
+	if alreadyGated || o.flusher.journal.IsDone(commit) {
+		return
 	}
+	o.gates = append(o.gates, gate{len(o.pending), commit})
+	o.flusher.gated[o] = struct{}{}
 }
 
-// sendable is how much of pending is before the first gate.
-func (c *conn) sendable() int {
-	if len(c.gates) > 0 {
-		return c.gates[0].at
+// sendable returns how much of pending is before the first gate.
+func (o *Outbox) sendable() int {
+	if len(o.gates) > 0 {
+		return o.gates[0].at
 	}
-	return len(c.pending)
+	return len(o.pending)
 }
 
-func (c *conn) openGates() {
-	j := c.broker.journal
-	if c.gates = slices.DeleteFunc(c.gates, func(g gate) bool { return g.commit <= j.done }); len(c.gates) == 0 {
-		delete(j.waiting, c)
+// CommitFinished opens the gates that waited for the commit. If that failed, it tells the
+// owner of every outbox that has a gate.
+func (f *Flusher) CommitFinished(err error) {
+	if err == nil {
+		for o := range f.gated {
+			o.openGates()
+		}
+		return
 	}
-	c.scheduleFlush()
-}
-
-func (c *conn) discardGated() {
-	j := c.broker.journal
-	if c.greeted && c.greetingCommit > j.done {
-		c.takeBackGreeting()
-	}
-	if c.attached.at > c.sendable() {
-		c.broker.detach(c.attached.message)
-		c.attached = attachment{}
-	}
-	c.pending, c.gates, c.hold.acks = c.pending[:c.sendable()], nil, nil
-	c.replyBytes = min(c.replyBytes, len(c.pending))
-	delete(j.waiting, c)
-	c.scheduleFlush()
-}
-
-// takeBackGreeting is for a CONNACK that never left. A client that is refused has
-// no will, and no session unless it had one before.
-func (c *conn) takeBackGreeting() {
-	c.greeted = false
-	if s := c.session; s != nil {
-		if s.cancelWill(); s.firstCommit > c.broker.journal.done {
-			s.expiry = 0
+	// An owner that ends its connection can hand its messages to another, which then has a gate too.
+	for len(f.gated) > 0 {
+		for o := range f.gated {
+			o.owner.CommitFailed()
 		}
 	}
+}
+
+func (o *Outbox) openGates() {
+	o.gates = slices.DeleteFunc(o.gates, func(g gate) bool { return o.flusher.journal.IsDone(g.commit) })
+	if len(o.gates) == 0 {
+		delete(o.flusher.gated, o)
+	}
+	o.scheduleFlush()
+}
+
+// DiscardGated drops all that waits behind a gate.
+func (o *Outbox) DiscardGated() {
+	n := o.sendable()
+	if o.attached.at > n {
+		o.refund(o.attached.Message)
+		o.attached = attachment{}
+	}
+	o.pending = o.pending[:n]
+	o.replyBytes = min(o.replyBytes, n)
+	o.gates = nil
+	delete(o.flusher.gated, o)
+	o.scheduleFlush()
 }

@@ -1,212 +1,178 @@
-package embedbroker
+// Package outbox is the sending half of the broker's connections.
+//
+// Under the broker's lock, packets are only encoded into a connection's [Outbox]. When the
+// lock is given up, the [Flusher] writes once to each connection that got something, without
+// waiting. Only a socket that does not take it all gets a goroutine (writer.go), for as long
+// as it is behind. A packet that promises a stored change first waits behind a gate (gate.go).
+package outbox
 
 import (
-	"slices"
-	"strings"
+	"net"
+	"sync/atomic"
 	"time"
 
+	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/net/netio"
 )
 
 const (
-	// outputLimit is where deliveries start to wait in queues instead. It is
-	// above one read, so that a whole batch normally passes straight through.
-	outputLimit = 96 << 10
-	// writeChunk is the step in which a blocked writer reports progress.
-	writeChunk = 16 << 10
+	// bufferLimit is where an outbox stops taking deliveries. It is above one read, so that
+	// a whole batch normally passes straight through.
+	bufferLimit = 96 << 10
 	// maxUnreadReplies bounds what a client that never reads can make the broker buffer.
 	maxUnreadReplies = 4 << 20
+	// closeTimeout is how long a closed outbox has to write its last bytes.
+	closeTimeout = 10 * time.Second
 )
 
-// output is the sending half of a conn. Packets gather in pending, under the
-// lock. One goroutine at a time, the one that set flushing, owns sending.
-type output struct {
-	pending     []byte
+// An Owner is the connection that an outbox belongs to. It is called under the broker's lock.
+type Owner interface {
+	// Refill is called when the outbox has room again after HasRoom had found none.
+	Refill()
+	// Progress returns the count that the writer adds to during a long write, or nil.
+	Progress() *atomic.Int64
+	// CommitFailed is called when the outbox waits for a commit that has failed.
+	// It must call [Outbox.DiscardGated].
+	CommitFailed()
+}
+
+// An Outbox is what one connection has yet to write.
+type Outbox struct {
+	// What the client can decode. These are set during the handshake.
+	Version       wire.Version
+	MaxPacketSize int
+	MaxAliases    int
+
+	flusher *Flusher
+	owner   Owner
+	conn    net.Conn
+
+	// The broker's lock guards these.
+	pending     []byte // encoded packets
 	attached    attachment
 	gates       []gate
-	lastBatch   int  // how much was last written at once
-	replyBytes  int  // how much of pending is not deliveries
-	congested   bool // a delivery has waited for pending to shrink
-	broken      bool // a write has failed; the reader will soon find out too
-	flushing    bool
-	nextToFlush *conn
+	aliases     map[string]uint16
+	aliasBytes  int
+	lastWrite   int           // the size of the last batch that was taken from pending
+	replyBytes  int           // how much of pending is not deliveries
+	congested   bool          // a delivery has waited for pending to shrink
+	broken      bool          // a write has failed; the reader will soon find out too
+	flushing    bool          // it is listed for a round, or is being written
+	nextToFlush *Outbox       // in that list
+	done        chan struct{} // made by Close, and closed after the last write
 
+	// While flushing is set, these belong to the one goroutine that writes.
 	writer  netio.Writer
 	sending []byte
-	trailer *message // its payload follows sending
-	sent    int
-	bulk    bool // sending holds a full buffer of deliveries, or a large one
+	trailer *message.Message // a large payload that follows sending
+	sent    int              // bytes of sending
+	bulk    bool             // sending is a full buffer of deliveries, or has a trailer
 }
 
-func (c *conn) writable() bool {
-	if len(c.pending) >= outputLimit || c.attached.message != nil {
-		c.congested = true
+// An attachment is a large payload that belongs in pending. It is written from the
+// message itself, so that many subscribers cost one copy.
+type attachment struct {
+	*message.Message     // nil for none
+	at               int // in pending
+}
+
+// Init must come before any other method.
+func (o *Outbox) Init(f *Flusher, conn net.Conn, owner Owner) {
+	o.flusher, o.conn, o.owner = f, conn, owner
+	o.writer = netio.NewWriter(conn)
+	o.MaxPacketSize = wire.MaxPacketSize
+}
+
+// HasRoom reports whether the outbox takes another delivery. If it is full, it notes
+// that the owner must be called to refill it.
+func (o *Outbox) HasRoom() bool {
+	if len(o.pending) >= bufferLimit || o.attached.Message != nil {
+		o.congested = true
 		return false
 	}
-	return !c.broken
+	return !o.broken
 }
 
-func (c *conn) reply(p wire.Packet) { c.replyWith(p.Append(nil, c.version)) }
+// Reply buffers a packet other than a PUBLISH. Unlike a delivery it cannot wait elsewhere,
+// so it is taken even when the outbox is full.
+func (o *Outbox) Reply(p wire.Packet) { o.addReply(p.Append(nil, o.Version)) }
 
-// replyAck is reply without the allocations.
-func (c *conn) replyAck(ack wire.Ack) {
+// ReplyAck is Reply without the allocations.
+func (o *Outbox) ReplyAck(ack wire.Ack) {
 	var buf [8]byte
-	c.replyWith(ack.Append(buf[:0], c.version))
+	o.addReply(ack.Append(buf[:0], o.Version))
 }
 
-func (c *conn) replyWith(packet []byte) {
-	if !c.ended() {
-		c.pending = append(netio.Grow(c.pending, len(packet)), packet...)
-		c.replyBytes += len(packet)
-		c.broker.stats.Out.count(len(packet), 0)
-		c.scheduleFlush()
-	}
-}
-
-// packetFor fills in the PUBLISH for d. Its properties last until the next call.
-func (c *conn) packetFor(p *wire.Publish, d delivery) {
-	p.Topic, p.Payload, p.Properties, p.QoS, p.Retain = d.topic, d.payload, d.properties, d.qos, d.retain
-	if c.version != wire.V5 || d.ids == (subscriptionIDs{}) && !d.mortal && c.maxAliases == 0 {
+func (o *Outbox) addReply(packet []byte) {
+	if o.IsClosed() {
 		return
 	}
-	b := c.broker
-	p.Properties = append(append(b.scratch.properties[:0], d.properties...), d.ids.encoded()...)
-	if d.mortal {
-		p.Properties = p.Properties.WithInt(wire.MessageExpiry, d.secondsLeft(b.now))
-	}
-	p.Properties = slices.Grow(p.Properties, aliasSize)
-	b.scratch.properties = p.Properties
+	o.pending = append(netio.Grow(o.pending, len(packet)), packet...)
+	o.replyBytes += len(packet)
+	o.flusher.traffic.Count(len(packet), 0)
+	o.scheduleFlush()
 }
 
-func (c *conn) fits(d delivery) bool {
-	var p wire.Publish
-	c.packetFor(&p, d)
-	return p.Size(c.version) <= c.maxPacketSize
+// Buffered returns how many bytes wait, beyond those that are being written.
+func (o *Outbox) Buffered() int { return len(o.pending) }
+
+// HasTooManyReplies reports whether the client goes on asking without reading the answers.
+func (o *Outbox) HasTooManyReplies() bool { return o.replyBytes > maxUnreadReplies }
+
+// Close takes no more replies. What is buffered is still written, within a time limit,
+// and then the sending side of the socket is closed.
+func (o *Outbox) Close() {
+	o.done = make(chan struct{})
+	_ = o.conn.SetDeadline(time.Now().Add(closeTimeout))
+	o.scheduleFlush()
 }
 
-// writePublish buffers d, unless it is over the client's Maximum Packet Size [MQTT-3.1.2-24].
-func (c *conn) writePublish(d delivery, id uint16, duplicate bool) bool {
-	p := wire.Publish{PacketID: id, Duplicate: duplicate}
-	c.packetFor(&p, d)
-	size := p.Size(c.version)
-	if size > c.maxPacketSize {
-		return false
-	}
-	c.awaitDiskFor(d)
-	if c.maxAliases > 0 && size+aliasSize <= c.maxPacketSize {
-		c.applyAlias(&p)
-	}
-	before := len(c.pending)
-	if before == 0 { // batches tend to repeat, and growing step by step copies all twice
-		c.pending = netio.Grow(c.pending, min(c.lastBatch, c.broker.deferred.batchBytes))
-	}
-	c.pending = p.AppendHead(netio.Grow(c.pending, size+aliasSize-len(p.Payload)), c.version)
-	c.broker.stats.Out.count(len(c.pending)-before, len(p.Payload))
-	if len(p.Payload) < outputLimit {
-		c.pending = append(netio.Grow(c.pending, len(p.Payload)), p.Payload...)
-	} else {
-		c.attach(d.message)
-	}
-	c.scheduleFlush()
-	return true
-}
+// IsClosed reports whether Close has been called.
+func (o *Outbox) IsClosed() bool { return o.done != nil }
 
-// aliasSize is the most that a Topic Alias adds: itself, and a byte on each of two lengths.
-const aliasSize = 5
+// AwaitLastWrite follows Close, and needs no lock.
+func (o *Outbox) AwaitLastWrite() { <-o.done }
 
-// applyAlias gives aliases to the first topics that the client gets, and never
-// reassigns one: with more topics than aliases, that would only add bytes.
-func (c *conn) applyAlias(p *wire.Publish) {
-	alias, known := c.outAliases[p.Topic]
-	switch {
-	case known:
-		p.Topic = ""
-	case len(c.outAliases) < c.maxAliases && c.outAliasBytes+len(p.Topic) <= maxAliasBytes:
-		if c.outAliases == nil {
-			c.outAliases = map[string]uint16{}
-		}
-		alias, c.outAliasBytes = uint16(len(c.outAliases)+1), c.outAliasBytes+len(p.Topic)
-		c.outAliases[strings.Clone(p.Topic)] = alias
-	default:
-		return
+// takeOutput moves what may be written from pending to sending, in place of what was there.
+// It stops at the first gate, or after an attachment.
+func (o *Outbox) takeOutput() {
+	netio.Recycle(o.sending)
+	o.refund(o.trailer)
+	o.trailer = nil
+	n := o.sendable()
+	if o.attached.Message != nil && o.attached.at <= n {
+		n = o.attached.at
+		o.trailer = o.attached.Message
+		o.attached = attachment{}
 	}
-	p.Properties = p.Properties.WithInt(wire.TopicAlias, uint32(alias))
-}
-
-func (c *conn) takeOutput() {
-	netio.Recycle(c.sending)
-	c.broker.detach(c.trailer)
-	n := c.sendable()
-	if c.trailer = nil; c.attached.message != nil && c.attached.at <= n {
-		n, c.trailer, c.attached = c.attached.at, c.attached.message, attachment{}
-	}
-	c.sending, c.sent, c.bulk = nil, 0, n-c.replyBytes >= outputLimit || c.trailer != nil
-	if n == 0 && len(c.pending) > 0 {
+	o.sending, o.sent = nil, 0
+	o.bulk = n-o.replyBytes >= bufferLimit || o.trailer != nil
+	if n == 0 && len(o.pending) > 0 { // all of it is behind a gate
 		return
 	}
 	if n > 0 {
-		c.lastBatch = min(n, outputLimit)
+		o.lastWrite = min(n, bufferLimit)
 	}
-	rest := c.pending[n:]
-	c.sending, c.pending = c.pending[:n], append(netio.Grow(nil, len(rest)), rest...)
-	c.replyBytes, c.attached.at = min(c.replyBytes, len(rest)), c.attached.at-n
-	for i := range c.gates {
-		c.gates[i].at -= n
-	}
-}
-
-// keepWriting writes, waiting as needed, until there is nothing left.
-func (c *conn) keepWriting(s *session) {
-	for {
-		failed := c.writeRest(s) != nil
-		c.broker.lock()
-		c.broken = c.broken || failed
-		c.takeOutput()
-		if s = c.session; s != nil && c.congested {
-			c.congested = false
-			s.pump()
-		}
-		done, ended := len(c.sending)+c.sendable() == 0, c.ended() && len(c.gates) == 0
-		c.flushing = !done || ended
-		c.broker.unlock()
-		if done {
-			if ended {
-				c.hangUp()
-			}
-			return
-		}
+	rest := o.pending[n:]
+	o.sending = o.pending[:n]
+	o.pending = append(netio.Grow(nil, len(rest)), rest...)
+	o.replyBytes = min(o.replyBytes, len(rest))
+	o.attached.at -= n
+	for i := range o.gates {
+		o.gates[i].at -= n
 	}
 }
 
-// writeRest credits the session's queue as it goes, so that one large message
-// on a slow link does not look like a stall. A small write is not progress: its
-// messages were counted when they left the queue.
-func (c *conn) writeRest(s *session) error {
-	err := c.write(c.sending[c.sent:], s)
-	if err == nil && c.trailer != nil {
-		err = c.write(c.trailer.payload, s)
-	}
-	return err
+// attach counts the payload as queued, for as long as a slow reader keeps it in memory.
+func (o *Outbox) attach(m *message.Message) {
+	kept := o.flusher.budget.Charge(message.Delivery{Message: m})
+	o.attached = attachment{kept.Message, len(o.pending)}
 }
 
-func (c *conn) write(b []byte, s *session) error {
-	for chunk := range slices.Chunk(b, writeChunk) {
-		if _, err := c.nc.Write(chunk); err != nil {
-			return err
-		}
-		if s != nil && c.bulk {
-			s.queue.freed.Add(int64(len(chunk)))
-		}
+// refund undoes the count of attach. It ignores nil.
+func (o *Outbox) refund(m *message.Message) {
+	if m != nil {
+		o.flusher.budget.Refund(message.Delivery{Message: m})
 	}
-	return nil
-}
-
-func (c *conn) hangUp() {
-	if netio.CloseWrite(c.nc) {
-		_ = c.nc.SetReadDeadline(time.Now().Add(lingerTimeout))
-	} else {
-		_ = c.nc.Close()
-	}
-	close(c.hungUp)
 }

@@ -1,4 +1,4 @@
-package embedbroker
+package picker
 
 import (
 	"hash/crc32"
@@ -9,46 +9,66 @@ import (
 // out once, so that a message does not cost a look at every member.
 const keySlots = 1 << 14
 
-// A chooser says which connected member a key belongs to.
+// A Member is one that an [Affinity] can choose. Its zero value stands for nobody.
+type Member interface {
+	comparable
+	ClientID() string
+	IsConnected() bool
+}
+
+// An Affinity gives each key to one connected member, by rendezvous hashing.
 //
 // Each member has a score for each slot, made from its client id, and the highest
 // wins. So a change of members moves only the keys that it must, and a member
 // that comes back gets its own again.
-type chooser struct {
-	route  *route
-	sticky bool // keep a choice for as long as that member is there
-	chosen map[uint32]*subscription
+type Affinity[M Member] struct {
+	// Sticky keeps the choice for the empty key for as long as that member is connected,
+	// even if one with a higher score arrives.
+	Sticky bool
+	chosen map[uint32]M // by slot
 }
 
-func (c *chooser) choose(key string) *subscription {
-	slot := checksum(key) % keySlots
-	if member := c.chosen[slot]; member != nil && member.isAvailable() {
+// Pick returns the member for a key, or nobody if none is connected.
+func (a *Affinity[M]) Pick(key string, members []M) M {
+	slot := slotOf(key)
+	if member := a.chosen[slot]; isConnected(member) {
 		return member
 	}
-	if c.chosen == nil {
-		c.chosen = map[uint32]*subscription{}
+	if a.chosen == nil {
+		a.chosen = map[uint32]M{}
 	}
-	c.chosen[slot] = c.best(key, (*subscription).isAvailable)
-	return c.chosen[slot]
+	member := Best(key, members, M.IsConnected)
+	a.chosen[slot] = member
+	return member
 }
 
-func (c *chooser) best(key string, eligible func(*subscription) bool) (best *subscription) {
+func isConnected[M Member](member M) bool {
+	var nobody M
+	return member != nobody && member.IsConnected()
+}
+
+// MembersChanged must be called when a member connects or leaves.
+func (a *Affinity[M]) MembersChanged() {
+	if !a.Sticky || !isConnected(a.chosen[slotOf("")]) {
+		a.chosen = nil
+	}
+}
+
+// Best returns the eligible member with the highest score for a key, or nobody.
+func Best[M Member](key string, members []M, eligible func(M) bool) M {
+	var best M
 	var bestScore uint64
-	slot := checksum(key) % keySlots
-	for _, member := range c.route.subscriptions {
-		if score := mix(uint64(slot)<<32 | uint64(checksum(member.session.id))); score >= bestScore && eligible(member) {
+	slot := slotOf(key)
+	for _, member := range members {
+		score := mix(uint64(slot)<<32 | uint64(checksum(member.ClientID())))
+		if score >= bestScore && eligible(member) {
 			best, bestScore = member, score
 		}
 	}
 	return best
 }
 
-// reset is called when the connected members change.
-func (c *chooser) reset() {
-	if current := c.chosen[checksum("")%keySlots]; !c.sticky || current == nil || !current.isAvailable() {
-		c.chosen = nil
-	}
-}
+func slotOf(key string) uint32 { return checksum(key) % keySlots }
 
 func checksum(s string) uint32 {
 	return crc32.ChecksumIEEE(unsafe.Slice(unsafe.StringData(s), len(s)))

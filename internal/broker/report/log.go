@@ -1,4 +1,4 @@
-package embedbroker
+package report
 
 import (
 	"context"
@@ -19,26 +19,32 @@ type warningQuota struct {
 	used  int
 }
 
-func (b *Broker) logs(level slog.Level) bool {
-	return b.config.Logger.Enabled(context.Background(), level)
+// take counts one warning, and reports whether it is within the quota.
+func (q *warningQuota) take(now time.Duration) bool {
+	if now-q.since >= time.Second {
+		*q = warningQuota{since: now}
+	}
+	q.used++
+	return q.used <= maxWarnings
 }
 
-// log records a line, which unlock writes. Warnings past the quota are only summed up.
-func (b *Broker) log(level slog.Level, text string, args ...any) {
-	if q := &b.warnings; level == slog.LevelWarn {
-		if b.now-q.since >= time.Second {
-			*q = warningQuota{since: b.now}
-		}
-		if q.used++; q.used > maxWarnings {
-			b.leaveOutWarning()
+// Logs reports whether lines of a level are wanted.
+func (r *Reporter) Logs(level slog.Level) bool { return r.logger.Enabled(context.Background(), level) }
+
+// Log adds a line. Warnings past the quota are only counted, in the next summary.
+func (r *Reporter) Log(level slog.Level, text string, args ...any) {
+	if level == slog.LevelWarn {
+		allowed := r.warnings.take(r.clock.Now())
+		if !allowed {
+			r.leaveOutWarning()
 			return
 		}
 	}
-	b.logAnyway(level, text, args...)
+	r.addLine(level, text, args...)
 }
 
-func (b *Broker) logAnyway(level slog.Level, text string, args ...any) {
-	if !b.logs(level) {
+func (r *Reporter) addLine(level slog.Level, text string, args ...any) {
+	if !r.Logs(level) {
 		return
 	}
 	for i, arg := range args {
@@ -46,7 +52,21 @@ func (b *Broker) logAnyway(level slog.Level, text string, args ...any) {
 			args[i] = strings.ToValidUTF8(s[:maxLogText], "") + "..."
 		}
 	}
-	record := slog.NewRecord(time.Now(), level, text, 0)
-	record.Add(args...)
-	b.deferred.logs = append(b.deferred.logs, record)
+	line := slog.NewRecord(time.Now(), level, text, 0)
+	line.Add(args...)
+	r.lines = append(r.lines, line)
+}
+
+// TakeLines returns the lines that have gathered, for Write.
+func (r *Reporter) TakeLines() []slog.Record {
+	lines := r.lines
+	r.lines = nil
+	return lines
+}
+
+// Write passes lines to the logger. That may block, so the lock must not be held.
+func (r *Reporter) Write(lines []slog.Record) {
+	for _, line := range lines {
+		_ = r.logger.Handler().Handle(context.Background(), line)
+	}
 }

@@ -1,24 +1,24 @@
-package embedbroker
+package report
 
 import (
 	"log/slog"
 	"time"
 
-	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/broker/clock"
 )
 
-// A party is a client or a group, as the log names it.
-type party struct{ kind, name string }
-
-// A lossLog sums up losses, so that a flood of them costs one line a second.
-type lossLog struct {
-	counts  map[loss]tally
-	leftOut int // warnings of any kind
-	timer   *timer
+// A summary sums up drops and refused publishes, so that a flood of them costs one line
+// a second. The first one after a quiet second is logged at once.
+type summary struct {
+	events  map[event]tally
+	leftOut int          // warnings past the quota
+	timer   *clock.Timer // nil after a quiet second
+	closed  bool
 }
 
-type loss struct {
-	party        party
+// An event is what one line of the summary counts.
+type event struct {
+	subject      Subject
 	text, reason string
 }
 
@@ -27,47 +27,56 @@ type tally struct {
 	detail string // of the latest one
 }
 
-func (b *Broker) noteRefusedPublish(who party, refusal *wire.Error) {
-	b.noteLoss(loss{who, "refused publishes", refusal.Code.String()}, refusal.Detail)
-}
-
-func (b *Broker) noteLoss(l loss, detail string) {
-	if !b.logs(slog.LevelWarn) {
+func (r *Reporter) summarize(e event, detail string) {
+	if !r.Logs(slog.LevelWarn) {
 		return
 	}
-	if b.losses.counts == nil {
-		b.losses.counts = map[loss]tally{}
+	s := &r.summary
+	if s.events == nil {
+		s.events = map[event]tally{}
 	}
-	b.losses.counts[l] = tally{b.losses.counts[l].count + 1, detail}
-	if b.losses.timer == nil {
-		b.flushLossesRegularly()
-	}
-}
-
-func (b *Broker) leaveOutWarning() {
-	if b.losses.leftOut++; b.losses.timer == nil && !b.stopping {
-		b.losses.timer = b.after(time.Second, b.flushLossesRegularly)
+	s.events[e] = tally{s.events[e].count + 1, detail}
+	if s.timer == nil {
+		r.logSummaryEachSecond()
 	}
 }
 
-func (b *Broker) flushLossesRegularly() {
-	b.losses.timer = nil
-	if len(b.losses.counts)+b.losses.leftOut > 0 {
-		b.losses.timer = b.after(time.Second, b.flushLossesRegularly)
-		b.flushLosses()
+func (r *Reporter) leaveOutWarning() {
+	s := &r.summary
+	s.leftOut++
+	if s.timer == nil && !s.closed {
+		s.timer = r.clock.After(time.Second, r.logSummaryEachSecond)
 	}
 }
 
-func (b *Broker) flushLosses() {
-	for l, t := range b.losses.counts {
-		args := []any{l.party.kind, l.party.name, "reason", l.reason, "count", t.count}
+// logSummaryEachSecond goes on until a second has nothing to report.
+func (r *Reporter) logSummaryEachSecond() {
+	s := &r.summary
+	s.timer = nil
+	if len(s.events)+s.leftOut > 0 {
+		s.timer = r.clock.After(time.Second, r.logSummaryEachSecond)
+		r.logSummary()
+	}
+}
+
+func (r *Reporter) logSummary() {
+	s := &r.summary
+	for e, t := range s.events {
+		args := []any{e.subject.kind, e.subject.name, "reason", e.reason, "count", t.count}
 		if t.detail != "" {
 			args = append(args, "detail", t.detail)
 		}
-		b.log(slog.LevelWarn, l.text, args...)
+		r.Log(slog.LevelWarn, e.text, args...)
 	}
-	if b.losses.leftOut > 0 {
-		b.logAnyway(slog.LevelWarn, "left out warnings; the counters have them all", "count", b.losses.leftOut)
+	if s.leftOut > 0 {
+		r.addLine(slog.LevelWarn, "left out warnings; the counters have them all", "count", s.leftOut)
 	}
-	b.losses.counts, b.losses.leftOut = nil, 0
+	s.events, s.leftOut = nil, 0
+}
+
+// Close logs the last summary, and stops its timer.
+func (r *Reporter) Close() {
+	r.summary.closed = true
+	r.logSummary()
+	r.summary.timer.Stop()
 }

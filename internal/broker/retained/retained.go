@@ -1,106 +1,136 @@
-package embedbroker
+// Package retained holds each topic's retained message: the last one that was published
+// to it with the retain flag.
+package retained
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
-	"example.com/mq/internal/store"
+	"example.com/mq/internal/broker/budget"
+	"example.com/mq/internal/broker/clock"
+	"example.com/mq/internal/broker/journal"
+	"example.com/mq/internal/broker/message"
 	"example.com/mq/pkg/match"
 )
 
-// A retained message is the last one that was published to its topic with the retain flag.
-type retained struct {
-	*message
+// levelOverhead estimates the memory that the index takes for one level of a topic.
+const levelOverhead = 224
+
+// A Store is guarded by the broker's lock. It forgets a message when that expires.
+type Store struct {
+	budget  *budget.Budget
+	clock   *clock.Clock
+	journal *journal.Journal
+
+	topics   match.TopicIndex[entry]
 	sequence uint64
-	expiry   *timer
-	record   store.Number
 }
 
-func (m *message) clearsRetained() bool { return m.retain && len(m.payload) == 0 } // [MQTT-3.3.1-6]
-
-func (b *Broker) retain(m *message) {
-	if m.clearsRetained() {
-		b.forgetRetained(m.topic)
-		return
-	}
-	var record store.Number
-	if m = m.keep(); b.journal != nil {
-		b.holdMessage(m)
-		record = b.journal.add(&store.Retained{Message: m.record})
-	}
-	b.setRetained(m, record)
+type entry struct {
+	message  *message.Message
+	sequence uint64 // the order of arrival
+	expiry   *clock.Timer
+	stored   journal.RetainedID
 }
 
-func (b *Broker) setRetained(m *message, record store.Number) {
-	old, _ := b.retained.Get(m.topic)
-	b.releaseRetained(old)
-	b.sequence++
-	r := retained{message: m, sequence: b.sequence, record: record}
-	if m.mortal {
-		r.expiry = b.after(m.arrived+seconds(m.lifetime)-b.now, func() { b.forgetRetained(m.topic) })
-	}
-	b.retained.Set(m.topic, r)
-	b.stats.RetainedBytes += retainedCost(m)
+// New returns an empty store.
+func New(b *budget.Budget, c *clock.Clock, j *journal.Journal) *Store {
+	return &Store{budget: b, clock: c, journal: j}
 }
 
-func (b *Broker) forgetRetained(topic string) {
-	if old, found := b.retained.Get(topic); found {
-		b.releaseRetained(old)
-		b.retained.Delete(topic)
-	}
+// Len returns the number of topics that have a retained message.
+func (s *Store) Len() int { return s.topics.Len() }
+
+// Bytes estimates the memory of the messages and their index.
+func (s *Store) Bytes() int {
+	return s.budget.Used().RetainedBytes + levelOverhead*s.topics.LevelCount()
 }
 
-func (b *Broker) releaseRetained(r retained) {
-	if r.message != nil {
-		b.stats.RetainedBytes -= retainedCost(r.message)
-	}
-	if r.expiry.stop(); r.record != 0 {
-		b.journal.remove(store.Retains, r.record)
-		b.releaseMessage(r.message)
-	}
+// cost allows for the allocator's rounding, and for the index's copy of the topic.
+func cost(m *message.Message) int { return m.Size() + m.Size()/8 + len(m.Topic) }
+
+// Has reports whether a topic has a retained message.
+func (s *Store) Has(topic string) bool {
+	_, found := s.topics.Get(topic)
+	return found
 }
 
-// queueRetained queues all that a new subscription matches, oldest first, even
-// past the queue's limit: the bytes are shared with the store. It returns false
-// when the queue already has more entries than that excuses, or all queues do.
-func (b *Broker) queueRetained(sub *subscription) bool {
-	if b.like.NoRetainedForWildcards && sub.filter.HasWildcard() {
+// HasRoomFor reports whether m may be retained. A topic's message can always be
+// cleared, or replaced by one that is no larger.
+func (s *Store) HasRoomFor(m *message.Message) bool {
+	room := s.budget.Limits().Retained - s.Bytes()
+	growth := cost(m)
+	if m.ClearsRetained() || growth <= room {
 		return true
 	}
-	var found []retained
-	for _, r := range b.retained.Matches(sub.filter) {
-		switch {
-		case r.expired(b.now) || sub.excludes(r.message):
-		case sub.mayReceive(r.message):
-			found = append(found, r)
-		default:
-			b.countDenied(1)
-		}
+	if old, found := s.topics.Get(m.Topic); found {
+		growth -= cost(old.message)
 	}
-	if b.watchesSys(sub.filter) {
-		for i, m := range b.sysMessages(sub.filter) {
-			if sub.mayReceive(m) {
-				found = append(found, retained{message: m, sequence: uint64(i)})
+	return growth <= max(room, 0)
+}
+
+// Set makes m its topic's retained message, or with an empty payload clears the topic.
+func (s *Store) Set(m *message.Message) {
+	if m.ClearsRetained() {
+		s.Delete(m.Topic)
+		return
+	}
+	m = m.Keep()
+	s.Restore(m, s.journal.AddRetained(m))
+}
+
+// Restore is Set for a message that owns its bytes and is in storage already.
+func (s *Store) Restore(m *message.Message, stored journal.RetainedID) {
+	if old, found := s.topics.Get(m.Topic); found {
+		s.release(old)
+	}
+	s.sequence++
+	e := entry{message: m, sequence: s.sequence, stored: stored}
+	if m.HasExpiry {
+		e.expiry = s.clock.After(m.ExpiresAt()-s.clock.Now(), func() { s.Delete(m.Topic) })
+	}
+	s.topics.Set(m.Topic, e)
+	s.budget.AddRetained(cost(m))
+}
+
+// Delete clears a topic.
+func (s *Store) Delete(topic string) {
+	if old, found := s.topics.Get(topic); found {
+		s.release(old)
+		s.topics.Delete(topic)
+	}
+}
+
+func (s *Store) release(e entry) {
+	s.budget.AddRetained(-cost(e.message))
+	e.expiry.Stop()
+	s.journal.RemoveRetained(e.stored, e.message)
+}
+
+// Matching ranges over the messages whose topics match a filter, oldest first. They are
+// found before the first is yielded, so the store may change meanwhile.
+func (s *Store) Matching(f match.Filter) iter.Seq[*message.Message] {
+	var found []entry
+	for _, e := range s.topics.Matches(f) {
+		found = append(found, e)
+	}
+	slices.SortFunc(found, func(x, y entry) int { return cmp.Compare(x.sequence, y.sequence) })
+	return func(yield func(*message.Message) bool) {
+		for _, e := range found {
+			if !yield(e.message) {
+				return
 			}
 		}
 	}
-	excused := max(b.config.MaxQueueBytes, DefaultMaxQueueBytes) / deliveryOverhead
-	if len(found) > 0 && sub.session.queue.waiting.Len() > excused || !b.hasRoomToQueue(deliveryOverhead*len(found)) {
-		return false
-	}
-	slices.SortFunc(found, func(x, y retained) int { return cmp.Compare(x.sequence, y.sequence) })
-	for _, r := range found {
-		d := sub.deliveryOf(r.message)
-		d.retain = true // [MQTT-3.3.1-9]
-		sub.session.enqueue(sub.session.withSlip(d), nil)
-	}
-	return true
 }
 
-// clearRetained stops the timers that would keep a closed broker in memory.
-func (b *Broker) clearRetained() {
-	for _, r := range b.retained.All() {
-		r.expiry.stop()
+// Close empties the store in memory, and leaves storage as it is. It stops the timers,
+// which would keep a closed broker in memory.
+func (s *Store) Close() {
+	for _, e := range s.topics.All() {
+		e.expiry.Stop()
 	}
-	b.retained, b.stats.RetainedBytes = match.TopicIndex[retained]{}, 0
+	s.topics = match.TopicIndex[entry]{}
+	s.budget.AddRetained(-s.budget.Used().RetainedBytes)
 }

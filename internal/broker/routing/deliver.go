@@ -1,121 +1,154 @@
-package embedbroker
+package routing
 
-import "example.com/mq/internal/mqtt/wire"
-
-// MQTT 3 has no Receive Maximum, so the broker picks the window. A group
-// member's is small, so that one slow worker cannot hoard the backlog.
-const (
-	legacyWindow      = 1024
-	legacyGroupWindow = 64
-	// bridgeQoS2Window is mosquitto's default max_inflight_messages. With so many QoS 2
-	// messages unfinished, its bridge discards the next, and has not told the limit.
-	bridgeQoS2Window = 20
+import (
+	"example.com/mq/internal/broker/backpressure"
+	"example.com/mq/internal/broker/journal"
+	"example.com/mq/internal/broker/message"
+	"example.com/mq/internal/broker/report"
 )
 
-var errMissedMessages = &wire.Error{Code: wire.QuotaExceeded, Detail: "the client fell too far behind, and messages to it were dropped"}
-
 // deliver sends, queues or drops the copy for the session's plain subscriptions.
-func (s *session) deliver(d delivery, publisher *conn) {
-	switch d = s.withSlip(d); {
-	case s.conn == nil && d.qos == 0:
-		s.broker.countDrop(s.queue.owner, DropOffline)
-	case s.queue.empty() && s.hasRoomFor(d):
+func (s *Session) deliver(d message.Delivery, publisher *backpressure.Publisher) {
+	d = s.markForStorage(d)
+	switch {
+	case s.client == nil && d.QoS == 0:
+		s.queue.countDrop(report.Offline)
+	case s.backlog.Len() == 0 && s.hasRoomFor(d):
 		s.sendOrDrop(d)
 	default:
 		s.enqueue(d, publisher)
 	}
 }
 
-// enqueue leaves d for the next pump, or drops it if the queue is stalled.
-func (s *session) enqueue(d delivery, publisher *conn) {
-	if !s.queue.refuses() {
+func (s *Session) stores(d message.Delivery) bool { return s.IsStored() && d.QoS > 0 }
+
+func (s *Session) markForStorage(d message.Delivery) message.Delivery {
+	if s.stores(d) {
+		return journal.ForSession(d, s.stored)
+	}
+	return d
+}
+
+// enqueue leaves d for SendWaiting, or drops it if the queue has no room. A connected client
+// that so misses a QoS 1 or 2 message is disconnected, which is the only way to tell it.
+func (s *Session) enqueue(d message.Delivery, publisher *backpressure.Publisher) {
+	hasRoom := s.queue.makeRoom()
+	if hasRoom {
 		s.queue.push(d, publisher)
 		return
 	}
-	b, c := s.broker, s.conn
-	if b.countDrop(s.queue.owner, DropQueueFull); c != nil && d.qos > 0 && !c.evicted {
+	s.queue.countDrop(report.QueueFull)
+	if c := s.client; c != nil && d.QoS > 0 && !c.evicted {
 		c.evicted = true
-		b.deferred.evictions = append(b.deferred.evictions, c)
+		s.deferred.evictions = append(s.deferred.evictions, c)
 	}
 }
 
-func (s *session) hasRoomFor(d delivery) bool {
-	return s.conn != nil && s.conn.writable() && (d.qos == 0 || s.windowIsOpen())
+// hasRoomFor reports whether d can be sent now.
+func (s *Session) hasRoomFor(d message.Delivery) bool {
+	return s.client != nil && s.client.Outbox.HasRoom() && (d.QoS == 0 || s.windowIsOpen())
 }
 
-func (s *session) hasRoomForGroups() bool {
-	return s.conn != nil && s.conn.writable() && s.windowIsOpen() && s.flights.shared < s.conn.groupWindow
+// hasRoomForGroups reports whether a group may send the session a message now.
+func (s *Session) hasRoomForGroups() bool {
+	c := s.client
+	return c != nil && c.Outbox.HasRoom() && s.windowIsOpen() && s.flights.Shared() < c.GroupWindow
 }
 
 // windowIsOpen reports whether one more message may be unacknowledged [MQTT-3.3.4-9].
-func (s *session) windowIsOpen() bool {
-	f := &s.flights
-	return len(f.stale) == 0 && f.count < s.conn.window && f.qos2 < int(s.conn.qos2Window) && f.bytes < s.queue.limit()
+func (s *Session) windowIsOpen() bool {
+	f, c := &s.flights, s.client
+	return f.Stale() == 0 && f.Len() < c.Window && f.QoS2() < c.QoS2Window && f.Bytes() < s.budget.QueueLimit()
 }
 
-func (s *session) park(member *subscription) {
-	if !member.parked {
-		member.parked = true
-		s.parked.PushBack(member)
+// awaitRoom takes one of the session's memberships that its group has had to pass over.
+// The session gives it back to the group when it has room.
+func (s *Session) awaitRoom(member *Subscription) {
+	if !member.awaitsRoom {
+		member.awaitsRoom = true
+		s.awaitingRoom.PushBack(member)
 	}
 }
 
-// pump sends whatever has waited for the connected session to have room.
-func (s *session) pump() {
+func (s *Session) stopAwaitingRoom(member *Subscription) {
+	if !member.awaitsRoom {
+		return
+	}
+	at := s.awaitingRoom.Index(func(other *Subscription) bool { return other == member })
+	if at >= 0 {
+		s.awaitingRoom.Remove(at)
+	}
+}
+
+// SendWaiting sends whatever has waited for the connected session to have room. It is called
+// when acknowledgements have come, and when the outbox has emptied.
+func (s *Session) SendWaiting() {
 	s.resendFlights()
 	// Taking turns keeps either kind of subscription from starving the other.
 	if s.groupsFirst {
-		s.pumpGroups()
-		s.pumpQueue()
+		s.sendFromGroups()
+		s.sendFromBacklog()
 	} else {
-		s.pumpQueue()
-		s.pumpGroups()
+		s.sendFromBacklog()
+		s.sendFromGroups()
 	}
 }
 
-func (s *session) pumpQueue() {
-	for {
-		d, found := s.queue.peek()
-		if !found || !s.hasRoomFor(d) {
+// SendAfterSuback sends the retained messages of new subscriptions, and makes new
+// memberships known to their groups. That must be done before the SUBACK can leave.
+func (s *Session) SendAfterSuback() {
+	s.sendFromBacklog()
+	s.sendFromGroups()
+}
+
+func (s *Session) sendFromBacklog() {
+	for s.backlog.Len() > 0 {
+		d := s.backlog.Front()
+		switch {
+		case d.Expired(s.clock.Now()): // [MQTT-3.3.2-5]
+			s.queue.discard(s.backlog.Pop(), report.Expired)
+		case !s.hasRoomFor(d):
 			return
+		case !s.mayReceive(d.Message): // the rules have changed since it was queued
+			s.queue.discard(s.backlog.Pop(), report.Denied)
+		default:
+			s.sendOrDrop(d)
+			s.queue.remove(s.backlog.Pop())
 		}
-		if !s.mayReceive(d.message) { // the rules have changed since it was queued
-			s.queue.dropFirst(DropDenied)
-			continue
-		}
-		s.sendOrDrop(d)
-		s.queue.pop()
 	}
 }
 
-func (s *session) pumpGroups() {
-	for n := s.parked.Len(); n > 0 && s.hasRoomForGroups(); n-- {
-		member := s.parked.PopFront()
-		member.parked = false
-		member.route.group.members.resume(member)
+func (s *Session) sendFromGroups() {
+	for n := s.awaitingRoom.Len(); n > 0 && s.hasRoomForGroups(); n-- {
+		member := s.awaitingRoom.PopFront()
+		member.awaitsRoom = false
+		member.route.group.dispatcher.memberHasRoom(member)
 	}
 }
 
-func (s *session) sendOrDrop(d delivery) {
-	if !s.send(d, nil) { // [MQTT-3.1.2-25]
-		s.broker.countDrop(s.queue.owner, DropTooLarge)
+func (s *Session) sendOrDrop(d message.Delivery) {
+	sent := s.send(d, nil)
+	if !sent { // [MQTT-3.1.2-25]
+		s.queue.countDrop(report.TooLarge)
 	}
 }
 
-// send writes d to a connection that has room, unless it is too large for the
-// client. The group is the one that d came from, if any.
-func (s *session) send(d delivery, g *group) bool {
-	var id uint16
-	if d.qos > 0 {
-		id = s.flights.freeID()
+// send puts d in the outbox of a session that has room, and at QoS 1 or 2 tracks it as a
+// flight. It returns false if d is too large for the client. from is d's group, if it has one.
+func (s *Session) send(d message.Delivery, from *Group) bool {
+	var packetID uint16
+	if d.QoS > 0 {
+		packetID = s.flights.FreeID()
 	}
-	if !s.conn.writePublish(d, id, false) {
+	fits := s.client.Outbox.Publish(d, packetID, false)
+	if !fits {
 		return false
 	}
-	if d.qos > 0 {
-		s.saveFlight(s.board(s.flights.add(id), d, g))
+	if d.QoS > 0 {
+		f := s.flights.Track(packetID, s.keep(d), from)
+		s.saveFlight(f)
 	}
-	s.groupsFirst = g == nil
-	s.broker.stats.Delivered++
+	s.groupsFirst = from == nil
+	s.report.Delivered++
 	return true
 }

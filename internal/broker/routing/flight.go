@@ -1,169 +1,123 @@
-package embedbroker
+package routing
 
 import (
 	"slices"
 
+	"example.com/mq/internal/broker/flight"
+	"example.com/mq/internal/broker/report"
 	"example.com/mq/internal/mqtt/wire"
 )
 
-// A flight is a QoS 1 or 2 delivery that was sent and is not fully acknowledged.
-type flight struct {
-	delivery
-	group    *group // nil for a plain subscription
-	sequence uint64
-	id       uint16
-	received bool // QoS 2: the PUBREC has come, and the PUBCOMP has not
-}
+// This file follows a QoS 1 or 2 delivery from the moment that it has been sent.
 
-type flights struct {
-	flightTable
-	bytes  int
-	shared int // how many came from groups
-	qos2   int
-	// stale holds those left from an earlier connection that the client has
-	// neither answered nor been sent again. They go in the order of resend.
-	stale  map[uint16]bool
-	resend []uint16
-}
-
-func (f *flights) markStale() {
-	f.resend, f.stale = nil, nil
-	if f.count > 0 {
-		f.stale = make(map[uint16]bool, f.count)
-	}
-	for _, open := range f.inOrder() {
-		f.resend, f.stale[open.id] = append(f.resend, open.id), true
-	}
-}
-
-// board fills in a new flight. The group is the one that d came from, if any.
-func (s *session) board(f *flight, d delivery, g *group) *flight {
-	b := s.broker
-	b.sequence++
-	d = b.charge(d)
-	f.delivery, f.group, f.sequence = d, g, b.sequence
-	s.flights.bytes += d.cost()
-	if g != nil {
-		s.flights.shared++
-	}
-	if d.qos == 2 {
-		s.flights.qos2++
-	}
-	return f
-}
-
-// markReceived takes a QoS 2 flight into the second half of its exchange.
-func (s *session) markReceived(f *flight) {
-	f.received = true
-	s.saveFlight(f)
-	s.release(f)
-}
-
-// release sends the PUBREL of a QoS 2 flight.
-func (s *session) release(f *flight) {
-	s.conn.awaitDiskFor(f.delivery)
-	s.conn.replyAck(wire.Ack{Type: wire.TypePubrel, PacketID: f.id})
-}
-
-// land ends f, which must not be used again.
-func (s *session) land(f *flight) {
-	d, g := f.delivery, f.group
-	s.flights.remove(f)
-	s.flights.bytes -= d.cost()
-	if d.qos == 2 {
-		s.flights.qos2--
-	}
-	if g != nil {
-		s.flights.shared--
-		g.members.landed(d.message)
-	}
-	s.broker.refund(d)
-}
-
-// handleAck takes the client's PUBACK, PUBREC or PUBCOMP. One that names no flight
-// is harmless: it may be for a message that has gone back to its group. One of the
-// wrong kind would leave its flight in the window for ever.
-func (s *session) handleAck(ack *wire.Ack) *wire.Error {
-	f := s.flights.find(ack.PacketID)
+// HandleAck takes the client's PUBACK, PUBREC or PUBCOMP. One that names no flight is
+// harmless: it may be for a message that has gone back to its group. One of the wrong
+// type is an error, since it would leave its flight in the window for ever.
+func (s *Session) HandleAck(ack *wire.Ack) *wire.Error {
+	f := s.flights.Find(ack.PacketID)
+	awaitsPubrel := ack.Type == wire.TypePubrec && !ack.Code.Failed()
 	switch {
 	case f == nil:
-		if ack.Type == wire.TypePubrec && !ack.Code.Failed() {
-			s.conn.replyAck(wire.Ack{Type: wire.TypePubrel, PacketID: ack.PacketID, Code: wire.PacketIDNotFound})
+		if awaitsPubrel {
+			s.client.Outbox.ReplyAck(wire.Ack{Type: wire.TypePubrel, PacketID: ack.PacketID, Code: wire.PacketIDNotFound})
 		}
 		return nil
-	case ack.Type == wire.TypePubrec && f.qos == 2 && !ack.Code.Failed():
+	case !f.Accepts(ack.Type): // [MQTT-4.3.2-4], [MQTT-4.3.3-8]
+		return wire.Errorf(wire.ProtocolError, "%v for packet %d, a QoS %d message that awaits %v", ack.Type, f.ID, f.QoS, f.Awaits())
+	case awaitsPubrel:
 		s.markReceived(f)
-	case ack.Type == wire.TypePuback && f.qos == 1, ack.Type == wire.TypePubrec && f.qos == 2, ack.Type == wire.TypePubcomp && f.received:
-		if ack.Code.Failed() && !f.received { // [MQTT-4.8.2-6]
-			s.broker.countDrop(s.queue.owner, DropRejected)
+	default:
+		if ack.Code.Failed() && !f.Received { // [MQTT-4.8.2-6]
+			s.queue.countDrop(report.Rejected)
 		}
-		s.land(f)
-	default: // [MQTT-4.3.2-4], [MQTT-4.3.3-8]
-		return wire.Errorf(wire.ProtocolError, "%v for packet %d, a QoS %d message that awaits %v", ack.Type, f.id, f.qos, f.awaits())
+		s.complete(f)
 	}
-	if len(s.flights.stale) > 0 {
-		delete(s.flights.stale, ack.PacketID)
-	}
+	s.flights.MarkAnswered(ack.PacketID)
 	return nil
 }
 
-func (f *flight) awaits() wire.Type {
-	switch {
-	case f.qos == 1:
-		return wire.TypePuback
-	case f.received:
-		return wire.TypePubcomp
+// markReceived takes a QoS 2 flight into the second half of its exchange.
+func (s *Session) markReceived(f *flight.Flight[Group]) {
+	f.Received = true
+	s.saveFlight(f)
+	s.client.Outbox.Release(f.Delivery, f.ID)
+}
+
+func (s *Session) saveFlight(f *flight.Flight[Group]) {
+	if f.Stored != nil {
+		s.journal.SaveSent(f.Delivery, s.stored, f.ID, f.Received)
 	}
-	return wire.TypePubrec
+}
+
+// complete ends f, which must not be used again.
+func (s *Session) complete(f *flight.Flight[Group]) {
+	d, g := f.Delivery, f.Group
+	s.flights.Complete(f)
+	if g != nil {
+		g.dispatcher.onComplete(d.Message)
+	}
+	s.release(d)
 }
 
 // resendFlights repeats what an earlier connection left open [MQTT-4.4.0-1],
 // within the Receive Maximum of the new one.
-func (s *session) resendFlights() {
-	c, all := s.conn, &s.flights
-	for len(all.stale) > 0 && all.count-len(all.stale) < c.window && c.writable() {
-		id := all.resend[0]
-		if all.resend = all.resend[1:]; !all.stale[id] {
-			continue
-		}
-		delete(all.stale, id)
-		switch f := all.find(id); {
-		case f.received:
-			s.release(f)
-		case !s.mayReceive(f.message):
-			s.abandon(f, DropDenied)
-		case c.writePublish(f.delivery, id, true):
-			s.broker.stats.Redelivered++
-		default:
-			s.abandon(f, DropTooLarge)
-		}
+func (s *Session) resendFlights() {
+	c, all := s.client, &s.flights
+	for all.Stale() > 0 && all.Len()-all.Stale() < c.Window && c.Outbox.HasRoom() {
+		s.resend(all.TakeStale())
 	}
+}
+
+func (s *Session) resend(f *flight.Flight[Group]) {
+	out := &s.client.Outbox
+	if f.Received {
+		out.Release(f.Delivery, f.ID)
+		return
+	}
+	if !s.mayReceive(f.Message) {
+		s.abandon(f, report.Denied)
+		return
+	}
+	fits := out.Publish(f.Delivery, f.ID, true)
+	if !fits {
+		s.abandon(f, report.TooLarge)
+		return
+	}
+	s.report.Redelivered++
 }
 
 // abandon drops a flight that cannot be sent again. At QoS 2 the client may hold its
 // identifier, and without a PUBREL would take the next message with it for a repeat.
-func (s *session) abandon(f *flight, reason DropReason) {
-	if s.broker.countDrop(s.queue.owner, reason); f.qos == 2 {
+func (s *Session) abandon(f *flight.Flight[Group], reason report.DropReason) {
+	s.queue.countDrop(reason)
+	if f.QoS == 2 {
 		s.markReceived(f)
 	} else {
-		s.land(f)
+		s.complete(f)
 	}
 }
 
 // returnSharedFlights puts unacknowledged QoS 1 messages back at the head of
 // their groups, in order, and returns those groups. QoS 2 stays with the
 // session [MQTT-4.8.2-4].
-func (s *session) returnSharedFlights() (groups []*group) {
-	for _, f := range slices.Backward(s.flights.inOrder()) {
-		if g := f.group; f.qos == 1 && g != nil && !g.disbanded() {
-			g.reconsider() // or this could be set aside behind later ones
-			s.broker.saveUnbound(f.delivery)
-			g.members.putBack(f.unbound())
-			s.land(f)
-			s.broker.stats.Redelivered++
-			g.redelivered++
+func (s *Session) returnSharedFlights() (groups []*Group) {
+	for _, f := range slices.Backward(s.flights.InOrder()) {
+		if g := f.Group; f.QoS == 1 && g != nil && !g.hasEnded() {
+			g.takeBack(f.Delivery)
+			s.complete(f)
 			groups = append(groups, g)
 		}
 	}
 	return slices.Compact(groups)
+}
+
+// dropFlights is for a session that has ended. What it had at QoS 2 from a group never
+// goes to another member [MQTT-4.8.2-5].
+func (s *Session) dropFlights() {
+	for _, f := range s.flights.InOrder() {
+		if !f.Received {
+			s.countDiscard(f.Delivery, s.queue.owner, report.SessionEnded)
+		}
+		s.complete(f)
+	}
 }

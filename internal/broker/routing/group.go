@@ -1,141 +1,194 @@
-package embedbroker
+package routing
 
 import (
 	"slices"
 
-	"github.com/gammazero/deque"
-
-	"example.com/mq/internal/store"
+	"example.com/mq/internal/broker/backlog"
+	"example.com/mq/internal/broker/backpressure"
+	"example.com/mq/internal/broker/journal"
+	"example.com/mq/internal/broker/message"
+	"example.com/mq/internal/broker/report"
 	"example.com/mq/pkg/match"
 )
 
-// A group is a shared subscription. It owns its backlog, and binds a message to
-// a member only at the moment of sending it.
+// A Group is a shared subscription. It owns its backlog, and binds a message to a member
+// only at the moment of sending it. Its dispatcher decides which member that is.
 //
-// A member that has no room is parked with its session, which resumes it when it
-// has. So a delivery costs the same however many members are busy or offline.
-type group struct {
-	route   *route
-	filter  match.Filter
-	backlog queue
-	// unfit holds messages that no connected member can take, out of the backlog's
-	// way, until another member arrives or the room is needed.
-	unfit   queue
-	members dispatcher
-	record  store.Number
-	turn    int // for bindAtOnce
+// A member that has no room is left with its session, which hands it back when it has.
+// So a delivery costs the same however many members are busy or offline.
+type Group struct {
+	*services
+	route      *route // its subscriptions are the members
+	filter     match.Filter
+	stored     journal.GroupID
+	queue      queue
+	dispatcher dispatcher
+	// undeliverable holds the messages that no connected member may read or take the size of.
+	// They wait out of the backlog's way, until another member arrives or the room is needed.
+	undeliverable backlog.FIFO
+
+	bindsAtOnce bool // see [Strategy]
+	nextToBind  int
 
 	redelivered uint64
-	reported    GroupStats // under $SYS
+	reported    report.GroupStats // as last published under $SYS
 }
 
-func newGroup(b *Broker, r *route, filter match.Filter) *group {
-	owner := party{"group", filter.String()}
-	g := &group{route: r, filter: filter, backlog: queue{broker: b, owner: owner}, unfit: queue{broker: b, owner: owner}}
-	b.groups[g] = struct{}{}
-	g.members = b.config.Strategy.newDispatcher(g)
-	g.record = b.journal.add(&store.Group{Filter: filter.String()})
+func newGroup(sv *services, r *route, filter match.Filter, strategy Strategy) *Group {
+	g := &Group{services: sv, route: r, filter: filter, bindsAtOnce: strategy.BindsAtOnce}
+	g.stored = sv.journal.AddGroup(filter.String())
+	dispatcher, backlog := strategy.newDispatcher(g)
+	g.dispatcher = dispatcher
+	g.queue.init(sv, report.Group(filter.String()), backlog)
 	return g
 }
 
-func (g *group) accepts() bool { return !g.backlog.refuses() }
+func (g *Group) members() []*Subscription { return g.route.subscriptions }
 
-func (g *group) disbanded() bool { return len(g.route.subscriptions) == 0 }
+func (g *Group) hasEnded() bool { return len(g.members()) == 0 }
 
-func (g *group) deliver(m *message, publisher *conn) {
-	if g.backlog.broker.like.BindsAtOnce {
+func (g *Group) stats() report.GroupStats {
+	return report.GroupStats{
+		Filter:      g.filter.String(),
+		Members:     len(g.members()),
+		Connected:   g.queue.pressure.Readers(),
+		Backlog:     g.queue.backlog.Len() + g.undeliverable.Len(),
+		Redelivered: g.redelivered,
+	}
+}
+
+// deliver sends a message to a member, or else queues or drops it.
+func (g *Group) deliver(m *message.Message, publisher *backpressure.Publisher) {
+	if g.bindsAtOnce {
 		g.bindAtOnce(m, publisher)
 		return
 	}
-	d := delivery{message: m}
-	if g.record != 0 && m.qos > 0 {
-		d.slip = &slip{group: g.record}
+	d := message.Delivery{Message: m}
+	if g.stored != 0 && m.QoS > 0 {
+		d = journal.ForGroup(d, g.stored)
 	}
-	switch {
-	case g.members.offer(d):
-	case g.accepts():
-		g.members.enqueue(d, publisher)
-	default:
-		g.backlog.broker.countDrop(g.backlog.owner, DropQueueFull)
+	taken := g.dispatcher.offer(d)
+	if !taken {
+		g.enqueue(d, publisher)
 	}
-	g.trimUnfit()
+	g.trimUndeliverable()
 }
 
-func (g *group) dispatch() {
-	if !g.backlog.broker.stopping {
-		g.members.dispatch()
+func (g *Group) enqueue(d message.Delivery, publisher *backpressure.Publisher) {
+	hasRoom := g.queue.makeRoom()
+	if !hasRoom {
+		g.queue.countDrop(report.QueueFull)
+		return
 	}
+	g.push(d, publisher)
 }
 
-// memberArrived is called when a member subscribes or connects again.
-func (g *group) memberArrived() {
-	g.backlog.readers++
-	g.reconsider()
+func (g *Group) push(d message.Delivery, publisher *backpressure.Publisher) {
+	g.queue.push(d, publisher)
+	g.dispatcher.onQueued(d.Message)
 }
 
-// reconsider puts what was unfit back in front, since somebody may now be able to take it.
-func (g *group) reconsider() {
-	for !g.unfit.empty() {
-		d := g.unfit.waiting.PopBack()
-		g.members.putBack(d)
-		g.unfit.release(d)
-	}
-	g.members.membersChanged()
+func (g *Group) putBack(d message.Delivery) {
+	g.queue.putBack(d)
+	g.dispatcher.onQueued(d.Message)
 }
 
-// setAsideIfUnfit reports whether d is out of the way. With no member connected, nothing is.
-func (g *group) setAsideIfUnfit(d delivery) bool {
-	if g.backlog.readers == 0 || slices.ContainsFunc(g.route.subscriptions, func(member *subscription) bool { return member.canTake(d) }) {
-		return false
-	}
-	g.unfit.push(d, nil)
-	return true
-}
-
-// trimUnfit follows setAsideIfUnfit, once the message no longer counts in the backlog too.
-func (g *group) trimUnfit() {
-	for !g.unfit.empty() && g.unfit.bytes+g.backlog.bytes > g.backlog.limit() {
-		g.dropFirstUnfit()
-	}
-}
-
-func (g *group) dropFirstUnfit() {
-	mayHaveIt := func(member *subscription) bool {
-		return member.isAvailable() && member.mayReceive(g.unfit.waiting.Front().message)
-	}
-	if slices.ContainsFunc(g.route.subscriptions, mayHaveIt) {
-		g.unfit.dropFirst(DropTooLarge)
+// bindAtOnce gives m to the next member as if by a plain subscription, whether or not that
+// one is connected. No other member ever gets it.
+func (g *Group) bindAtOnce(m *message.Message, publisher *backpressure.Publisher) {
+	members := g.members()
+	member := members[g.nextToBind%len(members)]
+	g.nextToBind = (g.nextToBind + 1) % len(members)
+	if member.mayReceive(m) {
+		member.session.deliver(member.deliveryOf(m), publisher)
 	} else {
-		g.unfit.dropFirst(DropDenied)
+		g.queue.countDrop(report.Denied)
 	}
+}
+
+// Dispatch hands out the backlog, for as long as members have room.
+func (g *Group) Dispatch() {
+	if !g.stopping {
+		g.dispatcher.dispatch()
+	}
+}
+
+// takeBack returns to the head of the backlog a message that a member has not acknowledged.
+func (g *Group) takeBack(d message.Delivery) {
+	g.retryUndeliverable() // or else d could be set aside behind messages that came after it
+	if d.Stored != nil {
+		g.journal.SaveReturned(d)
+	}
+	g.putBack(d.Unbound())
+	g.report.Redelivered++
+	g.redelivered++
+}
+
+// memberArrived is called when a connected session subscribes, or a member connects again.
+func (g *Group) memberArrived() {
+	g.queue.pressure.AddReader()
+	g.retryUndeliverable()
 }
 
 // memberDeparted is called when a connected member unsubscribes or goes offline.
-func (g *group) memberDeparted() {
-	g.backlog.removeReader()
-	g.members.membersChanged()
+func (g *Group) memberDeparted() {
+	g.queue.pressure.RemoveReader()
+	g.dispatcher.membersChanged()
 }
 
-// remove is called once member has left the route.
-func (g *group) remove(member *subscription) {
-	if member.left = true; member.parked {
-		removeFrom(&member.session.parked, member)
-	}
-	g.members.forget(member)
-	if member.session.conn != nil {
+// remove is called once a member has left the route.
+func (g *Group) remove(member *Subscription) {
+	member.removed = true
+	g.dispatcher.forget(member)
+	if member.session.client != nil {
 		g.memberDeparted()
 	}
-	if g.disbanded() {
-		g.members.dropAll()
-		g.unfit.dropAll(DropSessionEnded)
-		delete(g.backlog.broker.groups, g)
-		g.backlog.broker.journal.remove(store.Groups, g.record)
+	if g.hasEnded() {
+		g.queue.dropAll()
+		for g.undeliverable.Len() > 0 {
+			g.dropUndeliverable(report.SessionEnded)
+		}
+		g.journal.RemoveGroup(g.stored)
 	}
-	g.dispatch() // the first message may have been waiting for this member
+	g.Dispatch() // the first message may have been waiting for this member
 }
 
-func removeFrom(list *deque.Deque[*subscription], member *subscription) {
-	if at := list.Index(func(other *subscription) bool { return other == member }); at >= 0 {
-		list.Remove(at)
+// isUndeliverable reports whether members are connected, and none of them can take d.
+func (g *Group) isUndeliverable(d message.Delivery) bool {
+	canTake := func(member *Subscription) bool { return member.canTake(d) }
+	return g.queue.pressure.Readers() > 0 && !slices.ContainsFunc(g.members(), canTake)
+}
+
+// setAside adds to undeliverable. Once d has left the backlog, trimUndeliverable must follow.
+func (g *Group) setAside(d message.Delivery) { g.undeliverable.PushBack(g.keep(d)) }
+
+// retryUndeliverable puts those messages back in front, since some member may now take them.
+func (g *Group) retryUndeliverable() {
+	for g.undeliverable.Len() > 0 {
+		d := g.undeliverable.PopBack()
+		g.putBack(d)
+		g.release(d)
 	}
+	g.dispatcher.membersChanged()
+}
+
+// trimUndeliverable drops the oldest of them while they take room that the backlog needs.
+func (g *Group) trimUndeliverable() {
+	for g.undeliverable.Len() > 0 && g.undeliverable.Bytes()+g.queue.backlog.Bytes() > g.budget.QueueLimit() {
+		g.dropUndeliverable(g.whyUndeliverable(g.undeliverable.Front()))
+	}
+}
+
+func (g *Group) whyUndeliverable(d message.Delivery) report.DropReason {
+	mayRead := func(member *Subscription) bool { return member.IsConnected() && member.mayReceive(d.Message) }
+	if slices.ContainsFunc(g.members(), mayRead) {
+		return report.TooLarge
+	}
+	return report.Denied
+}
+
+func (g *Group) dropUndeliverable(reason report.DropReason) {
+	d := g.undeliverable.Pop()
+	g.countDiscard(d, g.queue.owner, reason)
+	g.release(d)
 }

@@ -1,4 +1,4 @@
-package embedbroker
+package routing
 
 import (
 	"cmp"
@@ -6,214 +6,240 @@ import (
 	"strings"
 
 	"github.com/gammazero/deque"
+
+	"example.com/mq/internal/broker/backlog"
+	"example.com/mq/internal/broker/message"
+	"example.com/mq/internal/broker/picker"
+	"example.com/mq/internal/broker/report"
 )
 
-// A keyed dispatcher gives all the messages with one key to one member, in order.
+// keyed is the dispatcher that gives all the messages with one key to one member, in order.
+// A key moves to another member only when none of its messages is unacknowledged.
+//
+// The backlog has a partition for each key. A partition is scheduled when it is either
+// unassigned, which the next dispatch changes, or assigned to a member that will take from it
+// when it has room. Any other waits for an acknowledgement, or for the members to change.
 type keyed struct {
-	*group
-	keyOf   func(*message) string
-	chooser chooser
-	lanes   map[string]*lane
-	// lines holds, for each member, the lanes that wait for it to have room.
-	lines map[*subscription]*deque.Deque[*lane]
-	loose []*lane // those that dispatch must find a line for
-	stale bool    // the members have changed, so every lane must find its line again
+	group    *Group
+	keyOf    func(*message.Message) string
+	backlog  *backlog.Keyed
+	affinity picker.Affinity[*Subscription]
+	inFlight map[string]*keyInFlight
+
+	unassigned  []*backlog.Partition
+	assigned    map[*Subscription]*deque.Deque[*backlog.Partition]
+	reassignAll bool // the members have changed
 }
 
-// A lane is one key, for as long as it has messages that wait or are unacknowledged.
-type lane struct {
-	key     string
-	waiting deque.Deque[delivery]
-	unacked int
-	holder  *subscription // who has the unacknowledged ones
-	placed  bool          // it is in a line, or among the loose
+// keyInFlight is the member that has a key's unacknowledged messages, and their number.
+type keyInFlight struct {
+	member *Subscription
+	count  int
 }
 
-func newKeyed(g *group, keyOf func(*message) string, sticky bool) *keyed {
+func newKeyed(g *Group, s Strategy) *keyed {
 	return &keyed{
-		group: g, keyOf: keyOf, chooser: chooser{route: g.route, sticky: sticky},
-		lanes: map[string]*lane{}, lines: map[*subscription]*deque.Deque[*lane]{},
+		group:    g,
+		keyOf:    s.Key,
+		backlog:  backlog.NewKeyed(s.Key),
+		affinity: picker.Affinity[*Subscription]{Sticky: s.Sticky},
+		inFlight: map[string]*keyInFlight{},
+		assigned: map[*Subscription]*deque.Deque[*backlog.Partition]{},
 	}
 }
 
-func (k *keyed) laneOf(m *message) *lane {
-	l := k.lanes[k.keyOf(m)]
-	if l == nil {
-		l = &lane{key: strings.Clone(k.keyOf(m))}
-		k.lanes[l.key] = l
-	}
-	return l
-}
-
-// memberFor returns nil while nobody can have d, the next message of a key. The lane may be nil.
-func (k *keyed) memberFor(d delivery, l *lane) *subscription {
-	if l != nil && l.unacked > 0 {
-		if l.holder.isAvailable() && l.holder.canTake(d) {
-			return l.holder
+// memberFor returns who is to get d, the next message of its key, or nil while nobody can.
+func (k *keyed) memberFor(d message.Delivery) *Subscription {
+	key := k.keyOf(d.Message)
+	if f := k.inFlight[key]; f != nil {
+		if f.member.IsConnected() && f.member.canTake(d) {
+			return f.member
 		}
 		return nil
 	}
-	key := k.keyOf(d.message)
-	if member := k.chooser.choose(key); member == nil || member.canTake(d) {
+	member := k.affinity.Pick(key, k.group.members())
+	if member == nil || member.canTake(d) {
 		return member
 	}
-	return k.chooser.best(key, func(member *subscription) bool { return member.canTake(d) })
+	return picker.Best(key, k.group.members(), func(other *Subscription) bool { return other.canTake(d) })
 }
 
-// nextMember is memberFor the head of a lane, once what is unfit has been taken off it.
-func (k *keyed) nextMember(l *lane) *subscription {
-	for l.waiting.Len() > 0 {
-		d := l.waiting.Front()
-		if member := k.memberFor(d, l); member != nil || !k.setAsideIfUnfit(d) {
-			return member
-		}
-		k.backlog.release(l.waiting.PopFront())
-		k.trimUnfit()
-	}
-	k.retire(l)
-	return nil
-}
-
-func (k *keyed) offer(d delivery) bool {
-	l := k.lanes[k.keyOf(d.message)]
-	if l != nil && l.waiting.Len() > 0 {
+func (k *keyed) offer(d message.Delivery) bool {
+	if k.backlog.Partition(k.keyOf(d.Message)) != nil {
 		return false
 	}
-	member := k.memberFor(d, l)
-	if member == nil || !member.session.hasRoomForGroups() || k.lines[member] != nil {
+	member := k.memberFor(d)
+	if member == nil || !member.session.hasRoomForGroups() || k.assigned[member] != nil {
 		return false
 	}
 	k.send(member, d)
 	return true
 }
 
-func (k *keyed) send(member *subscription, d delivery) {
-	if d = member.bind(d); member.session.send(d, k.group) && d.qos > 0 { // memberFor has seen that it fits
-		k.tookOff(member, d.message)
+// send needs a member from memberFor, which has seen that d fits.
+func (k *keyed) send(member *Subscription, d message.Delivery) {
+	d = member.bind(d)
+	sent := member.session.send(d, k.group)
+	if sent && d.QoS > 0 {
+		k.onSent(member, d.Message)
 	}
 }
 
-func (k *keyed) enqueue(d delivery, publisher *conn) {
-	l := k.laneOf(d.message)
-	l.waiting.PushBack(k.backlog.admit(d, publisher))
-	k.loosen(l)
-}
+func (k *keyed) onQueued(m *message.Message) { k.schedule(k.backlog.Partition(k.keyOf(m))) }
 
-func (k *keyed) putBack(d delivery) {
-	l := k.laneOf(d.message)
-	l.waiting.PushFront(k.backlog.count(d))
-	k.loosen(l)
-}
-
-func (k *keyed) tookOff(member *subscription, m *message) {
-	l := k.laneOf(m)
-	l.unacked, l.holder = l.unacked+1, member
-}
-
-func (k *keyed) landed(m *message) {
-	l := k.laneOf(m)
-	if l.unacked--; l.unacked == 0 {
-		l.holder = nil
-		k.loosen(l)
+func (k *keyed) onSent(member *Subscription, m *message.Message) {
+	key := k.keyOf(m)
+	f := k.inFlight[key]
+	if f == nil {
+		f = &keyInFlight{}
+		k.inFlight[strings.Clone(key)] = f // the key may point into a read buffer
 	}
+	f.member = member
+	f.count++
 }
 
-// loosen has dispatch look at the lane, once the work in hand is over.
-func (k *keyed) loosen(l *lane) {
-	if k.retire(l) || l.placed {
+func (k *keyed) onComplete(m *message.Message) {
+	key := k.keyOf(m)
+	f := k.inFlight[key]
+	f.count--
+	if f.count > 0 {
 		return
 	}
-	if l.placed, k.loose = true, append(k.loose, l); len(k.loose) == 1 {
-		d := &k.backlog.broker.deferred
-		d.groups = append(d.groups, k.group)
+	delete(k.inFlight, key)
+	if p := k.backlog.Partition(key); p != nil {
+		k.schedule(p)
 	}
 }
 
-// retire reports whether nothing waits in the lane, and forgets it if it is idle.
-func (k *keyed) retire(l *lane) bool {
-	if l.waiting.Len()+l.unacked == 0 {
-		delete(k.lanes, l.key)
+// schedule has a dispatch look at a partition, once the work in hand is over.
+func (k *keyed) schedule(p *backlog.Partition) {
+	if p.Scheduled {
+		return
 	}
-	return l.waiting.Len() == 0
+	p.Scheduled = true
+	k.unassigned = append(k.unassigned, p)
+	if len(k.unassigned) == 1 {
+		work := &k.group.deferred
+		work.groups = append(work.groups, k.group)
+	}
 }
 
 func (k *keyed) dispatch() {
-	if k.stale {
-		k.loosenAll()
+	if k.reassignAll {
+		k.unassignAll()
 	}
-	for len(k.loose) > 0 {
-		loose := k.loose
-		k.loose = nil
-		for _, l := range loose {
-			member := k.nextMember(l)
-			if l.placed = member != nil; !l.placed {
-				continue
-			}
-			if k.lines[member] == nil {
-				k.lines[member] = &deque.Deque[*lane]{}
-			}
-			k.lines[member].PushBack(l)
-			k.serve(member)
+	for len(k.unassigned) > 0 {
+		partitions := k.unassigned
+		k.unassigned = nil
+		for _, p := range partitions {
+			k.assign(p)
 		}
 	}
 }
 
-func (k *keyed) loosenAll() {
-	k.stale, k.loose = false, nil
-	clear(k.lines)
-	for _, l := range k.lanes {
-		if l.placed = l.waiting.Len() > 0; l.placed {
-			k.loose = append(k.loose, l)
-		}
+// unassignAll schedules every partition afresh, the one that has waited longest first.
+func (k *keyed) unassignAll() {
+	k.reassignAll = false
+	clear(k.assigned)
+	k.unassigned = slices.SortedFunc(k.backlog.Partitions(), func(a, b *backlog.Partition) int {
+		return cmp.Compare(a.Front().Arrived, b.Front().Arrived)
+	})
+	for _, p := range k.unassigned {
+		p.Scheduled = true
 	}
-	slices.SortFunc(k.loose, func(a, b *lane) int { return cmp.Compare(a.waiting.Front().arrived, b.waiting.Front().arrived) })
 }
 
-// serve sends one message from each lane of a member's line in turn.
-func (k *keyed) serve(member *subscription) {
-	for line := k.lines[member]; line != nil && line.Len() > 0; {
+// assign gives a partition to the member for its first message, if there is one.
+func (k *keyed) assign(p *backlog.Partition) {
+	member := k.skipUndeliverable(p)
+	if member == nil {
+		p.Scheduled = false
+		return
+	}
+	partitions := k.assigned[member]
+	if partitions == nil {
+		partitions = &deque.Deque[*backlog.Partition]{}
+		k.assigned[member] = partitions
+	}
+	partitions.PushBack(p)
+	// Expiry can empty a partition that is assigned. Those must not pile up behind a member that is stuck.
+	if partitions.Len() > 2*k.backlog.PartitionCount() {
+		removeEmpty(partitions)
+	}
+	k.sendAssigned(member)
+}
+
+func removeEmpty(partitions *deque.Deque[*backlog.Partition]) {
+	for range partitions.Len() {
+		p := partitions.PopFront()
+		if p.Len() > 0 {
+			partitions.PushBack(p)
+		}
+	}
+}
+
+// skipUndeliverable sets aside what no member can take from the head of a partition. It
+// returns the member for the message that is then first, or nil.
+func (k *keyed) skipUndeliverable(p *backlog.Partition) *Subscription {
+	g := k.group
+	for p.Len() > 0 {
+		d := p.Front()
+		member := k.memberFor(d)
+		if member != nil || !g.isUndeliverable(d) {
+			return member
+		}
+		g.setAside(d)
+		g.queue.remove(k.backlog.PopFrom(p))
+		g.trimUndeliverable()
+	}
+	return nil
+}
+
+// sendAssigned sends one message from each of a member's partitions in turn, while it has room.
+func (k *keyed) sendAssigned(member *Subscription) {
+	partitions := k.assigned[member]
+	for partitions != nil && partitions.Len() > 0 {
 		if !member.session.hasRoomForGroups() {
-			member.session.park(member)
+			member.session.awaitRoom(member)
 			return
 		}
-		l := line.PopFront()
-		if l.placed = false; k.memberFor(l.waiting.Front(), l) != member { // it was only here while it had messages out, or for an earlier one
-			k.loosen(l)
+		p := partitions.PopFront()
+		if p.Len() == 0 {
 			continue
 		}
-		d := l.waiting.PopFront()
-		if d.expired(k.backlog.broker.now) {
-			k.backlog.broker.countDrop(k.backlog.owner, DropExpired)
-		} else {
-			k.send(member, d)
+		// The key may have been this member's only for an earlier message, or while one was unacknowledged.
+		if k.memberFor(p.Front()) != member {
+			p.Scheduled = false
+			k.schedule(p)
+			continue
 		}
-		if k.backlog.release(d); !k.retire(l) {
-			l.placed = true
-			line.PushBack(l)
+		k.sendFirst(member, p)
+		if p.Len() > 0 {
+			partitions.PushBack(p)
 		}
 	}
-	delete(k.lines, member)
+	delete(k.assigned, member)
 }
 
-func (k *keyed) resume(member *subscription) {
+func (k *keyed) sendFirst(member *Subscription, p *backlog.Partition) {
+	g := k.group
+	d := k.backlog.PopFrom(p)
+	if d.Expired(g.clock.Now()) { // [MQTT-3.3.2-5]
+		g.queue.discard(d, report.Expired)
+		return
+	}
+	k.send(member, d)
+	g.queue.remove(d)
+}
+
+func (k *keyed) memberHasRoom(member *Subscription) {
 	k.dispatch()
-	k.serve(member)
+	k.sendAssigned(member)
 }
 
 func (k *keyed) membersChanged() {
-	k.stale = true
-	k.chooser.reset()
+	k.reassignAll = true
+	k.affinity.MembersChanged()
 }
 
-func (k *keyed) forget(member *subscription) { delete(k.lines, member) }
-
-func (k *keyed) dropAll() {
-	for _, l := range k.lanes {
-		for d := range l.waiting.IterPopFront() {
-			k.backlog.release(d)
-			k.backlog.broker.countDiscard(d, k.backlog.owner, DropSessionEnded)
-		}
-		k.retire(l)
-	}
-	k.loosenAll()
-}
+func (k *keyed) forget(member *Subscription) { delete(k.assigned, member) }

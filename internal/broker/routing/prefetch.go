@@ -1,32 +1,19 @@
-package embedbroker
+package routing
 
-import (
-	"runtime"
+import "runtime"
 
-	"example.com/mq/internal/mqtt/wire"
-)
+// largeIndex is about where the routes outgrow a core's own cache.
+const largeIndex = 2000
 
-const (
-	// largeIndex is about where the routes outgrow a core's own cache.
-	largeIndex = 2000
-	// lookahead is how many packets' routes are fetched from memory at once.
-	lookahead = 32
-)
+// WantsPrefetch reports whether there are enough routes for Prefetch to pay.
+func (r *Router) WantsPrefetch() bool { return r.routes.index.Len() >= largeIndex }
 
-// prefetchRoutes saves a pipelining publisher most of the waits for memory that a large index costs.
-func (b *Broker) prefetchRoutes(batch []inbound) {
-	if b.routes.Len() < largeIndex || len(batch) < lookahead/8 {
-		return
-	}
-	topics := make([]string, 0, lookahead)
-	for i := range min(len(batch), lookahead) {
-		if p := &batch[i]; p.kind == wire.TypePublish {
-			topics = append(topics, p.publish.message.topic)
-		}
-	}
-	s := &b.scratch
-	s.routes = b.routes.Prefetch(s.routes[:0], topics)
-	for _, r := range s.routes {
-		runtime.KeepAlive(r.subscriptions[0].qos)
+// Prefetch brings the routes of some topics into the processor's cache, all at once. That
+// saves a pipelining publisher most of the waits for memory that a large index costs.
+func (r *Router) Prefetch(topics []string) {
+	t := &r.routes
+	t.matches = t.index.Prefetch(t.matches[:0], topics)
+	for _, route := range t.matches {
+		runtime.KeepAlive(route.subscriptions[0].QoS)
 	}
 }

@@ -1,139 +1,116 @@
-package embedbroker
+package routing
 
 import (
 	"log/slog"
 	"slices"
 	"strings"
 
+	"example.com/mq/internal/broker/backpressure"
+	"example.com/mq/internal/broker/message"
+	"example.com/mq/internal/broker/report"
 	"example.com/mq/internal/mqtt/wire"
 )
-
-// A route is what the index holds for one filter.
-type route struct {
-	subscriptions []*subscription
-	group         *group // nil unless the filter is shared
-	// first is room for the first of subscriptions. Most routes have no other, and
-	// in a large index each further object on the way to it is a cache miss.
-	first [1]*subscription
-}
-
-// scratch is memory that every publish reuses.
-type scratch struct {
-	routes     []*route
-	recipients []recipient
-	groups     []*group
-	properties wire.Properties
-	effort     int    // matches since the clock was last looked at
-	round      uint64 // numbers the messages that are routed
-}
-
-type recipient struct {
-	session  *session
-	delivery delivery
-}
 
 var (
 	errGroupIsFull    = &wire.Error{Code: wire.QuotaExceeded, Detail: "the only recipient is a group whose backlog is full and not draining"}
 	errRetainedIsFull = &wire.Error{Code: wire.QuotaExceeded, Detail: "there is no room for more retained messages"}
 	errQueuesAreFull  = &wire.Error{Code: wire.QuotaExceeded, Detail: "the queues have no room for a large message"}
+
+	// ErrCannotStore refuses what needs the disk while commits fail.
+	ErrCannotStore = &wire.Error{Code: wire.QuotaExceeded, Detail: "the broker's disk is full or failing"}
 )
 
-// checkRoom returns why a client's publish cannot be taken just now.
-func (b *Broker) checkRoom(m *message, recipients []recipient, groups []*group, durable bool) *wire.Error {
-	switch {
-	case len(recipients) == 0 && len(groups) > 0 && m.qos > 0 && !slices.ContainsFunc(groups, (*group).accepts):
-		return errGroupIsFull
-	case m.retain && !b.hasRoomToRetain(m):
-		return errRetainedIsFull
-	case !b.hasRoomToQueue(len(m.payload)+len(m.properties)) && len(recipients)+len(groups) > 0:
-		return errQueuesAreFull
-	case durable && b.journal.failing() && !m.clearsRetained():
-		return errCannotStore
+// Publish routes a message from a connected session. It returns the code to acknowledge it
+// with, or else why it was not routed at all. If the message leaves something to store, the
+// client's next packets wait for the disk, so the acknowledgement must be buffered afterwards.
+func (r *Router) Publish(m *message.Message, from *Session) (wire.Code, *wire.Error) {
+	if refusal := r.CheckPermission(from.id, from.permissions, m.Topic); refusal != nil {
+		return 0, refusal
 	}
-	return nil
-}
-
-// publish gives m to everyone who has subscribed to it, and returns the code to
-// acknowledge it with. The publisher is nil for a will, which is never refused.
-func (b *Broker) publish(m *message, publisher *conn) (wire.Code, *wire.Error) {
-	m.arrived = b.now
-	recipients, groups, denied := b.findRecipients(m)
-	if publisher != nil {
-		durable := b.journal != nil && needsDisk(m, publisher.session, recipients, groups)
-		if refusal := b.checkRoom(m, recipients, groups, durable); refusal != nil {
-			for _, r := range recipients {
-				r.session.recipientAt = 0
-			}
-			clear(recipients)
-			return 0, refusal
-		}
-		if durable && m.qos > 0 {
-			publisher.awaitDisk()
-		}
+	m.Arrived = r.clock.Now()
+	to := r.routes.findRecipients(m)
+	durable := r.journal != nil && needsDisk(m, from, to)
+	refusal := r.admit(m, to, durable)
+	if refusal != nil {
+		to.finish()
+		return 0, refusal
 	}
-	b.countDenied(denied)
-	b.stats.Received++
-	if m.retain && publisher == nil && !b.hasRoomToRetain(m) {
-		b.countDrop(party{"client", m.publisher}, DropNotRetained)
-	} else if m.retain {
-		b.retain(m)
+	if durable && m.QoS > 0 {
+		from.client.Outbox.GateOnChanges()
 	}
-	for i := range recipients {
-		r := &recipients[i]
-		r.session.recipientAt = 0
-		r.session.deliver(r.delivery, publisher)
-		*r = recipient{}
+	if m.Retain {
+		r.retained.Set(m)
 	}
-	for _, g := range groups {
-		g.deliver(m, publisher)
-	}
-	if b.logsPublishes {
-		b.log(slog.LevelDebug, "published", "client", m.publisher, "topic", strings.Clone(m.topic), "qos", m.qos,
-			"retain", m.retain, "bytes", len(m.payload), "subscribers", len(recipients), "groups", len(groups))
-	}
-	if len(recipients)+len(groups) == 0 {
+	r.deliverAll(m, to, &from.client.Publisher)
+	if to.count() == 0 {
 		return wire.NoMatchingSubscribers, nil
 	}
 	return wire.Success, nil
 }
 
-// findRecipients returns one delivery for each session with a matching plain
-// subscription, the matching groups, and how many sessions may not have m.
-func (b *Broker) findRecipients(m *message) (recipients []recipient, groups []*group, denied int) {
-	s := &b.scratch
-	s.routes = b.routes.AppendMatches(s.routes[:0], m.topic)
-	recipients, groups = s.recipients[:0], s.groups[:0]
-	s.round++
-	for _, r := range s.routes {
-		if r.group != nil {
-			groups = append(groups, r.group)
-			continue
-		}
-		s.effort += len(r.subscriptions)
-		for _, sub := range r.subscriptions {
-			if sub.excludes(m) || sub.session.deniedIn == s.round {
-				continue
-			}
-			if !sub.mayReceive(m) {
-				denied, sub.session.deniedIn = denied+1, s.round
-				continue
-			}
-			if at := sub.session.recipientAt; at > 0 {
-				recipients[at-1].delivery.merge(sub.deliveryOf(m))
-				continue
-			}
-			recipients = append(recipients, recipient{session: sub.session})
-			recipients[len(recipients)-1].delivery = sub.deliveryOf(m)
-			sub.session.recipientAt = len(recipients)
+// publishAlways is Publish for a will, whose client is not there to be refused or slowed.
+func (r *Router) publishAlways(m *message.Message) {
+	m.Arrived = r.clock.Now()
+	if m.Retain {
+		if r.retained.HasRoomFor(m) {
+			r.retained.Set(m)
+		} else {
+			r.report.Drop(report.Client(m.Publisher), report.NotRetained)
 		}
 	}
-	s.recipients, s.groups = recipients, groups
-	s.effort += len(groups)
-	return recipients, groups, denied
+	r.deliverAll(m, r.routes.findRecipients(m), nil)
 }
 
-// merge folds in the copy of an overlapping subscription [MQTT-3.3.4-2], [MQTT-3.3.4-4].
-func (d *delivery) merge(other delivery) {
-	d.qos, d.retain = max(d.qos, other.qos), d.retain || other.retain
-	d.ids = newSubscriptionIDs(append(d.ids.encoded(), other.ids.encoded()...))
+func (r *Router) deliverAll(m *message.Message, to *recipients, publisher *backpressure.Publisher) {
+	r.report.CountDenied(to.denied)
+	r.report.Received++
+	for i := range to.sessions {
+		recipient := &to.sessions[i]
+		recipient.session.deliver(recipient.delivery, publisher)
+	}
+	to.finish()
+	for _, g := range to.groups {
+		g.deliver(m, publisher)
+	}
+	if r.logsPublishes {
+		r.report.Log(slog.LevelDebug, "published", "client", m.Publisher, "topic", strings.Clone(m.Topic), "qos", m.QoS,
+			"retain", m.Retain, "bytes", len(m.Payload), "subscribers", len(to.sessions), "groups", len(to.groups))
+	}
+}
+
+// admit returns why a client's publish cannot be taken just now.
+func (r *Router) admit(m *message.Message, to *recipients, durable bool) *wire.Error {
+	if onlyGroups := len(to.sessions) == 0 && len(to.groups) > 0; onlyGroups && m.QoS > 0 {
+		hasRoom := makeRoomInAny(to.groups)
+		if !hasRoom {
+			return errGroupIsFull
+		}
+	}
+	switch {
+	case m.Retain && !r.retained.HasRoomFor(m):
+		return errRetainedIsFull
+	case to.count() > 0 && !r.budget.HasRoomToQueue(len(m.Payload)+len(m.Properties)):
+		return errQueuesAreFull
+	case durable && r.journal.Err() != nil && !m.ClearsRetained():
+		return ErrCannotStore
+	}
+	return nil
+}
+
+func makeRoomInAny(groups []*Group) bool {
+	for _, g := range groups {
+		hasRoom := g.queue.makeRoom()
+		if hasRoom {
+			return true
+		}
+	}
+	return false
+}
+
+// needsDisk reports whether a publish leaves anything to store.
+func needsDisk(m *message.Message, from *Session, to *recipients) bool {
+	return m.Retain ||
+		m.QoS > 0 && len(to.groups) > 0 ||
+		m.QoS == 2 && from.IsStored() ||
+		slices.ContainsFunc(to.sessions, func(r recipient) bool { return r.session.stores(r.delivery) })
 }

@@ -1,187 +1,170 @@
-package embedbroker
+package routing
 
 import (
 	"fmt"
-	"iter"
-	"maps"
-	"slices"
-	"time"
 
-	"example.com/mq/internal/store"
-	"example.com/mq/internal/store/bolt"
+	"example.com/mq/internal/broker/journal"
+	"example.com/mq/internal/broker/report"
 	"example.com/mq/pkg/match"
 )
 
-// openStore fills a new broker from its data directory.
-func (b *Broker) openStore() error {
-	file, err := bolt.Open(b.config.DataDir)
+// RestoreOptions apply the broker's present settings to what an earlier run stored.
+type RestoreOptions struct {
+	Authorize   func(user, clientID string) Permissions
+	LimitExpiry func(seconds uint32) uint32
+}
+
+// Restore fills a new router from storage, as if every client had just gone offline. It fails,
+// having changed nothing, if a stored filter does not mean what it did.
+func (r *Router) Restore(from *journal.Snapshot, o RestoreOptions) error {
+	filters, err := parseFilters(from, r.like.Rules)
 	if err != nil {
 		return err
 	}
-	contents, err := file.Load()
-	if err != nil {
-		_ = file.Close()
-		return err
+	x := restorer{
+		Router:       r,
+		sessionsByID: map[journal.SessionID]*Session{},
+		groupsByID:   map[journal.GroupID]*Group{},
+		endedGroups:  map[journal.GroupID]string{},
 	}
-	r := restorer{
-		Broker: b, from: contents, filters: map[store.Number]match.Filter{}, messages: map[store.Number]*message{},
-		sessions: map[store.Number]*session{}, groups: map[store.Number]*group{},
+	var sessions []*Session
+	var wereConnected []*Session
+	for id, stored := range from.Sessions() {
+		s := x.restoreSession(id, stored, o)
+		sessions = append(sessions, s)
+		if stored.Connected {
+			wereConnected = append(wereConnected, s)
+		}
 	}
-	if err := r.parseFilters(); err != nil {
-		_ = file.Close()
-		return fmt.Errorf("%s was written under other rules for filters: %w", file.Location(), err)
+	for id, stored := range from.Subscriptions() {
+		x.restoreSubscription(id, stored, filters[id])
 	}
-	b.lock()
-	defer b.unlock()
-	r.restore(newJournal(b, file, contents.Last))
-	b.workers.Go(b.journal.run)
+	for id, u := range from.Unreleased() {
+		x.sessionsByID[u.Session].setUnreleased(u.PacketID, unreleased{stored: id})
+	}
+	for id, m := range from.Retained() {
+		r.retained.Restore(m, id)
+	}
+
+	// So far all was as it is on disk. What follows changes it.
+	r.journal.StartRecording()
+	for id, filter := range from.Groups() {
+		if x.groupsByID[id] == nil { // none of its members had a stored session
+			x.endedGroups[id] = filter
+			r.journal.RemoveGroup(id)
+		}
+	}
+	for d := range from.Deliveries() {
+		x.restoreDelivery(d)
+	}
+	r.resetOwnStates()
+	for _, s := range wereConnected {
+		s.save()
+	}
+	for _, s := range sessions {
+		s.updateOfflineBytes()
+		r.startTimers(s)
+	}
 	return nil
 }
 
-// A restorer links records up again.
-type restorer struct {
-	*Broker
-	from     *store.Contents
-	filters  map[store.Number]match.Filter
-	messages map[store.Number]*message
-	sessions map[store.Number]*session
-	groups   map[store.Number]*group
-}
-
-func inOrder[R any](records map[store.Number]R) iter.Seq2[store.Number, R] {
-	return func(yield func(store.Number, R) bool) {
-		for _, n := range slices.Sorted(maps.Keys(records)) {
-			if !yield(n, records[n]) {
-				return
-			}
-		}
-	}
-}
-
-func (r *restorer) parseFilters() error {
-	for n, sub := range inOrder(r.from.Subscriptions) {
-		filter, err := r.like.Rules.Parse(sub.Filter)
+func parseFilters(from *journal.Snapshot, rules match.Rules) (map[journal.SubscriptionID]match.Filter, error) {
+	filters := map[journal.SubscriptionID]match.Filter{}
+	for id, sub := range from.Subscriptions() {
+		filter, err := rules.Parse(sub.Filter)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if filter.Shared() != (sub.Group != 0) {
-			return fmt.Errorf("%.120q is shared under one and not under the other", sub.Filter)
+			return nil, fmt.Errorf("%.120q is shared under one and not under the other", sub.Filter)
 		}
-		r.filters[n] = filter
+		filters[id] = filter
 	}
-	return nil
+	return filters, nil
 }
 
-func (r *restorer) restore(j *journal) {
-	for n, m := range r.from.Messages {
-		r.messages[n] = r.message(m)
-		r.messages[n].record = n
-		delete(r.from.Messages, n) // so that the bytes are not held twice
-	}
-	for n, s := range r.from.Sessions {
-		r.restoreSession(n, s)
-	}
-	for n, sub := range inOrder(r.from.Subscriptions) {
-		r.restoreSubscription(n, sub)
-	}
-	for n, u := range r.from.Unreleased {
-		r.sessions[u.Session].setUnreleased(u.PacketID, unreleased{record: n})
-	}
-	for n, stored := range inOrder(r.from.Retained) {
-		r.messages[stored.Message].references++
-		r.setRetained(r.messages[stored.Message], n)
-	}
-	for _, d := range r.from.Deliveries {
-		r.messages[d.Message].references++
-	}
+// A restorer finds what has been restored so far by its id in storage.
+type restorer struct {
+	*Router
+	sessionsByID map[journal.SessionID]*Session
+	groupsByID   map[journal.GroupID]*Group
+	endedGroups  map[journal.GroupID]string // their filters, for the log
+}
 
-	r.journal = j // from here on, a change is news
-	for n, d := range inOrder(r.from.Deliveries) {
-		r.restoreDelivery(n, d)
+// restoreSession counts a client that was connected as having left just now, since it had
+// no way to come back sooner.
+func (x *restorer) restoreSession(id journal.SessionID, stored journal.Session, o RestoreOptions) *Session {
+	s := x.sessions.add(x.services, stored.ClientID, stored.User)
+	s.stored = id
+	s.permissions = o.Authorize(s.user, s.id)
+	s.expiry = o.LimitExpiry(stored.Expiry)
+	s.will, s.willDelay = stored.Will, stored.WillDelay
+	s.left = stored.Left
+	if stored.Connected {
+		s.left = x.clock.Now()
 	}
-	r.resetStoredStates()
-	for n := range r.from.Groups {
-		if r.groups[n] == nil {
-			j.remove(store.Groups, n)
-		}
+	x.sessionsByID[id] = s
+	return s
+}
+
+func (x *restorer) restoreSubscription(id journal.SubscriptionID, stored journal.Subscription, filter match.Filter) {
+	s := x.sessionsByID[stored.Session]
+	sub := s.Subscription(filter.String())
+	if sub == nil {
+		sub = x.addSubscription(s, filter)
 	}
-	for _, s := range inOrder(r.sessions) {
-		if r.from.Sessions[s.record].Left == 0 {
-			s.save()
-		}
-		s.recharge()
-		s.startClocks()
+	sub.stored = id
+	sub.Options = Options{ID: stored.IDs, QoS: stored.QoS, NoLocal: stored.NoLocal, RetainAsPublished: stored.RetainAsPublished}
+	if g := sub.Group(); g != nil {
+		g.stored = stored.Group
+		x.groupsByID[stored.Group] = g
 	}
 }
 
-// brokerClock never gives the future, which a clock that was set back would.
-func (r *restorer) brokerClock(wall int64) time.Duration {
-	return r.now - max(time.Since(time.Unix(0, wall)), 0)
-}
-
-func (r *restorer) message(m *store.Message) *message {
-	borrowed := message{
-		topic: m.Topic, payload: m.Payload, properties: m.Properties, flags: flags{m.QoS, m.Retain},
-		publisher: m.Publisher, arrived: r.brokerClock(m.Arrived), mortal: m.HasExpiry, lifetime: m.Lifetime,
-	}
-	return borrowed.keep()
-}
-
-// restoreSession starts the clocks of a client that was connected from now,
-// since it had no way to come back sooner.
-func (r *restorer) restoreSession(n store.Number, stored *store.Session) {
-	s := r.newSession(stored.ClientID, stored.User)
-	s.permissions = r.config.Access.authorize(s.user, s.id)
-	s.record, s.expiry, s.willDelay, s.left = n, r.config.limitExpiry(stored.Expiry), stored.WillDelay, r.now
-	if stored.Left != 0 {
-		s.left = r.brokerClock(stored.Left)
-	}
-	if stored.Will != nil {
-		s.will = r.message(stored.Will)
-	}
-	r.sessions[n] = s
-}
-
-func (r *restorer) restoreSubscription(n store.Number, stored *store.Subscription) {
-	sub, _ := r.sessions[stored.Session].subscribe(r.filters[n])
-	sub.record = n
-	sub.subscriptionOptions = subscriptionOptions{newSubscriptionIDs(slices.Clip(stored.Identifier)), stored.QoS, stored.NoLocal, stored.RetainAsPublished}
-	if g := sub.route.group; g != nil {
-		g.record, r.groups[stored.Group] = stored.Group, g
-	}
-}
-
-// restoreDelivery does what the end of every connection would have done.
-func (r *restorer) restoreDelivery(n store.Number, stored *store.Delivery) {
-	s, g := r.sessions[stored.Session], r.groups[stored.Group]
-	d := delivery{
-		message: r.messages[stored.Message], ids: newSubscriptionIDs(stored.Identifiers), flags: flags{stored.QoS, stored.Retain},
-		slip: &slip{record: n, session: stored.Session, group: stored.Group},
-	}
+// restoreDelivery puts a copy where the end of every connection would have left it.
+func (x *restorer) restoreDelivery(d journal.Delivery) {
+	s, g := x.sessionsByID[d.Session], x.groupsByID[d.Group]
+	wasSent := d.PacketID != 0
 	switch {
-	case g != nil && d.qos < 2: // a copy in a backlog has no QoS of its own
-		if stored.PacketID != 0 {
-			r.saveUnbound(d)
+	case g != nil && d.QoS < 2: // it was in the backlog, where it has QoS 0, or goes back there
+		if wasSent {
+			x.journal.SaveReturned(d.Delivery)
 		}
-		g.members.enqueue(d.unbound(), nil)
+		g.push(d.Unbound(), nil)
 	case s == nil:
-		r.journal.remove(store.Deliveries, n)
-		if r.releaseMessage(d.message); !stored.Received {
-			r.countDrop(r.ownerOf(stored), DropSessionEnded)
+		x.journal.Remove(d.Delivery)
+		if !d.Received {
+			x.report.Drop(x.subjectFor(d.Group), report.SessionEnded)
 		}
-	case stored.PacketID == 0:
-		s.queue.push(d, nil)
-	case g != nil && s.subscriptions[g.backlog.owner.name] != nil:
-		s.board(s.flights.restore(stored.PacketID), d, g).received = stored.Received
-		g.members.tookOff(s.subscriptions[g.backlog.owner.name], d.message)
+	case !wasSent:
+		s.queue.push(d.Delivery, nil)
 	default:
-		s.board(s.flights.restore(stored.PacketID), d, nil).received = stored.Received
+		x.restoreFlight(s, g, d)
 	}
 }
 
-func (r *restorer) ownerOf(d *store.Delivery) party {
-	if g := r.from.Groups[d.Group]; g != nil {
-		return party{"group", g.Filter}
+// restoreFlight ties a flight to its group g only if the session is still a member.
+func (x *restorer) restoreFlight(s *Session, g *Group, d journal.Delivery) {
+	var member *Subscription
+	if g != nil {
+		member = s.Subscription(g.filter.String())
 	}
-	return party{"group", "(ended)"}
+	if member == nil {
+		g = nil
+	}
+	f := s.flights.Restore(d.PacketID, x.keep(d.Delivery), g)
+	f.Received = d.Received
+	if member != nil {
+		g.dispatcher.onSent(member, d.Message)
+	}
+}
+
+func (x *restorer) subjectFor(id journal.GroupID) report.Subject {
+	if g := x.groupsByID[id]; g != nil {
+		return g.queue.owner
+	}
+	if filter, found := x.endedGroups[id]; found {
+		return report.Group(filter)
+	}
+	return report.Group("(ended)")
 }

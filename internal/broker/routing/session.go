@@ -1,177 +1,177 @@
-package embedbroker
+package routing
 
 import (
+	"iter"
 	"maps"
+	"sync/atomic"
 	"time"
 
 	"github.com/gammazero/deque"
 
-	"example.com/mq/internal/mqtt/wire"
-	"example.com/mq/internal/store"
+	"example.com/mq/internal/broker/backlog"
+	"example.com/mq/internal/broker/budget"
+	"example.com/mq/internal/broker/clock"
+	"example.com/mq/internal/broker/flight"
+	"example.com/mq/internal/broker/journal"
+	"example.com/mq/internal/broker/message"
+	"example.com/mq/internal/broker/report"
 )
 
-// A session is what the broker holds for one client id, connected or not.
-type session struct {
-	broker *Broker
-	id     string
-	user   string        // its owner; empty if it is anonymous
-	conn   *conn         // nil while offline
-	left   time.Duration // when it went offline
+// A Session is what the broker holds for one client id, connected or not.
+type Session struct {
+	*services
+	id          string
+	user        string        // its owner; empty if it is anonymous
+	client      *Client       // nil while offline
+	left        time.Duration // when it went offline
+	permissions Permissions   // nil allows everything
 
-	permissions       Permissions // nil allows everything
 	subscriptionBytes int
-	charged           int // to Stats.OfflineBytes
+	offlineBytes      int // what the budget has been charged for it
 
-	record      store.Number // zero unless it is stored
-	firstCommit uint64       // the one that first stores it
+	stored      journal.SessionID
+	firstCommit journal.Commit // the one that first stores it
 
-	expiry      uint32 // in seconds
-	expiryTimer *timer
-	will        *message
-	willDelay   uint32
-	willTimer   *timer
+	expiry      uint32 // in seconds; zero ends it with its connection
+	willDelay   uint32 // in seconds
+	expiryTimer *clock.Timer
+	will        *message.Message
+	willTimer   *clock.Timer
 
-	subscriptions map[string]*subscription
-	parked        deque.Deque[*subscription] // memberships that missed a turn
+	subscriptions map[string]*Subscription
+	awaitingRoom  deque.Deque[*Subscription] // memberships that its groups have passed over
 	groupsFirst   bool                       // the last message sent was not a group's
-	recipientAt   int                        // while a message is routed: 1 + its place among the recipients
-	deniedIn      uint64                     // the last round of routing whose message it may not read
+	ended         bool
 
-	queue      queue
-	flights    flights
+	// These belong to routeTable.findRecipients.
+	recipientAt int    // 1 + its place among the recipients of the message in hand, or zero
+	deniedIn    uint64 // the last search whose message it may not read
+
+	backlog    backlog.FIFO
+	queue      queue // of backlog
+	flights    flight.Table[Group]
 	unreleased map[uint16]unreleased
 }
 
-func (b *Broker) newSession(id, user string) *session {
-	s := &session{broker: b, id: id, user: user, queue: queue{broker: b, owner: party{"client", id}}}
-	b.sessions[id] = s
+// A sessionTable holds every session, by client id.
+type sessionTable struct {
+	byID                     map[string]*Session
+	connected, peakConnected int
+}
+
+func (t *sessionTable) add(sv *services, id, user string) *Session {
+	s := &Session{services: sv, id: id, user: user}
+	s.queue.init(sv, report.Client(id), &s.backlog)
+	t.byID[id] = s
 	return s
 }
 
-func (s *session) groups(yield func(*group) bool) {
-	for _, sub := range s.subscriptions {
-		if g := sub.route.group; g != nil && !yield(g) {
-			return
-		}
-	}
+func (t *sessionTable) remove(s *Session) {
+	delete(t.byID, s.id)
+	s.ended = true
+	s.updateOfflineBytes()
 }
 
-func (s *session) attach(c *conn) {
-	s.expiryTimer.stop()
-	s.cancelWill() // [MQTT-3.1.3-9]
-	s.conn, c.session = c, s
-	stats := &s.broker.stats
-	stats.Connections, stats.Accepted = stats.Connections+1, stats.Accepted+1
-	stats.PeakConnections = max(stats.PeakConnections, stats.Connections)
-	s.queue.readers++
-	s.flights.markStale()
-	for g := range s.groups {
-		g.memberArrived()
-	}
+func (t *sessionTable) attach(s *Session, c *Client) {
+	s.client = c
+	t.connected++
+	t.peakConnected = max(t.peakConnected, t.connected)
 }
 
-// detach takes the session offline, and starts the clocks of its will and its end.
-func (s *session) detach() {
-	b := s.broker
-	s.conn.session, s.conn, s.left = nil, nil, b.now
-	b.stats.Connections--
-	s.queue.removeReader()
-	returnedTo := s.returnSharedFlights()
-	for g := range s.groups {
-		g.memberDeparted()
-		returnedTo = append(returnedTo, g)
-	}
-	for _, g := range returnedTo {
-		g.dispatch()
-	}
-	s.shrink()
-	s.save()
-	s.announceState()
-	s.startClocks()
+func (t *sessionTable) detach(s *Session) {
+	s.client = nil
+	s.left = s.clock.Now()
+	t.connected--
 }
 
-// shrink gives back the memory of a busy time, which a map would keep.
-func (s *session) shrink() {
-	s.flights.shrink()
-	s.flights.stale, s.flights.resend = nil, nil
-	s.unreleased = compacted(s.unreleased)
-	s.recharge()
-}
+// Session returns nil if the client id has none.
+func (r *Router) Session(clientID string) *Session { return r.sessions.byID[clientID] }
 
-func compacted[V any](m map[uint16]V) map[uint16]V {
-	if len(m) == 0 {
+// Sessions ranges over all of them, in no order.
+func (r *Router) Sessions() iter.Seq[*Session] { return maps.Values(r.sessions.byID) }
+
+// Connected returns how many sessions have a client.
+func (r *Router) Connected() int { return r.sessions.connected }
+
+// ID returns the client id.
+func (s *Session) ID() string { return s.id }
+
+// User returns the session's owner, or "" if it is anonymous.
+func (s *Session) User() string { return s.user }
+
+// Conn returns nil while the session is offline.
+func (s *Session) Conn() Conn {
+	if s.client == nil {
 		return nil
 	}
-	return maps.Collect(maps.All(m))
+	return s.client.Conn
 }
 
-// startClocks times the will and the end of a session that is offline.
-func (s *session) startClocks() {
-	b := s.broker
-	untilEnd, untilWill := s.left+seconds(s.expiry)-b.now, s.left+seconds(s.willDelay)-b.now
-	if untilEnd <= 0 {
-		s.end()
-		return
-	}
-	if s.expiry != wire.NeverExpires {
-		s.expiryTimer = b.after(untilEnd, func() { b.stats.ExpiredSessions++; s.end() })
-	}
-	if untilWill <= 0 {
-		s.publishWill()
-	} else if s.will != nil {
-		s.willTimer = b.after(untilWill, s.publishWill)
-	}
-}
+// Expiry returns for how many seconds the session outlasts its connection.
+func (s *Session) Expiry() uint32 { return s.expiry }
 
-// end discards a session that is offline.
-func (s *session) end() {
-	b := s.broker
-	s.expiryTimer.stop()
-	delete(b.sessions, s.id)
-	s.recharge()
-	b.journal.remove(store.Sessions, s.record)
-	s.record = 0
-	for _, u := range s.unreleased {
-		b.journal.remove(store.Unreleaseds, u.record)
-	}
-	s.parked.Clear()
-	for _, sub := range s.subscriptions {
-		s.unsubscribe(sub)
-	}
-	s.queue.dropAll(DropSessionEnded)
-	for _, f := range s.flights.inOrder() {
-		d, received := f.delivery, f.received
-		if s.land(f); !received {
-			b.countDiscard(d, s.queue.owner, DropSessionEnded) // and never another member's [MQTT-4.8.2-5]
-		}
-	}
-	s.publishWill() // at the latest when the session ends [MQTT-3.1.2-8]
-}
+// SetExpiry changes Expiry, for a client that is about to disconnect.
+func (s *Session) SetExpiry(seconds uint32) { s.expiry = seconds }
 
-func (s *session) publishWill() {
-	if will := s.will; will != nil {
-		s.cancelWill()
-		s.recharge()
-		s.save()
-		if s.broker.checkPermission(s.id, s.permissions, will.topic) != nil {
-			s.broker.countDrop(s.queue.owner, DropDenied)
-			return
-		}
-		_, _ = s.broker.publish(will, nil)
-	}
-}
+// IsStored reports whether the session outlasts a restart.
+func (s *Session) IsStored() bool { return s.stored != 0 }
 
-func (s *session) cancelWill() {
-	s.willTimer.stop()
-	s.will, s.willTimer = nil, nil
-}
+// Progress returns the count of bytes by which the session's queue is seen to drain.
+func (s *Session) Progress() *atomic.Int64 { return s.queue.pressure.Progress() }
 
-// isOwed reports whether a message waits for the session or is on its way there.
-func (s *session) isOwed() bool {
+// HasUndelivered reports whether a message waits for the session or is on its way there.
+func (s *Session) HasUndelivered() bool {
 	for g := range s.groups {
-		if g.backlog.bytes > 0 {
+		if g.queue.backlog.Len() > 0 {
 			return true
 		}
 	}
-	return !s.queue.empty() || s.flights.count > 0
+	return s.backlog.Len() > 0 || s.flights.Len() > 0
+}
+
+// groups ranges over those that the session is a member of.
+func (s *Session) groups(yield func(*Group) bool) {
+	for _, sub := range s.subscriptions {
+		g := sub.route.group
+		if g == nil {
+			continue
+		}
+		if !yield(g) {
+			return
+		}
+	}
+}
+
+// CancelWill discards the will, if there is one.
+func (s *Session) CancelWill() {
+	s.willTimer.Stop()
+	s.will, s.willTimer = nil, nil
+}
+
+// updateOfflineBytes brings the session's part of the budget up to date. One that can outlast
+// its connection counts while it is connected too, since it cannot be refused afterwards.
+func (s *Session) updateOfflineBytes() {
+	cost := 0
+	if s.expiry != 0 && !s.ended {
+		cost = budget.SessionCost(s.id, s.user, s.will) + s.subscriptionBytes + budget.UnreleasedOverhead*len(s.unreleased)
+	}
+	s.budget.AddOffline(cost - s.offlineBytes)
+	s.offlineBytes = cost
+}
+
+// save stores the session itself, if it is one that is stored.
+func (s *Session) save() {
+	s.journal.SaveSession(s.stored, journal.Session{
+		ClientID: s.id, User: s.user, Expiry: s.expiry,
+		Connected: s.client != nil, Left: s.left,
+		Will: s.will, WillDelay: s.willDelay,
+	})
+}
+
+// GateOnChanges holds back the client's next packets until this request's changes are
+// on disk, if the session is stored.
+func (s *Session) GateOnChanges() {
+	if s.IsStored() {
+		s.client.Outbox.GateOnChanges()
+	}
 }

@@ -1,123 +1,93 @@
-package embedbroker
+package routing
 
 import (
 	"slices"
 
-	"example.com/mq/internal/store"
+	"example.com/mq/internal/broker/journal"
+	"example.com/mq/internal/broker/message"
 	"example.com/mq/pkg/match"
 )
 
-// A subscription ties a session to a route. On a shared route it is a member of the group.
-// What routing reads comes first, to share a cache line.
-type subscription struct {
-	session *session
-	subscriptionOptions
+// A Subscription ties a session to a route. On a shared route it is a member of the group.
+// The fields that routing reads come first, to share a cache line.
+type Subscription struct {
+	session *Session
+	Options
 	allReadable bool // the session may receive whatever the filter matches
-	parked      bool // a member waits in its session's list, not in the group's
-	left        bool // a member has unsubscribed
+	awaitsRoom  bool // a member is in its session's awaitingRoom, and so out of the group's sight
+	removed     bool // a member has unsubscribed
 
 	route   *route
 	filter  match.Filter
 	routeAt int // its place in route.subscriptions
-	record  store.Number
-	commit  uint64 // the one that stores its options
+	stored  journal.SubscriptionID
+	commit  journal.Commit // the one that stores its options
 }
 
-type subscriptionOptions struct {
-	id                subscriptionIDs // clipped, so that merge copies it
-	qos               byte
-	noLocal           bool
-	retainAsPublished bool
+// Options are what a SUBSCRIBE asks for, as far as the broker grants it.
+type Options struct {
+	ID                message.SubscriptionIDs // it must have no spare capacity, since Merge appends to it
+	QoS               byte
+	NoLocal           bool
+	RetainAsPublished bool
 }
 
-func (o subscriptionOptions) equal(other subscriptionOptions) bool {
-	return slices.Equal(o.id.encoded(), other.id.encoded()) && o.qos == other.qos && o.noLocal == other.noLocal && o.retainAsPublished == other.retainAsPublished
+func (o Options) equal(other Options) bool {
+	return slices.Equal(o.ID.Encoded(), other.ID.Encoded()) &&
+		o.QoS == other.QoS && o.NoLocal == other.NoLocal && o.RetainAsPublished == other.RetainAsPublished
 }
 
-func (sub *subscription) isAvailable() bool { return !sub.left && sub.session.conn != nil }
+// Group returns nil unless the filter is shared.
+func (sub *Subscription) Group() *Group { return sub.route.group }
 
-func (sub *subscription) excludes(m *message) bool {
-	return sub.noLocal && m.publisher == sub.session.id // [MQTT-3.8.3-3]
+// ClientID returns the id of its session.
+func (sub *Subscription) ClientID() string { return sub.session.id }
+
+// IsConnected reports whether a member is still subscribed, and its session has a client.
+func (sub *Subscription) IsConnected() bool { return !sub.removed && sub.session.client != nil }
+
+func (sub *Subscription) excludes(m *message.Message) bool {
+	return sub.NoLocal && m.Publisher == sub.session.id // [MQTT-3.8.3-3]
 }
 
-func (sub *subscription) deliveryOf(m *message) delivery {
-	return delivery{m, sub.id, nil, flags{min(m.qos, sub.qos), m.retain && sub.retainAsPublished}}
-}
-
-// canTake reports whether a connected member may have d, and has no limit that keeps it out.
-func (sub *subscription) canTake(d delivery) bool {
-	c := sub.session.conn
-	return c != nil && sub.mayReceive(d.message) && c.fits(sub.bind(d))
+func (sub *Subscription) deliveryOf(m *message.Message) message.Delivery {
+	flags := message.Flags{QoS: min(m.QoS, sub.QoS), Retain: m.Retain && sub.RetainAsPublished}
+	return message.Delivery{Message: m, IDs: sub.ID, Flags: flags}
 }
 
 // bind applies a member's options to its group's copy.
-func (sub *subscription) bind(d delivery) delivery {
-	bound := sub.deliveryOf(d.message)
-	bound.slip = d.slip
+func (sub *Subscription) bind(d message.Delivery) message.Delivery {
+	bound := sub.deliveryOf(d.Message)
+	bound.Stored = d.Stored
 	return bound
 }
 
-// subscribe returns the session's subscription to filter, making it if need be.
-func (s *session) subscribe(filter match.Filter) (sub *subscription, isNew bool) {
-	if sub := s.subscriptions[filter.String()]; sub != nil {
-		return sub, false
-	}
-	b := s.broker
-	r, found := b.routes.Get(filter)
-	if !found {
-		r = &route{}
-		r.subscriptions = r.first[:0]
-		if filter.Shared() {
-			r.group = newGroup(b, r, filter)
-		}
-		b.routes.Set(filter, r)
-	}
-	sub = &subscription{session: s, route: r, filter: filter, routeAt: len(r.subscriptions)}
-	if r.subscriptions = append(r.subscriptions, sub); cap(r.subscriptions) > len(r.first) {
-		clear(r.first[:])
-	}
-	if s.subscriptions == nil {
-		s.subscriptions = map[string]*subscription{}
-	}
-	s.subscriptions[filter.String()] = sub
-	sub.count(+1)
-	if r.group != nil {
-		if s.conn != nil {
-			r.group.memberArrived()
-		}
-		s.park(sub) // until the pump that follows the SUBACK
-	}
-	return sub, true
+// canTake reports whether a member is connected, may read d, and takes packets of its size.
+// Whether it has room just now is another matter.
+func (sub *Subscription) canTake(d message.Delivery) bool {
+	c := sub.session.client
+	return c != nil && sub.mayReceive(d.Message) && c.Outbox.Fits(sub.bind(d))
 }
 
-// count adds the subscription to the broker's books, or with -1 takes it off.
-func (sub *subscription) count(n int) {
-	s, b, cost := sub.session, sub.session.broker, n*subscriptionCost(sub.filter)
-	b.stats.Subscriptions += n
-	b.stats.SubscriptionBytes += cost
-	s.subscriptionBytes += cost
-	s.recharge()
-	if sub.filter.Shared() {
-		b.stats.SharedSubscriptions += n
+// setOptions stores the subscription if its session is stored, and has the SUBACK wait for
+// that. One that is repeated unchanged needs no disk, which may be full.
+func (sub *Subscription) setOptions(o Options) {
+	changed := sub.stored == 0 || !sub.equal(o)
+	sub.Options = o
+	s := sub.session
+	if !s.IsStored() {
+		return
 	}
-	if b.watchesSys(sub.filter) {
-		b.addSysWatchers(n)
+	if changed {
+		saved := journal.Subscription{
+			Session: s.stored, Filter: sub.filter.String(),
+			IDs: o.ID, QoS: o.QoS, NoLocal: o.NoLocal, RetainAsPublished: o.RetainAsPublished,
+		}
+		if g := sub.Group(); g != nil {
+			saved.Group = g.stored
+		}
+		sub.stored = s.journal.SaveSubscription(sub.stored, saved)
+		sub.commit = s.journal.Request()
 	}
-}
-
-func (s *session) unsubscribe(sub *subscription) {
-	r := sub.route
-	last := len(r.subscriptions) - 1
-	r.subscriptions[sub.routeAt] = r.subscriptions[last]
-	r.subscriptions[sub.routeAt].routeAt = sub.routeAt
-	r.subscriptions = slices.Delete(r.subscriptions, last, last+1)
-	delete(s.subscriptions, sub.filter.String())
-	s.broker.journal.remove(store.Subscriptions, sub.record)
-	sub.count(-1)
-	if len(r.subscriptions) == 0 {
-		s.broker.routes.Delete(sub.filter)
-	}
-	if r.group != nil {
-		r.group.remove(sub)
-	}
+	s.client.Outbox.GateOn(sub.commit)
 }

@@ -1,168 +1,165 @@
-package embedbroker
+package routing
 
 import (
-	"iter"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"example.com/mq/internal/process/version"
+	"example.com/mq/internal/broker/clock"
+	"example.com/mq/internal/broker/message"
+	"example.com/mq/internal/broker/sys"
 	"example.com/mq/pkg/match"
 )
 
-const (
-	sysPrefix   = "$SYS/broker/"
-	sysInterval = time.Second
-)
+// The topics under $SYS behave as if retained, but are worked out on demand. So they cost
+// nothing while nobody subscribes, and nothing is kept for a client or a group that has gone.
 
-var (
-	sysBranch        = match.MustParse("$SYS/#")
-	connectionBranch = match.MustParse(sysPrefix + "connection/#")
-	groupBranch      = match.MustParse(sysPrefix + "group/#")
-)
+// sysInterval is how often the figures that have changed are published.
+const sysInterval = time.Second
 
-// sys is what $SYS needs beyond the figures themselves. Its topics behave as if
-// retained, but are worked out on demand: they cost nothing while nobody
-// subscribes, and nothing is kept for a client or a group that has gone.
-type sys struct {
-	watchers int // subscriptions that reach into it
-	timer    *timer
-	reported map[string]string // the counters as last published
+type sysState struct {
+	watchers int // subscriptions that reach into $SYS
+	timer    *clock.Timer
+	reported map[string]string // the broker's topics, as last published
 }
 
-func overlap(a, b match.Filter) bool {
-	if !match.Reserved(a.Pattern()) { // the usual case, made cheap
-		return false
-	}
-	_, found := match.Common(a, b)
-	return found
-}
+func (r *Router) reachesSys(f match.Filter) bool { return !r.noSys && sys.Reaches(f, sys.All) }
 
-func (b *Broker) watchesSys(f match.Filter) bool { return !b.config.NoSys && overlap(f, sysBranch) }
-
-func (b *Broker) addSysWatchers(n int) {
-	if b.sys.watchers += n; b.sys.watchers == 0 {
-		b.sys.timer.stop()
-		b.sys = sys{}
-	} else if b.sys.timer == nil {
-		b.sys.timer = b.after(sysInterval, b.reportChanges)
+func (r *Router) addSysWatcher() {
+	r.sys.watchers++
+	if r.sys.timer == nil {
+		r.sys.timer = r.clock.After(sysInterval, r.announceChanges)
 	}
 }
 
-func (b *Broker) reportChanges() {
-	counters := b.counters()
-	for topic, value := range counters {
-		if b.sys.reported[topic] != value {
-			b.announce(b.sysMessage(topic, value, 0))
+func (r *Router) removeSysWatcher() {
+	r.sys.watchers--
+	if r.sys.watchers == 0 {
+		r.sys.timer.Stop()
+		r.sys = sysState{}
+	}
+}
+
+func (r *Router) announceChanges() {
+	topics := sys.BrokerTopics(r.Stats())
+	for topic, value := range topics {
+		if r.sys.reported[topic] != value {
+			r.announce(r.sysMessage(topic, value, 0))
 		}
 	}
-	b.sys.reported = counters
-	for g := range b.groups {
-		if now := g.stats(); now != g.reported {
-			g.reported = now
-			for topic, value := range g.counters() {
-				b.announce(b.sysMessage(topic, value, 0))
-			}
+	r.sys.reported = topics
+	for g := range r.routes.groups {
+		stats := g.stats()
+		if stats == g.reported {
+			continue
+		}
+		g.reported = stats
+		for _, t := range sys.GroupTopics(g.filter, stats) {
+			r.announce(r.sysMessage(t.Name, t.Value, 0))
 		}
 	}
-	b.sys.timer = b.after(sysInterval, b.reportChanges)
-}
-
-// counters has mosquitto's names, where it has the figure.
-func (b *Broker) counters() map[string]string {
-	s := b.currentStats()
-	var dropped uint64
-	for _, n := range s.Dropped {
-		dropped += n
-	}
-	all := map[string]string{"version": "mq version " + version.String(), "uptime": strconv.Itoa(int(s.Uptime/time.Second)) + " seconds"}
-	for topic, n := range map[string]int{
-		"clients/connected": s.Connections, "clients/active": s.Connections, "clients/maximum": s.PeakConnections,
-		"clients/disconnected": s.Sessions - s.Connections, "clients/inactive": s.Sessions - s.Connections, "clients/total": s.Sessions,
-		"subscriptions/count": s.Subscriptions, "shared_subscriptions/count": s.SharedSubscriptions, "retained messages/count": s.Retained,
-		"messages/stored": s.Queued + s.Retained, "store/messages/count": s.Queued + s.Retained, "store/messages/bytes": s.QueuedBytes + s.RetainedBytes,
-	} {
-		all[topic] = strconv.Itoa(n)
-	}
-	for topic, n := range map[string]uint64{
-		"clients/expired": s.ExpiredSessions, "connections/socket/count": s.Accepted,
-		"messages/received": s.In.Packets, "bytes/received": s.In.Bytes, "messages/sent": s.Out.Packets, "bytes/sent": s.Out.Bytes,
-		"publish/messages/received": s.Received, "publish/bytes/received": s.In.PayloadBytes,
-		"publish/messages/sent": s.Delivered, "publish/bytes/sent": s.Out.PayloadBytes, "publish/messages/dropped": dropped,
-	} {
-		all[topic] = strconv.FormatUint(n, 10)
-	}
-	return all
-}
-
-// asLevel makes any name one level of a valid topic, and no two names the same.
-var asLevel = strings.NewReplacer("%", "%25", "/", "%2F", "+", "%2B", "#", "%23").Replace
-
-func (g *group) counters() iter.Seq2[string, string] {
-	s, prefix := g.stats(), "group/"+asLevel(g.filter.Group())+"/"+asLevel(g.filter.Pattern())
-	return func(yield func(string, string) bool) {
-		_ = yield(prefix+"/members", strconv.Itoa(s.Members)) && yield(prefix+"/connected", strconv.Itoa(s.Connected)) &&
-			yield(prefix+"/backlog", strconv.Itoa(s.Backlog)) && yield(prefix+"/redeliveries", strconv.FormatUint(s.Redelivered, 10))
-	}
+	r.sys.timer = r.clock.After(sysInterval, r.announceChanges)
 }
 
 // sysMessage returns nil when a name has made the topic too long.
-func (b *Broker) sysMessage(topic, value string, qos byte) *message {
-	if len(sysPrefix)+len(topic) > match.MaxLength {
+func (r *Router) sysMessage(topic, value string, qos byte) *message.Message {
+	if len(topic) > match.MaxLength {
 		return nil
 	}
-	return &message{topic: sysPrefix + topic, payload: []byte(value), flags: flags{qos, true}, arrived: b.now}
+	return &message.Message{Topic: topic, Payload: []byte(value), Flags: message.Flags{QoS: qos, Retain: true}, Arrived: r.clock.Now()}
 }
 
-// announce routes a message of the broker's own. Nobody is owed a counter: to count
-// a missed one as dropped would change the counters, for ever.
-func (b *Broker) announce(m *message) {
+// announce routes a message from sysMessage. At QoS 0 it leaves out those who are offline, and
+// counts no drop for them: that would change a figure, and so cause another message, for ever.
+func (r *Router) announce(m *message.Message) {
 	if m == nil {
 		return
 	}
-	for _, r := range b.routes.AppendMatches(nil, m.topic) {
-		if g := r.group; g != nil && (m.qos > 0 || g.backlog.readers > 0) {
+	to := r.routes.findRecipients(m)
+	defer to.finish()
+	for _, g := range to.groups {
+		if m.QoS > 0 || g.queue.pressure.Readers() > 0 {
 			g.deliver(m, nil)
 		}
 	}
-	recipients, _, _ := b.findRecipients(m)
-	for _, r := range recipients {
-		if r.session.recipientAt = 0; r.session.conn != nil || r.delivery.qos > 0 {
-			r.session.deliver(r.delivery, nil)
+	for _, recipient := range to.sessions {
+		if recipient.delivery.QoS > 0 || recipient.session.client != nil {
+			recipient.session.deliver(recipient.delivery, nil)
 		}
 	}
-	clear(recipients)
 }
 
-// sysMessages returns the present value of each topic that f matches.
-func (b *Broker) sysMessages(f match.Filter) (found []*message) {
-	add := func(m *message) {
-		if m != nil && f.Match(m.topic) {
+// sysMessages returns the present value of each topic that f matches, in the order of the topics.
+func (r *Router) sysMessages(f match.Filter) []*message.Message {
+	var found []*message.Message
+	add := func(m *message.Message) {
+		if m != nil && f.Match(m.Topic) {
 			found = append(found, m)
 		}
 	}
-	counters := b.counters()
-	for topic, value := range counters {
-		add(b.sysMessage(topic, value, 0))
+	topics := sys.BrokerTopics(r.Stats())
+	for topic, value := range topics {
+		add(r.sysMessage(topic, value, 0))
 	}
-	if b.sys.reported == nil {
-		b.sys.reported = counters
+	if r.sys.reported == nil {
+		r.sys.reported = topics
 	}
-	if overlap(f, groupBranch) {
-		for g := range b.groups {
-			for topic, value := range g.counters() {
-				add(b.sysMessage(topic, value, 0))
+	if sys.Reaches(f, sys.Groups) {
+		for g := range r.routes.groups {
+			for _, t := range sys.GroupTopics(g.filter, g.stats()) {
+				add(r.sysMessage(t.Name, t.Value, 0))
 			}
 		}
 	}
-	if overlap(f, connectionBranch) {
-		for _, s := range b.sessions {
-			if !s.hasRetainedState() {
-				add(s.stateMessage())
+	if sys.Reaches(f, sys.Connections) {
+		for s := range r.Sessions() {
+			if !r.retained.Has(sys.StateTopic(s.id)) { // a value that the client has left takes the place of the broker's
+				add(r.stateMessage(s))
 			}
 		}
 	}
-	slices.SortFunc(found, func(x, y *message) int { return strings.Compare(x.topic, y.topic) })
+	slices.SortFunc(found, func(x, y *message.Message) int { return strings.Compare(x.Topic, y.Topic) })
 	return found
+}
+
+// stateMessage has QoS 1, so that a watcher with a session misses no change.
+func (r *Router) stateMessage(s *Session) *message.Message {
+	state := sys.Connected
+	if s.client == nil {
+		state = sys.Disconnected
+	}
+	return r.sysMessage(sys.StateTopic(s.id), state, 1)
+}
+
+// reportsOwnState reports whether the client has a will on its state topic, and may publish there.
+func (r *Router) reportsOwnState(s *Session) bool {
+	return s.will != nil && sys.IsStateTopicOf(s.id, s.will.Topic) && r.CheckPermission(s.id, s.permissions, s.will.Topic) == nil
+}
+
+func (r *Router) announceState(s *Session) {
+	if r.sys.watchers > 0 && !r.stopping && !r.reportsOwnState(s) {
+		r.announce(r.stateMessage(s))
+	}
+}
+
+// forgetOwnState removes the state that a client has left, if it now connects without reporting its own.
+func (r *Router) forgetOwnState(s *Session) {
+	if !r.noSys && r.retained.Len() > 0 && !r.reportsOwnState(s) {
+		r.retained.Delete(sys.StateTopic(s.id))
+	}
+}
+
+// resetOwnStates is for a broker that has just started. Clients that reported themselves as
+// connected no longer are, and the wills that would have said so were not stored.
+func (r *Router) resetOwnStates() {
+	if r.noSys {
+		return
+	}
+	for m := range r.retained.Matching(sys.Connections) {
+		if string(m.Payload) == sys.Connected && sys.IsStateTopicOf(m.Publisher, m.Topic) {
+			r.retained.Set(&message.Message{
+				Topic: m.Topic, Payload: []byte(sys.Disconnected), Publisher: m.Publisher, Flags: m.Flags, Arrived: r.clock.Now(),
+			})
+		}
+	}
 }

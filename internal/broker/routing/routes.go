@@ -1,0 +1,151 @@
+package routing
+
+import (
+	"slices"
+
+	"example.com/mq/internal/broker/message"
+	"example.com/mq/pkg/match"
+)
+
+// A route is what the index holds for one filter.
+type route struct {
+	subscriptions []*Subscription
+	group         *Group // nil unless the filter is shared
+	// first is room for the first of subscriptions. Most routes have no other, and
+	// in a large index each further object on the way to it is a cache miss.
+	first [1]*Subscription
+}
+
+// A routeTable finds the subscriptions that match a topic. It has no cache of matches,
+// since topics that hold device ids would miss it.
+type routeTable struct {
+	services *services // for new groups
+	strategy Strategy
+
+	index                              match.Index[*route]
+	groups                             map[*Group]struct{}
+	subscriptions, sharedSubscriptions int
+
+	searches uint64 // counts the calls of findRecipients
+	effort   int    // see [Router.Effort]
+	// Every search reuses this memory.
+	matches []*route
+	found   recipients
+}
+
+// recipients is who gets one message.
+type recipients struct {
+	sessions []recipient // with a plain subscription
+	groups   []*Group
+	denied   int // sessions that have subscribed to it, and may not read it
+}
+
+type recipient struct {
+	session  *Session
+	delivery message.Delivery
+}
+
+func (r *recipients) count() int { return len(r.sessions) + len(r.groups) }
+
+// add makes a subscription, and the route and the group for it if it is the first.
+func (t *routeTable) add(s *Session, filter match.Filter) *Subscription {
+	r, found := t.index.Get(filter)
+	if !found {
+		r = &route{}
+		r.subscriptions = r.first[:0]
+		if filter.Shared() {
+			r.group = newGroup(t.services, r, filter, t.strategy)
+			t.groups[r.group] = struct{}{}
+		}
+		t.index.Set(filter, r)
+	}
+	sub := &Subscription{session: s, route: r, filter: filter, routeAt: len(r.subscriptions)}
+	r.subscriptions = append(r.subscriptions, sub)
+	if cap(r.subscriptions) > len(r.first) {
+		clear(r.first[:]) // the list has moved, and this must not keep a subscription in memory
+	}
+	t.subscriptions++
+	if r.group != nil {
+		t.sharedSubscriptions++
+	}
+	return sub
+}
+
+// remove undoes add.
+func (t *routeTable) remove(sub *Subscription) {
+	r := sub.route
+	last := len(r.subscriptions) - 1
+	r.subscriptions[sub.routeAt] = r.subscriptions[last]
+	r.subscriptions[sub.routeAt].routeAt = sub.routeAt
+	r.subscriptions = slices.Delete(r.subscriptions, last, last+1)
+	t.subscriptions--
+	if r.group != nil {
+		t.sharedSubscriptions--
+	}
+	if len(r.subscriptions) == 0 {
+		t.index.Delete(sub.filter)
+		delete(t.groups, r.group)
+	}
+}
+
+// findRecipients returns the matching groups, and one delivery for each session that has a
+// matching plain subscription. The caller must pass the result to finish before the next search.
+func (t *routeTable) findRecipients(m *message.Message) *recipients {
+	t.searches++
+	t.matches = t.index.AppendMatches(t.matches[:0], m.Topic)
+	sessions, groups, denied := t.found.sessions[:0], t.found.groups[:0], 0
+	for _, r := range t.matches {
+		if r.group != nil {
+			groups = append(groups, r.group)
+			continue
+		}
+		t.effort += len(r.subscriptions)
+		for _, sub := range r.subscriptions {
+			s := sub.session
+			if sub.excludes(m) || s.deniedIn == t.searches {
+				continue
+			}
+			if !sub.mayReceive(m) {
+				s.deniedIn = t.searches
+				denied++
+				continue
+			}
+			if s.recipientAt > 0 {
+				sessions[s.recipientAt-1].delivery.Merge(sub.deliveryOf(m))
+				continue
+			}
+			sessions = append(sessions, recipient{session: s})
+			sessions[len(sessions)-1].delivery = sub.deliveryOf(m)
+			s.recipientAt = len(sessions)
+		}
+	}
+	t.effort += len(groups)
+	t.found.sessions, t.found.groups, t.found.denied = sessions, groups, denied
+	return &t.found
+}
+
+// finish clears the marks of the search, and its references to sessions and messages.
+func (r *recipients) finish() {
+	for i := range r.sessions {
+		r.sessions[i].session.recipientAt = 0
+		r.sessions[i] = recipient{}
+	}
+}
+
+// HasSubscriber reports whether some subscription matches a topic.
+func (r *Router) HasSubscriber(topic string) bool {
+	return len(r.routes.index.AppendMatches(r.routes.matches[:0], topic)) > 0
+}
+
+// HasRoute reports whether some session has subscribed to this very filter.
+func (r *Router) HasRoute(f match.Filter) bool {
+	_, found := r.routes.index.Get(f)
+	return found
+}
+
+// Effort returns how many subscriptions have matched since ResetEffort. It tells the caller
+// when it is worth looking at how long the lock has been held.
+func (r *Router) Effort() int { return r.routes.effort }
+
+// ResetEffort sets Effort to zero.
+func (r *Router) ResetEffort() { r.routes.effort = 0 }

@@ -1,0 +1,42 @@
+package embedbroker
+
+import (
+	"fmt"
+
+	"example.com/mq/internal/broker/journal"
+	"example.com/mq/internal/broker/routing"
+	"example.com/mq/internal/store"
+	"example.com/mq/internal/store/bolt"
+)
+
+// openBackend is the one place that chooses a storage back end.
+func openBackend(config *Config) (store.Backend, error) { return bolt.Open(config.DataDir) }
+
+// assembleFromStorage fills a new broker with what an earlier run stored, and starts the journal.
+func (b *Broker) assembleFromStorage() error {
+	backend, err := openBackend(&b.config)
+	if err != nil {
+		return err
+	}
+	if err := b.restore(backend); err != nil {
+		_ = backend.Close()
+		return err
+	}
+	b.goroutines.Go(func() { b.journal.Run(&b.mu, b.flusher.CommitFinished) })
+	return nil
+}
+
+func (b *Broker) restore(backend store.Backend) error {
+	j, snapshot, err := journal.Open(backend, b.clock, b.report)
+	if err != nil {
+		return err
+	}
+	b.assemble(j)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	err = b.router.Restore(snapshot, routing.RestoreOptions{Authorize: b.config.Access.authorize, LimitExpiry: b.config.limitExpiry})
+	if err != nil {
+		return fmt.Errorf("%s was written under other rules for filters: %w", backend.Location(), err)
+	}
+	return nil
+}
