@@ -144,6 +144,9 @@ func (c *client) write(b []byte) {
 // tryWrite reports whether the broker took b.
 func (c *client) tryWrite(b []byte) bool {
 	c.Helper()
+	// The writer of the last reply may still want the broker's lock. If this packet had the
+	// lock held over fake time, that writer's wait for it would stop the fake clock for ever.
+	c.settle()
 	_ = c.nc.SetWriteDeadline(c.deadline())
 	_, err := c.nc.Write(b)
 	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
