@@ -74,13 +74,13 @@ func (o *Outbox) fillPacket(p *wire.Publish, d message.Delivery) {
 		return
 	}
 	f := o.flusher
-	p.Properties = append(f.properties[:0], d.Properties...)
-	p.Properties = append(p.Properties, d.IDs.Encoded()...)
+	f.properties = append(f.properties[:0], d.Properties...)
+	f.properties = append(f.properties, d.IDs.Encoded()...)
 	if d.HasExpiry {
-		p.Properties = p.Properties.WithInt(wire.MessageExpiry, d.SecondsLeft(f.clock.Now()))
+		f.properties = f.properties.WithInt(wire.MessageExpiry, d.SecondsLeft(f.clock.Now()))
 	}
-	p.Properties = slices.Grow(p.Properties, aliasSize)
-	f.properties = p.Properties
+	f.properties = slices.Grow(f.properties, aliasSize)
+	p.Properties = f.properties
 }
 
 // applyAlias gives aliases to the first topics that the client gets, and never
