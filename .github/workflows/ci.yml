@@ -25,6 +25,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0 # .ci/apidiff needs the commit of the release
       # The checkout belongs to the runner's user, and Go asks Git for the version.
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
