@@ -205,7 +205,7 @@ func TestLargePayloadIsHeldOnceForAllSubscribers(t *testing.T) {
 	})
 }
 
-func TestLargeMessagesCannotPileUpBehindDeafReaders(t *testing.T) {
+func TestLargeMessagesCannotPileUpBehindClientsThatDoNotRead(t *testing.T) {
 	simulate(t, wire.V5, config{MaxPacketSize: 256 << 10, MaxQueueBytes: 1 << 20, MaxTotalQueueBytes: 2 << 20}, func(r *rig) {
 		pub := r.connect("pub")
 		var notReading []*client
@@ -224,7 +224,7 @@ func TestLargeMessagesCannotPileUpBehindDeafReaders(t *testing.T) {
 	})
 }
 
-func TestRetainedMessagesCannotPileUpBehindDeafReaders(t *testing.T) {
+func TestRetainedMessagesCannotPileUpBehindClientsThatDoNotRead(t *testing.T) {
 	simulate(t, wire.V5, config{MaxPacketSize: 1 << 10, MaxQueueBytes: 1 << 20, MaxTotalQueueBytes: 2 << 20}, func(r *rig) {
 		var all []wire.Packet
 		for _, n := range numbers(0, 2000) {

@@ -115,7 +115,7 @@ func TestUnannouncedReceiveMaximumIsNotEnforced(t *testing.T) {
 	})
 }
 
-func TestCrowdWaitsItsTurnForPasswords(t *testing.T) {
+func TestManyClientsTakeTurnsAtThePasswordCheck(t *testing.T) {
 	const devices, hashTime = 10_000, 5 * time.Millisecond
 	var running atomic.Int32
 	access := embedbroker.Access{Authenticate: func(ctx context.Context, c embedbroker.Credentials) (string, error) {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/embedbroker"
@@ -193,4 +194,59 @@ func TestEveryStrategyKeepsABacklogAndItsLimits(t *testing.T) {
 			})
 		})
 	}
+}
+
+// publishUntilRefused fills the backlog of a group that is offline, with messages that
+// have a topic each and expire after a minute.
+func (c *client) publishUntilRefused() (accepted uint64) {
+	for ; ; accepted++ {
+		m := message(fmt.Sprint("topic", accepted), padded("", 1000), 1)
+		code := c.publish(carrying(property(wire.MessageExpiry, 60), m))
+		if code.Failed() {
+			c.equal("the refusal", code, wire.QuotaExceeded)
+			return accepted
+		}
+	}
+}
+
+func TestEveryStrategyDropsWhatHasExpiredToMakeRoom(t *testing.T) {
+	for _, strategy := range embedbroker.Strategies() {
+		t.Run(string(strategy), func(t *testing.T) {
+			simulate(t, wire.V5, config{Strategy: strategy, MaxQueueBytes: 16 << 10}, func(r *rig) {
+				r.subscriber("sub", everything, 1, persistent).die()
+				pub := r.connect("pub")
+				accepted := pub.publishUntilRefused()
+				r.advance(time.Minute)
+				r.equal("a publish just before they expire", pub.publish(message("t", "early", 1)), wire.QuotaExceeded)
+				r.advance(time.Second)
+				pub.publishAll("t", 1, "late")
+				r.wantDrops(drops{embedbroker.DropExpired: accepted})
+				r.equal("the backlog", r.broker.Groups()[0].Backlog, 1)
+				r.connect("sub", persistent).wantDrained("late")
+				r.wantNothingQueued()
+			})
+		})
+	}
+}
+
+func TestKeysThatExpireBehindAStuckMemberLeaveTheOthersInOrder(t *testing.T) {
+	simulate(t, wire.V5, config{Strategy: embedbroker.HashTopic, MaxQueueBytes: 16 << 10}, func(r *rig) {
+		sub := r.subscriber("sub", everything, 1, with(wire.ReceiveMaximum, 1))
+		pub := r.connect("pub")
+		pub.publishAll("lasting", 1, "0", "1", "2")
+		unacknowledged := sub.receive()
+		const rounds = 20
+		for round := range rounds {
+			// Each of these fills the backlog alone, and has expired by the time that it has stalled.
+			large := message(fmt.Sprint("topic", round), padded("", 16<<10), 1)
+			pub.send(pub.numbered(carrying(property(wire.MessageExpiry, 1), large)))
+			r.advance(3 * time.Second)
+			r.equal("the acknowledgement", next[*wire.Ack](pub).Code, wire.Success)
+		}
+		pub.publishAll("lasting", 1, "3")
+		r.wantDrops(drops{embedbroker.DropExpired: rounds})
+		sub.ack(unacknowledged)
+		sub.wantDrained("1", "2", "3")
+		r.wantNothingQueued()
+	})
 }
