@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/testpeer"
 )
 
 func TestWorkAcknowledgesOnlyWhatTheBrokerConfirmed(t *testing.T) {
@@ -100,6 +101,38 @@ func TestWorkWithABrokerThatOverruns(t *testing.T) {
 		if want := numbered(1, 12); !slices.Equal(strings.Fields(output), want) || !slices.Equal(got, want) {
 			t.Errorf("%s: it ran %q, and acknowledged %q", filter, output, got)
 		}
+	}
+}
+
+func TestWorkAcknowledgesItsJobThoughAFloodHidesTheUnsuback(t *testing.T) {
+	t.Parallel()
+	l := testpeer.Listen(t)
+	p := start(t, "mq", "work", "-V", "311", "-p", testpeer.Port(l), "-C", "1", jobGroup, "--", "true")
+	conn, err := l.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var acknowledged []uint16
+	answerPackets(conn, func(packet wire.Packet) wire.Packet {
+		switch p := packet.(type) {
+		case *wire.Subscribe:
+			return burst{
+				&wire.Results{Type: wire.TypeSuback, PacketID: p.PacketID, Codes: []wire.Code{1}},
+				&wire.Publish{Topic: "jobs", QoS: 1, PacketID: 1},
+			}
+		case *wire.Unsubscribe:
+			large := (&wire.Publish{Topic: "jobs", Payload: make([]byte, 1<<20)}).Append(nil, wire.V311)
+			for range 520 { // more MiB than mq holds while it looks for a verdict
+				_, _ = conn.Write(large)
+			}
+		case *wire.Ack:
+			acknowledged = append(acknowledged, p.PacketID)
+		}
+		return nil
+	})
+	wantExit(t, p, 0)
+	if !slices.Equal(acknowledged, []uint16{1}) {
+		t.Errorf("it acknowledged %v, want [1]", acknowledged)
 	}
 }
 

@@ -34,7 +34,7 @@ type Client struct {
 
 	// These count the waits for the broker, which decide how far to read ahead. See readahead.go.
 	requestRuns      int // calls of runRequests, the client's own after a reconnect too
-	requestCalls     int // calls of Subscribe and Unsubscribe, even those that wait for a connection
+	requestCalls     int // see countRequestCall; those that wait for a connection count too
 	stalledPublishes int // see watchForStall
 
 	closing       bool  // Shutdown or Close has been called

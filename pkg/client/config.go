@@ -83,6 +83,7 @@ type Config struct {
 	// with [ErrInboxFull]. The least is 1 MiB, and the last message may go over it.
 	//
 	// With zero the client stops at 32 MiB, and the reply waits until the application receives.
+	// So does the reply to an Unsubscribe whose context has a deadline, which at worst times out.
 	MaxUnread int
 
 	// Connect holds the rarer properties of each CONNECT. MQTT 5 only.

@@ -71,6 +71,14 @@ func (c *Client) mustReadOn(conn *connection) bool {
 	return c.outbox.unsettled() > 0 || c.stalledPublishes > 0 || c.requestCalls > 0 && len(conn.unanswered) > 0
 }
 
+// countRequestCall has the client read on for a Subscribe or an Unsubscribe, until stop is called.
+func (c *Client) countRequestCall() (stop func()) {
+	c.mu.Update(func() { c.requestCalls++ })
+	return func() {
+		c.mu.Update(func() { c.requestCalls-- })
+	}
+}
+
 // watchForStall counts a Publish as stalled once it has been blocked for a while, until
 // stop is called. Even at QoS 0, which has no reply, it may be waiting for a broker that
 // reads no more until its own writes get through.

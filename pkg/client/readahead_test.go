@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -76,6 +77,22 @@ func TestAReplyBeyondMaxUnreadEndsTheClient(t *testing.T) {
 			equal(t, c.Buffered(), 4)
 		})
 	}
+}
+
+func TestAnUnsubscribeWithADeadlineTimesOutAndKeepsTheConnection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, p, _ := scripted(t, client.Config{KeepAlive: -1, MaxUnread: 4 << 20})
+		p.send(delivery(1, "job", 1))
+		job := receive(t, c, "job")
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+		defer cancel()
+		result := start(func() error { return c.Unsubscribe(ctx, "t") })
+		expect[*wire.Unsubscribe](p)
+		p.sendMiB(4)
+		wantIs(t, <-result, context.DeadlineExceeded)
+		must(t, job.Ack())
+		p.expectAck(wire.TypePuback, 1)
+	})
 }
 
 func TestAReplyThatComesWithTheLastAllowedMessageIsFound(t *testing.T) {

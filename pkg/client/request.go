@@ -53,8 +53,6 @@ func (b requestBatch) Append(dst []byte, v wire.Version) []byte {
 // withConnection runs the work of a Subscribe or an Unsubscribe once there is a connection.
 // With Fallbacks, work that loses its connection is run again on the next.
 func (c *Client) withConnection(ctx context.Context, work func(*connection) error) error {
-	c.mu.Update(func() { c.requestCalls++ })
-	defer c.mu.Update(func() { c.requestCalls-- })
 	var lost *connection
 	for outages := 1; ; outages++ {
 		conn, err := c.awaitConnection(ctx, func(conn *connection) bool { return conn != lost })

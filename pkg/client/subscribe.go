@@ -78,6 +78,8 @@ func (c *Client) Subscribe(ctx context.Context, subscriptions ...Subscription) (
 			return nil, err
 		}
 	}
+	stop := c.countRequestCall()
+	defer stop()
 	var grants []Grant
 	err := c.withConnection(ctx, func(conn *connection) (err error) {
 		grants, err = c.subscribeOn(ctx, conn, subscriptions)

@@ -17,6 +17,12 @@ func (c *Client) Unsubscribe(ctx context.Context, filters ...string) error {
 			return err
 		}
 	}
+	// A call with a deadline cannot hang, so it need not put the connection at risk
+	// by reading on through deliveries that the application no longer wants.
+	if _, hasDeadline := ctx.Deadline(); !hasDeadline {
+		stop := c.countRequestCall()
+		defer stop()
+	}
 	return c.withConnection(ctx, func(conn *connection) error { return c.unsubscribeOn(ctx, conn, filters) })
 }
 
