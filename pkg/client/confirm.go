@@ -22,31 +22,31 @@ const lastPingTimeout = time.Second
 // it refuses. On MQTT 5 others send a DISCONNECT, but RabbitMQ does not.
 func (conn *connection) needsConfirming() bool {
 	guess := dialect.GuessFrom(wire.Version(conn.version), byte(conn.maxQoS), !conn.allows(wire.SharedAvailable))
-	return conn.link.Status().SentQoS0 && (conn.version != V5 || guess == dialect.LikeRabbitMQ)
+	return conn.pahoConn.Status().SentQoS0 && (conn.version != V5 || guess == dialect.LikeRabbitMQ)
 }
 
 // confirmAndDisconnect sends a ping, and the DISCONNECT once that is answered or has timed out.
 func (c *Client) confirmAndDisconnect(ctx context.Context, conn *connection, disconnect *wire.Disconnect) error {
-	link := conn.link
-	ping := link.Ping()
+	pahoConn := conn.pahoConn
+	ping := pahoConn.Ping()
 	c.awaitLastPing(ctx, conn, ping)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	// An answer confirms as much as the broker's close would, so that round trip can be saved.
-	maySkipClose := link.Answered(ping) && !c.needsClose(conn, disconnect)
-	link.SendLast(disconnect)
+	maySkipClose := pahoConn.Answered(ping) && !c.needsClose(conn, disconnect)
+	pahoConn.SendLast(disconnect)
 	if maySkipClose {
 		briefly, cancel := context.WithTimeout(ctx, lastPingTimeout)
-		written := link.AwaitLastWritten(briefly)
+		written := pahoConn.AwaitLastWritten(briefly)
 		cancel()
 		if written {
-			link.ConfirmQoS0()
+			pahoConn.ConfirmQoS0()
 			return nil
 		}
 	}
 	err := c.awaitClose(ctx, conn)
-	if err == nil && !link.Answered(ping) && link.Status().ClosedCleanly {
+	if err == nil && !pahoConn.Answered(ping) && pahoConn.Status().ClosedCleanly {
 		c.warn(fmt.Errorf("%s closed the connection without answering the last ping, so only the close confirms the messages at QoS 0",
 			conn.address()))
 	}
@@ -61,7 +61,7 @@ func (c *Client) awaitLastPing(ctx context.Context, conn *connection, ping uint6
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	conn.link.AwaitAnswer(ctx, ping, lastPingTimeout)
+	conn.pahoConn.AwaitAnswer(ctx, ping, lastPingTimeout)
 }
 
 // needsClose reports whether the broker's close matters even after a ping's answer. The close

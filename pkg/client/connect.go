@@ -81,8 +81,8 @@ func (c *Client) handshake(ctx context.Context, s *server, v Version, resume boo
 	}
 	conn := newConnection(s, v)
 	packet := s.config.connectPacket(c.clientIDFor(s), resume)
-	conn.link = pahoconn.New(network, wire.Version(v), c.session, &handler{c, conn, packet})
-	err = conn.link.Connect(ctx, packet)
+	conn.pahoConn = pahoconn.New(network, wire.Version(v), c.session, &handler{c, conn, packet})
+	err = conn.pahoConn.Connect(ctx, packet)
 	if connack, isRefusal := errors.AsType[*pahoconn.RefusedError](err); isRefusal {
 		refusal := c.servers.refusal(OpConnect, s.config.Address, connack.Code, connack.Properties)
 		if v != V5 {

@@ -8,9 +8,9 @@ import (
 
 // A connection is one network connection, and what the client knows of it.
 type connection struct {
-	server  *server
-	link    *pahoconn.Conn // reads, writes and pings on the network
-	version Version
+	server   *server
+	pahoConn *pahoconn.Conn // reads, writes and pings on the network
+	version  Version
 
 	// These are set as the connection is made.
 	limits
@@ -51,8 +51,8 @@ func (conn *connection) address() string { return conn.server.config.Address }
 // wait waits for the connection to end, and returns why it did. That is nil when
 // the broker closed it in answer to the client's DISCONNECT.
 func (conn *connection) wait() error {
-	conn.link.Wait()
-	if conn.link.Status().ClosedCleanly {
+	conn.pahoConn.Wait()
+	if conn.pahoConn.Status().ClosedCleanly {
 		return nil
 	}
 	return conn.lossError()
@@ -60,7 +60,7 @@ func (conn *connection) wait() error {
 
 // lossError describes the end of the connection, as far as it is known.
 func (conn *connection) lossError() error {
-	cause := conn.link.Status().Cause
+	cause := conn.pahoConn.Status().Cause
 	if cause == nil {
 		return ErrConnectionLost
 	}

@@ -124,7 +124,7 @@ func (h *handler) HandlePubrel(pubrel wire.Ack) {
 	h.client.mu.Update(func() {
 		h.client.inbox.release(pubrel.PacketID)
 		if !pubrel.Code.Failed() {
-			h.conn.link.SendAck(wire.TypePubcomp, pubrel.PacketID)
+			h.conn.pahoConn.SendAck(wire.TypePubcomp, pubrel.PacketID)
 		}
 	})
 }

@@ -63,10 +63,10 @@ func (in *inbox) sendAcks(current *connection) {
 		if d.ackQoS == 2 {
 			delete(in.unanswered, d.packetID)
 			in.unreleased[d.packetID] = d.digest
-			d.conn.link.SendAck(wire.TypePubrec, d.packetID)
+			d.conn.pahoConn.SendAck(wire.TypePubrec, d.packetID)
 		} else {
 			delete(d.conn.awaitingPuback, d.packetID)
-			d.conn.link.SendAck(wire.TypePuback, d.packetID)
+			d.conn.pahoConn.SendAck(wire.TypePuback, d.packetID)
 		}
 	}
 }
@@ -121,7 +121,7 @@ func (in *inbox) answerRepeat(repeat *Delivery, current *connection) {
 	first := in.unanswered[id]
 	if first == nil { // its PUBREC was sent, and must have been lost
 		in.unreleased[id] = repeat.digest
-		repeat.conn.link.SendAck(wire.TypePubrec, id)
+		repeat.conn.pahoConn.SendAck(wire.TypePubrec, id)
 		return
 	}
 	if first.conn != repeat.conn { // the first copy's Ack now counts on the new connection

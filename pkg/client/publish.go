@@ -132,11 +132,11 @@ func (c *Client) publishOn(ctx context.Context, conn *connection, m *Message, re
 	if err := conn.checkPublish(m, size); err != nil {
 		return err
 	}
-	if err := conn.link.AwaitRoom(ctx, m.QoS); err != nil {
+	if err := conn.pahoConn.AwaitRoom(ctx, m.QoS); err != nil {
 		return err
 	}
 	if m.QoS == 0 {
-		conn.link.SendPublish(&packet)
+		conn.pahoConn.SendPublish(&packet)
 		return nil
 	}
 	receipt.size = cmp.Or(receipt.size, size) // the outbox counts a message that is sent again at its first size
@@ -163,7 +163,7 @@ func (c *Client) sendInSession(conn *connection, p *wire.Publish, receipt *Recei
 	if c.inbox.isFull() {
 		c.mu.Broadcast() // the reader may go on now, to find the verdict
 	}
-	conn.link.SendPublish(p)
+	conn.pahoConn.SendPublish(p)
 	return nil
 }
 

@@ -28,7 +28,7 @@ const (
 func (c *Client) awaitInboxRoom(conn *connection) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	writable := conn.link.Writable()
+	writable := conn.pahoConn.Writable()
 	hasRoom := func() bool {
 		return c.conn != conn || c.closing || c.inbox.unreadBytes < c.unreadLimit(conn)
 	}
@@ -49,7 +49,7 @@ func (c *Client) unreadLimit(conn *connection) int {
 	}
 	limit := inboxLimit
 	// After a failed write, the reply that is awaited is the broker's reason.
-	if c.requestRuns > 0 || len(c.outbox.pending) > 0 || conn.link.Writable().Err() != nil {
+	if c.requestRuns > 0 || len(c.outbox.pending) > 0 || conn.pahoConn.Writable().Err() != nil {
 		limit = inboxLimitWhileAsking
 	}
 	if len(conn.splitSubscribes) > 0 {

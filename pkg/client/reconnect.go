@@ -51,7 +51,7 @@ func (s *supervisor) run(ctx context.Context, conn *connection) error {
 		}
 		// The pauses start afresh only after a connection that was of use. One that is lost
 		// soon and with nothing done, as when two clients have one id, must go on backing off.
-		lasted := conn.link.Age() > longestPause
+		lasted := conn.pahoConn.Age() > longestPause
 		if lasted || conn.acknowledged.Load() {
 			s.pauses.Reset()
 		}
@@ -70,7 +70,7 @@ func (s *supervisor) run(ctx context.Context, conn *connection) error {
 func (s *supervisor) serve(ctx context.Context, conn *connection, reconnected bool) error {
 	c := s.client
 	stop := context.AfterFunc(ctx, func() {
-		conn.link.Fail(context.Cause(ctx))
+		conn.pahoConn.Fail(context.Cause(ctx))
 		c.mu.Update(func() { c.closing = true })
 	})
 	var watching sync.WaitGroup
@@ -97,7 +97,7 @@ func (s *supervisor) restore(ctx context.Context, conn *connection) {
 	}
 	if s.mustResubscribe {
 		if err := c.resubscribe(ctx, conn); err != nil {
-			conn.link.Fail(err)
+			conn.pahoConn.Fail(err)
 			return
 		}
 		s.mustResubscribe = false
@@ -131,7 +131,7 @@ func (s *supervisor) recordLoss(ctx context.Context, conn *connection, cause err
 	if !c.config.keepsSession() {
 		c.inbox.forgetSession()
 	}
-	if conn.link.Status().SentQoS0 {
+	if conn.pahoConn.Status().SentQoS0 {
 		s.lostQoS0 = true
 		if cause != nil && c.outbox.unconfirmed == nil {
 			c.outbox.unconfirmed = fmt.Errorf("messages at QoS 0 may not have arrived: %w", cause)

@@ -33,7 +33,7 @@ func (c *Config) replyTimeout() time.Duration { return cmp.Or(c.ReplyTimeout, De
 // request and the first ping together, and may answer the ping first.
 func (c *Client) awaitReply(ctx context.Context, conn *connection, r *request) (pahoconn.Reply, error) {
 	_, hasDeadline := ctx.Deadline()
-	began := conn.link.Age()
+	began := conn.pahoConn.Age()
 	w := replyWait{
 		client: c, conn: conn, request: r, began: began, lastAnswer: began,
 		timesOut: c.config.ReplyTimeout != 0 || !hasDeadline,
@@ -77,9 +77,9 @@ type replyWait struct {
 // tick takes the next step while the reply has not come: it may ping, repeat the
 // request or warn. It returns an error when the reply counts as missing.
 func (w *replyWait) tick() error {
-	link, r := w.conn.link, w.request
-	now := link.Age()
-	if w.ping != 0 && link.Answered(w.ping) {
+	pahoConn, r := w.conn.pahoConn, w.request
+	now := pahoConn.Age()
+	if w.ping != 0 && pahoConn.Answered(w.ping) {
 		w.ping = 0
 		w.answers++
 		w.lastAnswer = now
@@ -87,7 +87,7 @@ func (w *replyWait) tick() error {
 	if r.exchange.Ended() {
 		return nil
 	}
-	status := link.Status()
+	status := pahoConn.Status()
 	if status.Paused {
 		return nil
 	}
@@ -103,19 +103,19 @@ func (w *replyWait) tick() error {
 	mayBeSlowed := status.Published || w.conn.resent > 0
 	switch {
 	case mayBeDropped && w.answers > 0:
-		r.repeat(link)
+		r.repeat(pahoConn)
 		w.answers = 0
 	case mayBeDropped && silence < timeout/2:
 		// A ping's answer may be dropped too, so ping on every tick. Any later answer stands in for the first.
-		latest := link.Ping()
+		latest := pahoConn.Ping()
 		w.ping = cmp.Or(w.ping, latest)
 	case w.timesOut && w.answers >= 2:
 		return noReply
 	case w.timesOut && silence/2 >= timeout && !mayBeSlowed:
-		link.Fail(noReply)
+		pahoConn.Fail(noReply)
 		return w.conn.lossError()
 	case w.ping == 0 && now-w.lastAnswer >= timeout/2:
-		w.ping = link.Ping()
+		w.ping = pahoConn.Ping()
 	}
 	if !w.warned && noReply.Waited >= w.client.config.warnAfter() {
 		w.warned = true

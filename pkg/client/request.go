@@ -26,10 +26,10 @@ type request struct {
 }
 
 // repeat sends the request again, with the same identifier.
-func (r *request) repeat(link *pahoconn.Conn) {
-	r.readBefore = link.Status().BytesRead
+func (r *request) repeat(pahoConn *pahoconn.Conn) {
+	r.readBefore = pahoConn.Status().BytesRead
 	r.repeats++
-	link.Send(r.packet)
+	pahoConn.Send(r.packet)
 }
 
 func (r *request) replyType() wire.Type {
@@ -94,7 +94,7 @@ func (c *Client) sendRequests(conn *connection, batch requestBatch) error {
 		return c.lostBecause
 	}
 	for _, r := range batch {
-		r.readBefore = conn.link.Status().BytesRead
+		r.readBefore = conn.pahoConn.Status().BytesRead
 		var err error
 		r.packetID, r.exchange, err = c.session.AddRequest(r.packet)
 		if errors.Is(err, pahoconn.ErrNoConnection) {
@@ -109,7 +109,7 @@ func (c *Client) sendRequests(conn *connection, batch requestBatch) error {
 		conn.splitSubscribes[last] = struct{}{}
 	}
 	c.mu.Broadcast() // the reader may go further now, to find the replies
-	conn.link.Send(batch)
+	conn.pahoConn.Send(batch)
 	return nil
 }
 
@@ -118,7 +118,7 @@ func (c *Client) awaitReplies(ctx context.Context, conn *connection, batch reque
 	for _, r := range batch {
 		// The ping that showed an earlier reply to be dropped was sent after this request too.
 		if dropsReplies && !r.exchange.Ended() {
-			r.repeat(conn.link)
+			r.repeat(conn.pahoConn)
 		}
 		reply, err := c.awaitReply(ctx, conn, r)
 		if err != nil {

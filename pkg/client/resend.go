@@ -33,7 +33,7 @@ func (c *Client) continuesSession(conn *connection, present bool) bool {
 func (c *Client) releaseStaleIDs(conn *connection) {
 	conn.releasing = maps.Clone(c.outbox.staleIDs)
 	for _, id := range slices.Sorted(maps.Keys(conn.releasing)) {
-		conn.link.Send(&wire.Ack{Type: wire.TypePubrel, PacketID: id})
+		conn.pahoConn.Send(&wire.Ack{Type: wire.TypePubrel, PacketID: id})
 	}
 }
 

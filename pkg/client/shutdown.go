@@ -103,7 +103,7 @@ func (c *Client) disconnect(ctx context.Context, conn *connection, options Shutd
 	if conn.needsConfirming() {
 		return c.confirmAndDisconnect(ctx, conn, packet)
 	}
-	conn.link.SendLast(packet)
+	conn.pahoConn.SendLast(packet)
 	return c.awaitClose(ctx, conn)
 }
 
@@ -124,7 +124,7 @@ func (c *Client) awaitClose(ctx context.Context, conn *connection) error {
 		case <-late:
 			c.warnOfWait(fmt.Errorf("%s has not closed the connection %v after the DISCONNECT", conn.address(), c.config.warnAfter()))
 		case <-tooLate:
-			conn.link.Fail(fmt.Errorf("it did not close within %v of the DISCONNECT", timeout))
+			conn.pahoConn.Fail(fmt.Errorf("it did not close within %v of the DISCONNECT", timeout))
 			<-c.done
 			return nil
 		case <-ctx.Done():

@@ -41,11 +41,11 @@ func (c *Client) watchPublishing(conn *connection) {
 	var since, due time.Duration
 	for {
 		select {
-		case <-conn.link.Writable().Done():
+		case <-conn.pahoConn.Writable().Done():
 			return
 		case <-ticks.C:
 		}
-		now := conn.link.Age()
+		now := conn.pahoConn.Age()
 		current := c.publishWaitOn(conn)
 		if current != known {
 			known = current
@@ -63,7 +63,7 @@ func (c *Client) watchPublishing(conn *connection) {
 func (c *Client) publishWaitOn(conn *connection) publishWait {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	status := conn.link.Status()
+	status := conn.pahoConn.Status()
 	if status.Paused && c.inbox.isFull() { // the delay is the application's own
 		return publishWait{}
 	}
