@@ -2,9 +2,6 @@ package cmd
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
-	"fmt"
 	"math"
 
 	"github.com/spf13/cobra"
@@ -12,9 +9,7 @@ import (
 
 	"example.com/mq/internal/command/bench"
 	"example.com/mq/internal/process/child"
-	"example.com/mq/internal/process/heap"
 	"example.com/mq/internal/text/words"
-	"example.com/mq/internal/ui"
 )
 
 type benchOptions struct {
@@ -93,29 +88,9 @@ func (o *benchOptions) run(flags *pflag.FlagSet, args []string) error {
 		return err
 	}
 	defer t.Close()
-	heap.Pace()
 	ctx, cancel := child.Interruptible()
 	defer cancel(nil)
-	if t.Hosted != nil {
-		t.Hosted.Accept(cancel)
-		if err := t.UseListener(); err != nil {
-			return err
-		}
-	}
-	progress := &ui.Progress{Duration: load.Duration}
-	stopProgress := func() {}
-	report, err := bench.Run(ctx, bench.Options{
-		Load:    load,
-		Target:  t,
-		Done:    &progress.Messages,
-		Started: func() { stopProgress = o.err.ShowProgress(progress) },
-	})
-	stopProgress()
-	if report == nil {
-		return cmp.Or(context.Cause(ctx), err)
-	}
-	printErr := o.print(report)
-	return cmp.Or(printErr, err)
+	return bench.Run(ctx, bench.Options{Load: load, Target: t, Streams: o.standard(), JSON: o.json})
 }
 
 // load returns the scenario's load, as the flags change it.
@@ -185,18 +160,4 @@ func (o *benchOptions) checkConnecting(flags *pflag.FlagSet) error {
 		o.connect.brokers[0].Endpoint.Port = 0
 	}
 	return nil
-}
-
-func (o *benchOptions) print(r *bench.Report) error {
-	if r.Limit == bench.ByGenerator {
-		o.err.Warn("the generator was the limit, at %.2f cores; the broker may be able to do more", r.GeneratorCores)
-	}
-	if r.Lost > 0 && r.Scenario != bench.Connections {
-		o.err.Warn("%d of %d deliveries never came", r.Lost, r.Expected)
-	}
-	if o.json {
-		return json.NewEncoder(o.out.JSON(o.out)).Encode(r)
-	}
-	_, err := fmt.Fprint(o.out, bench.Render(o.out, r))
-	return err
 }

@@ -8,7 +8,7 @@ import (
 
 // connectAll opens connections one after another, and keeps them until the end.
 func connectAll(ctx context.Context, o Options, pool *connPool) (*Report, error) {
-	o.Started()
+	o.showProgress()
 	latencies := newHistogram()
 	schedule := schedule{rate: o.Rate}
 	cpuBefore := cpuTime()
@@ -25,7 +25,7 @@ func connectAll(ctx context.Context, o Options, pool *connPool) (*Report, error)
 		if err == nil {
 			last = time.Since(began)
 			recordLatency(latencies, last-schedule.startOf(r.Sent, now), 1)
-			r.Received = int(o.Done.Add(1))
+			r.Received = int(o.progress.Messages.Add(1))
 		}
 		r.Sent++
 	}

@@ -100,7 +100,7 @@ func (f *flow) prepare(ctx context.Context, group string) error {
 }
 
 func (f *flow) run(ctx context.Context) (*Report, error) {
-	f.Started()
+	f.showProgress()
 	var workers sync.WaitGroup
 	cpuBefore := cpuTime()
 	f.began = time.Now()
@@ -118,7 +118,7 @@ func (f *flow) run(ctx context.Context) (*Report, error) {
 	for over := false; !over; {
 		time.Sleep(tick)
 		over = f.poll(ctx)
-		if done := f.Done.Load(); done > delivered {
+		if done := f.progress.Messages.Load(); done > delivered {
 			delivered = done
 			cpu = cpuTime() - cpuBefore
 			busy = f.now()

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,8 +18,23 @@ var limitWords = map[Limit]string{
 	ByUnknown:   "not known, since the broker shares this process",
 }
 
-// Render gives a line for each figure. People also get bars for the latency and a group's members.
-func Render(o *ui.Output, r *Report) string {
+// print writes the report, after a warning for each reason to doubt its figures.
+func (o *Options) print(r *Report) error {
+	if r.Limit == ByGenerator {
+		o.Stderr.Warn("the generator was the limit, at %.2f cores; the broker may be able to do more", r.GeneratorCores)
+	}
+	if r.Lost > 0 && r.Scenario != Connections {
+		o.Stderr.Warn("%d of %d deliveries never came", r.Lost, r.Expected)
+	}
+	if o.JSON {
+		return json.NewEncoder(o.Stdout.JSON(o.Stdout)).Encode(r)
+	}
+	_, err := fmt.Fprint(o.Stdout, render(o.Stdout, r))
+	return err
+}
+
+// render gives a line for each figure. People also get bars for the latency and a group's members.
+func render(o *ui.Output, r *Report) string {
 	var text strings.Builder
 	line := func(name, format string, args ...any) {
 		fmt.Fprintf(&text, "%s %s\n", o.Paint(ui.Faint, ui.Pad(name, 11)), fmt.Sprintf(format, args...))

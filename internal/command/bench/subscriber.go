@@ -92,6 +92,6 @@ func (s *subscriber) record(now time.Duration) error {
 	f.reads++
 	f.readBytes += s.in.Discarded()
 	f.lastDelivery, f.lastEvent = max(f.lastDelivery, now), max(f.lastEvent, now)
-	f.Done.Store(int64(f.tracker.received))
+	f.progress.Messages.Store(int64(f.tracker.received))
 	return nil
 }
