@@ -1,8 +1,7 @@
 package cmd
 
 import (
-	"bufio"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -12,15 +11,12 @@ import (
 	"example.com/mq/internal/command/probe"
 	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/text/words"
-	"example.com/mq/internal/ui"
 )
 
 type probeOptions struct {
 	*streams
 	connect connectOptions
 	probe.Options
-	required []string
-	json     bool
 }
 
 // setByProbe are the connection flags that the experiments must choose for themselves.
@@ -57,7 +53,7 @@ broker's reason code when that refuses the login.`,
 		"the same as --prefix, under the name that mosquitto gives a `topic`")
 	flags.Func("require", "exit 1 unless this `check` says yes; may be repeated", o.require)
 	offer(flags, "require", probe.Names())
-	flags.BoolVar(&o.json, "json", false, "print one JSON object")
+	flags.BoolVar(&o.JSON, "json", false, "print one JSON object")
 	o.connect.register(io, flags)
 	hide(flags, setByProbe)
 	return command
@@ -67,7 +63,7 @@ func (o *probeOptions) require(name string) error {
 	if !slices.Contains(probe.Names(), name) {
 		return fmt.Errorf("there is no such check; did you mean %q?", words.Nearest(name, probe.Names()))
 	}
-	o.required = append(o.required, name)
+	o.Required = append(o.Required, name)
 	return nil
 }
 
@@ -84,28 +80,12 @@ func (o *probeOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	o.Streams = o.standard()
 	ctx, cancel := child.Interruptible()
 	defer cancel(nil)
-	report, err := probe.Run(ctx, o.Options)
-	if err == nil {
-		err = o.print(report)
-	}
-	if report != nil {
-		for _, leftover := range report.Leftovers {
-			o.err.Warn("%v", leftover)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	if report.Blocked != nil {
-		o.err.Warn("no message got through under %q: %v", report.Prefix, report.Blocked)
-		o.err.Hint("give --prefix a topic under which this user may publish and subscribe, with room for three more levels")
-	}
-	for _, name := range report.Unmet(o.required) {
-		answer := report.Answers[name]
-		o.err.Error(fmt.Errorf("%s is required, but the answer is %q: %s", name, answer.Result, answer.Detail))
-		err = statusNo
+	err = probe.Run(ctx, o.Options)
+	if errors.Is(err, probe.ErrUnmet) { // each has been reported
+		return statusNo
 	}
 	return err
 }
@@ -128,14 +108,4 @@ func (o *probeOptions) checkFlags(flags *pflag.FlagSet, args []string) (err erro
 	}
 	o.Prefix, err = o.connect.prefix(o.Prefix, given(flags, "prefix", "topic"))
 	return err
-}
-
-func (o *probeOptions) print(report *probe.Report) error {
-	out := bufio.NewWriter(o.out)
-	if o.json {
-		_ = json.NewEncoder(o.out.JSON(out)).Encode(report) // Flush reports a failure.
-	} else {
-		out.WriteString(probe.Render(o.out, report))
-	}
-	return ui.Flush(out)
 }

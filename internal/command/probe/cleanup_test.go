@@ -54,7 +54,7 @@ func TestCleanUpAfterADoubtfulAnswer(t *testing.T) {
 		}),
 	}, func(t *testing.T, q quirk) {
 		b := startQuirky(t, embedbroker.Config{}, q)
-		report, err := probe.Run(t.Context(), b.Options)
+		report, err := probe.Examine(t.Context(), b.Options)
 		if err != nil || report.Leftovers != nil {
 			t.Fatalf("got the error %v, and the report %+v", err, report)
 		}
@@ -66,7 +66,7 @@ func TestCleanUpNamesWhatIsReallyLeft(t *testing.T) {
 	cases := map[string]treatment{"refuses": {false, wire.ImplementationError}, "ignores": {}}
 	simulateEach(t, cases, func(t *testing.T, d treatment) {
 		b := startQuirky(t, embedbroker.Config{}, onEachClearing(d))
-		report, err := probe.Run(t.Context(), b.Options)
+		report, err := probe.Examine(t.Context(), b.Options)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -30,6 +30,7 @@ import (
 	"example.com/mq/internal/connect/debuglog"
 	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 )
 
@@ -40,13 +41,50 @@ const (
 	maxParallel = 4
 )
 
-// Options say what to probe.
+// Options say what to probe, and how to show the result.
 type Options struct {
 	Target *target.Target
 	// Prefix is a topic that can be published to. A random level is added to it.
 	Prefix string
 	// NewLog, if set, makes the packet log of one connection.
 	NewLog func() *debuglog.Log
+	// Required names the checks that must say yes.
+	Required []string
+
+	ui.Streams
+	JSON bool
+}
+
+// ErrUnmet ends a run that has reported a required check that did not say yes.
+var ErrUnmet = errors.New("a required check did not say yes")
+
+// Run examines the broker and prints the report. It warns of leftovers even after a failure.
+func Run(ctx context.Context, o Options) error {
+	report, err := Examine(ctx, o)
+	if err == nil {
+		err = o.print(report)
+	}
+	if report != nil {
+		for _, leftover := range report.Leftovers {
+			o.Stderr.Warn("%v", leftover)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if report.Blocked != nil {
+		o.Stderr.Warn("no message got through under %q: %v", report.Prefix, report.Blocked)
+		o.Stderr.Hint("give --prefix a topic under which this user may publish and subscribe, with room for three more levels")
+	}
+	unmet := report.Unmet(o.Required)
+	for _, name := range unmet {
+		answer := report.Answers[name]
+		o.Stderr.Error(fmt.Errorf("%s is required, but the answer is %q: %s", name, answer.Result, answer.Detail))
+	}
+	if len(unmet) > 0 {
+		return ErrUnmet
+	}
+	return nil
 }
 
 // A run is what the experiments on one broker have in common.
@@ -66,10 +104,10 @@ type run struct {
 	logs      []*debuglog.Log
 }
 
-// Run makes the experiments, and cleans up after them. There is a report unless
+// Examine makes the experiments, and cleans up after them. There is a report unless
 // the broker cannot be reached. If ctx ends first there is an error too, and only
 // the report's Leftovers are complete.
-func Run(ctx context.Context, o Options) (*Report, error) {
+func Examine(ctx context.Context, o Options) (*Report, error) {
 	began := time.Now()
 	r := &run{Options: o, token: strings.ToLower(rand.Text()[:10])}
 	r.root = o.Prefix + "/" + r.token

@@ -116,7 +116,7 @@ func TestOddBrokers(t *testing.T) {
 			c.quirk = func(net.Conn, wire.Version, wire.Packet) bool { return true }
 		}
 		b := startQuirky(t, c.config, c.quirk)
-		report, err := probe.Run(t.Context(), b.Options)
+		report, err := probe.Examine(t.Context(), b.Options)
 		if err != nil || report.Leftovers != nil {
 			t.Fatalf("got the error %v, and the report %+v", err, report)
 		}
@@ -158,7 +158,7 @@ func TestInterruptionLeavesNothing(t *testing.T) {
 			}
 			return true
 		})
-		if report, err := probe.Run(ctx, b.Options); !errors.Is(err, stop) || report != nil && report.Leftovers != nil {
+		if report, err := probe.Examine(ctx, b.Options); !errors.Is(err, stop) || report != nil && report.Leftovers != nil {
 			t.Errorf("got the error %v, and the report %+v", err, report)
 		}
 		b.wantNothingLeft(t)
@@ -193,7 +193,7 @@ func TestCleanUpDoesNotOvertakeARequest(t *testing.T) {
 			}
 			return true
 		})
-		if report, err := probe.Run(ctx, b.Options); !errors.Is(err, context.Canceled) || report.Leftovers != nil {
+		if report, err := probe.Examine(ctx, b.Options); !errors.Is(err, context.Canceled) || report.Leftovers != nil {
 			t.Fatalf("got the error %v, and the report %+v", err, report)
 		}
 		<-passed
@@ -205,7 +205,7 @@ func TestBrokerThatFallsSilent(t *testing.T) {
 	simulateEach(t, packetCounts(47), func(t *testing.T, count int32) {
 		var packets atomic.Int32
 		b := startQuirky(t, embedbroker.Config{}, func(net.Conn, wire.Version, wire.Packet) bool { return packets.Add(1) < count })
-		report, err := probe.Run(t.Context(), b.Options)
+		report, err := probe.Examine(t.Context(), b.Options)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -252,7 +252,7 @@ func testFootprint(t *testing.T) {
 		return true
 	})
 	b.Target.Config.ClientID = "mine"
-	report, err := probe.Run(t.Context(), b.Options)
+	report, err := probe.Examine(t.Context(), b.Options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,8 @@
 package probe
 
 import (
+	"bufio"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -9,9 +11,19 @@ import (
 	"example.com/mq/internal/ui"
 )
 
-// Render draws what mq probe found: a table for people, or else lines of three
+func (o *Options) print(report *Report) error {
+	out := bufio.NewWriter(o.Stdout)
+	if o.JSON {
+		_ = json.NewEncoder(o.Stdout.JSON(out)).Encode(report) // Flush reports a failure.
+	} else {
+		out.WriteString(render(o.Stdout, report))
+	}
+	return ui.Flush(out)
+}
+
+// render draws what mq probe found: a table for people, or else lines of three
 // fields with tabs between them.
-func Render(o *ui.Output, r *Report) string {
+func render(o *ui.Output, r *Report) string {
 	if !o.ForPeople {
 		return renderLines(r)
 	}
