@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -46,8 +45,7 @@ func newBroker(t testing.TB) *embedbroker.Broker {
 func inProcess(t testing.TB) client.Config { return client.Config{Dial: newBroker(t).DialContext} }
 
 func overTCP(t testing.TB) client.Config {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	listener := testpeer.Listen(t)
 	broker := newBroker(t)
 	go func() { _ = broker.Serve(listener) }()
 	return client.Config{Address: listener.Addr().String()}

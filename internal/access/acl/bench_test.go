@@ -14,6 +14,7 @@ import (
 
 	"example.com/mq/internal/access/acl"
 	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/testpeer"
 	"example.com/mq/pkg/embedbroker"
 	"example.com/mq/pkg/match"
 )
@@ -81,8 +82,7 @@ func relay(b *testing.B, filter match.Filter, batches int, authorize func(user, 
 	}
 	broker, err := embedbroker.New(embedbroker.Config{Access: embedbroker.Access{Authorize: authorize}})
 	check(err)
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	check(err)
+	l := testpeer.Listen(b)
 	go func() { _ = broker.Serve(l) }()
 	b.Cleanup(func() { _ = broker.Shutdown(context.Background()) })
 	exchange := func(to net.Conn, request []byte, from net.Conn, reply []byte) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/mq/internal/net/netio"
+	"example.com/mq/internal/testpeer"
 )
 
 func must(t *testing.T, err error) {
@@ -32,10 +33,8 @@ func pipe(t *testing.T) (near, far net.Conn) {
 }
 
 func sockets(t *testing.T) (near, far net.Conn) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer l.Close()
-	near, err = net.Dial("tcp", l.Addr().String())
+	l := testpeer.Listen(t)
+	near, err := net.Dial("tcp", l.Addr().String())
 	must(t, err)
 	far, err = l.Accept()
 	must(t, err)

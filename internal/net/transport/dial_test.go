@@ -3,11 +3,11 @@ package transport_test
 import (
 	"context"
 	"io"
-	"net"
 	"strings"
 	"testing"
 
 	"example.com/mq/internal/net/transport"
+	"example.com/mq/internal/testpeer"
 )
 
 // The peer reads the first bytes, gives part of an answer or none, and stays silent.
@@ -23,11 +23,7 @@ func TestNoHandshakeOutlastsItsContext(t *testing.T) {
 		"HTTPS proxy":       {url: "mqtt://broker.test", proxy: "https://PEER"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l, err := net.Listen("tcp", "127.0.0.1:0")
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer l.Close()
+			l := testpeer.Listen(t)
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			hungUp := make(chan struct{})
