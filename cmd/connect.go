@@ -190,6 +190,17 @@ func (o *connectOptions) open() (t *target.Target, err error) {
 	return t, nil
 }
 
+// openWithOwnLogs is open for a command that makes several connections, each of which
+// needs a packet log of its own. Without -d, newLog is nil.
+func (o *connectOptions) openWithOwnLogs() (t *target.Target, newLog func() *debuglog.Log, err error) {
+	if o.debug {
+		o.debug = false // open would add one log for them all
+		newLog = o.livePacketLog
+	}
+	t, err = o.open()
+	return t, newLog, err
+}
+
 func (o *connectOptions) remote() (*target.Target, error) {
 	if slices.ContainsFunc(o.brokers, func(b transport.Broker) bool { return b.Endpoint.Port == 0 && b.Endpoint.Socket == "" }) {
 		return nil, usagef("port 0 is only for --serve, where it picks a free one")

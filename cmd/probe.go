@@ -71,12 +71,7 @@ func (o *probeOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	if err := o.checkFlags(flags, args); err != nil {
 		return err
 	}
-	if o.connect.debug {
-		// Each connection needs a log of its own, so open must not add one for them all.
-		o.connect.debug = false
-		o.NewLog = o.livePacketLog
-	}
-	o.Target, err = o.connect.open()
+	o.Target, o.NewLog, err = o.connect.openWithOwnLogs()
 	if err != nil {
 		return err
 	}

@@ -61,11 +61,7 @@ func (o *treeOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	if o.Watch && (!o.out.Terminal || !ui.IsTerminal(o.in) || os.Getenv("TERM") == "dumb") {
 		return usagef("--watch needs a terminal that can draw, on standard input and output; without one, count for a while with -W 10")
 	}
-	if o.connect.debug { // each connection needs a log of its own
-		o.connect.debug = false
-		o.NewLog = o.livePacketLog
-	}
-	o.Target, err = o.connect.open()
+	o.Target, o.NewLog, err = o.connect.openWithOwnLogs()
 	if err != nil {
 		return err
 	}

@@ -76,11 +76,7 @@ func (o *workOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 		return err
 	}
 	defer o.Program.Close()
-	if o.connect.debug { // each connection needs a log of its own
-		o.connect.debug = false
-		o.NewLog = o.livePacketLog
-	}
-	o.Target, err = o.connect.open()
+	o.Target, o.NewLog, err = o.connect.openWithOwnLogs()
 	if err != nil {
 		return err
 	}
