@@ -92,13 +92,24 @@ func ReasonFor(code wire.Code) string {
 }
 
 // A Subject is the client or the group that a line of the log is about.
-type Subject struct{ kind, name string }
+type Subject struct {
+	name    string
+	isGroup bool
+}
+
+// key is the attribute under which the log gives the name.
+func (s Subject) key() string {
+	if s.isGroup {
+		return "group"
+	}
+	return "client"
+}
 
 // Client returns the subject for a client id.
-func Client(id string) Subject { return Subject{"client", id} }
+func Client(id string) Subject { return Subject{name: id} }
 
 // Group returns the subject for a shared filter.
-func Group(filter string) Subject { return Subject{"group", filter} }
+func Group(filter string) Subject { return Subject{name: filter, isGroup: true} }
 
 // Drop counts and logs a copy of a message that the broker has given up on.
 func (r *Reporter) Drop(whose Subject, reason DropReason) {

@@ -62,7 +62,7 @@ func (r *Reporter) logSummaryEachSecond() {
 func (r *Reporter) logSummary() {
 	s := &r.summary
 	for e, t := range s.events {
-		args := []any{e.subject.kind, e.subject.name, "reason", e.reason, "count", t.count}
+		args := []any{e.subject.key(), e.subject.name, "reason", e.reason, "count", t.count}
 		if t.detail != "" {
 			args = append(args, "detail", t.detail)
 		}

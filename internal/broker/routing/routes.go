@@ -116,7 +116,7 @@ func (t *routeTable) findRecipients(m *message.Message) *recipients {
 			}
 			sessions = append(sessions, recipient{session: s})
 			sessions[len(sessions)-1].delivery = sub.deliveryOf(m)
-			s.recipientAt = len(sessions)
+			s.recipientAt = int32(len(sessions))
 		}
 	}
 	t.effort += len(groups)

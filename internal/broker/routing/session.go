@@ -44,7 +44,7 @@ type Session struct {
 	ended         bool
 
 	// These belong to routeTable.findRecipients.
-	recipientAt int    // 1 + its place among the recipients of the message in hand, or zero
+	recipientAt int32  // 1 + its place among the recipients of the message in hand, or zero
 	deniedIn    uint64 // the last search whose message it may not read
 
 	backlog    backlog.FIFO
