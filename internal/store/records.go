@@ -23,8 +23,8 @@ func Kinds() []Kind {
 	return []Kind{Messages, Retains, Sessions, Groups, Subscriptions, Deliveries, Unreleaseds}
 }
 
-// The records are CBOR maps, so the keys below are the format. Times are in
-// nanoseconds since 1970, and properties are encoded as in MQTT 5.
+// Times are in nanoseconds since 1970, and properties are encoded as in MQTT 5. The bolt
+// back end writes a record as a CBOR map, so the keys in the tags are part of its format.
 
 // A Message is stored once, however many records refer to it.
 type Message struct {

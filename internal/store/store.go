@@ -2,15 +2,20 @@
 // the records that go through it, and the [Batch] of one commit. It knows nothing
 // of routing, and the broker's journal is its only user.
 //
-// A back end is a package below this one, as bolt is. To add one, implement
-// [Backend], pass storetest.Run, and open it in pkg/embedbroker/storage.go.
+// A back end is a package below this one, as bolt is. To add one, implement [Backend], pass
+// storetest.Run, and open it in openBackend in pkg/embedbroker/storage.go.
 package store
 
-// A Backend keeps records from one run of a broker to the next. One goroutine uses
-// it at a time.
+import (
+	"errors"
+	"fmt"
+)
+
+// A Backend keeps records from one run of a broker to the next, in any format. One goroutine
+// uses it at a time. Opening it must fail while another broker has the same storage open.
 type Backend interface {
-	// Load returns every record that was committed. It changes nothing, and fails
-	// rather than return contents that are damaged or incomplete.
+	// Load returns every record that was committed. It changes nothing, and fails rather
+	// than return a record that is damaged, or leave one out.
 	Load() (*Contents, error)
 	// Commit returns nil once all of the batch would survive a crash. After an error,
 	// either all of it or none of it is stored, and its changes may be committed again.
@@ -21,7 +26,27 @@ type Backend interface {
 	Location() string
 }
 
-// Contents is all that a back end holds.
+// ErrDamaged is wrapped by the error for storage that does not hold what was committed.
+var ErrDamaged = errors.New("damaged")
+
+// ExplainDamage turns such an error into one that says what the user can do.
+func ExplainDamage(location string, err error) error {
+	return fmt.Errorf("%s is %w; restore it from a backup, or move it away to start empty", location, err)
+}
+
+// Load is [Backend.Load], with a check that no record refers to one that is missing.
+func Load(b Backend) (*Contents, error) {
+	contents, err := b.Load()
+	if err != nil {
+		return nil, err
+	}
+	if !contents.isComplete() {
+		return nil, ExplainDamage(b.Location(), fmt.Errorf("%w (a record refers to one that is missing)", ErrDamaged))
+	}
+	return contents, nil
+}
+
+// Contents is all that a back end holds. A map that is empty may be nil.
 type Contents struct {
 	Last          Number // the highest that was ever used
 	Messages      map[Number]*Message
@@ -33,9 +58,9 @@ type Contents struct {
 	Unreleased    map[Number]*Unreleased
 }
 
-// IsComplete reports whether every record that another one needs is there. A
+// isComplete reports whether every record that another one needs is there. A
 // delivery's session or group is not needed, since either may have ended.
-func (c *Contents) IsComplete() bool {
+func (c *Contents) isComplete() bool {
 	for _, r := range c.Retained {
 		if c.Messages[r.Message] == nil {
 			return false

@@ -116,7 +116,7 @@ func (c *conn) accept(p *wire.Connect, g grant, terms routing.Terms) {
 	properties = c.announceQuirks(properties)
 	c.clampKeepAlive()
 
-	hadStoredSession := c.makeWay(p, g)
+	hadStoredSession := c.endPrevious(p, g)
 	s, resumed := b.router.Connect(&c.Client, terms)
 	c.session = s
 	c.warnIfWillIsDenied(terms)
@@ -129,8 +129,8 @@ func (c *conn) accept(p *wire.Connect, g grant, terms routing.Terms) {
 	c.resetReadDeadline()
 }
 
-// makeWay ends the client's old connection, and its old session unless that is to be resumed.
-func (c *conn) makeWay(p *wire.Connect, g grant) (hadStoredSession bool) {
+// endPrevious ends the client's old connection, and its old session unless that is to be resumed.
+func (c *conn) endPrevious(p *wire.Connect, g grant) (hadStoredSession bool) {
 	b := c.broker
 	old := b.router.Session(c.id)
 	if old == nil {

@@ -161,7 +161,7 @@ func (b *Broker) acceptAll(l net.Listener) error {
 func (b *Broker) recoverFromAccept(err error) {
 	b.mu.Lock()
 	b.report.Log(slog.LevelWarn, "cannot accept a connection", "error", err.Error())
-	c := b.pending.mostExpendable()
+	c := b.pending.nextToClose()
 	if c != nil {
 		c.closePending()
 	}

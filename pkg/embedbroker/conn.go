@@ -106,7 +106,7 @@ func (c *conn) endAfterReading(cause error) {
 		cause = wire.Errorf(wire.KeepAliveTimeout, "nothing came for %v", c.keepAlive*3/2)
 	}
 	c.End(cause)
-	b.partial.release(c)
+	b.partial.cancel(c)
 }
 
 // close discards what the client still sends, until it closes or the outbox's deadline

@@ -27,7 +27,7 @@ func (c *conn) End(cause error) {
 	if c.takeover != nil {
 		c.noteEndInTakeover()
 	}
-	c.Publisher.Release()
+	c.Publisher.EndHold()
 	if refusal, refused := errors.AsType[*wire.Error](cause); refused {
 		c.sendReason(refusal)
 	}
@@ -40,7 +40,7 @@ func (c *conn) End(cause error) {
 		b.router.Disconnect(s)
 	}
 	if !b.stopping {
-		c.becomeSurplus(c.Outbox.Buffered())
+		c.becomeExpendable(c.Outbox.Buffered())
 	}
 }
 

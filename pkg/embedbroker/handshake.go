@@ -114,7 +114,7 @@ func (c *conn) notePartialConnect(buffered int) {
 		return
 	}
 	if buffered > maxOpeningBytes {
-		c.becomeSurplus(buffered)
+		c.becomeExpendable(buffered)
 	} else {
 		c.attempt.markCaughtUp()
 	}

@@ -10,8 +10,8 @@ import (
 const (
 	// These bound how long one connection holds the lock: in packets, and in the
 	// subscriptions that they match.
-	maxBatch  = 1024
-	maxEffort = 16 << 10
+	maxBatch   = 1024
+	maxMatched = 16 << 10
 	// maxRequestSize bounds every packet but PUBLISH, since a list of short filters takes
 	// ten times its size once it is decoded.
 	maxRequestSize = 4 << 20
@@ -32,7 +32,7 @@ type inbound struct {
 var batches = sync.Pool{New: func() any { return new([]inbound) }}
 
 // handleBuffered handles every whole packet that has been read. It decodes a batch
-// outside the lock, and then handles all of it under one hold of the lock.
+// outside the lock, and then handles all of it without giving the lock up.
 func (c *conn) handleBuffered() error {
 	batch := batches.Get().(*[]inbound)
 	defer batches.Put(batch)
@@ -126,7 +126,7 @@ func (c *conn) handleBatch(batch []inbound) error {
 func (c *conn) handleUntilPaused(batch []inbound) (handled int, paused bool, err error) {
 	b := c.broker
 	b.mu.Lock()
-	defer b.mu.Unlock()
+	defer b.mu.Unlock() // this also writes what the batch has put in outboxes; see lock.go
 	if c.ended() {
 		return 0, false, net.ErrClosed
 	}
@@ -136,8 +136,8 @@ func (c *conn) handleUntilPaused(batch []inbound) (handled int, paused bool, err
 			c.prefetchRoutes(batch[handled:])
 		}
 		err := c.handle(&batch[handled])
-		if err == nil && b.router.Effort() > maxEffort {
-			b.router.ResetEffort()
+		if err == nil && b.router.Matched() > maxMatched {
+			b.router.ResetMatched()
 			err = c.yieldLock()
 		}
 		if err != nil {

@@ -66,12 +66,12 @@ func (l *brokerLock) Unlock() {
 // closeOnUnlock has the next Unlock close a socket.
 func (l *brokerLock) closeOnUnlock(nc net.Conn) { l.toClose = append(l.toClose, nc) }
 
-// maxHold is how long one client's request may keep the lock from the others.
-const maxHold = 2 * time.Millisecond
+// maxLockTime is how long one client's request may keep the lock from the others.
+const maxLockTime = 2 * time.Millisecond
 
 // yield lets others take the lock, if it has been held for long. Any state may have changed afterwards.
 func (l *brokerLock) yield() {
-	if l.clock.SinceTick() > maxHold {
+	if l.clock.SinceTick() > maxLockTime {
 		l.Unlock()
 		runtime.Gosched()
 		l.Lock()

@@ -13,8 +13,8 @@ const (
 	largePacket = 128 << 10
 	// minPartialBytes is the least that all reservations together may take.
 	minPartialBytes = 32 << 20
-	// While others wait for a reservation, a large packet must arrive at minArrival bytes an arrivalWindow.
-	arrivalWindow = 2 * time.Second
+	// While others wait for a reservation, a large packet must arrive at minArrival bytes an arrivalPeriod.
+	arrivalPeriod = 2 * time.Second
 	minArrival    = 128 << 10
 )
 
@@ -24,75 +24,75 @@ const (
 type partialPackets struct {
 	clock        *clock.Clock
 	limit, bytes int
-	granted      map[*conn]struct{}
+	reserved     map[*conn]struct{}
 	waiting      []*conn
-	window       *clock.Timer // ends the present arrivalWindow; nil while nobody waits
+	timer        *clock.Timer // ends the present arrivalPeriod; nil while nobody waits
 }
 
 // A reservation is the room that one connection has for a packet, or waits for.
 type reservation struct {
 	size             int // zero for none
-	arrived, atStart int // bytes of the packet: now, and at the start of this arrivalWindow
+	arrived, atStart int // bytes of the packet: now, and at the start of this arrivalPeriod
 }
 
 func newPartialPackets(c *clock.Clock, maxPacketSize int) partialPackets {
-	return partialPackets{clock: c, limit: max(minPartialBytes, 2*maxPacketSize), granted: map[*conn]struct{}{}}
+	return partialPackets{clock: c, limit: max(minPartialBytes, 2*maxPacketSize), reserved: map[*conn]struct{}{}}
 }
 
-func (p *partialPackets) isGranted(c *conn) bool {
-	_, granted := p.granted[c]
-	return granted
+func (p *partialPackets) hasReservation(c *conn) bool {
+	_, reserved := p.reserved[c]
+	return reserved
 }
 
 // request puts c in line for a reservation.
 func (p *partialPackets) request(c *conn, size int) {
 	c.reservation.size = size
 	p.waiting = append(p.waiting, c)
-	p.grant()
+	p.reserve()
 }
 
-// release gives up c's reservation or its place in line, if it has either.
-func (p *partialPackets) release(c *conn) {
-	if p.isGranted(c) {
-		delete(p.granted, c)
+// cancel gives up c's reservation or its place in line, if it has either.
+func (p *partialPackets) cancel(c *conn) {
+	if p.hasReservation(c) {
+		delete(p.reserved, c)
 		p.bytes -= c.reservation.size
 	} else if c.reservation.size > 0 {
 		p.waiting = slices.DeleteFunc(p.waiting, func(other *conn) bool { return other == c })
 	}
 	c.reservation = reservation{}
-	p.grant()
+	p.reserve()
 }
 
-// grant gives reservations in the order of the requests, while there is room.
-func (p *partialPackets) grant() {
+// reserve gives reservations in the order of the requests, while there is room.
+func (p *partialPackets) reserve() {
 	for len(p.waiting) > 0 && p.bytes+p.waiting[0].reservation.size <= p.limit {
 		c := p.waiting[0]
 		p.waiting[0] = nil
 		p.waiting = p.waiting[1:]
-		p.granted[c] = struct{}{}
+		p.reserved[c] = struct{}{}
 		p.bytes += c.reservation.size
-		c.reservation.atStart = -minArrival // it passes this window, having had only a part of it
+		c.reservation.atStart = -minArrival // so that it is not judged slow on only a part of a period
 		c.WakeReader()
 	}
 	if len(p.waiting) == 0 {
-		p.window.Stop()
-		p.window = nil
-	} else if p.window == nil {
-		p.startWindow()
+		p.timer.Stop()
+		p.timer = nil
+	} else if p.timer == nil {
+		p.startPeriod()
 	}
 }
 
-func (p *partialPackets) startWindow() {
-	for c := range p.granted {
+func (p *partialPackets) startPeriod() {
+	for c := range p.reserved {
 		c.reservation.atStart = c.reservation.arrived
 	}
-	p.window = p.clock.After(arrivalWindow, p.endWindow)
+	p.timer = p.clock.After(arrivalPeriod, p.endPeriod)
 }
 
-// endWindow ends the connections whose packets arrive too slowly, unless the broker itself has paused them.
-func (p *partialPackets) endWindow() {
+// endPeriod ends the connections whose packets arrive too slowly, unless the broker itself has paused them.
+func (p *partialPackets) endPeriod() {
 	var slow []*conn
-	for c := range p.granted {
+	for c := range p.reserved {
 		if c.reservation.arrived-c.reservation.atStart < minArrival && !c.Publisher.Paused() {
 			slow = append(slow, c)
 		}
@@ -101,8 +101,8 @@ func (p *partialPackets) endWindow() {
 		c.End(wire.Errorf(wire.QuotaExceeded, "its packet of %d bytes came too slowly, while others waited for the room", c.reservation.size))
 	}
 	if len(p.waiting) > 0 {
-		p.window.Stop()
-		p.startWindow()
+		p.timer.Stop()
+		p.startPeriod()
 	}
 }
 
@@ -120,7 +120,7 @@ func (c *conn) awaitReservation(finishedPacket bool) {
 	defer c.mayRead.L.Unlock()
 	waited := false
 	// A connection that is being taken over reads on, since the new one waits for it.
-	for c.needsReservation && !b.partial.isGranted(c) && c.takeover == nil && !c.ended() {
+	for c.needsReservation && !b.partial.hasReservation(c) && c.takeover == nil && !c.ended() {
 		c.mayRead.Wait()
 		waited = true
 	}
@@ -135,7 +135,7 @@ func (c *conn) updateReservation(buffered []byte, finishedPacket bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if finishedPacket {
-		b.partial.release(c)
+		b.partial.cancel(c)
 	}
 	size := wire.AnnouncedSize(buffered)
 	c.needsReservation = size > largePacket && len(buffered) >= largePacket/2 && !c.ended()

@@ -14,9 +14,9 @@ const (
 	// pendingOverhead is about what a connection costs beyond its buffer.
 	pendingOverhead = 8 << 10
 	// maxOpening and maxCheckingBytes each make room for about 16,000 connections.
-	maxOpening       = 16 << 10
-	maxCheckingBytes = 128 << 20
-	maxSurplusBytes  = 64 << 20
+	maxOpening         = 16 << 10
+	maxCheckingBytes   = 128 << 20
+	maxExpendableBytes = 64 << 20
 	// maxOpeningBytes is how much of its CONNECT an opening connection may have buffered.
 	maxOpeningBytes = 4 << 10
 	// maxConnectSize has room for every field at its longest, and as much again of properties.
@@ -32,10 +32,11 @@ type pendingConns struct {
 	opening pendingList
 	// checking have sent one, and wait for the broker. When it is full, the next is refused.
 	checking pendingList
-	// hashing is checking for those that wait for a password check, so that they keep out no others.
+	// hashing have sent one, and wait for a turn at the password check. They have their own
+	// list and limit, so that a flood of passwords keeps out no client that needs none.
 	hashing pendingList
-	// surplus have sent part of a large CONNECT, or have ended. When it is full, the oldest is closed.
-	surplus pendingList
+	// expendable have sent part of a large CONNECT, or have ended. When it is full, the oldest is closed.
+	expendable pendingList
 
 	// These keep the order of one device's connections, for attempt.go. byHost has those that
 	// are opening, and byClient those that have sent their CONNECT.
@@ -124,9 +125,9 @@ func (p *pendingConns) stalled() *conn {
 	return c
 }
 
-// mostExpendable returns the connection to close when file descriptors have run out, or nil.
-func (p *pendingConns) mostExpendable() *conn {
-	if c := p.surplus.oldest(); c != nil {
+// nextToClose returns the connection to close when file descriptors have run out, or nil.
+func (p *pendingConns) nextToClose() *conn {
+	if c := p.expendable.oldest(); c != nil {
 		return c
 	}
 	return p.stalled()
@@ -153,12 +154,12 @@ func (m connsByKey[K]) remove(key K, element *list.Element) {
 	}
 }
 
-// becomeSurplus moves c to that list, and closes the oldest there while it is too full.
-func (c *conn) becomeSurplus(buffered int) {
+// becomeExpendable moves c to that list, and closes the oldest there while it is too full.
+func (c *conn) becomeExpendable(buffered int) {
 	pending := &c.broker.pending
-	pending.move(c, &pending.surplus, buffered)
-	for pending.surplus.bytes > maxSurplusBytes {
-		pending.surplus.oldest().closePending()
+	pending.move(c, &pending.expendable, buffered)
+	for pending.expendable.bytes > maxExpendableBytes {
+		pending.expendable.oldest().closePending()
 	}
 }
 

@@ -177,7 +177,7 @@ func (c *conn) refusePublish(m *message.Message, ack wire.Ack, refusal *wire.Err
 
 func (c *conn) handlePubrel(packetID uint16) {
 	reply := wire.Ack{Type: wire.TypePubcomp, PacketID: packetID}
-	found := c.session.Release(packetID)
+	found := c.session.HandlePubrel(packetID)
 	if !found {
 		reply.Code = wire.PacketIDNotFound
 	}

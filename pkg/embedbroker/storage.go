@@ -9,7 +9,8 @@ import (
 	"example.com/mq/internal/store/bolt"
 )
 
-// openBackend is the one place that chooses a storage back end.
+// openBackend is the one place that names a storage back end. There is only bolt, so Config has
+// no field to choose by. A second one needs such a field, and a flag for it in cmd/serve.go.
 func openBackend(config *Config) (store.Backend, error) { return bolt.Open(config.DataDir) }
 
 // assembleFromStorage fills a new broker with what an earlier run stored, and starts the journal.

@@ -32,7 +32,7 @@ func (s Strategy) forRouting() routing.Strategy {
 	case HashTopic:
 		return routing.Strategy{Key: func(m *message.Message) string { return m.Topic }}
 	case HashClient:
-		return routing.Strategy{Key: func(m *message.Message) string { return m.Publisher }}
+		return routing.Strategy{Key: func(m *message.Message) string { return m.PublisherID }}
 	}
 	return routing.Strategy{Random: s == Random}
 }

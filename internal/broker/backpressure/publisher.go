@@ -94,9 +94,9 @@ func (p *Publisher) Acknowledge(ack wire.Ack) {
 // DiscardWithheld drops the acknowledgements that wait, because they would not be true.
 func (p *Publisher) DiscardWithheld() { p.withheld = nil }
 
-// Release ends the hold, and sends what was withheld. It must be called when the
+// EndHold lets the publisher go on, and sends what was withheld. It must be called when the
 // connection ends, or the queues would keep that in memory.
-func (p *Publisher) Release() {
+func (p *Publisher) EndHold() {
 	for q := range p.hold.queues {
 		delete(q.held, p)
 	}

@@ -19,9 +19,9 @@ import (
 	"example.com/mq/internal/broker/journal"
 )
 
-// A full queue is stalled when it frees less than minDrain bytes in a stallWindow.
+// A full queue is stalled when it frees less than minDrain bytes in a stallPeriod.
 const (
-	stallWindow = time.Second
+	stallPeriod = time.Second
 	minDrain    = 16 << 10
 )
 
@@ -37,40 +37,40 @@ type Backlog interface{ Bytes() int }
 
 // A Queue is the back-pressure of one session's or group's backlog.
 type Queue struct {
-	policy  *Policy
-	backlog Backlog
-	readers int // the connected sessions that take from the backlog
+	policy      *Policy
+	backlog     Backlog
+	subscribers int // the connected sessions that take from the backlog
 
-	window  *clock.Timer // ends the present stallWindow; nil unless the queue is full
-	freed   atomic.Int64 // bytes, in the present stallWindow
-	stalled bool
-	held    map[*Publisher]struct{}
+	stallTimer *clock.Timer // ends the present stallPeriod; it runs only while the queue is full
+	freed      atomic.Int64 // bytes, in the present stallPeriod
+	stalled    bool
+	held       map[*Publisher]struct{}
 }
 
 // Init must come before any other method.
 func (q *Queue) Init(policy *Policy, backlog Backlog) { q.policy, q.backlog = policy, backlog }
 
-// Readers returns the number of connected sessions that take from the backlog.
-func (q *Queue) Readers() int { return q.readers }
+// Subscribers returns the number of connected sessions that take from the backlog.
+func (q *Queue) Subscribers() int { return q.subscribers }
 
-// AddReader counts one more reader.
-func (q *Queue) AddReader() { q.readers++ }
+// AddSubscriber counts one more subscriber.
+func (q *Queue) AddSubscriber() { q.subscribers++ }
 
-// RemoveReader counts one reader less. A queue that has none holds nobody.
-func (q *Queue) RemoveReader() {
-	q.readers--
-	if q.readers == 0 {
+// RemoveSubscriber counts one subscriber less. A queue that has none holds nobody.
+func (q *Queue) RemoveSubscriber() {
+	q.subscribers--
+	if q.subscribers == 0 {
 		q.endFull()
 	}
 }
 
-// IsDraining reports whether the queue has a reader and is not stalled.
-func (q *Queue) IsDraining() bool { return q.readers > 0 && !q.stalled }
+// IsDraining reports whether the queue has a subscriber and is not stalled.
+func (q *Queue) IsDraining() bool { return q.subscribers > 0 && !q.stalled }
 
 // HasRoom reports whether the backlog may take one more delivery.
 func (q *Queue) HasRoom() bool {
 	switch {
-	case q.readers == 0:
+	case q.subscribers == 0:
 		return !q.isAtLimit() && !q.policy.Budget.QueuesAreFull()
 	case q.stalled:
 		return false
@@ -80,13 +80,14 @@ func (q *Queue) HasRoom() bool {
 
 func (q *Queue) isAtLimit() bool { return q.backlog.Bytes() >= q.policy.Budget.QueueLimit() }
 
-func (q *Queue) isFull() bool { return q.window != nil }
+// isFull is true from when the backlog reaches its limit until it has recovered.
+func (q *Queue) isFull() bool { return q.stallTimer != nil }
 
 // Added follows each delivery that joins the end of the backlog, and reports whether
 // the queue is full. If so, its caller passes the queue to [Publisher.HoldFor].
 func (q *Queue) Added() (full bool) {
-	if q.readers > 0 && !q.isFull() && q.isAtLimit() {
-		q.startWindow()
+	if q.subscribers > 0 && !q.isFull() && q.isAtLimit() {
+		q.startPeriod()
 	}
 	return q.isFull()
 }
@@ -112,38 +113,38 @@ func (q *Queue) Progress() *atomic.Int64 { return &q.freed }
 
 func (q *Queue) drainTarget() int { return min(minDrain, q.policy.Budget.QueueLimit()/4+1) }
 
-// hasRecovered asks for a margin below the limit. Without one, a reader that
+// hasRecovered asks for a margin below the limit. Without one, a subscriber that
 // takes one message a second could hold its publishers to that pace for ever.
 func (q *Queue) hasRecovered() bool {
 	return q.backlog.Bytes() <= q.policy.Budget.QueueLimit()-q.drainTarget()
 }
 
-func (q *Queue) startWindow() {
+func (q *Queue) startPeriod() {
 	q.freed.Store(0)
 	commit := q.policy.Journal.Running()
-	q.window = q.policy.Clock.After(stallWindow, func() { q.endWindow(commit) })
+	q.stallTimer = q.policy.Clock.After(stallPeriod, func() { q.endPeriod(commit) })
 }
 
-// endWindow decides whether the queue is stalled. commitAtStart is the commit that
-// was under way when the window began.
-func (q *Queue) endWindow(commitAtStart journal.Commit) {
+// endPeriod decides whether the queue is stalled. commitAtStart is the commit that
+// was under way when the period began.
+func (q *Queue) endPeriod(commitAtStart journal.Commit) {
 	if q.hasRecovered() {
 		q.endFull()
 		return
 	}
 	tooSlow := q.freed.Load() < int64(q.drainTarget())
-	// A reader that had to wait for the disk all along has not stalled the queue itself.
+	// A subscriber that had to wait for the disk all along has not stalled the queue itself.
 	waitedForDisk := commitAtStart != 0 && commitAtStart == q.policy.Journal.Running()
 	q.stalled = tooSlow && (q.stalled || !waitedForDisk)
 	if q.stalled {
 		q.releasePublishers()
 	}
-	q.startWindow()
+	q.startPeriod()
 }
 
 func (q *Queue) endFull() {
-	q.window.Stop()
-	q.window = nil
+	q.stallTimer.Stop()
+	q.stallTimer = nil
 	q.stalled = false
 	q.releasePublishers()
 }
@@ -152,7 +153,7 @@ func (q *Queue) releasePublishers() {
 	for p := range q.held {
 		delete(p.hold.queues, q)
 		if len(p.hold.queues) == 0 {
-			p.Release()
+			p.EndHold()
 		}
 	}
 	clear(q.held)

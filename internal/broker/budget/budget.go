@@ -24,7 +24,7 @@ const (
 
 // These keep one client working when others have used up the budget.
 const (
-	// queueReserve is what any queue that has a reader may hold.
+	// queueReserve is what any queue that has a connected subscriber may hold.
 	queueReserve = 64 << 10
 	// subscriptionReserve is what any client may subscribe to.
 	subscriptionReserve = 16 << 10

@@ -5,7 +5,7 @@ import (
 	"example.com/mq/internal/store"
 )
 
-// ForSession marks d as a stored session's copy. It is stored for as long as something holds it.
+// ForSession marks d as a stored session's copy. It is stored for as long as a backlog or a flight keeps it.
 func ForSession(d message.Delivery, id SessionID) message.Delivery {
 	d.Stored = &message.DeliveryRecord{Session: uint64(id)}
 	return d
@@ -17,25 +17,25 @@ func ForGroup(d message.Delivery, id GroupID) message.Delivery {
 	return d
 }
 
-// Hold notes that a backlog or a flight keeps a marked delivery, and stores it the first
-// time. When a delivery moves, its new place must hold it before the old one releases it.
-func (j *Journal) Hold(d message.Delivery) {
-	d.Stored.Holders++
+// Ref notes that a backlog or a flight keeps a marked delivery, and stores it the first
+// time. When a delivery moves, its new place must call Ref before the old one calls Unref.
+func (j *Journal) Ref(d message.Delivery) {
+	d.Stored.References++
 	if d.Stored.Number == 0 {
 		j.addReference(d.Message)
 		d.Stored.Number = uint64(j.add(deliveryRecord(d)))
 	}
 }
 
-// Release undoes Hold, and removes the delivery when nothing holds it any more.
-func (j *Journal) Release(d message.Delivery) {
-	d.Stored.Holders--
-	if d.Stored.Holders == 0 {
+// Unref undoes Ref, and removes the delivery when nothing keeps it any more.
+func (j *Journal) Unref(d message.Delivery) {
+	d.Stored.References--
+	if d.Stored.References == 0 {
 		j.Remove(d)
 	}
 }
 
-// Remove removes a stored delivery that nothing holds.
+// Remove removes a stored delivery that nothing keeps.
 func (j *Journal) Remove(d message.Delivery) {
 	j.remove(store.Deliveries, store.Number(d.Stored.Number))
 	j.removeReference(d.Message)

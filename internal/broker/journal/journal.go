@@ -1,5 +1,6 @@
 // Package journal makes the broker's state outlast a restart. It is the only part of
-// the broker that knows how that state maps to the records of package store.
+// the broker that knows how that state maps to the records of package store. It is no
+// append-only log: a back end holds only the present state.
 //
 // The other parts tell it of each change, under the broker's lock (save.go). The changes
 // gather in a batch, and one goroutine commits that outside the lock while the next
@@ -53,7 +54,7 @@ type Journal struct {
 
 // Open loads what a back end holds. The journal takes no change until [Journal.StartRecording].
 func Open(backend store.Backend, c *clock.Clock, r *report.Reporter) (*Journal, *Snapshot, error) {
-	contents, err := backend.Load()
+	contents, err := store.Load(backend)
 	if err != nil {
 		return nil, nil, err
 	}

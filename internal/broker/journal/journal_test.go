@@ -79,7 +79,7 @@ func TestFailedCommitIsTriedAgainAndPromisesNothingMeanwhile(t *testing.T) {
 	})
 }
 
-func TestMessageIsStoredOnceAndForAsLongAsACopyIsHeld(t *testing.T) {
+func TestMessageIsStoredOnceAndForAsLongAsACopyIsKept(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		backend := &storetest.Memory{}
 		j := start(t, backend)
@@ -98,14 +98,14 @@ func TestMessageIsStoredOnceAndForAsLongAsACopyIsHeld(t *testing.T) {
 		change(func() {
 			first = journal.ForGroup(d, j.AddGroup("$share/a/jobs"))
 			second = journal.ForGroup(d, j.AddGroup("$share/b/jobs"))
-			j.Hold(first)
-			j.Hold(second)
+			j.Ref(first)
+			j.Ref(second)
 		}, 1, 2)
 		change(func() { // as when it moves from a backlog to a flight
-			j.Hold(first)
-			j.Release(first)
+			j.Ref(first)
+			j.Unref(first)
 		}, 1, 2)
-		change(func() { j.Release(first) }, 1, 1)
-		change(func() { j.Release(second) }, 0, 0)
+		change(func() { j.Unref(first) }, 1, 1)
+		change(func() { j.Unref(second) }, 0, 0)
 	})
 }

@@ -133,6 +133,6 @@ func (j *Journal) removeReference(m *message.Message) {
 func (j *Journal) messageRecord(m *message.Message) *store.Message {
 	return &store.Message{
 		Topic: m.Topic, Payload: m.Payload, Properties: m.Properties, QoS: m.QoS, Retain: m.Retain,
-		Publisher: m.Publisher, Arrived: j.clock.ToUnixNano(m.Arrived), HasExpiry: m.HasExpiry, Lifetime: m.Lifetime,
+		Publisher: m.PublisherID, Arrived: j.clock.ToUnixNano(m.Arrived), HasExpiry: m.HasExpiry, Lifetime: m.Lifetime,
 	}
 }

@@ -36,7 +36,7 @@ func newSnapshot(j *Journal, contents *store.Contents) *Snapshot {
 func (s *Snapshot) message(r *store.Message) *message.Message {
 	borrowed := message.Message{
 		Topic: r.Topic, Payload: r.Payload, Properties: r.Properties, Flags: message.Flags{QoS: r.QoS, Retain: r.Retain},
-		Publisher: r.Publisher, Arrived: s.journal.clock.FromUnixNano(r.Arrived), HasExpiry: r.HasExpiry, Lifetime: r.Lifetime,
+		PublisherID: r.Publisher, Arrived: s.journal.clock.FromUnixNano(r.Arrived), HasExpiry: r.HasExpiry, Lifetime: r.Lifetime,
 	}
 	return borrowed.Keep()
 }
@@ -108,8 +108,8 @@ type Delivery struct {
 	Received bool   // QoS 2: the PUBREC had come
 }
 
-// Deliveries ranges over the stored copies. Nothing holds them yet, so the caller must
-// hold or remove each.
+// Deliveries ranges over the stored copies. The caller must pass each to
+// [Journal.Ref] or [Journal.Remove].
 func (s *Snapshot) Deliveries() iter.Seq[Delivery] {
 	return func(yield func(Delivery) bool) {
 		for n, r := range store.InOrder(s.contents.Deliveries) {

@@ -19,7 +19,7 @@ type Delivery struct {
 type DeliveryRecord struct {
 	Number         uint64 // zero until the delivery is first kept
 	Session, Group uint64 // the number of its owner; the other is zero
-	Holders        int    // the backlogs and flights that keep the delivery
+	References     int    // the backlogs and flights that keep the delivery
 }
 
 // Unbound returns a group's copy as it waits in the backlog, without any member's options.

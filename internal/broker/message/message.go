@@ -13,14 +13,14 @@ import (
 // A Message starts out borrowing the publisher's read buffer. Whatever needs it after
 // the lock is given up calls Keep, so one that is sent at once at QoS 0 costs no allocation.
 type Message struct {
-	Topic      string
-	Payload    []byte
-	Properties wire.Properties // those that are forwarded unchanged
-	Publisher  string          // a client id
-	kept       *Message        // the copy that owns its bytes; in that copy, itself
-	Arrived    time.Duration   // on the broker's clock
-	Lifetime   uint32          // the Message Expiry Interval in seconds, if HasExpiry
-	HasExpiry  bool
+	Topic       string
+	Payload     []byte
+	Properties  wire.Properties // those that are forwarded unchanged
+	PublisherID string          // its client id
+	kept        *Message        // the copy that owns its bytes; in that copy, itself
+	Arrived     time.Duration   // on the broker's clock
+	Lifetime    uint32          // the Message Expiry Interval in seconds, if HasExpiry
+	HasExpiry   bool
 	Flags
 
 	// Charges belongs to package budget. It counts the deliveries that keep the message in memory.
@@ -42,7 +42,7 @@ const overhead = int(unsafe.Sizeof(Message{}))
 
 // Set fills in m from a PUBLISH or a will. It rewrites p's properties in place.
 func (m *Message) Set(p *wire.Publish, publisher string) {
-	*m = Message{Topic: p.Topic, Payload: p.Payload, Publisher: publisher, Flags: Flags{p.QoS, p.Retain}}
+	*m = Message{Topic: p.Topic, Payload: p.Payload, PublisherID: publisher, Flags: Flags{p.QoS, p.Retain}}
 	if len(p.Properties) > 0 {
 		expiry, hasExpiry := p.Properties.Get(wire.MessageExpiry)
 		m.Lifetime, m.HasExpiry = expiry.Int, hasExpiry
@@ -95,7 +95,7 @@ func allocateWith[ByteArray any]() (*Message, []byte) {
 
 // Size estimates the memory that a kept message takes.
 func (m *Message) Size() int {
-	return overhead + len(m.Topic) + len(m.Properties) + len(m.Payload) + len(m.Publisher)
+	return overhead + len(m.Topic) + len(m.Properties) + len(m.Payload) + len(m.PublisherID)
 }
 
 // ClearsRetained reports whether m removes its topic's retained message [MQTT-3.3.1-6].

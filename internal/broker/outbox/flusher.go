@@ -12,10 +12,11 @@ import (
 )
 
 const (
-	// A round of at least wideRound outboxes first lets other readers add to it.
-	wideRound = 3
-	// A round of more than longRound outboxes takes too long for others to wait for.
-	longRound = 64
+	// Before a round writes to minOutboxesToYield or more, it yields the processor once, so
+	// that other connections can add their packets to the same writes.
+	minOutboxesToYield = 3
+	// A round of more than maxOutboxesToAwait takes so long that the next does not wait for it.
+	maxOutboxesToAwait = 64
 )
 
 // Config is what a [Flusher] works with.
@@ -89,12 +90,12 @@ func (f *Flusher) StartRound() Round {
 		return Round{}
 	}
 	f.spareRounds--
-	if f.waitingCount >= wideRound && f.waitingCount <= longRound {
+	if f.waitingCount >= minOutboxesToYield && f.waitingCount <= maxOutboxesToAwait {
 		f.mutex.Unlock()
 		runtime.Gosched()
 		f.mutex.Lock()
 	}
-	r := Round{first: f.waiting, counted: f.waitingCount > 0 && f.waitingCount <= longRound}
+	r := Round{first: f.waiting, counted: f.waitingCount > 0 && f.waitingCount <= maxOutboxesToAwait}
 	f.waiting, f.waitingCount = nil, 0
 	if !r.counted {
 		f.spareRounds++
@@ -144,7 +145,7 @@ func (f *Flusher) finishRound(r Round) Round {
 }
 
 func (o *Outbox) afterTryWrite() {
-	if o.sent < len(o.sending) || o.trailer != nil || o.congested || o.IsClosed() {
+	if o.sent < len(o.sending) || o.sendingAttached != nil || o.congested || o.IsClosed() {
 		go o.keepWriting(o.owner.Progress())
 		return
 	}

@@ -9,7 +9,7 @@ import (
 // A gate holds back an outbox's packets, from some byte on, until a commit is on disk.
 // So no packet promises what a crash could undo, and none overtakes another.
 type gate struct {
-	at     int // in pending
+	at     int // in buffer
 	commit journal.Commit
 }
 
@@ -23,16 +23,16 @@ func (o *Outbox) GateOn(commit journal.Commit) {
 	if alreadyGated || o.flusher.journal.IsDone(commit) {
 		return
 	}
-	o.gates = append(o.gates, gate{len(o.pending), commit})
+	o.gates = append(o.gates, gate{len(o.buffer), commit})
 	o.flusher.gated[o] = struct{}{}
 }
 
-// sendable returns how much of pending is before the first gate.
+// sendable returns how much of buffer is before the first gate.
 func (o *Outbox) sendable() int {
 	if len(o.gates) > 0 {
 		return o.gates[0].at
 	}
-	return len(o.pending)
+	return len(o.buffer)
 }
 
 // CommitFinished opens the gates that waited for the commit. If that failed, it tells the
@@ -67,7 +67,7 @@ func (o *Outbox) DiscardGated() {
 		o.refund(o.attached.Message)
 		o.attached = attachment{}
 	}
-	o.pending = o.pending[:n]
+	o.buffer = o.buffer[:n]
 	o.replyBytes = min(o.replyBytes, n)
 	o.gates = nil
 	delete(o.flusher.gated, o)

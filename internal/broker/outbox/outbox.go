@@ -1,9 +1,10 @@
 // Package outbox is the sending half of the broker's connections.
 //
 // Under the broker's lock, packets are only encoded into a connection's [Outbox]. When the
-// lock is given up, the [Flusher] writes once to each connection that got something, without
-// waiting. Only a socket that does not take it all gets a goroutine (writer.go), for as long
-// as it is behind. A packet that promises a stored change first waits behind a gate (gate.go).
+// lock is given up, the [Flusher] makes a round of writes: one to each connection that got
+// something, without waiting. A socket that does not take it all gets a goroutine (writer.go)
+// for as long as it is behind, and so does any connection that is not a plain socket.
+// A packet that promises a stored change first waits behind a gate (gate.go).
 package outbox
 
 import (
@@ -49,32 +50,32 @@ type Outbox struct {
 	conn    net.Conn
 
 	// The broker's lock guards these.
-	pending     []byte // encoded packets
+	buffer      []byte // encoded packets
 	attached    attachment
 	gates       []gate
 	aliases     map[string]uint16
 	aliasBytes  int
-	lastWrite   int           // the size of the last batch that was taken from pending
-	replyBytes  int           // how much of pending is not deliveries
-	congested   bool          // a delivery has waited for pending to shrink
+	lastWrite   int           // the size of the last batch that was taken from buffer
+	replyBytes  int           // how much of buffer is not deliveries
+	congested   bool          // a delivery has waited for buffer to shrink
 	broken      bool          // a write has failed; the reader will soon find out too
 	flushing    bool          // it is listed for a round, or is being written
 	nextToFlush *Outbox       // in that list
 	done        chan struct{} // made by Close, and closed after the last write
 
 	// While flushing is set, these belong to the one goroutine that writes.
-	writer  netio.Writer
-	sending []byte
-	trailer *message.Message // a large payload that follows sending
-	sent    int              // bytes of sending
-	bulk    bool             // sending is a full buffer of deliveries, or has a trailer
+	writer          netio.Writer
+	sending         []byte
+	sendingAttached *message.Message // an attachment, whose payload follows sending
+	sent            int              // bytes of sending
+	bulk            bool             // sending is a full buffer of deliveries, or has an attachment
 }
 
-// An attachment is a large payload that belongs in pending. It is written from the
+// An attachment is a large payload that belongs in buffer. It is written from the
 // message itself, so that many subscribers cost one copy.
 type attachment struct {
 	*message.Message     // nil for none
-	at               int // in pending
+	at               int // in buffer
 }
 
 // Init must come before any other method.
@@ -87,7 +88,7 @@ func (o *Outbox) Init(f *Flusher, conn net.Conn, owner Owner) {
 // HasRoom reports whether the outbox takes another delivery. If it is full, it notes
 // that the owner must be called to refill it.
 func (o *Outbox) HasRoom() bool {
-	if len(o.pending) >= bufferLimit || o.attached.Message != nil {
+	if len(o.buffer) >= bufferLimit || o.attached.Message != nil {
 		o.congested = true
 		return false
 	}
@@ -108,14 +109,14 @@ func (o *Outbox) addReply(packet []byte) {
 	if o.IsClosed() {
 		return
 	}
-	o.pending = append(netio.Grow(o.pending, len(packet)), packet...)
+	o.buffer = append(netio.Grow(o.buffer, len(packet)), packet...)
 	o.replyBytes += len(packet)
 	o.flusher.traffic.Count(len(packet), 0)
 	o.scheduleFlush()
 }
 
 // Buffered returns how many bytes wait, beyond those that are being written.
-func (o *Outbox) Buffered() int { return len(o.pending) }
+func (o *Outbox) Buffered() int { return len(o.buffer) }
 
 // HasTooManyReplies reports whether the client goes on asking without reading the answers.
 func (o *Outbox) HasTooManyReplies() bool { return o.replyBytes > maxUnreadReplies }
@@ -134,29 +135,29 @@ func (o *Outbox) IsClosed() bool { return o.done != nil }
 // AwaitLastWrite follows Close, and needs no lock.
 func (o *Outbox) AwaitLastWrite() { <-o.done }
 
-// takeOutput moves what may be written from pending to sending, in place of what was there.
+// takeOutput moves what may be written from buffer to sending, in place of what was there.
 // It stops at the first gate, or after an attachment.
 func (o *Outbox) takeOutput() {
 	netio.Recycle(o.sending)
-	o.refund(o.trailer)
-	o.trailer = nil
+	o.refund(o.sendingAttached)
+	o.sendingAttached = nil
 	n := o.sendable()
 	if o.attached.Message != nil && o.attached.at <= n {
 		n = o.attached.at
-		o.trailer = o.attached.Message
+		o.sendingAttached = o.attached.Message
 		o.attached = attachment{}
 	}
 	o.sending, o.sent = nil, 0
-	o.bulk = n-o.replyBytes >= bufferLimit || o.trailer != nil
-	if n == 0 && len(o.pending) > 0 { // all of it is behind a gate
+	o.bulk = n-o.replyBytes >= bufferLimit || o.sendingAttached != nil
+	if n == 0 && len(o.buffer) > 0 { // all of it is behind a gate
 		return
 	}
 	if n > 0 {
 		o.lastWrite = min(n, bufferLimit)
 	}
-	rest := o.pending[n:]
-	o.sending = o.pending[:n]
-	o.pending = append(netio.Grow(nil, len(rest)), rest...)
+	rest := o.buffer[n:]
+	o.sending = o.buffer[:n]
+	o.buffer = append(netio.Grow(nil, len(rest)), rest...)
 	o.replyBytes = min(o.replyBytes, len(rest))
 	o.attached.at -= n
 	for i := range o.gates {
@@ -167,7 +168,7 @@ func (o *Outbox) takeOutput() {
 // attach counts the payload as queued, for as long as a slow reader keeps it in memory.
 func (o *Outbox) attach(m *message.Message) {
 	kept := o.flusher.budget.Charge(message.Delivery{Message: m})
-	o.attached = attachment{kept.Message, len(o.pending)}
+	o.attached = attachment{kept.Message, len(o.buffer)}
 }
 
 // refund undoes the count of attach. It ignores nil.

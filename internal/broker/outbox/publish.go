@@ -29,15 +29,15 @@ func (o *Outbox) Publish(d message.Delivery, packetID uint16, duplicate bool) bo
 	if o.MaxAliases > 0 && size+aliasSize <= o.MaxPacketSize {
 		o.applyAlias(&p)
 	}
-	before := len(o.pending)
+	before := len(o.buffer)
 	if before == 0 { // batches tend to repeat, and growing step by step would copy all twice
-		o.pending = netio.Grow(o.pending, min(o.lastWrite, o.flusher.batchBytes))
+		o.buffer = netio.Grow(o.buffer, min(o.lastWrite, o.flusher.batchBytes))
 	}
-	o.pending = netio.Grow(o.pending, size+aliasSize-len(p.Payload))
-	o.pending = p.AppendHead(o.pending, o.Version)
-	o.flusher.traffic.Count(len(o.pending)-before, len(p.Payload))
+	o.buffer = netio.Grow(o.buffer, size+aliasSize-len(p.Payload))
+	o.buffer = p.AppendHead(o.buffer, o.Version)
+	o.flusher.traffic.Count(len(o.buffer)-before, len(p.Payload))
 	if len(p.Payload) < bufferLimit {
-		o.pending = append(netio.Grow(o.pending, len(p.Payload)), p.Payload...)
+		o.buffer = append(netio.Grow(o.buffer, len(p.Payload)), p.Payload...)
 	} else {
 		o.attach(d.Message)
 	}
@@ -45,8 +45,8 @@ func (o *Outbox) Publish(d message.Delivery, packetID uint16, duplicate bool) bo
 	return true
 }
 
-// Release buffers the PUBREL of a QoS 2 delivery.
-func (o *Outbox) Release(d message.Delivery, packetID uint16) {
+// Pubrel buffers the PUBREL of a QoS 2 delivery.
+func (o *Outbox) Pubrel(d message.Delivery, packetID uint16) {
 	o.gateIfExactlyOnce(d)
 	o.ReplyAck(wire.Ack{Type: wire.TypePubrel, PacketID: packetID})
 }

@@ -52,8 +52,8 @@ func (o *Outbox) writeRest(progress *atomic.Int64) error {
 		progress = nil
 	}
 	err := o.write(o.sending[o.sent:], progress)
-	if err == nil && o.trailer != nil {
-		err = o.write(o.trailer.Payload, progress)
+	if err == nil && o.sendingAttached != nil {
+		err = o.write(o.sendingAttached.Payload, progress)
 	}
 	return err
 }

@@ -13,7 +13,8 @@ type Strategy struct {
 	Key func(*message.Message) string
 	// Sticky keeps the member for the empty key for as long as it is connected.
 	Sticky bool
-	// BindsAtOnce leaves groups without a backlog, as some other brokers do.
+	// BindsAtOnce gives each message to the next member's session as it arrives, even if that
+	// member is offline or busy, as mosquitto does. Groups then have no backlog.
 	BindsAtOnce bool
 }
 
@@ -27,7 +28,8 @@ type dispatcher interface {
 
 	// onQueued is told of each message that joins the backlog.
 	onQueued(m *message.Message)
-	// A QoS 1 or 2 message is with a member from onSent, which a restart repeats, until onComplete.
+	// onSent and onComplete are told when a QoS 1 or 2 message goes to a member, and when its
+	// flight ends. After a restart, onSent is also told of each flight that was stored.
 	onSent(member *Subscription, m *message.Message)
 	onComplete(m *message.Message)
 

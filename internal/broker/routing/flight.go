@@ -8,7 +8,7 @@ import (
 	"example.com/mq/internal/mqtt/wire"
 )
 
-// This file follows a QoS 1 or 2 delivery from the moment that it has been sent.
+// This file follows a QoS 1 or 2 delivery once Session.send, in deliver.go, has sent it.
 
 // HandleAck takes the client's PUBACK, PUBREC or PUBCOMP. One that names no flight is
 // harmless: it may be for a message that has gone back to its group. One of the wrong
@@ -40,7 +40,7 @@ func (s *Session) HandleAck(ack *wire.Ack) *wire.Error {
 func (s *Session) markReceived(f *flight.Flight[Group]) {
 	f.Received = true
 	s.saveFlight(f)
-	s.client.Outbox.Release(f.Delivery, f.ID)
+	s.client.Outbox.Pubrel(f.Delivery, f.ID)
 }
 
 func (s *Session) saveFlight(f *flight.Flight[Group]) {
@@ -56,7 +56,7 @@ func (s *Session) complete(f *flight.Flight[Group]) {
 	if g != nil {
 		g.dispatcher.onComplete(d.Message)
 	}
-	s.release(d)
+	s.free(d)
 }
 
 // resendFlights repeats what an earlier connection left open [MQTT-4.4.0-1],
@@ -71,7 +71,7 @@ func (s *Session) resendFlights() {
 func (s *Session) resend(f *flight.Flight[Group]) {
 	out := &s.client.Outbox
 	if f.Received {
-		out.Release(f.Delivery, f.ID)
+		out.Pubrel(f.Delivery, f.ID)
 		return
 	}
 	if !s.mayReceive(f.Message) {

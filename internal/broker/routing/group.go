@@ -14,8 +14,9 @@ import (
 // A Group is a shared subscription. It owns its backlog, and binds a message to a member
 // only at the moment of sending it. Its dispatcher decides which member that is.
 //
-// A member that has no room is left with its session, which hands it back when it has.
-// So a delivery costs the same however many members are busy or offline.
+// A member whose session has no room waits in that session's awaitingRoom, where the
+// dispatcher does not look at it. So a delivery costs the same however many members
+// are busy or offline.
 type Group struct {
 	*services
 	route      *route // its subscriptions are the members
@@ -51,7 +52,7 @@ func (g *Group) stats() report.GroupStats {
 	return report.GroupStats{
 		Filter:      g.filter.String(),
 		Members:     len(g.members()),
-		Connected:   g.queue.pressure.Readers(),
+		Connected:   g.queue.pressure.Subscribers(),
 		Backlog:     g.queue.backlog.Len() + g.undeliverable.Len(),
 		Redelivered: g.redelivered,
 	}
@@ -126,13 +127,13 @@ func (g *Group) takeBack(d message.Delivery) {
 
 // memberArrived is called when a connected session subscribes, or a member connects again.
 func (g *Group) memberArrived() {
-	g.queue.pressure.AddReader()
+	g.queue.pressure.AddSubscriber()
 	g.retryUndeliverable()
 }
 
 // memberDeparted is called when a connected member unsubscribes or goes offline.
 func (g *Group) memberDeparted() {
-	g.queue.pressure.RemoveReader()
+	g.queue.pressure.RemoveSubscriber()
 	g.dispatcher.membersChanged()
 }
 
@@ -156,7 +157,7 @@ func (g *Group) remove(member *Subscription) {
 // isUndeliverable reports whether members are connected, and none of them can take d.
 func (g *Group) isUndeliverable(d message.Delivery) bool {
 	canTake := func(member *Subscription) bool { return member.canTake(d) }
-	return g.queue.pressure.Readers() > 0 && !slices.ContainsFunc(g.members(), canTake)
+	return g.queue.pressure.Subscribers() > 0 && !slices.ContainsFunc(g.members(), canTake)
 }
 
 // setAside adds to undeliverable. Once d has left the backlog, trimUndeliverable must follow.
@@ -167,7 +168,7 @@ func (g *Group) retryUndeliverable() {
 	for g.undeliverable.Len() > 0 {
 		d := g.undeliverable.PopBack()
 		g.putBack(d)
-		g.release(d)
+		g.free(d)
 	}
 	g.dispatcher.membersChanged()
 }
@@ -190,5 +191,5 @@ func (g *Group) whyUndeliverable(d message.Delivery) report.DropReason {
 func (g *Group) dropUndeliverable(reason report.DropReason) {
 	d := g.undeliverable.Pop()
 	g.countDiscard(d, g.queue.owner, reason)
-	g.release(d)
+	g.free(d)
 }

@@ -56,7 +56,7 @@ func (r *Router) Connect(c *Client, t Terms) (s *Session, resumed bool) {
 	r.report.Accepted++
 	c.number = r.report.Accepted
 	r.sessions.attach(s, c)
-	s.queue.pressure.AddReader()
+	s.queue.pressure.AddSubscriber()
 	s.flights.MarkAllStale()
 	for g := range s.groups {
 		g.memberArrived()
@@ -106,7 +106,7 @@ func (s *Session) UndoConnect() {
 // or when its time has come.
 func (r *Router) Disconnect(s *Session) {
 	r.sessions.detach(s)
-	s.queue.pressure.RemoveReader()
+	s.queue.pressure.RemoveSubscriber()
 	affected := s.returnSharedFlights()
 	for g := range s.groups {
 		g.memberDeparted()

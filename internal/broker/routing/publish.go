@@ -30,7 +30,7 @@ func (r *Router) Publish(m *message.Message, from *Session) (wire.Code, *wire.Er
 	m.Arrived = r.clock.Now()
 	to := r.routes.findRecipients(m)
 	durable := r.journal != nil && needsDisk(m, from, to)
-	refusal := r.admit(m, to, durable)
+	refusal := r.makeRoomFor(m, to, durable)
 	if refusal != nil {
 		to.finish()
 		return 0, refusal
@@ -55,7 +55,7 @@ func (r *Router) publishAlways(m *message.Message) {
 		if r.retained.HasRoomFor(m) {
 			r.retained.Set(m)
 		} else {
-			r.report.Drop(report.Client(m.Publisher), report.NotRetained)
+			r.report.Drop(report.Client(m.PublisherID), report.NotRetained)
 		}
 	}
 	r.deliverAll(m, r.routes.findRecipients(m), nil)
@@ -73,13 +73,14 @@ func (r *Router) deliverAll(m *message.Message, to *recipients, publisher *backp
 		g.deliver(m, publisher)
 	}
 	if r.logsPublishes {
-		r.report.Log(slog.LevelDebug, "published", "client", m.Publisher, "topic", strings.Clone(m.Topic), "qos", m.QoS,
+		r.report.Log(slog.LevelDebug, "published", "client", m.PublisherID, "topic", strings.Clone(m.Topic), "qos", m.QoS,
 			"retain", m.Retain, "bytes", len(m.Payload), "subscribers", len(to.sessions), "groups", len(to.groups))
 	}
 }
 
-// admit returns why a client's publish cannot be taken just now.
-func (r *Router) admit(m *message.Message, to *recipients, durable bool) *wire.Error {
+// makeRoomFor returns why a client's publish cannot be taken just now. To find out, it may
+// drop expired messages from a group.
+func (r *Router) makeRoomFor(m *message.Message, to *recipients, durable bool) *wire.Error {
 	if onlyGroups := len(to.sessions) == 0 && len(to.groups) > 0; onlyGroups && m.QoS > 0 {
 		hasRoom := makeRoomInAny(to.groups)
 		if !hasRoom {

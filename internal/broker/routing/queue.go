@@ -23,7 +23,7 @@ func (q *queue) init(sv *services, owner report.Subject, b backlog.Backlog) {
 }
 
 // makeRoom reports whether the queue takes another delivery. One that is not draining
-// first drops what has expired, since no reader is going to.
+// first drops what has expired, since no subscriber is going to.
 func (q *queue) makeRoom() (hasRoom bool) {
 	if !q.pressure.IsDraining() {
 		q.dropExpired()
@@ -47,7 +47,7 @@ func (q *queue) putBack(d message.Delivery) { q.backlog.PushFront(q.keep(d)) }
 
 // remove follows a delivery's leaving the backlog for somewhere else.
 func (q *queue) remove(d message.Delivery) {
-	q.release(d)
+	q.free(d)
 	q.pressure.Removed(d.Cost())
 }
 

@@ -27,7 +27,7 @@ type routeTable struct {
 	subscriptions, sharedSubscriptions int
 
 	searches uint64 // counts the calls of findRecipients
-	effort   int    // see [Router.Effort]
+	matched  int    // see [Router.Matched]
 	// Every search reuses this memory.
 	matches []*route
 	found   recipients
@@ -99,7 +99,7 @@ func (t *routeTable) findRecipients(m *message.Message) *recipients {
 			groups = append(groups, r.group)
 			continue
 		}
-		t.effort += len(r.subscriptions)
+		t.matched += len(r.subscriptions)
 		for _, sub := range r.subscriptions {
 			s := sub.session
 			if sub.excludes(m) || s.deniedIn == t.searches {
@@ -119,7 +119,7 @@ func (t *routeTable) findRecipients(m *message.Message) *recipients {
 			s.recipientAt = int32(len(sessions))
 		}
 	}
-	t.effort += len(groups)
+	t.matched += len(groups)
 	t.found.sessions, t.found.groups, t.found.denied = sessions, groups, denied
 	return &t.found
 }
@@ -143,9 +143,9 @@ func (r *Router) HasRoute(f match.Filter) bool {
 	return found
 }
 
-// Effort returns how many subscriptions have matched since ResetEffort. It tells the caller
+// Matched returns how many subscriptions have matched since ResetMatched. It tells the caller
 // when it is worth looking at how long the lock has been held.
-func (r *Router) Effort() int { return r.routes.effort }
+func (r *Router) Matched() int { return r.routes.matched }
 
-// ResetEffort sets Effort to zero.
-func (r *Router) ResetEffort() { r.routes.effort = 0 }
+// ResetMatched sets Matched to zero.
+func (r *Router) ResetMatched() { r.routes.matched = 0 }

@@ -30,21 +30,21 @@ type deferred struct {
 	groups    []*Group // those that have messages to hand out
 }
 
-// keep makes a delivery last beyond this hold of the lock: in memory, and on disk if it is
-// marked for that. Every backlog and flight keeps its deliveries, and then releases them.
+// keep makes a delivery last after the lock is given up: in memory, and on disk if it is
+// marked for that. Every backlog and flight keeps its deliveries, and then frees them.
 func (sv *services) keep(d message.Delivery) message.Delivery {
 	d = sv.budget.Charge(d)
 	if d.Stored != nil {
-		sv.journal.Hold(d)
+		sv.journal.Ref(d)
 	}
 	return d
 }
 
-// release undoes keep.
-func (sv *services) release(d message.Delivery) {
+// free undoes keep.
+func (sv *services) free(d message.Delivery) {
 	sv.budget.Refund(d)
 	if d.Stored != nil {
-		sv.journal.Release(d)
+		sv.journal.Unref(d)
 	}
 }
 

@@ -47,7 +47,7 @@ func (sub *Subscription) ClientID() string { return sub.session.id }
 func (sub *Subscription) IsConnected() bool { return !sub.removed && sub.session.client != nil }
 
 func (sub *Subscription) excludes(m *message.Message) bool {
-	return sub.NoLocal && m.Publisher == sub.session.id // [MQTT-3.8.3-3]
+	return sub.NoLocal && m.PublisherID == sub.session.id // [MQTT-3.8.3-3]
 }
 
 func (sub *Subscription) deliveryOf(m *message.Message) message.Delivery {

@@ -78,7 +78,7 @@ func (r *Router) announce(m *message.Message) {
 	to := r.routes.findRecipients(m)
 	defer to.finish()
 	for _, g := range to.groups {
-		if m.QoS > 0 || g.queue.pressure.Readers() > 0 {
+		if m.QoS > 0 || g.queue.pressure.Subscribers() > 0 {
 			g.deliver(m, nil)
 		}
 	}
@@ -156,9 +156,9 @@ func (r *Router) resetOwnStates() {
 		return
 	}
 	for m := range r.retained.Matching(sys.Connections) {
-		if string(m.Payload) == sys.Connected && sys.IsStateTopicOf(m.Publisher, m.Topic) {
+		if string(m.Payload) == sys.Connected && sys.IsStateTopicOf(m.PublisherID, m.Topic) {
 			r.retained.Set(&message.Message{
-				Topic: m.Topic, Payload: []byte(sys.Disconnected), Publisher: m.Publisher, Flags: m.Flags, Arrived: r.clock.Now(),
+				Topic: m.Topic, Payload: []byte(sys.Disconnected), PublisherID: m.PublisherID, Flags: m.Flags, Arrived: r.clock.Now(),
 			})
 		}
 	}

@@ -75,7 +75,8 @@ func (u *unordered) forget(member *Subscription) {
 	}
 }
 
-// It ties no message to a member, and finds out at a member's turn that it has gone.
+// unordered needs none of these events. It ties no message to a member, and it finds out
+// that a member has gone when that member's turn comes.
 
 func (*unordered) onQueued(*message.Message)              {}
 func (*unordered) onSent(*Subscription, *message.Message) {}

@@ -42,10 +42,10 @@ func (s *Session) setUnreleased(packetID uint16, u unreleased) {
 	s.unreleased[packetID] = u
 }
 
-// Release forgets a QoS 2 publish, and reports whether there was one. It comes before the
+// HandlePubrel forgets a QoS 2 publish, and reports whether there was one. It comes before the
 // PUBCOMP, which must wait for the disk: after a crash, the next message with this
 // identifier would otherwise be taken for a repeat.
-func (s *Session) Release(packetID uint16) (found bool) {
+func (s *Session) HandlePubrel(packetID uint16) (found bool) {
 	u, found := s.unreleased[packetID]
 	if found && u.sentOn == s.client.number {
 		s.client.unreleased--

@@ -64,8 +64,8 @@ func (s *Store) explain(err error) error {
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return fmt.Errorf("%s is locked by another process; stop that broker, or use another directory", s.path)
-	case errors.Is(err, errDamaged):
-		return fmt.Errorf("%s is %w; restore it from a backup, or move it away to start empty", s.path, err)
+	case errors.Is(err, store.ErrDamaged):
+		return store.ExplainDamage(s.path, err)
 	}
 	return fmt.Errorf("cannot open %s: %w", s.path, err)
 }

@@ -12,10 +12,8 @@ import (
 	"example.com/mq/internal/store"
 )
 
-var errDamaged = errors.New("damaged")
-
 func damaged(format string, args ...any) error {
-	return fmt.Errorf("%w (%s)", errDamaged, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w (%s)", store.ErrDamaged, fmt.Sprintf(format, args...))
 }
 
 // A value is a record's CBOR, and then a checksum of the key and that CBOR. bbolt
@@ -87,7 +85,7 @@ func readHeader(tx *bbolt.Tx) (header, error) {
 func readContents(tx *bbolt.Tx, c *store.Contents) error {
 	h, err := readHeader(tx)
 	c.Last = h.Last
-	err = errors.Join(err,
+	return errors.Join(err,
 		readAll(tx, &c.Messages),
 		readAll(tx, &c.Retained),
 		readAll(tx, &c.Sessions),
@@ -95,10 +93,6 @@ func readContents(tx *bbolt.Tx, c *store.Contents) error {
 		readAll(tx, &c.Subscriptions),
 		readAll(tx, &c.Deliveries),
 		readAll(tx, &c.Unreleased))
-	if !c.IsComplete() {
-		return errors.Join(err, damaged("a record refers to one that is missing"))
-	}
-	return err
 }
 
 // readAll reads the bucket of one kind of record. P is a pointer to R.

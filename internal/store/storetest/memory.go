@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"errors"
 	"sync"
 
 	"example.com/mq/internal/store"
@@ -13,6 +14,18 @@ type Memory struct {
 	last    store.Number
 	records map[store.Number]store.Record
 	failure error
+	isOpen  bool
+}
+
+// Open is an [Opener].
+func (m *Memory) Open() (store.Backend, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.isOpen {
+		return nil, errors.New("the storage in memory is open already")
+	}
+	m.isOpen = true
+	return m, nil
 }
 
 // FailWith makes every commit return err and store nothing, until it is called with nil.
@@ -50,8 +63,13 @@ func (m *Memory) Commit(batch store.Batch) error {
 	return nil
 }
 
-// Close keeps the records, so that the same value can stand for the next opening.
-func (m *Memory) Close() error { return nil }
+// Close keeps the records for the next Open.
+func (m *Memory) Close() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.isOpen = false
+	return nil
+}
 
 // Location returns "memory".
 func (m *Memory) Location() string { return "memory" }

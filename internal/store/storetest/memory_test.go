@@ -3,13 +3,9 @@ package storetest_test
 import (
 	"testing"
 
-	"example.com/mq/internal/store"
 	"example.com/mq/internal/store/storetest"
 )
 
 func TestMemoryKeepsTheContract(t *testing.T) {
-	storetest.Run(t, func(*testing.T) storetest.Opener {
-		memory := &storetest.Memory{}
-		return func() (store.Backend, error) { return memory, nil }
-	})
+	storetest.Run(t, func(*testing.T) storetest.Opener { return new(storetest.Memory).Open })
 }

@@ -3,11 +3,13 @@
 package storetest
 
 import (
-	"encoding/json"
+	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"reflect"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"example.com/mq/internal/store"
 )
@@ -20,6 +22,7 @@ type Opener func() (store.Backend, error)
 func Run(t *testing.T, newStorage func(*testing.T) Opener) {
 	for name, test := range map[string]func(*subject){
 		"new storage is empty":               startsEmpty,
+		"it is open once at a time":          refusesASecondOpening,
 		"every field of every kind is kept":  keepsEveryField,
 		"records are replaced and deleted":   replacesAndDeletes,
 		"numbers are not used again":         keepsTheLastNumber,
@@ -87,6 +90,9 @@ func (s *subject) restart() {
 	s.openAndCompare()
 }
 
+// wholeBytes compares payloads at once, where cmp would take seconds to go byte by byte.
+var wholeBytes = cmp.FilterValues(func(x, y []byte) bool { return len(x)+len(y) > 0 }, cmp.Comparer(bytes.Equal))
+
 func (s *subject) openAndCompare() {
 	s.Helper()
 	backend, err := s.open()
@@ -98,16 +104,21 @@ func (s *subject) openAndCompare() {
 	if err != nil {
 		s.Fatalf("Load: %v", err)
 	}
-	if want := contentsOf(s.last, s.want); !reflect.DeepEqual(got, want) {
-		s.Fatalf("loaded\n%s\nwant\n%s", describe(got), describe(want))
+	if diff := cmp.Diff(contentsOf(s.last, s.want), got, cmpopts.EquateEmpty(), wholeBytes); diff != "" {
+		s.Fatalf("Load (-want +got):\n%s", diff)
 	}
 	s.batch = store.NewBatch(got.Last)
 }
 
-// describe shows the records themselves, where %v would show their addresses.
-func describe(c *store.Contents) []byte {
-	text, _ := json.Marshal(c) // records hold only numbers, text and bytes
-	return text
+func refusesASecondOpening(s *subject) {
+	second, err := s.open()
+	if err == nil {
+		_ = second.Close()
+		s.Fatal("the storage was opened twice at once")
+	}
+	s.add(&store.Message{Topic: "the first opening still works"})
+	s.commit()
+	s.restart()
 }
 
 func startsEmpty(s *subject) {
