@@ -18,7 +18,7 @@ func topicFlags(n int) (flags string) {
 	return flags
 }
 
-func TestManyFiltersOnACloud(t *testing.T) {
+func TestManyFiltersOnAHostedBroker(t *testing.T) {
 	t.Parallel()
 	for _, like := range []string{"aws", "azure"} {
 		inParallel(t, like, func(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 // A flood that nobody receives never makes its reader wait, and wakes no other goroutine.
 // The broker is a process of its own, since a test's own work would hide that.
-func TestNewcomerGetsInBesideAFlood(t *testing.T) {
+func TestNewClientConnectsDuringAFlood(t *testing.T) {
 	const megabytes = 200
 	megabyte := bytes.Repeat((&wire.Publish{Topic: "f"}).Append(nil, wire.V311), 200_000)
 	ping := (&wire.Ping{Type: wire.TypePingreq}).Append(nil, wire.V311)
@@ -45,7 +45,7 @@ func TestNewcomerGetsInBesideAFlood(t *testing.T) {
 				}
 			}()
 			<-begun
-			r.connect("newcomer", false)
+			r.connect("new-client", false)
 			if sent.Load() == megabytes {
 				t.Error("the CONNACK came only after the flood")
 			}

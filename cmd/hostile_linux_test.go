@@ -108,7 +108,7 @@ var abuses = map[string]func(rawDialer){
 	},
 }
 
-func TestNoClientTakesTheBrokerDown(t *testing.T) {
+func TestNoClientStopsTheBroker(t *testing.T) {
 	testpeer.SkipUnderRace(t, "the race detector multiplies memory")
 	t.Parallel()
 	for name, abuse := range abuses {

@@ -45,8 +45,8 @@ func lintFiles(t *testing.T, flags string, files ...string) []finding {
 	return report.Findings
 }
 
-// TestEveryRuleFiresAndStaysQuiet lints both sides of each rule's entry in the docs.
-func TestEveryRuleFiresAndStaysQuiet(t *testing.T) {
+// TestEveryRuleReportsOnlyItsBadExample lints both sides of each rule's entry in the docs.
+func TestEveryRuleReportsOnlyItsBadExample(t *testing.T) {
 	t.Parallel()
 	page := mustRead(t, "../docs/lint-rules.md")
 	for _, rule := range rules.All {

@@ -70,7 +70,7 @@ func TestSubOutlivesItsBroker(t *testing.T) {
 	wantStdout(t, sub, "again\n")
 }
 
-func TestPubAdmitsWhatAnOutageMayHaveLost(t *testing.T) {
+func TestPubReportsWhatAnOutageMayHaveLost(t *testing.T) {
 	t.Parallel()
 	b := startServe(t)
 	pub, stdin := startPiped(t, "mq", "pub", "-p", b.port, "-l", "t")
@@ -134,7 +134,7 @@ func TestAPipeThatClosesAfterTheLastMessageIsNoFailure(t *testing.T) {
 	wantExit(t, sub, 0)
 }
 
-func TestTheLogOfPacketsHoldsNothingUp(t *testing.T) {
+func TestThePacketLogBlocksNothing(t *testing.T) {
 	t.Parallel()
 	b := startServe(t)
 	r, w := pipe(t)

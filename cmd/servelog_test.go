@@ -55,7 +55,7 @@ func TestBrokerOutlivesTheReaderOfItsLog(t *testing.T) {
 	}
 }
 
-func TestLogOwnsUpToTheLinesThatItLost(t *testing.T) {
+func TestLogReportsTheLinesThatItLost(t *testing.T) {
 	t.Parallel()
 	_, b, r := serveIntoPipe(t, "--log-format", "json")
 	overflowLog(t, b)

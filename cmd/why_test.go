@@ -230,7 +230,7 @@ func TestWhyOnRulesForAClientID(t *testing.T) {
 	await(t, &p.Stderr, "did not come here: the broker may have rules for this client id", 1)
 }
 
-func TestWhyWatcherLeavesNoTrace(t *testing.T) {
+func TestWhyWatcherHasNoSessionWillOrGroup(t *testing.T) {
 	t.Parallel()
 	b := startMosquitto(t, "log_type debug")
 	whyAfter(t, b.port, "true", strings.Fields("-i me -c -q 2 --will-topic gone $share/g/jobs $share/g/$queue/x $share/g/$share/h/x queue/x")...)

@@ -100,7 +100,7 @@ func TestWorkKeepsAJobThatIsSignalledJustBeforeIt(t *testing.T) {
 	wantJobs(t, q.remaining("-c -i w jobs"), "1")
 }
 
-func TestWorkCtrlCSparesTheJobs(t *testing.T) {
+func TestWorkCtrlCDoesNotSignalTheJobs(t *testing.T) {
 	t.Parallel()
 	q := newQueue(t, startServe(t))
 	keyboard, terminal := openTerminal(t)
@@ -169,7 +169,7 @@ func TestWorkIsNotHeldUpByAJobsPipes(t *testing.T) {
 	wantExit(t, p, 0)
 }
 
-func TestWorkBlamesNoMessageForAClosedOutput(t *testing.T) {
+func TestWorkKeepsItsMessagesWhenStdoutCloses(t *testing.T) {
 	t.Parallel()
 	q := newQueue(t, startServe(t))
 	r, w := pipe(t)
@@ -184,7 +184,7 @@ func TestWorkBlamesNoMessageForAClosedOutput(t *testing.T) {
 	wantJobs(t, q.remaining("-c -i w jobs"), "1", "2")
 }
 
-func TestWorkBlamesNoMessageForAClosedErrorOutput(t *testing.T) {
+func TestWorkKeepsItsMessagesWhenStderrCloses(t *testing.T) {
 	t.Parallel()
 	q := newQueue(t, startServe(t))
 	r, w := pipe(t)

@@ -324,7 +324,7 @@ func TestWorkRejoinsItsGroupForAJobThatDidNotCount(t *testing.T) {
 	wantJobs(t, jobsThat("done", p), "slow", "1")
 }
 
-func TestWorkSaysWhatAnOutageCost(t *testing.T) {
+func TestWorkSaysWhatAnOutageLost(t *testing.T) {
 	t.Parallel()
 	for flags, want := range map[string]string{
 		"jobs":                      "during the outage were missed",

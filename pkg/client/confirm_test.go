@@ -76,12 +76,12 @@ func TestASubscriberWithAWillStillWaitsForTheClose(t *testing.T) {
 }
 
 func TestABrokerThatIgnoresPingsGetsItsDisconnect(t *testing.T) {
-	for _, patience := range []time.Duration{time.Minute, 100 * time.Millisecond} {
-		inBubble(t, patience.String(), func(t *testing.T) {
+	for _, timeout := range []time.Duration{time.Minute, 100 * time.Millisecond} {
+		inBubble(t, timeout.String(), func(t *testing.T) {
 			config, warnings := warned(client.Config{Version: client.V311})
 			c, p, _ := scripted(t, config)
 			send(t, c, message("t", "", 0))
-			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			ctx, cancel := context.WithTimeout(t.Context(), timeout)
 			defer cancel()
 			began := time.Now()
 			result := start(func() error { return c.Shutdown(ctx) })
@@ -89,7 +89,7 @@ func TestABrokerThatIgnoresPingsGetsItsDisconnect(t *testing.T) {
 			expect[*wire.Ping](p)
 			p.seeOff()
 			must(t, <-result)
-			equal(t, time.Since(began), min(time.Second, patience/2))
+			equal(t, time.Since(began), min(time.Second, timeout/2))
 			wantText(t, <-warnings, "without answering the last ping")
 		})
 	}

@@ -333,7 +333,7 @@ func TestASharedSessionStaysExactlyOnce(t *testing.T) {
 	})
 }
 
-func TestAnOldSessionSwallowsNothing(t *testing.T) {
+func TestAnOldSessionTakesNoNewMessageForARepeat(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := startList(t, persistent(client.V5), "b:1")
 		c, p := l.connected(t)

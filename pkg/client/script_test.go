@@ -109,8 +109,8 @@ type raw string
 
 func (r raw) Append(dst []byte, _ wire.Version) []byte { return append(dst, r...) }
 
-func (p *peer) read(patience time.Duration) (wire.Packet, error) {
-	_ = p.SetReadDeadline(time.Now().Add(patience))
+func (p *peer) read(timeout time.Duration) (wire.Packet, error) {
+	_ = p.SetReadDeadline(time.Now().Add(timeout))
 	for {
 		frame, size, fault := wire.Split(p.unread, wire.MaxPacketSize)
 		if fault != nil {

@@ -227,9 +227,9 @@ func TestBrokerThatFallsSilent(t *testing.T) {
 	})
 }
 
-func TestFootprint(t *testing.T) { synctest.Test(t, testFootprint) }
+func TestWhatAProbeSends(t *testing.T) { synctest.Test(t, testWhatAProbeSends) }
 
-func testFootprint(t *testing.T) {
+func testWhatAProbeSends(t *testing.T) {
 	var mu sync.Mutex
 	var ids, names []string
 	messages := 0

@@ -154,7 +154,7 @@ func TestOddities(t *testing.T) {
 	}
 }
 
-func TestMatchesGoRound(t *testing.T) {
+func TestMatchesWrapAround(t *testing.T) {
 	t.Parallel()
 	found := treeOf("a", "a/1/t", "a/2/t", "a/2/x", "b/1/t").Names().Matching(match.MustParse("+/+/t"))
 	got := fmt.Sprintln(found.Below("a"), found.After("a"), found.After("a/1/t"), found.After("b/1/t"), found.Before("a/2/t"),
