@@ -47,7 +47,7 @@ type serverList struct {
 // newServerList checks the configuration as it applies to each broker.
 func newServerList(config Config) (serverList, error) {
 	first := Server{config.Address, config.Dial, config.Username, config.Password}
-	l := serverList{last: len(config.Fallbacks)} // so that the first is next
+	l := serverList{last: len(config.Fallbacks)} // starting at the last makes the first broker the next
 	for _, s := range slices.Concat([]Server{first}, config.Fallbacks) {
 		own := config
 		own.Address, own.Dial = s.Address, s.Dial

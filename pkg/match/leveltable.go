@@ -38,7 +38,7 @@ func (t *levelTable[P]) place(level string, hash uint64) uint64 {
 	}
 }
 
-// home is the slot where a search for level starts.
+// home returns the slot where a search for level starts.
 func (t *levelTable[P]) home(level string) *levelSlot[P] {
 	return &t.slots[t.start(hashLevel(level))]
 }

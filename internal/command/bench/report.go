@@ -56,7 +56,7 @@ type Limit string
 
 // The limits.
 const (
-	ByBroker    Limit = "broker"    // or the network; the generator had time to spare
+	ByBroker    Limit = "broker"    // the broker or the network, since the generator had time to spare
 	ByGenerator Limit = "generator" // it used about all the processor time that it could
 	ByRate      Limit = "rate"      // the broker kept up with what was asked for
 	ByRoundTrip Limit = "round-trip"

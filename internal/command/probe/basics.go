@@ -58,7 +58,8 @@ func deliversAt(qos byte) func(*experiment) (Answer, error) {
 			return Answer{}, err
 		}
 		// A broker need keep order only within one QoS.
-		if arrived, err := e.awaitMessage(e.replyTimeout, label, c); !arrived {
+		arrived, err := e.awaitMessage(e.replyTimeout, label, c)
+		if !arrived {
 			return no("the message was acknowledged, but only its control arrived"), err
 		}
 		if got := e.copies(label, c)[0].qos; got < qos {
@@ -94,7 +95,8 @@ func keepsSessions(e *experiment) (Answer, error) {
 	if err := e.sendControl(from, topic, back); err != nil {
 		return Answer{}, err
 	}
-	if arrived, err := e.awaitMessage(e.grace, label, back); !arrived {
+	arrived, err := e.awaitMessage(e.grace, label, back)
+	if !arrived {
 		return no("the subscription was kept, but not the message"), err
 	}
 	return yes("a client that came back got what it had missed"), nil
@@ -131,7 +133,8 @@ func retainsFor(level string) func(*experiment) (Answer, error) {
 		if err != nil {
 			return Answer{}, err
 		}
-		if arrived, err := e.awaitMessage(e.grace, label, late); !arrived {
+		arrived, err := e.awaitMessage(e.grace, label, late)
+		if !arrived {
 			return no("a later subscriber got a new message, but not the retained one"), err
 		}
 		return yes("a later subscriber got the retained message"), nil
@@ -154,7 +157,8 @@ func hashMatchesParent(e *experiment) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	if arrived, err := e.awaitMessage(e.grace, label, below); !arrived {
+	arrived, err := e.awaitMessage(e.grace, label, below)
+	if !arrived {
 		return no("a/# got a message on a/child, but not the one on a"), err
 	}
 	return yes("a/# got a message on a"), nil

@@ -96,7 +96,8 @@ func (c *conn) write(packet wire.Packet) {
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
 	_ = c.nc.SetWriteDeadline(time.Now().Add(c.exp.replyTimeout / 2))
-	if _, err := c.nc.Write(packet.Append(nil, c.login.Version)); errors.Is(err, os.ErrDeadlineExceeded) {
+	_, err := c.nc.Write(packet.Append(nil, c.login.Version))
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		c.socket.Close()
 	}
 }

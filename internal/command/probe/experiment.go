@@ -14,7 +14,7 @@ import (
 
 const (
 	maxLabel    = 32   // bytes of a payload that are kept
-	maxArrivals = 1000 // in one experiment
+	maxArrivals = 1000 // messages that one experiment keeps
 )
 
 // An experiment holds the connections that answer one question, and what they have
@@ -170,7 +170,8 @@ func (e *experiment) deliver(label string, from *conn, topic string, receivers .
 		return err
 	}
 	for _, c := range receivers {
-		if arrived, err := e.awaitMessage(e.replyTimeout, label, c); !arrived {
+		arrived, err := e.awaitMessage(e.replyTimeout, label, c)
+		if !arrived {
 			return cmp.Or[error](err, missing("message"))
 		}
 	}

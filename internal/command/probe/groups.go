@@ -116,7 +116,8 @@ func shareNoRetained(e *experiment) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	if arrived, err := e.awaitMessage(e.replyTimeout, label, from); !arrived {
+	arrived, err := e.awaitMessage(e.replyTimeout, label, from)
+	if !arrived {
 		return Answer{}, cmp.Or[error](err, missing("retained message for a plain filter"))
 	}
 	member, err := e.connect(e.sharedFilter(topic))
@@ -126,7 +127,8 @@ func shareNoRetained(e *experiment) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	if arrived, err := e.awaitMessage(e.grace, label, member); !arrived {
+	arrived, err = e.awaitMessage(e.grace, label, member)
+	if !arrived {
 		return yes("a new member got a new message, and not the retained one"), err
 	}
 	return no("a new member got the retained message"), nil

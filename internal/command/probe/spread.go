@@ -14,7 +14,7 @@ type Spread struct {
 
 const (
 	spreadMembers = 3
-	// With so many samples, chance looks like a pattern about once in 60,000 runs.
+	// With this many samples, a random choice passes for a pattern about once in 60,000 runs.
 	spreadSamples = 12
 )
 
@@ -54,7 +54,8 @@ func measureSpread(e *experiment) (Spread, error) {
 		return Spread{"random", "one topic's messages went to several members, in no fixed order"}, nil
 	}
 	for i := range spreadSamples {
-		if c, err := e.publishToGroup(from, string(rune('a'+i)), members); c != first {
+		c, err := e.publishToGroup(from, string(rune('a'+i)), members)
+		if c != first {
 			return Spread{"hash-topic", "one topic's messages stayed with one member, and another topic's went to another"}, err
 		}
 	}
@@ -64,7 +65,8 @@ func measureSpread(e *experiment) (Spread, error) {
 		if err != nil {
 			return Spread{}, err
 		}
-		if c, err := e.publishToGroup(from, "same", members); c != first {
+		c, err := e.publishToGroup(from, "same", members)
+		if c != first {
 			const detail = "one publisher's messages stayed with one member, and another publisher's went to another"
 			return Spread{"hash-client", detail}, err
 		}

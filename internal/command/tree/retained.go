@@ -70,7 +70,7 @@ func (c *collector) confirm(conn *connection) error {
 
 // reread fills the tree's gaps. The reading is whole if it found none, and was not cut off.
 // It goes in parts, so that each part's filters fit in one SUBSCRIBE with the marker.
-// In a later SUBSCRIBE the marker would prove nothing.
+// A marker in a later SUBSCRIBE could arrive although the tail of the earlier one was dropped.
 func (c *collector) reread(first *connection, expected int64) (count int64, whole bool, err error) {
 	whole = true
 	for filters := range slices.Chunk(first.filters, wire.FiltersAtOnce-1) {

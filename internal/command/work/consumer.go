@@ -45,10 +45,10 @@ type consumer struct {
 	// Once the consumer runs, these belong to acknowledgeInOrder.
 	subscribed   bool
 	hasClaim     bool // see quota
-	acknowledged bool // a message at QoS 1 or 2 has been
+	acknowledged bool // it has acknowledged a message at QoS 1 or 2
 }
 
-// A job is a message that has been started.
+// A job is the run of the command for one message.
 type job struct {
 	*client.Delivery
 	done chan bool // whether to acknowledge it
@@ -126,7 +126,7 @@ func (c *consumer) acquire(ctx context.Context, semaphore chan<- struct{}) error
 	case <-c.client.Done():
 	}
 	if err := c.client.Err(); err != nil {
-		c.fail(err) // which ends ctx
+		c.fail(err) // this ends ctx, so the result is an error
 	}
 	return ctx.Err()
 }

@@ -69,7 +69,7 @@ func isRefusedWith(err error, code wire.Code) bool {
 // reason returns the cause for a dead letter. It is cut short, since it may quote the broker at any length.
 func (f *failure) reason() string { return validText(fmt.Sprintf("%.1000s", f.cause.Error())) }
 
-// validText replaces what no MQTT string may hold, which would cost the whole letter.
+// validText replaces what no MQTT string may hold, since the whole letter would be refused for it.
 func validText(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\ufffd")
 }
@@ -118,14 +118,15 @@ func formsWithProperties(d *client.Delivery, failed *failure) (forms []deadLette
 	return forms
 }
 
-// omittedNote lists what a letter goes without, if there is room even for that.
+// omittedNote is the user property that lists what a shortened letter omits.
 const omittedNote = "mq-omitted"
 
 func named(name string) func(client.UserProperty) bool {
 	return func(p client.UserProperty) bool { return p.Name == name }
 }
 
-// formsWithEnvelope is for MQTT 3, which has only the payload to say it all in.
+// formsWithEnvelope is for MQTT 3, which has no properties. It returns a letter that wraps the
+// payload and the failure in JSON, and then the bare payload.
 func formsWithEnvelope(d *client.Delivery, failed *failure) []deadLetter {
 	envelope := struct {
 		Topic         string  `json:"topic"`

@@ -110,7 +110,8 @@ func (c *consumer) checkRetry(err error, attempt int) error {
 	}
 	_, unstarted := errors.AsType[*child.StartError](err)
 	switch {
-	// Nor is a closed output, which fails every job. Reader may not have ended yet.
+	// A closed output fails every job, so it is not the message's fault either. This looks
+	// at the outputs themselves, because Reader may not have ended yet.
 	case child.HasNoReader(os.Stdout), child.HasNoReader(os.Stderr):
 		return fmt.Errorf("cannot write the output: %w", syscall.EPIPE)
 	case errors.Is(err, syscall.E2BIG):

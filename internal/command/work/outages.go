@@ -7,7 +7,8 @@ import (
 	"example.com/mq/pkg/client"
 )
 
-// sameOutage is how long after one consumer is back the others may still be noticing.
+// sameOutage is how long after the reporter's reconnect another consumer's loss of its
+// connection still counts as the same outage.
 const sameOutage = 5 * time.Second
 
 // outages lets only one consumer at a time report an outage, since it usually hits them all.
@@ -26,8 +27,8 @@ func (o *outages) watch(c *consumer, config *client.Config) {
 	config.OnRetry = func(cause error, pause time.Duration) {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		begins := !c.offline.Swap(true)
-		if o.reporter == c && begins || o.isOver() {
+		wasOffline := c.offline.Swap(true)
+		if o.reporter == c && !wasOffline || o.isOver() {
 			o.reporter = c
 			o.toldLoss, o.toldAddress = false, ""
 		}
@@ -51,7 +52,7 @@ func (o *outages) watch(c *consumer, config *client.Config) {
 			o.back = time.Now()
 			onReconnect(resumed)
 		}
-		// Any consumer tells of a loss, since the broker may have kept some sessions only.
+		// Any consumer may report a lost session, since the broker may have kept the reporter's and not the others.
 		if (!resumed || config.Version == client.V31) && !o.toldLoss {
 			o.toldLoss = true
 			c.Stderr.Warn("%s", c.costOfNewSession())

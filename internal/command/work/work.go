@@ -189,8 +189,8 @@ func (w *worker) each(consumers []*consumer, step func(*consumer, context.Contex
 	return group.Wait()
 }
 
-// fail drains, and makes err the outcome. One that comes later is only told,
-// and only once, since every consumer may meet it.
+// fail starts the drain, and makes the first error the outcome. A later error is
+// printed as a warning, once for each text, since every consumer may meet it.
 func (w *worker) fail(err error) {
 	err = explainFullInbox(err)
 	defer w.drain(err)

@@ -7,8 +7,8 @@ import (
 )
 
 // A pingFilter leaves out the ping that confirms QoS 0 before a DISCONNECT, which
-// mosquitto's clients do not send. That ping is told from theirs by its coming
-// before the keep-alive has run out.
+// mosquitto's clients do not send. It differs from a keep-alive ping in that it
+// comes before the keep-alive has run out.
 type pingFilter struct {
 	keepAlive           time.Duration
 	lastSent, lastHeard time.Time

@@ -25,7 +25,7 @@ type entry struct {
 }
 
 func newQueue(out io.Writer) queue {
-	// A log that nobody reads any more must not kill a publish.
+	// Catch SIGPIPE, so that a log that nobody reads any more does not end the process in mid-publish.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	q := queue{make(chan entry, 4096)}
 	go q.keepWriting(out)
@@ -39,7 +39,8 @@ func (q queue) keepWriting(out io.Writer) {
 			e.written <- failure
 			continue
 		}
-		if _, err := io.WriteString(out, e.text); err != nil && !errors.Is(err, syscall.EPIPE) {
+		_, err := io.WriteString(out, e.text)
+		if err != nil && !errors.Is(err, syscall.EPIPE) {
 			failure = fmt.Errorf("cannot write the output: %w", err)
 		}
 	}

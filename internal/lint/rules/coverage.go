@@ -31,7 +31,7 @@ func checkDeadFilters(c *checker) {
 				WithExample(example))
 			continue
 		}
-		// The broker itself publishes under $.
+		// A filter under $ needs no declared topic, since the broker itself publishes there.
 		if c.document.Scope == model.System && !match.Reserved(s.filter.Pattern()) {
 			c.report(s.Finding(0, "%.120q matches no declared topic", s.Text).
 				WithFix("declare what publishes there, or remove it").
@@ -99,7 +99,7 @@ func checkUnheardTopics(c *checker) {
 				WithExample(example))
 			continue
 		}
-		// The broker itself may listen under $.
+		// A topic under $ needs no subscriber, since the broker itself may listen there.
 		if c.document.Scope == model.System && !match.Reserved(p.Text) {
 			c.report(p.Finding(0, "no filter matches %.120q", p.Text).
 				WithFix("declare who subscribes to it, or remove it").

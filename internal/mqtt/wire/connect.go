@@ -38,7 +38,8 @@ func (v Version) protocolName() string {
 // that mq lacks gives 3.1.1, whose form of refusal every client understands.
 func ConnectVersion(start []byte) Version {
 	d := decoder{rest: start}
-	if TypeOf(d.byte()) != TypeConnect {
+	first := d.byte()
+	if TypeOf(first) != TypeConnect {
 		return 0
 	}
 	d.varint()
@@ -135,7 +136,8 @@ type Connack struct {
 func (c *Connack) Decode(f Frame, v Version) *Error {
 	var d decoder
 	d.open(f, v)
-	c.SessionPresent = d.byte()&1 != 0 && v != V31
+	flags := d.byte()
+	c.SessionPresent = flags&1 != 0 && v != V31
 	// A broker that turns MQTT 5 down answers in the older form, with a return
 	// code and no properties.
 	c.Code = ConnackCode(d.byte())

@@ -64,14 +64,16 @@ func (d *decoder) take(n int) []byte {
 }
 
 func (d *decoder) byte() byte {
-	if b := d.take(1); len(b) == 1 {
+	b := d.take(1)
+	if len(b) == 1 {
 		return b[0]
 	}
 	return 0
 }
 
 func (d *decoder) uint16() uint16 {
-	if b := d.take(2); len(b) == 2 {
+	b := d.take(2)
+	if len(b) == 2 {
 		return binary.BigEndian.Uint16(b)
 	}
 	return 0

@@ -12,7 +12,7 @@ const (
 	maxIdleBytes = 4 << 10
 )
 
-// A Reader gathers a connection's bytes until its owner has a use for them.
+// A Reader buffers a connection's bytes until its owner discards them.
 type Reader struct {
 	conn   net.Conn
 	socket *socket // nil unless conn can be waited on without a buffer

@@ -97,7 +97,8 @@ func (s *ServerTLS) Use(config *tls.Config) (closed int) {
 		if verifyClient(chain, config.ClientCAs) == nil {
 			continue
 		}
-		if err := conn.Close(); err == nil {
+		err := conn.Close()
+		if err == nil {
 			closed++
 		}
 	}

@@ -45,7 +45,7 @@ type Tree struct {
 	lastPage  int // where the last message's topic was
 	evictPage int // the next page to give up its payloads
 	sum       tally
-	names     Names // the last that was asked for
+	names     Names // the latest result of Names
 	followed  string
 	used      struct{ names, contents, history int }
 	// These describe what the limits left out.
@@ -54,7 +54,7 @@ type Tree struct {
 	payloadsOut int
 }
 
-// An entry is 80 bytes, and there may be a million.
+// An entry is what the tree holds of one topic. It is kept to 80 bytes, since there may be a million.
 type entry struct {
 	name, payload   string
 	detail          *detail
@@ -224,7 +224,7 @@ func (t *Tree) storePayload(e *entry, m *client.Message) {
 	}
 }
 
-// Stop ends the time that rates are taken over.
+// Stop ends the period over which rates are measured.
 func (t *Tree) Stop() {
 	t.mu.Lock()
 	defer t.mu.Unlock()

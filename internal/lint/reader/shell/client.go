@@ -80,7 +80,8 @@ func (s *script) addClient(c *call) {
 		SubscribesAtOnce: c.mosquitto,
 	}
 	add := func(use model.Use, args ...[]model.Subject) {
-		for _, arg := range s.takeExpansions(slices.Concat(args...)) {
+		subjects := s.takeExpansions(slices.Concat(args...))
+		for _, arg := range subjects {
 			added := use
 			added.Subject = arg
 			client.Uses = append(client.Uses, &added)

@@ -182,7 +182,7 @@ func (s *script) variable(p *syntax.ParamExp) []string {
 	simple := p.Short && p.Index == nil || written == "${"+variable+"}"
 	items, known := s.values[variable]
 	if !known && p.Exp != nil && p.Exp.Word != nil && slices.Contains(defaulting, p.Exp.Op) {
-		// A default that loses its $share to the shell is wrong whenever it applies.
+		// If the shell expands the $share in a default value, the topic is wrong whenever that default applies.
 		if fallback := s.text(p.Exp.Word); startsWithUnsetPrefix(fallback) {
 			return []string{fallback}
 		}
