@@ -1,10 +1,12 @@
 // Package backpressure decides who is slowed when a queue is full. It holds no messages.
 //
-// A queue is in one of three states:
+// A queue that has a connected subscriber is in one of three states:
 //
 //   - Below its limit, it affects nobody.
 //   - Full, it still takes each message, and holds the publisher until it has drained a little.
 //   - Stalled, it is full and has stopped draining. It holds nobody, and its owner drops new messages.
+//
+// A queue with no subscriber cannot drain, so its owner drops new messages as soon as it is full.
 //
 // A [Queue] tracks that state for one backlog, and a [Publisher] is what being held
 // means for one connection. The broker's lock guards both.

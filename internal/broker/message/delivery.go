@@ -18,7 +18,7 @@ type Delivery struct {
 // flight and back. Its fields belong to package journal.
 type DeliveryRecord struct {
 	Number         uint64 // zero until the delivery is first kept
-	Session, Group uint64 // the number of its owner; the other is zero
+	Session, Group uint64 // its owner: the group, unless that is zero
 	References     int    // the backlogs and flights that keep the delivery
 }
 

@@ -4,7 +4,6 @@ package retained
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"example.com/mq/internal/broker/budget"
@@ -77,11 +76,11 @@ func (s *Store) Set(m *message.Message) {
 		return
 	}
 	m = m.Keep()
-	s.Restore(m, s.journal.AddRetained(m))
+	s.Put(m, s.journal.AddRetained(m))
 }
 
-// Restore is Set for a message that owns its bytes and is in storage already.
-func (s *Store) Restore(m *message.Message, stored journal.RetainedID) {
+// Put is Set for a message that owns its bytes and is in storage already.
+func (s *Store) Put(m *message.Message, stored journal.RetainedID) {
 	if old, found := s.topics.Get(m.Topic); found {
 		s.release(old)
 	}
@@ -108,21 +107,21 @@ func (s *Store) release(e entry) {
 	s.journal.RemoveRetained(e.stored, e.message)
 }
 
-// Matching ranges over the messages whose topics match a filter, oldest first. They are
-// found before the first is yielded, so the store may change meanwhile.
-func (s *Store) Matching(f match.Filter) iter.Seq[*message.Message] {
+// Matching returns the messages whose topics match a filter and that wanted accepts, oldest
+// first. Only those cost memory and sorting, which matters to a client that may read few.
+func (s *Store) Matching(f match.Filter, wanted func(*message.Message) bool) []*message.Message {
 	var found []entry
 	for _, e := range s.topics.Matches(f) {
-		found = append(found, e)
-	}
-	slices.SortFunc(found, func(x, y entry) int { return cmp.Compare(x.sequence, y.sequence) })
-	return func(yield func(*message.Message) bool) {
-		for _, e := range found {
-			if !yield(e.message) {
-				return
-			}
+		if wanted(e.message) {
+			found = append(found, e)
 		}
 	}
+	slices.SortFunc(found, func(x, y entry) int { return cmp.Compare(x.sequence, y.sequence) })
+	messages := make([]*message.Message, len(found))
+	for i, e := range found {
+		messages[i] = e.message
+	}
+	return messages
 }
 
 // Close empties the store in memory, and leaves storage as it is. It stops the timers,

@@ -15,16 +15,16 @@ import (
 // type is an error, since it would leave its flight in the window for ever.
 func (s *Session) HandleAck(ack *wire.Ack) *wire.Error {
 	f := s.flights.Find(ack.PacketID)
-	awaitsPubrel := ack.Type == wire.TypePubrec && !ack.Code.Failed()
+	isGoodPubrec := ack.Type == wire.TypePubrec && !ack.Code.Failed()
 	switch {
 	case f == nil:
-		if awaitsPubrel {
+		if isGoodPubrec {
 			s.client.Outbox.ReplyAck(wire.Ack{Type: wire.TypePubrel, PacketID: ack.PacketID, Code: wire.PacketIDNotFound})
 		}
 		return nil
 	case !f.Accepts(ack.Type): // [MQTT-4.3.2-4], [MQTT-4.3.3-8]
 		return wire.Errorf(wire.ProtocolError, "%v for packet %d, a QoS %d message that awaits %v", ack.Type, f.ID, f.QoS, f.Awaits())
-	case awaitsPubrel:
+	case isGoodPubrec:
 		s.markReceived(f)
 	default:
 		if ack.Code.Failed() && !f.Received { // [MQTT-4.8.2-6]

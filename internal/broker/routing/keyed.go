@@ -189,7 +189,7 @@ func (k *keyed) skipUndeliverable(p *backlog.Partition) *Subscription {
 			return member
 		}
 		g.setAside(d)
-		g.queue.remove(k.backlog.PopFrom(p))
+		g.queue.removed(k.backlog.PopFrom(p))
 		g.trimUndeliverable()
 	}
 	return nil
@@ -229,7 +229,7 @@ func (k *keyed) sendFirst(member *Subscription, p *backlog.Partition) {
 		return
 	}
 	k.send(member, d)
-	g.queue.remove(d)
+	g.queue.removed(d)
 }
 
 func (k *keyed) memberHasRoom(member *Subscription) {

@@ -65,8 +65,9 @@ func (r *Router) Connect(c *Client, t Terms) (s *Session, resumed bool) {
 }
 
 // SaveConnect stores what Connect has changed, and returns the commit that the CONNACK must
-// wait for, or zero. replacedStored says that a stored session was ended to make way for s.
-func (s *Session) SaveConnect(replacedStored bool) journal.Commit {
+// wait for, or zero. hadStoredSession says that the client id had a stored session before. If
+// that one was ended, the CONNACK waits for its removal even when s itself is not stored.
+func (s *Session) SaveConnect(hadStoredSession bool) journal.Commit {
 	if s.journal != nil && !s.IsStored() && s.expiry != 0 {
 		s.stored = s.journal.AddSession()
 		s.firstCommit = s.journal.Request()
@@ -76,7 +77,7 @@ func (s *Session) SaveConnect(replacedStored bool) journal.Commit {
 	case s.IsStored() && s.journal.Err() != nil:
 		// While the disk fails, a session that is on it still resumes, so that its queue can drain.
 		return s.firstCommit
-	case s.IsStored() || replacedStored:
+	case s.IsStored() || hadStoredSession:
 		return s.journal.Request()
 	}
 	return 0

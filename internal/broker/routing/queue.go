@@ -9,7 +9,7 @@ import (
 
 // A queue is a session's or a group's backlog, with the back-pressure on those who add
 // to it. Deliveries enter through push or putBack. The owner pops them from the backlog
-// itself, since it knows which is next, and passes each to remove or discard.
+// itself, since it knows which is next, and passes each to removed or discard.
 type queue struct {
 	*services
 	owner    report.Subject
@@ -45,16 +45,16 @@ func (q *queue) push(d message.Delivery, publisher *backpressure.Publisher) {
 // putBack returns a delivery to the head of the queue, however full that is.
 func (q *queue) putBack(d message.Delivery) { q.backlog.PushFront(q.keep(d)) }
 
-// remove follows a delivery's leaving the backlog for somewhere else.
-func (q *queue) remove(d message.Delivery) {
+// removed follows a delivery's leaving the backlog for somewhere else.
+func (q *queue) removed(d message.Delivery) {
 	q.free(d)
 	q.pressure.Removed(d.Cost())
 }
 
-// discard is remove for a delivery that goes nowhere.
+// discard is removed for a delivery that goes nowhere.
 func (q *queue) discard(d message.Delivery, reason report.DropReason) {
 	q.countDiscard(d, q.owner, reason)
-	q.remove(d)
+	q.removed(d)
 }
 
 // countDrop counts a delivery to the owner that is given up on outside the backlog.

@@ -43,7 +43,7 @@ func (r *Router) Restore(from *journal.Snapshot, o RestoreOptions) error {
 		x.sessionsByID[u.Session].setUnreleased(u.PacketID, unreleased{stored: id})
 	}
 	for id, m := range from.Retained() {
-		r.retained.Restore(m, id)
+		r.retained.Put(m, id)
 	}
 
 	// So far all was as it is on disk. What follows changes it.

@@ -9,8 +9,8 @@ import (
 	"example.com/mq/internal/broker/report"
 )
 
-// services is what every session and group needs from the rest of the broker. It leads
-// to no other session's state: what concerns several of them is the Router's to do.
+// services is what every session and group needs from the rest of the broker. It has no
+// way to look up a session or a route: what needs that is the Router's to do.
 type services struct {
 	budget  *budget.Budget
 	clock   *clock.Clock

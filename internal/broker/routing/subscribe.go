@@ -117,17 +117,18 @@ func (r *Router) QueueRetained(sub *Subscription) (hadRoom bool) {
 // retainedFor returns the retained messages that a subscription may get, and counts those
 // that it may not read. The topics under $SYS behave as if retained, and come first.
 func (r *Router) retainedFor(sub *Subscription) []*message.Message {
-	var retained []*message.Message
-	for m := range r.retained.Matching(sub.filter) {
+	denied := 0
+	retained := r.retained.Matching(sub.filter, func(m *message.Message) bool {
 		if m.Expired(r.clock.Now()) || sub.excludes(m) {
-			continue
+			return false
 		}
-		if sub.mayReceive(m) {
-			retained = append(retained, m)
-		} else {
-			r.report.CountDenied(1)
+		if !sub.mayReceive(m) {
+			denied++
+			return false
 		}
-	}
+		return true
+	})
+	r.report.CountDenied(denied)
 	if !r.reachesSys(sub.filter) {
 		return retained
 	}

@@ -155,11 +155,12 @@ func (r *Router) resetOwnStates() {
 	if r.noSys {
 		return
 	}
-	for m := range r.retained.Matching(sys.Connections) {
-		if string(m.Payload) == sys.Connected && sys.IsStateTopicOf(m.PublisherID, m.Topic) {
-			r.retained.Set(&message.Message{
-				Topic: m.Topic, Payload: []byte(sys.Disconnected), PublisherID: m.PublisherID, Flags: m.Flags, Arrived: r.clock.Now(),
-			})
-		}
+	claimsConnected := func(m *message.Message) bool {
+		return string(m.Payload) == sys.Connected && sys.IsStateTopicOf(m.PublisherID, m.Topic)
+	}
+	for _, m := range r.retained.Matching(sys.Connections, claimsConnected) {
+		r.retained.Set(&message.Message{
+			Topic: m.Topic, Payload: []byte(sys.Disconnected), PublisherID: m.PublisherID, Flags: m.Flags, Arrived: r.clock.Now(),
+		})
 	}
 }

@@ -33,7 +33,7 @@ func (u *unordered) dispatch() {
 		if !taken {
 			return
 		}
-		g.queue.remove(u.backlog.Pop())
+		g.queue.removed(u.backlog.Pop())
 		g.trimUndeliverable()
 	}
 }
