@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/testpeer"
@@ -123,7 +124,11 @@ func TestWorkAcknowledgesItsJobThoughAFloodHidesTheUnsuback(t *testing.T) {
 		case *wire.Unsubscribe:
 			large := (&wire.Publish{Topic: "jobs", Payload: make([]byte, 1<<20)}).Append(nil, wire.V311)
 			for range 520 { // more MiB than mq holds while it looks for a verdict
+				began := time.Now()
 				_, _ = conn.Write(large)
+				if time.Since(began) > time.Second { // mq had stopped reading, and is now disconnecting
+					break
+				}
 			}
 		case *wire.Ack:
 			acknowledged = append(acknowledged, p.PacketID)
