@@ -29,7 +29,7 @@ Exits 0, or 2 on bad usage or input.`,
   mq convert --to artemis --client meter-7 'plant/hall/#'
   mq convert --from artemis 'plant.*.state'
   mq convert --to artemis-security vars.yml > security-settings.xml`,
-		Annotations:       likeGrep,
+		Annotations:       failureIsStatus2,
 		ValidArgsFunction: anyFile,
 		RunE:              func(c *cobra.Command, args []string) error { return o.run(c.Flags(), args) },
 	}

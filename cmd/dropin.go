@@ -45,18 +45,18 @@ func linkName(path string) string {
 }
 
 // prepareArgs reads the command's file of options, and returns args as cobra can parse them.
-func prepareArgs(command *cobra.Command, args []string, link string) ([]string, error) {
+func prepareArgs(command *cobra.Command, args []string, calledAs string) ([]string, error) {
 	args, typed := foldArgs(command.Flags(), args)
 	switch paths := typed[optionsFlag]; {
 	case len(paths) > 1:
 		return nil, usagef("-o can be given only once")
 	case len(paths) == 1:
 		return args, readOptions(command, paths[0], typed)
-	case link == "":
+	case calledAs == "":
 		return args, nil
 	}
 	// Under the name of a mosquitto client, read its default file if there is one.
-	err := readOptions(command, defaultOptionsFile(link), typed)
+	err := readOptions(command, defaultOptionsFile(calledAs), typed)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return args, nil
 	}
@@ -101,17 +101,17 @@ func overruledBy(flags *pflag.FlagSet, typed map[string][]string) (names []strin
 	return names
 }
 
-func defaultOptionsFile(link string) string {
+func defaultOptionsFile(calledAs string) string {
 	home, _ := os.UserHomeDir()
 	switch folder := os.Getenv("XDG_CONFIG_HOME"); {
 	case folder != "" && runtime.GOOS != "windows":
-		return filepath.Join(folder, link)
+		return filepath.Join(folder, calledAs)
 	case home == "":
 		return ""
 	case runtime.GOOS == "windows":
-		return filepath.Join(home, link+".conf")
+		return filepath.Join(home, calledAs+".conf")
 	}
-	return filepath.Join(home, ".config", link)
+	return filepath.Join(home, ".config", calledAs)
 }
 
 // foldArgs joins the words of each -D into one argument, and lists the values of

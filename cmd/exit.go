@@ -31,8 +31,8 @@ const (
 
 func (s status) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
-// likeGrep is the annotation of the commands for which status 1 is an answer, and a failure is status 2.
-var likeGrep = map[string]string{"failure": "2"}
+// failureIsStatus2 is the annotation of the commands for which status 1 is an answer, as it is for grep.
+var failureIsStatus2 = map[string]string{"failure": "2"}
 
 // A usageError is a mistake on the command line.
 type usageError struct{ error }

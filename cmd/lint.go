@@ -34,7 +34,7 @@ or finds nothing to check.`,
   mq lint --like aws --strict deploy/ mq.yaml
   mq lint --format github --disable catch-all
   echo 'home/+/Temp#' | mq lint -`,
-		Annotations:       likeGrep,
+		Annotations:       failureIsStatus2,
 		ValidArgsFunction: anyFile,
 		RunE:              func(_ *cobra.Command, args []string) error { return o.run(args) },
 	}

@@ -33,7 +33,7 @@ Exits 0 if a topic matched, 1 if none did, and 2 on an invalid filter or topic.`
   mq match --check '$share/workers/jobs/#'
   mq match --like aws --explain 'home/#' home
   mq match --compare 'home/+' '+/door'`,
-		Annotations: likeGrep,
+		Annotations: failureIsStatus2,
 		RunE:        func(c *cobra.Command, args []string) error { return o.run(c.Flags(), args) },
 	}
 	flags := command.Flags()

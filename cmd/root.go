@@ -16,14 +16,14 @@ import (
 
 // Main runs mq with the process's arguments, and returns its exit status.
 func Main() int {
-	link := linkName(os.Args[0])
+	calledAs := linkName(os.Args[0])
 	args := os.Args[1:]
-	io := &streams{link: link, defaultVersion: linkNames[link]}
+	io := &streams{calledAs: calledAs, defaultVersion: linkNames[calledAs]}
 	io.open(ui.ColorAuto)
-	if link != "" {
-		args = append([]string{strings.TrimPrefix(link, "mosquitto_")}, args...)
+	if calledAs != "" {
+		args = append([]string{strings.TrimPrefix(calledAs, "mosquitto_")}, args...)
 	}
-	command, err := execute(newRoot(io, args), args, link)
+	command, err := execute(newRoot(io, args), args, calledAs)
 	status := exitStatus(command, err, io.err)
 	if io.beforeExit != nil {
 		io.beforeExit()
@@ -31,11 +31,11 @@ func Main() int {
 	return status
 }
 
-func execute(root *cobra.Command, args []string, link string) (*cobra.Command, error) {
+func execute(root *cobra.Command, args []string, calledAs string) (*cobra.Command, error) {
 	// The commands that connect to a broker take mosquitto's -D and -o, which cobra cannot parse.
 	command, rest, err := root.Find(args)
 	if err == nil && command.Flags().Lookup(propertyFlag) != nil {
-		rest, err = prepareArgs(command, rest, link)
+		rest, err = prepareArgs(command, rest, calledAs)
 		if err != nil {
 			return command, err
 		}

@@ -26,7 +26,7 @@ topic reached nobody, and 2 on invalid input.`,
 		Example: `  mq route -n 10 -s 'w1=$share/workers/jobs' -s 'w2=$share/workers/jobs' -s audit=jobs jobs
   mq route -s 'alarm=home/+/door' -s 'log=home/#' home/garage/door office/door
   mq route --plan mq.yaml`,
-		Annotations: likeGrep,
+		Annotations: failureIsStatus2,
 		RunE:        func(_ *cobra.Command, args []string) error { return o.run(args) },
 	}
 	flags := command.Flags()

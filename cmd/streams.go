@@ -14,9 +14,9 @@ import (
 type streams struct {
 	in       *os.File
 	out, err *ui.Output
-	// link is the name of the mosquitto client that mq was called as, such as mosquitto_sub,
+	// calledAs is the name of the mosquitto client that mq was called as, such as mosquitto_sub,
 	// or "". defaultVersion is the version of MQTT which that client uses without -V.
-	link           string
+	calledAs       string
 	defaultVersion client.Version
 	// beforeExit, if set, runs once the outcome has been reported.
 	beforeExit func()
@@ -26,7 +26,7 @@ func (s *streams) open(mode ui.ColorMode) {
 	s.in = os.Stdin
 	s.out = ui.NewOutput(os.Stdout, mode)
 	s.err = ui.NewOutput(os.Stderr, mode)
-	if s.link != "" { // A script written for mosquitto expects plain output.
+	if s.calledAs != "" { // A script written for mosquitto expects plain output.
 		s.out.Unstyle()
 		s.err.Unstyle()
 	}

@@ -64,10 +64,10 @@ type Loop struct {
 	WhileIdle func(context.Context) error
 
 	Decode Decoder
-	// Filters judge each message in order, until one does not keep it.
-	Filters []Filter
-	// Observe sees every message with its verdict, before the verdict takes effect.
-	Observe func(Message, Verdict)
+	// MessageFilters judge each message in order, until one does not keep it.
+	MessageFilters []MessageFilter
+	// Observe sees every message with its decision, before the decision takes effect.
+	Observe func(Message, Decision)
 
 	// Handle gets each message that the filters keep.
 	Handle Handler
@@ -145,11 +145,11 @@ func (l *Loop) process(d *client.Delivery) (done bool) {
 	if l.Decode != nil {
 		m.Decoded, m.DecodeErr = l.Decode(d)
 	}
-	verdict := Judge(l.Filters, m)
+	decision := Decide(l.MessageFilters, m)
 	if l.Observe != nil {
-		l.Observe(m, verdict)
+		l.Observe(m, decision)
 	}
-	switch verdict {
+	switch decision {
 	case Stop:
 		return true
 	case Skip:

@@ -231,13 +231,13 @@ func TestSkippedMessagesAreAcknowledgedAndNotCounted(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.publishRetained("old")
 		f.publish("noise/1", "a", "noise/2", "b", "noise/3")
-		var verdicts []consume.Verdict
+		var decisions []consume.Decision
 		loop := f.loop(2)
-		loop.Filters = []consume.Filter{consume.SkipRetained, consume.SkipTopics([]match.Filter{match.MustParse("noise/+")})}
-		loop.Observe = func(_ consume.Message, verdict consume.Verdict) { verdicts = append(verdicts, verdict) }
+		loop.MessageFilters = []consume.MessageFilter{consume.SkipRetained, consume.SkipTopics([]match.Filter{match.MustParse("noise/+")})}
+		loop.Observe = func(_ consume.Message, decision consume.Decision) { decisions = append(decisions, decision) }
 		must(t, loop.Run(t.Context()))
 		equal(t, "handled", f.handled, []string{"a", "b"})
-		equal(t, "verdicts", verdicts, []consume.Verdict{consume.Skip, consume.Skip, consume.Keep, consume.Skip, consume.Keep})
+		equal(t, "decisions", decisions, []consume.Decision{consume.Skip, consume.Skip, consume.Keep, consume.Skip, consume.Keep})
 		f.wantUnacknowledged("noise/3")
 	})
 }
@@ -248,7 +248,7 @@ func TestStopFlushesWhatCameBeforeAndLeavesItsMessage(t *testing.T) {
 		f.publish("live")
 		var flushed []string
 		loop := f.loop(0)
-		loop.Filters = []consume.Filter{consume.RetainedOnly(true), consume.SkipTopics([]match.Filter{match.MustParse("live")})}
+		loop.MessageFilters = []consume.MessageFilter{consume.RetainedOnly(true), consume.SkipTopics([]match.Filter{match.MustParse("live")})}
 		loop.Output = output{flush: func() error {
 			flushed = f.handled
 			return nil
@@ -263,7 +263,7 @@ func TestRetainedOnlyInTheMiddleOfASubscribe(t *testing.T) {
 	for _, test := range []struct {
 		qos        byte
 		persistent bool
-		want       consume.Verdict
+		want       consume.Decision
 	}{{0, false, consume.Skip}, {1, false, consume.Skip}, {0, true, consume.Skip}, {1, true, consume.Stop}} {
 		m := consume.Message{Delivery: &client.Delivery{Message: client.Message{QoS: test.qos}, MidSubscribe: true}}
 		equal(t, fmt.Sprintf("%+v", test), consume.RetainedOnly(test.persistent)(m), test.want)
@@ -276,7 +276,7 @@ func TestFiltersAndTheHandlerSeeWhatWasDecoded(t *testing.T) {
 		var got []consume.Message
 		loop := f.loop(2)
 		loop.Decode = func(d *client.Delivery) (any, error) { return strconv.Atoi(string(d.Payload)) }
-		loop.Filters = []consume.Filter{func(m consume.Message) consume.Verdict {
+		loop.MessageFilters = []consume.MessageFilter{func(m consume.Message) consume.Decision {
 			if m.Decoded == 1 {
 				return consume.Skip
 			}
@@ -357,8 +357,8 @@ func TestAMessageCostsNoAllocation(t *testing.T) {
 		allocations := testing.AllocsPerRun(1, func() {
 			loop := consume.Loop{
 				Client: f.consumer, Count: count, Output: output{flush: func() error { return nil }},
-				Filters: []consume.Filter{consume.SkipRetained, consume.SkipTopics([]match.Filter{match.MustParse("b")})},
-				Handle:  func(consume.Message) consume.Ack { return consume.AckAfterFlush },
+				MessageFilters: []consume.MessageFilter{consume.SkipRetained, consume.SkipTopics([]match.Filter{match.MustParse("b")})},
+				Handle:         func(consume.Message) consume.Ack { return consume.AckAfterFlush },
 			}
 			must(t, loop.Run(t.Context()))
 		})

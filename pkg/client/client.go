@@ -29,13 +29,13 @@ type Client struct {
 	clientID         string
 	subscriptions    map[string]granted
 
-	inbox  inbox
-	outbox outbox
+	inbox    inbox
+	receipts receiptTable
 
 	// These count the waits for the broker, which decide how far to read ahead. See readahead.go.
 	requestRuns      int // calls of runRequests, the client's own after a reconnect too
 	requestCalls     int // see countRequestCall; those that wait for a connection count too
-	stalledPublishes int // see watchForStall
+	blockedPublishes int // see watchIfBlocked
 
 	closing       bool  // Shutdown or Close has been called
 	disconnecting bool  // Shutdown is sending the DISCONNECT
@@ -61,7 +61,7 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 		clientID:      config.ClientID,
 		subscriptions: map[string]granted{},
 		inbox:         newInbox(),
-		outbox:        newOutbox(),
+		receipts:      newReceiptTable(),
 	}
 	conn, _, err := c.connectAny(ctx, config.Persistent)
 	if err != nil {

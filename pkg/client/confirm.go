@@ -10,8 +10,8 @@ import (
 )
 
 // This file confirms QoS 0 on a broker that refuses a publish by hanging up. After a
-// DISCONNECT that looks like a clean close, so a PINGREQ goes first: a broker that has
-// hung up cannot answer it. The DISCONNECT waits for the answer, because RabbitMQ
+// DISCONNECT, such a hang-up would look like a clean close. So a PINGREQ goes first: a broker
+// that has hung up cannot answer it. The DISCONNECT waits for the answer, because RabbitMQ
 // drops a PINGRESP that it has not yet written when it closes.
 
 // lastPingTimeout is how long after the last write a broker has to answer. It is short,

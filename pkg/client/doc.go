@@ -11,7 +11,7 @@
 // The rest of this comment is for those who read the source. It uses these terms:
 //
 //   - A verdict is the broker's last word on a publish at QoS 1 or 2.
-//   - The outbox holds the publishes that await a verdict. The window is how many it may hold.
+//   - The receipt table holds the publishes that await a verdict. The window is how many it may hold.
 //   - The inbox holds deliveries from their arrival until they are acknowledged.
 //   - A request is one SUBSCRIBE or UNSUBSCRIBE.
 //   - A connection is one network connection. The session outlives it.
@@ -21,15 +21,15 @@
 // All use of paho is in internal/mqtt/pahoconn. Its Conn reads, writes and pings on one
 // connection, and its Session numbers packets and sends them again. What arrives comes
 // back through the methods in handler.go. One lock, Client.mu, guards the inbox, the
-// outbox and the choice of connection. It is taken before any lock of pahoconn.
+// receipt table and the choice of connection. It is taken before any lock of pahoconn.
 //
 // A publish goes out like this:
 //
 //  1. Publish (publish.go) waits for a connection with room in its window, and checks the
 //     message against that broker's limits.
-//  2. At QoS 1 and 2 the session numbers it, and its Receipt joins the outbox (outbox.go).
+//  2. At QoS 1 and 2 the session numbers it, and its Receipt joins the receipt table (receipts.go).
 //  3. The Conn encodes it into a buffer, which another goroutine writes.
-//  4. The broker's reply comes to HandleReply (handler.go), and the outbox settles the Receipt.
+//  4. The broker's reply comes to HandleReply (handler.go), and the receipt table settles the Receipt.
 //  5. If the connection is lost first, the supervisor (reconnect.go) makes another. A resumed
 //     session sends the message again itself. With Fallbacks, resend.go sends it in a new one.
 //

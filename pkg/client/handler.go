@@ -31,7 +31,7 @@ func (h *handler) HandleConnack(connack pahoconn.Connack) error {
 		c.separateSessions = true
 	}
 	conn.resumed = c.continuesSession(conn, present)
-	conn.resent = c.outbox.unsettled()
+	conn.resent = c.receipts.unsettled()
 	c.clientID = cmp.Or(connack.Properties.Text(wire.AssignedClientID), h.connect.ClientID)
 	if !conn.resumed {
 		c.inbox.forgetSession()
@@ -41,7 +41,7 @@ func (h *handler) HandleConnack(connack pahoconn.Connack) error {
 	c.conn = conn
 	c.last = conn
 	err := c.session.Start(connack, conn.resumed)
-	c.outbox.removeDropped(c.lostBecause)
+	c.receipts.removeDropped(c.lostBecause)
 	if present && !conn.resumed {
 		c.releaseStaleIDs(conn)
 	}
@@ -56,7 +56,7 @@ func (h *handler) HandleEnd() error {
 	c.conn = nil
 	c.lostBecause = h.conn.lossError()
 	err := c.session.Suspend()
-	c.outbox.removeDropped(c.lostBecause)
+	c.receipts.removeDropped(c.lostBecause)
 	return err
 }
 
@@ -77,14 +77,14 @@ func (h *handler) HandleReply(reply pahoconn.Reply) error {
 		delete(conn.releasing, reply.PacketID)
 		return nil
 	}
-	if err := c.outbox.checkReply(reply); err != nil {
+	if err := c.receipts.checkReply(reply); err != nil {
 		return err
 	}
 	if reply.Type == wire.TypeSuback || reply.Type == wire.TypeUnsuback {
 		conn.markAnswered(reply.PacketID)
 	}
 	err := c.session.Record(reply)
-	settled := c.outbox.recordReply(reply, conn.address())
+	settled := c.receipts.recordReply(reply, conn.address())
 	if settled {
 		conn.acknowledged.Store(true)
 	}

@@ -71,7 +71,7 @@ func (c *Client) Publish(ctx context.Context, m Message) (*Receipt, error) {
 		return nil, err
 	}
 	if c.config.MaxUnread > 0 {
-		stop := c.watchForStall()
+		stop := c.watchIfBlocked()
 		defer stop()
 	}
 	if err := c.publishing.Acquire(ctx, 1); err != nil {
@@ -105,12 +105,12 @@ func (c *Client) Publish(ctx context.Context, m Message) (*Receipt, error) {
 // awaitWindow waits for a connection, other than the lost one, that can take a publish at this QoS.
 func (c *Client) awaitWindow(ctx context.Context, qos byte, lost *connection) (*connection, error) {
 	return c.awaitConnection(ctx, func(conn *connection) bool {
-		return conn != lost && (qos == 0 || c.windowHasRoom(conn, qos) && c.outbox.bytes < windowBytes)
+		return conn != lost && (qos == 0 || c.windowHasRoom(conn, qos) && c.receipts.bytes < windowBytes)
 	})
 }
 
 func (c *Client) windowHasRoom(conn *connection, qos byte) bool {
-	return len(c.outbox.pending) < conn.window(qos, c.config.MaxInFlight)
+	return len(c.receipts.pending) < conn.window(qos, c.config.MaxInFlight)
 }
 
 // window returns how many publishes may await a verdict. It is never over the broker's
@@ -139,7 +139,7 @@ func (c *Client) publishOn(ctx context.Context, conn *connection, m *Message, re
 		conn.pahoConn.SendPublish(&packet)
 		return nil
 	}
-	receipt.size = cmp.Or(receipt.size, size) // the outbox counts a message that is sent again at its first size
+	receipt.size = cmp.Or(receipt.size, size) // the receipt table counts a message that is sent again at its first size
 	receipt.unmatched = false
 	receipt.awaits = wire.TypePuback
 	if m.QoS == 2 {
@@ -148,7 +148,7 @@ func (c *Client) publishOn(ctx context.Context, conn *connection, m *Message, re
 	return c.sendInSession(conn, &packet, receipt)
 }
 
-// sendInSession numbers a publish at QoS 1 or 2, records it in the outbox, and sends it.
+// sendInSession numbers a publish at QoS 1 or 2, records it in the receipt table, and sends it.
 func (c *Client) sendInSession(conn *connection, p *wire.Publish, receipt *Receipt) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -159,7 +159,7 @@ func (c *Client) sendInSession(conn *connection, p *wire.Publish, receipt *Recei
 	if err != nil {
 		return err
 	}
-	c.outbox.add(p.PacketID, receipt, exchange)
+	c.receipts.add(p.PacketID, receipt, exchange)
 	if c.inbox.isFull() {
 		c.mu.Broadcast() // the reader may go on now, to find the verdict
 	}

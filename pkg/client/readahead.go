@@ -49,7 +49,7 @@ func (c *Client) unreadLimit(conn *connection) int {
 	}
 	limit := inboxLimit
 	// After a failed write, the reply that is awaited is the broker's reason.
-	if c.requestRuns > 0 || len(c.outbox.pending) > 0 || conn.pahoConn.Writable().Err() != nil {
+	if c.requestRuns > 0 || len(c.receipts.pending) > 0 || conn.pahoConn.Writable().Err() != nil {
 		limit = inboxLimitWhileAsking
 	}
 	if len(conn.splitSubscribes) > 0 {
@@ -68,7 +68,7 @@ func (c *Client) mustReadOn(conn *connection) bool {
 	if c.config.MaxUnread == 0 {
 		return false
 	}
-	return c.outbox.unsettled() > 0 || c.stalledPublishes > 0 || c.requestCalls > 0 && len(conn.unanswered) > 0
+	return c.receipts.unsettled() > 0 || c.blockedPublishes > 0 || c.requestCalls > 0 && len(conn.unanswered) > 0
 }
 
 // countRequestCall has the client read on for a Subscribe or an Unsubscribe, until stop is called.
@@ -79,17 +79,17 @@ func (c *Client) countRequestCall() (stop func()) {
 	}
 }
 
-// watchForStall counts a Publish as stalled once it has been blocked for a while, until
+// watchIfBlocked counts a Publish as blocked once it has waited for a while, until
 // stop is called. Even at QoS 0, which has no reply, it may be waiting for a broker that
 // reads no more until its own writes get through.
-func (c *Client) watchForStall() (stop func()) {
+func (c *Client) watchIfBlocked() (stop func()) {
 	timer := time.AfterFunc(pahoconn.SlowWrite, func() {
-		c.mu.Update(func() { c.stalledPublishes++ })
+		c.mu.Update(func() { c.blockedPublishes++ })
 	})
 	return func() {
 		fired := !timer.Stop()
 		if fired {
-			c.mu.Update(func() { c.stalledPublishes-- })
+			c.mu.Update(func() { c.blockedPublishes-- })
 		}
 	}
 }

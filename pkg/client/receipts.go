@@ -9,8 +9,8 @@ import (
 	"example.com/mq/internal/mqtt/wire"
 )
 
-// The outbox holds the publishes that await a verdict. The client's lock guards it, and the receipts in it.
-type outbox struct {
+// The receipt table holds the publishes that await a verdict. The client's lock guards it, and the receipts in it.
+type receiptTable struct {
 	// pending holds those that are in the session, by packet identifier.
 	pending map[uint16]*Receipt
 	// toResend holds those whose session has gone, and which are yet to be sent in another. See resend.go.
@@ -26,38 +26,38 @@ type outbox struct {
 	unconfirmed error
 }
 
-func newOutbox() outbox {
-	return outbox{pending: map[uint16]*Receipt{}, staleIDs: map[uint16]struct{}{}}
+func newReceiptTable() receiptTable {
+	return receiptTable{pending: map[uint16]*Receipt{}, staleIDs: map[uint16]struct{}{}}
 }
 
-func (o *outbox) unsettled() int { return len(o.pending) + len(o.toResend) }
+func (t *receiptTable) unsettled() int { return len(t.pending) + len(t.toResend) }
 
 // add records a publish that the session has taken, for the first time or again.
-func (o *outbox) add(id uint16, r *Receipt, exchange pahoconn.Exchange) {
-	isResent := o.removeFromResend(r)
+func (t *receiptTable) add(id uint16, r *Receipt, exchange pahoconn.Exchange) {
+	isResent := t.removeFromResend(r)
 	if !isResent {
-		o.published++
-		r.sequence = o.published
-		o.bytes += r.size
+		t.published++
+		r.sequence = t.published
+		t.bytes += r.size
 	}
 	r.exchange = exchange
-	o.pending[id] = r
+	t.pending[id] = r
 }
 
 // removeFromResend takes r out of toResend, and reports whether it was there.
-func (o *outbox) removeFromResend(r *Receipt) bool {
-	at := slices.Index(o.toResend, r)
+func (t *receiptTable) removeFromResend(r *Receipt) bool {
+	at := slices.Index(t.toResend, r)
 	if at < 0 {
 		return false
 	}
-	o.toResend = slices.Delete(o.toResend, at, at+1)
+	t.toResend = slices.Delete(t.toResend, at, at+1)
 	return true
 }
 
 // oldest returns the pending publish that was made first, or nil.
-func (o *outbox) oldest() *Receipt {
+func (t *receiptTable) oldest() *Receipt {
 	var oldest *Receipt
-	for _, r := range o.pending {
+	for _, r := range t.pending {
 		if oldest == nil || r.sequence < oldest.sequence {
 			oldest = r
 		}
@@ -67,8 +67,8 @@ func (o *outbox) oldest() *Receipt {
 
 // checkReply refuses a reply of the wrong type for the publish that has its identifier.
 // The session would take a reply of any type as the end of that publish.
-func (o *outbox) checkReply(reply pahoconn.Reply) error {
-	r := o.pending[reply.PacketID]
+func (t *receiptTable) checkReply(reply pahoconn.Reply) error {
+	r := t.pending[reply.PacketID]
 	switch {
 	case r == nil || reply.Type == r.awaits:
 		return nil
@@ -82,15 +82,15 @@ func (o *outbox) checkReply(reply pahoconn.Reply) error {
 
 // recordReply applies a reply that the session has seen, from the broker at an address.
 // It reports whether the reply was a verdict.
-func (o *outbox) recordReply(reply pahoconn.Reply, address string) (settled bool) {
-	r := o.pending[reply.PacketID]
+func (t *receiptTable) recordReply(reply pahoconn.Reply, address string) (settled bool) {
+	r := t.pending[reply.PacketID]
 	if r == nil {
 		return false
 	}
 	if reply.Type == wire.TypePubrec {
 		r.awaits = wire.TypePubcomp
 		if r.message == nil { // the broker has the message, and it will not be sent again
-			o.outages = 0
+			t.outages = 0
 		}
 	}
 	if reply.Code == wire.NoMatchingSubscribers {
@@ -102,53 +102,53 @@ func (o *outbox) recordReply(reply pahoconn.Reply, address string) (settled bool
 	if !r.exchange.Ended() { // a PUBREC that accepts the message is not the last reply
 		return false
 	}
-	delete(o.pending, reply.PacketID)
+	delete(t.pending, reply.PacketID)
 	r.address = address
-	o.settle(r, r.err)
+	t.settle(r, r.err)
 	return true
 }
 
 // removeDropped deals with the publishes that were dropped along with a session. Those that
 // kept their message wait to be sent again, in their first order. The others fail with the cause.
-func (o *outbox) removeDropped(cause error) {
-	for id, r := range o.pending {
+func (t *receiptTable) removeDropped(cause error) {
+	for id, r := range t.pending {
 		if !r.exchange.Ended() {
 			continue
 		}
-		delete(o.pending, id)
+		delete(t.pending, id)
 		if r.message == nil {
-			o.fail(r, cause)
+			t.fail(r, cause)
 			continue
 		}
-		o.toResend = append(o.toResend, r)
+		t.toResend = append(t.toResend, r)
 		if r.message.QoS == 2 {
-			o.staleIDs[id] = struct{}{}
+			t.staleIDs[id] = struct{}{}
 		}
 	}
-	slices.SortFunc(o.toResend, func(a, b *Receipt) int { return cmp.Compare(a.sequence, b.sequence) })
+	slices.SortFunc(t.toResend, func(a, b *Receipt) int { return cmp.Compare(a.sequence, b.sequence) })
 }
 
 // failAll fails every publish, when the client ends.
-func (o *outbox) failAll(cause error) {
-	for _, r := range o.pending {
-		o.fail(r, cause)
+func (t *receiptTable) failAll(cause error) {
+	for _, r := range t.pending {
+		t.fail(r, cause)
 	}
-	clear(o.pending)
-	for _, r := range o.toResend {
-		o.fail(r, cause)
+	clear(t.pending)
+	for _, r := range t.toResend {
+		t.fail(r, cause)
 	}
-	o.toResend = nil
+	t.toResend = nil
 }
 
 // fail settles a publish whose verdict will never be known.
-func (o *outbox) fail(r *Receipt, cause error) {
-	o.settle(r, fmt.Errorf("the publish to %.200q was not confirmed: %w", r.topic, cause))
+func (t *receiptTable) fail(r *Receipt, cause error) {
+	t.settle(r, fmt.Errorf("the publish to %.200q was not confirmed: %w", r.topic, cause))
 }
 
 // settle gives a receipt its result. The caller removes it from pending or toResend.
-func (o *outbox) settle(r *Receipt, result error) {
-	o.bytes -= r.size
-	o.outages = 0
+func (t *receiptTable) settle(r *Receipt, result error) {
+	t.bytes -= r.size
+	t.outages = 0
 	r.settled = true
 	r.err = result
 	r.message = nil

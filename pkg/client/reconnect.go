@@ -133,12 +133,12 @@ func (s *supervisor) recordLoss(ctx context.Context, conn *connection, cause err
 	}
 	if conn.pahoConn.Status().SentQoS0 {
 		s.lostQoS0 = true
-		if cause != nil && c.outbox.unconfirmed == nil {
-			c.outbox.unconfirmed = fmt.Errorf("messages at QoS 0 may not have arrived: %w", cause)
+		if cause != nil && c.receipts.unconfirmed == nil {
+			c.receipts.unconfirmed = fmt.Errorf("messages at QoS 0 may not have arrived: %w", cause)
 		}
 	}
-	if c.outbox.unsettled() > 0 {
-		c.outbox.outages++
+	if c.receipts.unsettled() > 0 {
+		c.receipts.outages++
 	}
 	c.servers.noteReferral(cause)
 	switch {
@@ -148,8 +148,8 @@ func (s *supervisor) recordLoss(ctx context.Context, conn *connection, cause err
 		return ErrClosed
 	case c.config.NoReconnect:
 		return cause
-	case c.outbox.outages >= c.maxOutages():
-		return fmt.Errorf("%w, each of the %d times that it was sent a message", cause, c.outbox.outages)
+	case c.receipts.outages >= c.maxOutages():
+		return fmt.Errorf("%w, each of the %d times that it was sent a message", cause, c.receipts.outages)
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func (c *Client) continuesSession(conn *connection, present bool) bool {
 // The broker would take the next message with such an identifier for a repeat,
 // and acknowledge it without delivering it.
 func (c *Client) releaseStaleIDs(conn *connection) {
-	conn.releasing = maps.Clone(c.outbox.staleIDs)
+	conn.releasing = maps.Clone(c.receipts.staleIDs)
 	for _, id := range slices.Sorted(maps.Keys(conn.releasing)) {
 		conn.pahoConn.Send(&wire.Ack{Type: wire.TypePubrel, PacketID: id})
 	}
@@ -46,7 +46,7 @@ func (conn *connection) answersStaleRelease(reply pahoconn.Reply) bool {
 	return awaited
 }
 
-// resend publishes what waits in the outbox to be sent again, in its first order and within
+// resend publishes what waits in the receipt table to be sent again, in its first order and within
 // the broker's window. It reports whether the connection lasted.
 func (c *Client) resend(ctx context.Context, conn *connection) bool {
 	for {
@@ -60,8 +60,8 @@ func (c *Client) resend(ctx context.Context, conn *connection) bool {
 		}
 		if err != nil { // this broker has tighter limits than the one that the message was first sent to
 			c.mu.Update(func() {
-				c.outbox.removeFromResend(r)
-				c.outbox.settle(r, err)
+				c.receipts.removeFromResend(r)
+				c.receipts.settle(r, err)
 			})
 		}
 	}
@@ -72,15 +72,15 @@ func (c *Client) resend(ctx context.Context, conn *connection) bool {
 func (c *Client) nextToResend(ctx context.Context, conn *connection) (r *Receipt, connected bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	out := &c.outbox
+	receipts := &c.receipts
 	err := c.mu.Await(ctx, func() bool {
-		return c.conn != conn || len(out.toResend) == 0 || c.windowHasRoom(conn, out.toResend[0].message.QoS)
+		return c.conn != conn || len(receipts.toResend) == 0 || c.windowHasRoom(conn, receipts.toResend[0].message.QoS)
 	})
 	if err != nil || c.conn != conn {
 		return nil, false
 	}
-	if len(out.toResend) == 0 {
+	if len(receipts.toResend) == 0 {
 		return nil, true
 	}
-	return out.toResend[0], true
+	return receipts.toResend[0], true
 }

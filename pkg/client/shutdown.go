@@ -65,7 +65,7 @@ func (c *Client) ShutdownWith(ctx context.Context, options ShutdownOptions) erro
 	if err == nil && !errors.Is(c.err, ErrClosed) {
 		err = c.err
 	}
-	return cmp.Or(err, c.outbox.unconfirmed)
+	return cmp.Or(err, c.receipts.unconfirmed)
 }
 
 // drain stops new work, and waits for the exchanges that are under way. It returns the
@@ -83,7 +83,7 @@ func (c *Client) drain(ctx context.Context) (*connection, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	err := c.mu.Await(ctx, func() bool {
-		return c.err != nil || c.outbox.unsettled() == 0 && !c.inbox.awaitsRelease(c.conn, c.last.version)
+		return c.err != nil || c.receipts.unsettled() == 0 && !c.inbox.awaitsRelease(c.conn, c.last.version)
 	})
 	c.disconnecting = true
 	return c.conn, err
@@ -148,7 +148,7 @@ func (c *Client) finish(cause error) {
 		if !errors.Is(cause, ErrConnectionLost) {
 			cause = fmt.Errorf("%w: %w", ErrConnectionLost, cause)
 		}
-		c.outbox.failAll(cause)
+		c.receipts.failAll(cause)
 	})
 	c.session.Close()
 	close(c.done)

@@ -67,7 +67,7 @@ func (c *Client) publishWaitOn(conn *connection) publishWait {
 	if status.Paused && c.inbox.isFull() { // the delay is the application's own
 		return publishWait{}
 	}
-	if oldest := c.outbox.oldest(); oldest != nil {
+	if oldest := c.receipts.oldest(); oldest != nil {
 		return publishWait{oldest: oldest, awaits: oldest.awaits}
 	}
 	return publishWait{writingSince: status.WritingSince}

@@ -28,7 +28,7 @@ const (
 // their CONNECT cannot keep out one that does. Each connection is in one of four lists.
 type pendingConns struct {
 	// opening have not sent a whole CONNECT. While there are too many, new connections
-	// wait in the kernel's accept queue, and those that have stalled are closed.
+	// wait in the kernel's accept queue, and those that are overdue are closed.
 	opening pendingList
 	// checking have sent one, and wait for the broker. When it is full, the next is refused.
 	checking pendingList
@@ -116,10 +116,10 @@ func (p *pendingConns) addChecking(c *conn, buffered int, waitsForHash bool) *wi
 	return nil
 }
 
-// stalled returns the oldest opening connection if it has stalled, and otherwise nil.
-func (p *pendingConns) stalled() *conn {
+// overdue returns the oldest opening connection if its CONNECT is overdue, and otherwise nil.
+func (p *pendingConns) overdue() *conn {
 	c := p.opening.oldest()
-	if c == nil || !netio.Stalled(c.nc, c.attempt.started) || c.attempt.reading.Load() {
+	if c == nil || !netio.HandshakeOverdue(c.nc, c.attempt.started) || c.attempt.reading.Load() {
 		return nil
 	}
 	return c
@@ -130,7 +130,7 @@ func (p *pendingConns) nextToClose() *conn {
 	if c := p.expendable.oldest(); c != nil {
 		return c
 	}
-	return p.stalled()
+	return p.overdue()
 }
 
 // connsByKey has a list of *conn for each key, in the order of arrival.
@@ -193,7 +193,7 @@ func (b *Broker) makeRoomToOpen() (hasRoom bool) {
 	if b.closing || b.pending.opening.conns.Len() < maxOpening {
 		return true
 	}
-	c := b.pending.stalled()
+	c := b.pending.overdue()
 	if c == nil {
 		return false
 	}

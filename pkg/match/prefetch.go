@@ -62,7 +62,7 @@ func (x *Index[V]) Prefetch(dst []V, topics []string) []V {
 	return dst
 }
 
-// touchChildren has two loops, because a branch on a value that is still on its way
+// touchChildren has two loops, because testing a value that is still on its way
 // would stop the processor from asking for the next.
 func touchChildren[P any](slots []*levelSlot[P]) {
 	var children [prefetchWidth]*node[P]

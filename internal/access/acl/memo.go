@@ -24,15 +24,15 @@ const (
 	bypassChecks = 1 << 21
 )
 
-// A memo caches the verdicts of large tables on recent topics. All sessions use the same
+// A memo caches the effects of large tables on recent topics. All sessions use the same
 // one, so its memory does not grow with them. It is a hash table that is packed into
 // bytes, since its cost is that of cache misses, and it is emptied when it is full.
 type memo struct {
 	columns int // how many tables use it
 	depth   int // the most levels that a rule has before any #
 	seed    maphash.Seed
-	// An item is the length of a key, the key, and a row with a verdict for each table.
-	// Before the first item is a row for the empty key, which is a new memo's latest.
+	// An item is the length of a key, the key, and a row with an effect for each table.
+	// Before the first item is a row for the empty key, so that a new memo has a latest item too.
 	items       []byte
 	count, hits int // since it was last emptied
 	bypass      int // how many more checks skip the memo
@@ -64,7 +64,7 @@ func (m *memo) attach(t *table, rules []Rule) {
 }
 
 // lookUp is t.lookUp through the cache.
-func (m *memo) lookUp(t *table, topic string, scratch *[]*entry) verdict {
+func (m *memo) lookUp(t *table, topic string, scratch *[]*entry) effect {
 	if !m.isLatest(topic) {
 		if m.bypass > 0 {
 			m.bypass--
@@ -82,7 +82,7 @@ func (m *memo) lookUp(t *table, topic string, scratch *[]*entry) verdict {
 	if *cell == 0 {
 		*cell = byte(t.lookUp(topic, scratch) | cached)
 	}
-	return verdict(*cell)
+	return effect(*cell)
 }
 
 // isLatest reports whether the latest item is the one for a topic.
@@ -108,7 +108,7 @@ func (m *memo) keyOf(topic string) (key string, isPrefix bool) {
 	return topic[:end], true
 }
 
-// findOrAdd returns the offset of a key's item. A new item has no verdicts yet.
+// findOrAdd returns the offset of a key's item. A new item has no effects yet.
 func (m *memo) findOrAdd(key string) int {
 	hash := maphash.String(m.seed, key)
 	tag := uint32(hash>>32) &^ (memoBytes - 1)

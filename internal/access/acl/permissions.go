@@ -107,7 +107,7 @@ func (p *Permissions) MayReceive(topic string) bool { return p.may(Read, topic) 
 
 func (p *Permissions) may(access Access, topic string) bool {
 	for tier := range p.tiers {
-		var v verdict
+		var v effect
 		for _, t := range p.tiers[tier] {
 			if t.memo != nil {
 				v |= t.memo.lookUp(t, topic, &p.matches)
@@ -115,7 +115,7 @@ func (p *Permissions) may(access Access, topic string) bool {
 				v |= t.lookUp(topic, &p.matches)
 			}
 		}
-		if v&(denied|verdict(access)) != 0 {
+		if v&(denied|effect(access)) != 0 {
 			return v&denied == 0
 		}
 	}

@@ -39,9 +39,9 @@ func (p *Policy) overlapping(tier int, f match.Filter) (denials, grants []match.
 	for _, t := range p.tiers[tier] {
 		for _, e := range t.AppendOverlapping(nil, f) {
 			p.examined++
-			if e.verdict&denied != 0 {
+			if e.effect&denied != 0 {
 				denials = append(denials, e.filter)
-			} else if e.verdict&verdict(p.access) != 0 {
+			} else if e.effect&effect(p.access) != 0 {
 				grants = append(grants, e.filter)
 			}
 		}

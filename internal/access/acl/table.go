@@ -4,18 +4,18 @@ import (
 	"example.com/mq/pkg/match"
 )
 
-// A verdict is what some rules say together: the bits of the Access that they grant, and these.
-type verdict byte
+// An effect is what some rules say together: the bits of the Access that they grant, and these.
+type effect byte
 
 const (
-	denied verdict = 4
-	cached verdict = 8 // set on each verdict in a memo, where zero means that there is none yet
+	denied effect = 4
+	cached effect = 8 // set on each effect in a memo, where zero means that there is none yet
 )
 
 // An entry is all the rules of a table that have one filter.
 type entry struct {
-	filter  match.Filter
-	verdict verdict
+	filter match.Filter
+	effect effect
 }
 
 // A table holds rules that rank alike. Among them, a denial beats a grant.
@@ -26,10 +26,10 @@ type table struct {
 }
 
 // lookUp returns what the rules that match a topic say. It reuses scratch, so as not to allocate.
-func (t *table) lookUp(topic string, scratch *[]*entry) (v verdict) {
+func (t *table) lookUp(topic string, scratch *[]*entry) (v effect) {
 	*scratch = t.AppendMatches((*scratch)[:0], topic)
 	for _, e := range *scratch {
-		v |= e.verdict
+		v |= e.effect
 	}
 	return v
 }
@@ -53,9 +53,9 @@ func (t *table) add(f match.Filter, access Access) {
 		e = &entry{filter: f}
 		t.Set(f, e)
 	}
-	e.verdict |= verdict(access)
+	e.effect |= effect(access)
 	if access == Deny {
-		e.verdict |= denied
+		e.effect |= denied
 	}
 }
 

@@ -55,7 +55,9 @@ func TestFailedCommitIsTriedAgainAndPromisesNothingMeanwhile(t *testing.T) {
 			j.AddGroup("$share/g/jobs")
 			commit = j.Request()
 		})
-		<-j.results
+		if err := <-j.results; !errors.Is(err, errFull) {
+			t.Fatalf("the first commit gave %v, want %v", err, errFull)
+		}
 		j.locked(func() {
 			if j.IsDone(commit) || !errors.Is(j.Err(), errFull) {
 				t.Errorf("after the failure, IsDone is %t and Err is %v", j.IsDone(commit), j.Err())
@@ -63,7 +65,9 @@ func TestFailedCommitIsTriedAgainAndPromisesNothingMeanwhile(t *testing.T) {
 		})
 
 		backend.FailWith(nil)
-		<-j.results
+		if err := <-j.results; err != nil {
+			t.Fatalf("the next try gave %v", err)
+		}
 		j.locked(func() {
 			if !j.IsDone(commit) || j.Err() != nil {
 				t.Errorf("after the next try, IsDone is %t and Err is %v", j.IsDone(commit), j.Err())

@@ -149,7 +149,7 @@ func (e *experiment) waitUntil(limit time.Duration, done func() bool) error {
 	return nil
 }
 
-// waitGrace waits for any message that a control may have overtaken.
+// waitGrace waits for any message that a control message may have overtaken.
 func (e *experiment) waitGrace() error { return e.waitUntil(e.grace, func() bool { return false }) }
 
 // awaitMessage waits up to the limit for a message to arrive at c, and reports whether it did.
@@ -159,7 +159,7 @@ func (e *experiment) awaitMessage(limit time.Duration, label string, c *conn) (b
 	return arrived(), err
 }
 
-// sendControl delivers a control, which proves that there is a path from the publisher to each receiver.
+// sendControl delivers a control message, which proves that there is a path from the publisher to each receiver.
 func (e *experiment) sendControl(from *conn, topic string, receivers ...*conn) error {
 	return e.deliver(e.newLabel(), from, topic, receivers...)
 }

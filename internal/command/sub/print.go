@@ -45,7 +45,7 @@ func (r *run) extendLoop() {
 		r.reportDeliveries(loop)
 	}
 	if r.RetainedOnly { // it comes first, since a live message ends the run even if -T matches it
-		loop.Filters = slices.Concat([]consume.Filter{consume.RetainedOnly(r.Target.Config.Persistent)}, loop.Filters)
+		loop.MessageFilters = slices.Concat([]consume.MessageFilter{consume.RetainedOnly(r.Target.Config.Persistent)}, loop.MessageFilters)
 	}
 	if r.Idle > 0 {
 		loop.WhileIdle = func(ctx context.Context) error { return r.awaitQuiet(ctx, r.Idle) }
@@ -58,12 +58,12 @@ func (r *run) extendLoop() {
 // reportDeliveries tells --why of each message, and whether -R or -T leaves it out.
 // So the loop must have no other filter yet.
 func (r *run) reportDeliveries(loop *consume.Loop) {
-	observe, filters := loop.Observe, loop.Filters
-	loop.Observe = func(m consume.Message, verdict consume.Verdict) {
+	observe, filters := loop.Observe, loop.MessageFilters
+	loop.Observe = func(m consume.Message, decision consume.Decision) {
 		if observe != nil {
-			observe(m, verdict)
+			observe(m, decision)
 		}
-		r.explainer.Received(m.Delivery, consume.Judge(filters, m) == consume.Skip)
+		r.explainer.Received(m.Delivery, consume.Decide(filters, m) == consume.Skip)
 	}
 }
 

@@ -88,11 +88,11 @@ func (c *collector) subscribe(ctx context.Context, group, all []match.Filter) er
 		return err
 	}
 	c.connections = append(c.connections, conn)
-	var filters []consume.Filter
+	var filters []consume.MessageFilter
 	if len(group) < len(all) {
 		filters = append(filters, skipOtherGroups(group, all))
 	}
-	add := func(m *client.Message) (stored bool) {
+	add := func(m *client.Message) (initial bool) {
 		first := c.tree.Add(m)
 		return m.Retain && (first || !conn.asPublished)
 	}

@@ -21,9 +21,9 @@ type connection struct {
 	// asPublished is set when live messages keep their retain flag.
 	asPublished bool
 
-	received            atomic.Int64
-	stored, storedBytes atomic.Int64
-	firstStored         atomic.Pointer[string] // its topic
+	received              atomic.Int64
+	initial, initialBytes atomic.Int64
+	firstInitial          atomic.Pointer[string] // its topic
 }
 
 // subscriptions are at QoS 0. Above it, mosquitto drops all the retained messages
@@ -36,32 +36,32 @@ func (conn *connection) subscriptions(id int) (all []client.Subscription) {
 }
 
 // receive runs the receive loop until ctx or the client ends. It passes each message
-// that the filters keep to add, which says whether it was a stored one.
-func (conn *connection) receive(ctx context.Context, filters []consume.Filter, add func(*client.Message) (stored bool)) error {
+// that the filters keep to add, which says whether it was an initial one.
+func (conn *connection) receive(ctx context.Context, filters []consume.MessageFilter, add func(*client.Message) (initial bool)) error {
 	loop := consume.Loop{
-		Client:  conn.client,
-		Filters: filters,
-		Observe: func(m consume.Message, verdict consume.Verdict) {
-			if verdict == consume.Skip { // it still shows that the stored messages have not settled
+		Client:         conn.client,
+		MessageFilters: filters,
+		Observe: func(m consume.Message, decision consume.Decision) {
+			if decision == consume.Skip { // it still shows that the initial messages have not settled
 				conn.count(m.Delivery, m.Retain && !conn.asPublished)
 			}
 		},
 		Handle: func(m consume.Message) consume.Ack {
-			stored := add(&m.Message)
-			conn.count(m.Delivery, stored)
+			initial := add(&m.Message)
+			conn.count(m.Delivery, initial)
 			return consume.AckAfterFlush
 		},
 	}
 	return loop.Run(ctx)
 }
 
-func (conn *connection) count(d *client.Delivery, stored bool) {
-	if stored {
-		if conn.stored.Load() == 0 {
-			conn.firstStored.Store(new(d.Topic))
+func (conn *connection) count(d *client.Delivery, initial bool) {
+	if initial {
+		if conn.initial.Load() == 0 {
+			conn.firstInitial.Store(new(d.Topic))
 		}
-		conn.storedBytes.Add(int64(len(d.Topic) + len(d.Payload)))
-		conn.stored.Add(1)
+		conn.initialBytes.Add(int64(len(d.Topic) + len(d.Payload)))
+		conn.initial.Add(1)
 	}
 	conn.received.Add(1)
 }
@@ -73,23 +73,23 @@ const (
 	pollInterval     = 10 * time.Millisecond
 )
 
-// settle returns once no stored message has come for a while. MQTT does not mark
+// settle returns once no initial message has come for a while. MQTT does not mark
 // the last one, so it also takes a round trip to tell the end from a stall.
 func (conn *connection) settle(ctx context.Context, quietTime func() time.Duration) error {
 	for {
-		stored := conn.stored.Load()
+		initial := conn.initial.Load()
 		changed := time.Now()
 		for time.Since(changed) < quietTime() {
 			if err := pause(ctx); err != nil {
 				return err
 			}
-			if latest := conn.stored.Load(); latest != stored {
-				stored = latest
+			if latest := conn.initial.Load(); latest != initial {
+				initial = latest
 				changed = time.Now()
 			}
 		}
 		err := conn.roundTrip(ctx)
-		if conn.stored.Load() == stored {
+		if conn.initial.Load() == initial {
 			return err
 		}
 	}

@@ -42,13 +42,13 @@ func disjointGroups(filters []match.Filter) (groups [][]match.Filter) {
 
 // skipOtherGroups has a message counted once, however many connections it comes on.
 // Of all the filters that match its topic, the first must be in this connection's group.
-func skipOtherGroups(group, all []match.Filter) consume.Filter {
+func skipOtherGroups(group, all []match.Filter) consume.MessageFilter {
 	var positions match.Index[int]
 	for i, f := range all {
 		positions.Set(f, i)
 	}
 	var matches []int
-	return func(m consume.Message) consume.Verdict {
+	return func(m consume.Message) consume.Decision {
 		matches = positions.AppendMatches(matches[:0], m.Topic)
 		if len(matches) > 0 && !slices.Contains(group, all[slices.Min(matches)]) {
 			return consume.Skip

@@ -18,13 +18,13 @@ const (
 	// socket is full and 1000 more are waiting.
 	manyMessages, manyBytes = 1000, 1 << 20
 	maxRereads              = 3
-	// Stored messages have settled after this much silence. The longer time is for a
+	// Initial messages have settled after this much silence. The longer time is for a
 	// broker that sends many of them in batches, one each second.
 	shortQuiet, longQuiet = 300 * time.Millisecond, 1200 * time.Millisecond
 )
 
 func (conn *connection) hasMany() bool {
-	return conn.stored.Load() >= manyMessages || conn.storedBytes.Load() >= manyBytes
+	return conn.initial.Load() >= manyMessages || conn.initialBytes.Load() >= manyBytes
 }
 
 func (conn *connection) quietTime() time.Duration {
@@ -57,7 +57,7 @@ var errDropping = errors.New("the broker dropped some each time that they were r
 // confirm reads the retained messages again until two readings agree, since a
 // broker does not tell a client what it drops.
 func (c *collector) confirm(conn *connection) error {
-	expected := conn.stored.Load()
+	expected := conn.initial.Load()
 	for range maxRereads {
 		count, whole, err := c.reread(conn, expected)
 		if err != nil || whole && count >= expected {
@@ -74,7 +74,7 @@ func (c *collector) confirm(conn *connection) error {
 func (c *collector) reread(first *connection, expected int64) (count int64, whole bool, err error) {
 	whole = true
 	for filters := range slices.Chunk(first.filters, wire.FiltersAtOnce-1) {
-		partCount, partWhole, err := c.rereadPart(filters, *first.firstStored.Load(), expected-count)
+		partCount, partWhole, err := c.rereadPart(filters, *first.firstInitial.Load(), expected-count)
 		if err != nil {
 			return 0, false, err
 		}
@@ -84,7 +84,7 @@ func (c *collector) reread(first *connection, expected int64) (count int64, whol
 	return count, whole, nil
 }
 
-// rereadPart reads the stored messages of some filters on a new connection. The marker is
+// rereadPart reads the initial messages of some filters on a new connection. The marker is
 // a topic that is known to be retained, and that a last subscription asks for again. That
 // copy is at the very end of the broker's queue, and is lost if the tail is.
 func (c *collector) rereadPart(filters []match.Filter, marker string, expected int64) (count int64, whole bool, err error) {
@@ -103,7 +103,7 @@ func (c *collector) rereadPart(filters []match.Filter, marker string, expected i
 		ordinaryCopies = 1
 	}
 	var markers, gaps atomic.Int64
-	fill := func(m *client.Message) (stored bool) {
+	fill := func(m *client.Message) (initial bool) {
 		if !m.Retain {
 			return false
 		}
@@ -128,10 +128,10 @@ func (c *collector) rereadPart(filters []match.Filter, marker string, expected i
 	}
 	cutOff := func() bool { return markers.Load() == ordinaryCopies && grants[len(grants)-1].Err == nil }
 	err = conn.settle(ctx, func() time.Duration {
-		if cutOff() || conn.stored.Load() < expected {
+		if cutOff() || conn.initial.Load() < expected {
 			return longQuiet
 		}
 		return shortQuiet
 	})
-	return conn.stored.Load(), gaps.Load() == 0 && !cutOff(), err
+	return conn.initial.Load(), gaps.Load() == 0 && !cutOff(), err
 }

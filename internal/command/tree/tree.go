@@ -1,9 +1,9 @@
 // Package tree is the work of mq tree: it subscribes, counts each message once,
 // knows when the retained messages have all come, and shows the topics.
 //
-// A stored message is one that the broker had retained before the subscription. The
+// An initial message is one that the broker had retained before the subscription. The
 // retain flag alone does not tell, since with Retain As Published a live message can
-// have it too. Stored messages have settled when no more of them come.
+// have it too. Initial messages have settled when no more of them come.
 package tree
 
 import (
@@ -44,7 +44,7 @@ type Options struct {
 	NewLog func() *debuglog.Log
 }
 
-// live reports whether counting goes on after the stored messages have settled.
+// live reports whether counting goes on after the initial messages have settled.
 func (o *Options) live() bool { return o.Watch || o.Duration > 0 }
 
 // A CatchAllError is a broker's refusal of a filter for all topics, as EMQX gives by default.

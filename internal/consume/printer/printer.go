@@ -80,10 +80,10 @@ func Dial(ctx context.Context, options Options, write format.Func) (*Printer, er
 	p.out.buffer = bufio.NewWriterSize(options.Stdout, 64<<10)
 	p.Loop = consume.Loop{Client: c, Handle: p.print, Count: options.Count, Output: &p.out}
 	if options.SkipRetained {
-		p.Loop.Filters = append(p.Loop.Filters, consume.SkipRetained)
+		p.Loop.MessageFilters = append(p.Loop.MessageFilters, consume.SkipRetained)
 	}
 	if len(options.Skip) > 0 {
-		p.Loop.Filters = append(p.Loop.Filters, consume.SkipTopics(options.Skip))
+		p.Loop.MessageFilters = append(p.Loop.MessageFilters, consume.SkipTopics(options.Skip))
 	}
 	if options.Log != nil {
 		p.Loop.Observe = p.logDelivery
@@ -106,7 +106,7 @@ func (o *Options) holdLast() int {
 	return min(max(o.Count/10, 1), 100, int(cmp.Or(config.ReceiveMaximum, 100)))
 }
 
-func (p *Printer) logDelivery(m consume.Message, _ consume.Verdict) {
+func (p *Printer) logDelivery(m consume.Message, _ consume.Decision) {
 	p.out.buffer.WriteString(p.options.Log.Delivery(m.Delivery))
 }
 

@@ -17,10 +17,10 @@ import (
 const (
 	maxHeaderBytes = 16 << 10
 	// maxPending bounds the connections that have not upgraded. Past it, new ones wait in
-	// the listener's queue, and the oldest is closed once it has stalled. So a burst of
+	// the listener's queue, and the oldest is closed once it is overdue. So a burst of
 	// clients gets through in turn, and those that never finish cannot keep out one that does.
 	maxPending = 1024
-	// While steadyUpgrades connections upgrade within each netio.StallTime, none is closed:
+	// While steadyUpgrades connections upgrade within each netio.HandshakeGrace, none is closed:
 	// the slow ones are then part of a burst that is getting through.
 	steadyUpgrades = 128
 	// maxWarnings is how many refusals are logged in one second.
@@ -91,7 +91,7 @@ func (s *Server) trackState(nc net.Conn, state http.ConnState) {
 // addPending runs in the goroutine that accepts, which it holds up until there is room for c.
 func (s *Server) addPending(c *httpConn) {
 	for oldest := s.tryAddPending(c); oldest != nil; oldest = s.tryAddPending(c) {
-		if s.isSteady() || !netio.Stalled(oldest, oldest.accepted) {
+		if s.isSteady() || !netio.HandshakeOverdue(oldest, oldest.accepted) {
 			time.Sleep(netio.AcceptPoll)
 			continue
 		}
@@ -126,7 +126,7 @@ func (s *Server) noteUpgrade() {
 func (s *Server) isSteady() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return time.Since(s.upgrades[s.next]) < netio.StallTime
+	return time.Since(s.upgrades[s.next]) < netio.HandshakeGrace
 }
 
 // removePending removes c from the pending connections, and reports whether it was among them.

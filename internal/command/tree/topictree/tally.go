@@ -5,15 +5,15 @@ import "time"
 // A tally is what can be added up over a branch.
 type tally struct {
 	topics int
-	// stored counts the messages that the broker had retained, which are no part of a rate.
-	messages, stored int64
-	recent           meter
+	// initial counts the messages that the broker had retained, which are no part of a rate.
+	messages, initial int64
+	recent            meter
 }
 
 func (t *tally) add(other tally) {
 	t.topics += other.topics
 	t.messages += other.messages
-	t.stored += other.stored
+	t.initial += other.initial
 	t.recent.add(other.recent)
 }
 
@@ -58,7 +58,7 @@ type Totals struct {
 func (t *Tree) totals(sum tally) Totals {
 	totals := Totals{Topics: sum.topics, Messages: sum.messages}
 	if t.duration > 0 {
-		totals.Rate = float64(sum.messages-sum.stored) / t.duration.Seconds()
+		totals.Rate = float64(sum.messages-sum.initial) / t.duration.Seconds()
 	} else {
 		totals.Rate = sum.recent.rate(time.Since(t.began))
 	}

@@ -83,7 +83,7 @@ func (e *entry) set(flag uint32, on bool) {
 func (e *entry) tally() tally {
 	sum := tally{topics: 1, messages: e.messages, recent: e.recent}
 	if e.has(firstRetainedFlag) {
-		sum.stored = 1
+		sum.initial = 1
 	}
 	return sum
 }
@@ -141,7 +141,7 @@ func (t *Tree) count(e *entry, pg *page, m *client.Message, first bool) {
 		change.topics = 1
 	}
 	if first && m.Retain {
-		change.stored = 1
+		change.initial = 1
 		e.set(firstRetainedFlag, true)
 	} else {
 		change.recent = meter{period: uint32(now / period), current: 1}
