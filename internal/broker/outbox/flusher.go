@@ -15,7 +15,8 @@ const (
 	// Before a round writes to minOutboxesToYield or more, it yields the processor once, so
 	// that other connections can add their packets to the same writes.
 	minOutboxesToYield = 3
-	// A round of more than maxOutboxesToAwait takes so long that the next does not wait for it.
+	// A round of more than maxOutboxesToAwait does not count against spareRounds, since
+	// it takes too long for other output to wait.
 	maxOutboxesToAwait = 64
 )
 
@@ -145,7 +146,7 @@ func (f *Flusher) finishRound(r Round) Round {
 }
 
 func (o *Outbox) afterTryWrite() {
-	if o.sent < len(o.sending) || o.sendingAttached != nil || o.congested || o.IsClosed() {
+	if o.sent < len(o.sending) || o.sendingAttached != nil || o.wasFull || o.IsClosed() {
 		go o.keepWriting(o.owner.Progress())
 		return
 	}

@@ -29,7 +29,7 @@ const (
 
 // An Owner is the connection that an outbox belongs to. It is called under the broker's lock.
 type Owner interface {
-	// Refill is called when the outbox has room again after HasRoom had found none.
+	// Refill is called when an outbox that was full may have room again.
 	Refill()
 	// Progress returns the count that the writer adds to during a long write, or nil.
 	Progress() *atomic.Int64
@@ -57,7 +57,7 @@ type Outbox struct {
 	aliasBytes  int
 	lastWrite   int           // the size of the last batch that was taken from buffer
 	replyBytes  int           // how much of buffer is not deliveries
-	congested   bool          // a delivery has waited for buffer to shrink
+	wasFull     bool          // so deliveries may be waiting, and the owner must be asked to refill it
 	broken      bool          // a write has failed; the reader will soon find out too
 	flushing    bool          // it is listed for a round, or is being written
 	nextToFlush *Outbox       // in that list
@@ -85,15 +85,10 @@ func (o *Outbox) Init(f *Flusher, conn net.Conn, owner Owner) {
 	o.MaxPacketSize = wire.MaxPacketSize
 }
 
-// HasRoom reports whether the outbox takes another delivery. If it is full, it notes
-// that the owner must be called to refill it.
-func (o *Outbox) HasRoom() bool {
-	if len(o.buffer) >= bufferLimit || o.attached.Message != nil {
-		o.congested = true
-		return false
-	}
-	return !o.broken
-}
+// HasRoom reports whether the outbox takes another delivery.
+func (o *Outbox) HasRoom() bool { return !o.isFull() && !o.broken }
+
+func (o *Outbox) isFull() bool { return len(o.buffer) >= bufferLimit || o.attached.Message != nil }
 
 // Reply buffers a packet other than a PUBLISH. Unlike a delivery it cannot wait elsewhere,
 // so it is taken even when the outbox is full.
@@ -138,6 +133,7 @@ func (o *Outbox) AwaitLastWrite() { <-o.done }
 // takeOutput moves what may be written from buffer to sending, in place of what was there.
 // It stops at the first gate, or after an attachment.
 func (o *Outbox) takeOutput() {
+	o.wasFull = o.wasFull || o.isFull()
 	netio.Recycle(o.sending)
 	o.refund(o.sendingAttached)
 	o.sendingAttached = nil

@@ -26,8 +26,8 @@ func (o *Outbox) keepWriting(progress *atomic.Int64) {
 		o.broken = o.broken || err != nil
 		o.takeOutput()
 		progress = o.owner.Progress()
-		if o.congested && !o.IsClosed() {
-			o.congested = false
+		if o.wasFull && !o.IsClosed() {
+			o.wasFull = false
 			o.owner.Refill()
 		}
 		idle := len(o.sending)+o.sendable() == 0
