@@ -31,7 +31,8 @@ const (
 
 func (s status) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
-// failureIsStatus2 is the annotation of the commands for which status 1 is an answer, as it is for grep.
+// failureIsStatus2 annotates the commands that check or convert topics. They fail with status 2,
+// as grep does, which leaves status 1 for the answer "no".
 var failureIsStatus2 = map[string]string{"failure": "2"}
 
 // A usageError is a mistake on the command line.
@@ -39,6 +40,7 @@ type usageError struct{ error }
 
 func (e usageError) Unwrap() error { return e.error }
 
+// usagef reports a mistake on the command line. The status is 1, or 2 under failureIsStatus2.
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // exitStatus reports err and turns it into a status. No other code chooses one

@@ -51,7 +51,7 @@ func (o *receiveOptions) open(connect *connectOptions) error {
 	}
 	o.Target, o.Log = t, connect.log
 	o.Streams = connect.standard()
-	o.Reader = pipe.Watch(os.Stdout)
+	o.OutputOpen = pipe.Watch(os.Stdout)
 	o.Template.RetainHandling = retainHandlings[o.retainHandling]
 	o.Template.ID = connect.properties.SubscriptionID
 	return nil

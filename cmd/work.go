@@ -84,7 +84,7 @@ func (o *workOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	o.SubscriptionID = o.connect.properties.SubscriptionID
 	o.Response = o.connect.properties.Publish
 	o.Stderr = o.err
-	o.Reader = pipe.Watch(os.Stdout)
+	o.OutputOpen = pipe.Watch(os.Stdout)
 	drain, stop := child.Drainable(func() { o.err.Status("letting the running jobs finish; a second signal stops them") })
 	return work.Run(drain, stop, o.Options)
 }

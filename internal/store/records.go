@@ -9,18 +9,18 @@ type Kind string
 
 // The kinds, each with the type of its records.
 const (
-	Messages      Kind = "messages"      // [Message]
-	Retains       Kind = "retained"      // [Retained]
-	Sessions      Kind = "sessions"      // [Session]
-	Groups        Kind = "groups"        // [Group]
-	Subscriptions Kind = "subscriptions" // [Subscription]
-	Deliveries    Kind = "deliveries"    // [Delivery]
-	Unreleaseds   Kind = "unreleased"    // [Unreleased]
+	KindMessage      Kind = "messages"      // [Message]
+	KindRetained     Kind = "retained"      // [Retained]
+	KindSession      Kind = "sessions"      // [Session]
+	KindGroup        Kind = "groups"        // [Group]
+	KindSubscription Kind = "subscriptions" // [Subscription]
+	KindDelivery     Kind = "deliveries"    // [Delivery]
+	KindUnreleased   Kind = "unreleased"    // [Unreleased]
 )
 
 // Kinds returns every kind of record.
 func Kinds() []Kind {
-	return []Kind{Messages, Retains, Sessions, Groups, Subscriptions, Deliveries, Unreleaseds}
+	return []Kind{KindMessage, KindRetained, KindSession, KindGroup, KindSubscription, KindDelivery, KindUnreleased}
 }
 
 // Times are in nanoseconds since 1970, and properties are encoded as in MQTT 5. The bolt
@@ -93,23 +93,23 @@ type Unreleased struct {
 // A Record is a pointer to one of the types above. It must not change once it is in a [Batch].
 type Record interface{ Kind() Kind }
 
-// Kind returns [Messages].
-func (*Message) Kind() Kind { return Messages }
+// Kind returns [KindMessage].
+func (*Message) Kind() Kind { return KindMessage }
 
-// Kind returns [Retains].
-func (*Retained) Kind() Kind { return Retains }
+// Kind returns [KindRetained].
+func (*Retained) Kind() Kind { return KindRetained }
 
-// Kind returns [Sessions].
-func (*Session) Kind() Kind { return Sessions }
+// Kind returns [KindSession].
+func (*Session) Kind() Kind { return KindSession }
 
-// Kind returns [Groups].
-func (*Group) Kind() Kind { return Groups }
+// Kind returns [KindGroup].
+func (*Group) Kind() Kind { return KindGroup }
 
-// Kind returns [Subscriptions].
-func (*Subscription) Kind() Kind { return Subscriptions }
+// Kind returns [KindSubscription].
+func (*Subscription) Kind() Kind { return KindSubscription }
 
-// Kind returns [Deliveries].
-func (*Delivery) Kind() Kind { return Deliveries }
+// Kind returns [KindDelivery].
+func (*Delivery) Kind() Kind { return KindDelivery }
 
-// Kind returns [Unreleaseds].
-func (*Unreleased) Kind() Kind { return Unreleaseds }
+// Kind returns [KindUnreleased].
+func (*Unreleased) Kind() Kind { return KindUnreleased }

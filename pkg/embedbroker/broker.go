@@ -77,11 +77,7 @@ func New(config Config) (*Broker, error) {
 	b.clock = clock.New(&b.mu)
 	b.report = report.New(config.Logger, b.clock)
 	b.partial = newPartialPackets(b.clock, config.MaxPacketSize)
-	if config.DataDir == "" {
-		b.assemble(nil)
-		return b, nil
-	}
-	if err := b.assembleFromStorage(); err != nil {
+	if err := b.start(); err != nil {
 		return nil, err
 	}
 	return b, nil

@@ -9,15 +9,25 @@ import (
 	"example.com/mq/internal/store/bolt"
 )
 
-// openBackend is the one place that names a storage back end. There is only bolt, so Config has
-// no field to choose by. A second one needs such a field, and a flag for it in cmd/serve.go.
-func openBackend(config *Config) (store.Backend, error) { return bolt.Open(config.DataDir) }
+// openBackend is the one place that chooses a storage back end. It returns nil for none. Another
+// back end needs a field of Config to be chosen by, and a flag for that in cmd/serve.go.
+func openBackend(config *Config) (store.Backend, error) {
+	if config.DataDir != "" {
+		return bolt.Open(config.DataDir)
+	}
+	return nil, nil
+}
 
-// assembleFromStorage fills a new broker with what an earlier run stored, and starts the journal.
-func (b *Broker) assembleFromStorage() error {
+// start assembles a new broker. With storage, it fills it with what an earlier run stored,
+// and starts the journal.
+func (b *Broker) start() error {
 	backend, err := openBackend(&b.config)
 	if err != nil {
 		return err
+	}
+	if backend == nil {
+		b.assemble(nil)
+		return nil
 	}
 	if err := b.restore(backend); err != nil {
 		_ = backend.Close()

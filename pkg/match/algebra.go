@@ -88,7 +88,7 @@ func Intersect(a, b Filter) (both Filter, found bool) {
 }
 
 func underSameRules(a, b Filter) (Filter, Filter) {
-	rules := a.with(b.topicRules)
+	rules := a.mergeRules(b.topicRules)
 	return a.under(rules), b.under(rules)
 }
 
@@ -115,7 +115,7 @@ func Uncovered(f Filter, others ...Filter) (topic string, found bool) {
 	// other filter names. So there is one candidate for each depth, and the
 	// search walks down it, keeping the other filters that still match.
 	for _, other := range others {
-		f.topicRules = f.with(other.topicRules)
+		f.topicRules = f.mergeRules(other.topicRules)
 	}
 	covering := make([][]string, len(others))
 	for i, other := range others {

@@ -38,7 +38,7 @@ func (x *Index[V]) rootFor(rules topicRules) *node[entries[V]] {
 // entries are the filters of one pattern.
 type entries[V any] struct {
 	all []entry[V]
-	// first repeats the first value. Most often it is the only one, and a lookup need not visit all.
+	// first repeats the first value. Most often it is the only one, and then a lookup need not read the slice.
 	first V
 }
 
@@ -54,7 +54,7 @@ func (x *Index[V]) Len() int { return len(x.slots) }
 func (x *Index[V]) Get(f Filter) (value V, found bool) {
 	slot, found := x.slots[f]
 	if found {
-		value = x.rootFor(f.topicRules).find(f.path()).payload.all[slot].value
+		value = x.rootFor(f.topicRules).find(f.path()).data.all[slot].value
 	}
 	return value, found
 }
@@ -67,13 +67,13 @@ func (x *Index[V]) Set(f Filter, value V) {
 		if x.slots == nil {
 			x.slots = map[Filter]int{}
 		}
-		slot = len(n.payload.all)
+		slot = len(n.data.all)
 		x.slots[f] = slot
-		n.payload.all = append(n.payload.all, entry[V]{filter: f})
+		n.data.all = append(n.data.all, entry[V]{filter: f})
 		n.occupied = true
 	}
-	n.payload.all[slot].value = value
-	n.payload.first = n.payload.all[0].value
+	n.data.all[slot].value = value
+	n.data.first = n.data.all[0].value
 }
 
 // Delete removes f, and reports whether it was there.
@@ -83,13 +83,13 @@ func (x *Index[V]) Delete(f Filter) bool {
 		return false
 	}
 	n := x.rootFor(f.topicRules).find(f.path())
-	last := len(n.payload.all) - 1
-	n.payload.all[slot] = n.payload.all[last]
-	x.slots[n.payload.all[slot].filter] = slot
+	last := len(n.data.all) - 1
+	n.data.all[slot] = n.data.all[last]
+	x.slots[n.data.all[slot].filter] = slot
 	delete(x.slots, f)
-	clear(n.payload.all[last:])
-	n.payload.first = n.payload.all[0].value
-	n.payload.all = n.payload.all[:last]
+	clear(n.data.all[last:])
+	n.data.first = n.data.all[0].value
+	n.data.all = n.data.all[:last]
 	if last == 0 {
 		n.vacate()
 	}
@@ -127,7 +127,7 @@ func appendOverlapping[V any](dst []V, root *node[entries[V]], dots Dots, f Filt
 	visitOverlapping(root, pattern, func(n *node[entries[V]]) {
 		// The walk ignores the rules for reserved topics and for the empty one, so Common has the last word.
 		if n.occupied {
-			if _, found := Common(f, n.payload.all[0].filter); found {
+			if _, found := Common(f, n.data.all[0].filter); found {
 				dst = appendValues(dst, n)
 			}
 		}
@@ -140,8 +140,8 @@ func visitOverlapping[P any](n *node[P], pattern []string, visit func(*node[P]))
 		return
 	}
 	open := isOpenAt(pattern, 0)
-	if n.hash != nil {
-		visit(n.hash)
+	if n.multiLevel != nil {
+		visit(n.multiLevel)
 	}
 	if open || len(pattern) == 0 {
 		visit(n)
@@ -153,7 +153,7 @@ func visitOverlapping[P any](n *node[P], pattern []string, visit func(*node[P]))
 	if open {
 		rest = pattern
 	}
-	visitOverlapping(n.plus, rest, visit)
+	visitOverlapping(n.singleLevel, rest, visit)
 	if !startsWithWildcard(pattern[0]) {
 		visitOverlapping(n.literal(pattern[0]), rest, visit)
 		return
@@ -168,13 +168,13 @@ func appendMatches[V any](dst []V, n *node[entries[V]], topic string, wildcardsA
 	for {
 		level, rest, more := cutLevel(topic)
 		if wildcardsApply {
-			dst = appendValues(dst, n.hash)
+			dst = appendValues(dst, n.multiLevel)
 			switch {
-			case n.plus == nil:
+			case n.singleLevel == nil:
 			case more:
-				dst = appendMatches(dst, n.plus, rest, true)
+				dst = appendMatches(dst, n.singleLevel, rest, true)
 			default:
-				dst = appendValues(appendValues(dst, n.plus), n.plus.hash)
+				dst = appendValues(appendValues(dst, n.singleLevel), n.singleLevel.multiLevel)
 			}
 		}
 		n = n.literal(level)
@@ -182,7 +182,7 @@ func appendMatches[V any](dst []V, n *node[entries[V]], topic string, wildcardsA
 			return dst
 		}
 		if !more {
-			return appendValues(appendValues(dst, n), n.hash)
+			return appendValues(appendValues(dst, n), n.multiLevel)
 		}
 		topic, wildcardsApply = rest, true
 	}
@@ -190,9 +190,9 @@ func appendMatches[V any](dst []V, n *node[entries[V]], topic string, wildcardsA
 
 func appendValues[V any](dst []V, n *node[entries[V]]) []V {
 	if n != nil && n.occupied {
-		dst = append(dst, n.payload.first)
-		for i := 1; i < len(n.payload.all); i++ {
-			dst = append(dst, n.payload.all[i].value)
+		dst = append(dst, n.data.first)
+		for i := 1; i < len(n.data.all); i++ {
+			dst = append(dst, n.data.all[i].value)
 		}
 	}
 	return dst

@@ -52,11 +52,11 @@ func (x *Index[V]) Prefetch(dst []V, topics []string) []V {
 				// An only child is followed unchecked, since comparing its level would wait for memory.
 				follow(b.at.only, rest, more)
 				follow(b.at.literals.find(b.level), rest, more)
-				follow(b.at.plus, rest, more)
+				follow(b.at.singleLevel, rest, more)
 			} else if b.at.occupied {
-				dst = append(dst, b.at.payload.first)
+				dst = append(dst, b.at.data.first)
 			}
-			follow(b.at.hash, "", false)
+			follow(b.at.multiLevel, "", false)
 		}
 	}
 	return dst

@@ -28,8 +28,8 @@ type topicRules struct {
 // hides reports whether leading wildcards skip a topic, or its first level [MQTT-4.7.2-1].
 func (r topicRules) hides(topic string) bool { return Reserved(topic) && !r.wildcardsMatchReserved }
 
-// with returns the rules by which filters of r and of other are related to each other.
-func (r topicRules) with(other topicRules) topicRules {
+// mergeRules returns the rules by which filters of r and of other are related to each other.
+func (r topicRules) mergeRules(other topicRules) topicRules {
 	return topicRules{max(r.dots, other.dots), r.wildcardsMatchReserved || other.wildcardsMatchReserved}
 }
 

@@ -34,7 +34,7 @@ func (x *TopicIndex[V]) LevelCount() int { return x.levels }
 // Get returns the value that is stored for topic.
 func (x *TopicIndex[V]) Get(topic string) (value V, found bool) {
 	if n := x.root.find(topic); n != nil {
-		return n.payload.value, n.occupied
+		return n.data.value, n.occupied
 	}
 	return value, false
 }
@@ -47,7 +47,7 @@ func (x *TopicIndex[V]) Set(topic string, value V) {
 		x.size++
 		x.dotted += min(strings.Count(topic, dot), 1)
 	}
-	n.payload, n.occupied = topicEntry[V]{topic, value}, true
+	n.data, n.occupied = topicEntry[V]{topic, value}, true
 }
 
 // Delete removes topic, and reports whether it was there.
@@ -100,7 +100,7 @@ func (x *TopicIndex[V]) All() iter.Seq2[string, V] {
 // yieldMatches visits what pattern matches below n, until yield returns false.
 func yieldMatches[V any](n *node[topicEntry[V]], pattern []string, rules topicRules, yield func(string, V) bool) bool {
 	open := isOpenAt(pattern, 0)
-	if n.occupied && (open || len(pattern) == 0) && !yield(n.payload.topic, n.payload.value) {
+	if n.occupied && (open || len(pattern) == 0) && !yield(n.data.topic, n.data.value) {
 		return false
 	}
 	if len(pattern) == 0 {

@@ -5,17 +5,17 @@ import (
 	"unsafe"
 )
 
-// A node is one level in a tree of patterns or topics, with a payload of type P.
+// A node is one level in a tree of patterns or topics, with data of type P.
 // The fields that a lookup reads come first, to share a cache line.
 type node[P any] struct {
 	level string
 	// Most nodes have at most one literal child, and skip the cost of a table.
-	only       *node[P]
-	literals   levelTable[P]
-	plus, hash *node[P]
-	payload    P
-	parent     *node[P]
-	occupied   bool // whether a filter or a topic ends here
+	only                    *node[P]
+	literals                levelTable[P]
+	singleLevel, multiLevel *node[P]
+	data                    P
+	parent                  *node[P]
+	occupied                bool // whether a filter or a topic ends here
 	// text holds a level that fits, so that comparing it is no second cache miss.
 	text [15]byte
 }
@@ -44,9 +44,9 @@ func (n *node[P]) literal(level string) *node[P] {
 func (n *node[P]) child(level string) *node[P] {
 	switch level {
 	case SingleLevel:
-		return n.plus
+		return n.singleLevel
 	case MultiLevel:
-		return n.hash
+		return n.multiLevel
 	}
 	return n.literal(level)
 }
@@ -55,9 +55,9 @@ func (n *node[P]) child(level string) *node[P] {
 func (n *node[P]) setChild(level string, child *node[P]) {
 	switch {
 	case level == SingleLevel:
-		n.plus = child
+		n.singleLevel = child
 	case level == MultiLevel:
-		n.hash = child
+		n.multiLevel = child
 	case n.literals.count == 0 && (n.only == nil || child == nil):
 		n.only = child
 	case child == nil:
@@ -99,7 +99,7 @@ func (n *node[P]) grow(path string) (_ *node[P], made int) {
 // vacate empties n, removes the levels that only led to it, and returns how many those were.
 func (n *node[P]) vacate() (removed int) {
 	var none P
-	n.payload, n.occupied = none, false
+	n.data, n.occupied = none, false
 	for ; n.parent != nil && !n.occupied && n.isLeaf(); n = n.parent {
 		n.parent.setChild(n.level, nil)
 		removed++
@@ -108,7 +108,7 @@ func (n *node[P]) vacate() (removed int) {
 }
 
 func (n *node[P]) isLeaf() bool {
-	return n.only == nil && n.literals.count == 0 && n.plus == nil && n.hash == nil
+	return n.only == nil && n.literals.count == 0 && n.singleLevel == nil && n.multiLevel == nil
 }
 
 // eachLiteral yields the children that are not wildcards.

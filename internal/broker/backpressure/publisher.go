@@ -70,8 +70,8 @@ func (p *Publisher) join(q *Queue) {
 	p.hold.queues[q] = struct{}{}
 }
 
-// pause lets a connection that is being taken over read on, within a bound, since it is
-// the new connection that would have to wait.
+// pause stops the reading of the connection. It does not during a takeover, up to
+// maxTakeoverBytes, since then it is the new connection that would have to wait.
 func (p *Publisher) pause() { p.paused = !p.inTakeover || p.hold.bytes > maxTakeoverBytes }
 
 // Acknowledge sends a PUBACK or PUBREC, now or when the hold ends. Those behind

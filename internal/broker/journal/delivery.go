@@ -37,7 +37,7 @@ func (j *Journal) Unref(d message.Delivery) {
 
 // Remove removes a stored delivery that nothing keeps.
 func (j *Journal) Remove(d message.Delivery) {
-	j.remove(store.Deliveries, store.Number(d.Stored.Number))
+	j.remove(store.KindDelivery, store.Number(d.Stored.Number))
 	j.removeReference(d.Message)
 }
 

@@ -51,7 +51,7 @@ func (j *Journal) SaveSession(id SessionID, s Session) {
 }
 
 // RemoveSession removes the session itself. Its caller removes what the session holds.
-func (j *Journal) RemoveSession(id SessionID) { j.remove(store.Sessions, store.Number(id)) }
+func (j *Journal) RemoveSession(id SessionID) { j.remove(store.KindSession, store.Number(id)) }
 
 // A Subscription is what is stored of one.
 type Subscription struct {
@@ -79,7 +79,7 @@ func (j *Journal) SaveSubscription(id SubscriptionID, s Subscription) Subscripti
 
 // RemoveSubscription undoes SaveSubscription.
 func (j *Journal) RemoveSubscription(id SubscriptionID) {
-	j.remove(store.Subscriptions, store.Number(id))
+	j.remove(store.KindSubscription, store.Number(id))
 }
 
 // AddGroup stores a new group.
@@ -88,7 +88,7 @@ func (j *Journal) AddGroup(filter string) GroupID {
 }
 
 // RemoveGroup undoes AddGroup.
-func (j *Journal) RemoveGroup(id GroupID) { j.remove(store.Groups, store.Number(id)) }
+func (j *Journal) RemoveGroup(id GroupID) { j.remove(store.KindGroup, store.Number(id)) }
 
 // AddUnreleased stores the packet identifier of a QoS 2 publish from a session.
 func (j *Journal) AddUnreleased(session SessionID, packetID uint16) UnreleasedID {
@@ -96,7 +96,7 @@ func (j *Journal) AddUnreleased(session SessionID, packetID uint16) UnreleasedID
 }
 
 // RemoveUnreleased undoes AddUnreleased.
-func (j *Journal) RemoveUnreleased(id UnreleasedID) { j.remove(store.Unreleaseds, store.Number(id)) }
+func (j *Journal) RemoveUnreleased(id UnreleasedID) { j.remove(store.KindUnreleased, store.Number(id)) }
 
 // AddRetained stores m as its topic's retained message. It must own its bytes.
 func (j *Journal) AddRetained(m *message.Message) RetainedID {
@@ -110,7 +110,7 @@ func (j *Journal) AddRetained(m *message.Message) RetainedID {
 // RemoveRetained undoes AddRetained.
 func (j *Journal) RemoveRetained(id RetainedID, m *message.Message) {
 	if id != 0 {
-		j.remove(store.Retains, store.Number(id))
+		j.remove(store.KindRetained, store.Number(id))
 		j.removeReference(m)
 	}
 }
@@ -126,7 +126,7 @@ func (j *Journal) addReference(m *message.Message) {
 func (j *Journal) removeReference(m *message.Message) {
 	m.References--
 	if m.References == 0 {
-		j.remove(store.Messages, store.Number(m.Record))
+		j.remove(store.KindMessage, store.Number(m.Record))
 	}
 }
 

@@ -113,7 +113,7 @@ func (s *Session) sendFromBacklog() {
 			s.queue.discard(s.backlog.Pop(), report.Denied)
 		default:
 			s.sendOrDrop(d)
-			s.queue.removed(s.backlog.Pop())
+			s.queue.afterPop(s.backlog.Pop())
 		}
 	}
 }

@@ -16,9 +16,13 @@ import (
 // keyed is the dispatcher that gives all the messages with one key to one member, in order.
 // A key moves to another member only when none of its messages is unacknowledged.
 //
-// The backlog has a partition for each key. A partition is scheduled when it is either
-// unassigned, which the next dispatch changes, or assigned to a member that will take from it
-// when it has room. Any other waits for an acknowledgement, or for the members to change.
+// The backlog has a partition for each key. Each partition is in one of three states:
+//
+//   - In toAssign: the next dispatch will look for its member.
+//   - In assigned: its member will take from it when that has room.
+//   - In neither: no member can take its first message, until a flight ends or the members change.
+//
+// In the first two it is marked as Scheduled.
 type keyed struct {
 	group    *Group
 	keyOf    func(*message.Message) string
@@ -26,7 +30,7 @@ type keyed struct {
 	affinity picker.Affinity[*Subscription]
 	inFlight map[string]*keyInFlight
 
-	unassigned  []*backlog.Partition
+	toAssign    []*backlog.Partition
 	assigned    map[*Subscription]*deque.Deque[*backlog.Partition]
 	reassignAll bool // the members have changed
 }
@@ -69,7 +73,10 @@ func (k *keyed) offer(d message.Delivery) bool {
 		return false
 	}
 	member := k.memberFor(d)
-	if member == nil || !member.session.hasRoomForGroups() || k.assigned[member] != nil {
+	if member == nil || !member.session.hasRoomForGroups() {
+		return false
+	}
+	if k.assigned[member] != nil { // older messages wait for this member
 		return false
 	}
 	k.send(member, d)
@@ -117,8 +124,8 @@ func (k *keyed) schedule(p *backlog.Partition) {
 		return
 	}
 	p.Scheduled = true
-	k.unassigned = append(k.unassigned, p)
-	if len(k.unassigned) == 1 {
+	k.toAssign = append(k.toAssign, p)
+	if len(k.toAssign) == 1 {
 		work := &k.group.deferred
 		work.groups = append(work.groups, k.group)
 	}
@@ -126,25 +133,25 @@ func (k *keyed) schedule(p *backlog.Partition) {
 
 func (k *keyed) dispatch() {
 	if k.reassignAll {
-		k.unassignAll()
+		k.scheduleAll()
 	}
-	for len(k.unassigned) > 0 {
-		partitions := k.unassigned
-		k.unassigned = nil
+	for len(k.toAssign) > 0 {
+		partitions := k.toAssign
+		k.toAssign = nil
 		for _, p := range partitions {
 			k.assign(p)
 		}
 	}
 }
 
-// unassignAll schedules every partition afresh, the one that has waited longest first.
-func (k *keyed) unassignAll() {
+// scheduleAll schedules every partition afresh, the one that has waited longest first.
+func (k *keyed) scheduleAll() {
 	k.reassignAll = false
 	clear(k.assigned)
-	k.unassigned = slices.SortedFunc(k.backlog.Partitions(), func(a, b *backlog.Partition) int {
+	k.toAssign = slices.SortedFunc(k.backlog.Partitions(), func(a, b *backlog.Partition) int {
 		return cmp.Compare(a.Front().Arrived, b.Front().Arrived)
 	})
-	for _, p := range k.unassigned {
+	for _, p := range k.toAssign {
 		p.Scheduled = true
 	}
 }
@@ -189,7 +196,7 @@ func (k *keyed) skipUndeliverable(p *backlog.Partition) *Subscription {
 			return member
 		}
 		g.setAside(d)
-		g.queue.removed(k.backlog.PopFrom(p))
+		g.queue.afterPop(k.backlog.PopFrom(p))
 		g.trimUndeliverable()
 	}
 	return nil
@@ -207,7 +214,7 @@ func (k *keyed) sendAssigned(member *Subscription) {
 		if p.Len() == 0 {
 			continue
 		}
-		// The key may have been this member's only for an earlier message, or while one was unacknowledged.
+		// The key's member may have changed since the partition was assigned.
 		if k.memberFor(p.Front()) != member {
 			p.Scheduled = false
 			k.schedule(p)
@@ -229,7 +236,7 @@ func (k *keyed) sendFirst(member *Subscription, p *backlog.Partition) {
 		return
 	}
 	k.send(member, d)
-	g.queue.removed(d)
+	g.queue.afterPop(d)
 }
 
 func (k *keyed) memberHasRoom(member *Subscription) {

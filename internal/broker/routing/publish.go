@@ -21,8 +21,8 @@ var (
 )
 
 // Publish routes a message from a connected session. It returns the code to acknowledge it
-// with, or else why it was not routed at all. If the message leaves something to store, the
-// client's next packets wait for the disk, so the acknowledgement must be buffered afterwards.
+// with, or else why it was not routed at all. It may put a gate in the publisher's outbox, so
+// the acknowledgement must be buffered only after it has returned.
 func (r *Router) Publish(m *message.Message, from *Session) (wire.Code, *wire.Error) {
 	if refusal := r.CheckPermission(from.id, from.permissions, m.Topic); refusal != nil {
 		return 0, refusal

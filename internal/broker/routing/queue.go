@@ -9,7 +9,7 @@ import (
 
 // A queue is a session's or a group's backlog, with the back-pressure on those who add
 // to it. Deliveries enter through push or putBack. The owner pops them from the backlog
-// itself, since it knows which is next, and passes each to removed or discard.
+// itself, since it knows which is next, and passes each to afterPop or discard.
 type queue struct {
 	*services
 	owner    report.Subject
@@ -45,16 +45,16 @@ func (q *queue) push(d message.Delivery, publisher *backpressure.Publisher) {
 // putBack returns a delivery to the head of the queue, however full that is.
 func (q *queue) putBack(d message.Delivery) { q.backlog.PushFront(q.keep(d)) }
 
-// removed follows a delivery's leaving the backlog for somewhere else.
-func (q *queue) removed(d message.Delivery) {
+// afterPop must be called for a delivery that has been popped from the backlog and passed on.
+func (q *queue) afterPop(d message.Delivery) {
 	q.free(d)
 	q.pressure.Removed(d.Cost())
 }
 
-// discard is removed for a delivery that goes nowhere.
+// discard takes the place of afterPop for a delivery that goes nowhere, and counts it as dropped.
 func (q *queue) discard(d message.Delivery, reason report.DropReason) {
 	q.countDiscard(d, q.owner, reason)
-	q.removed(d)
+	q.afterPop(d)
 }
 
 // countDrop counts a delivery to the owner that is given up on outside the backlog.

@@ -33,7 +33,7 @@ func (u *unordered) dispatch() {
 		if !taken {
 			return
 		}
-		g.queue.removed(u.backlog.Pop())
+		g.queue.afterPop(u.backlog.Pop())
 		g.trimUndeliverable()
 	}
 }

@@ -132,7 +132,7 @@ func (c *consumer) acquire(ctx context.Context, semaphore chan<- struct{}) error
 }
 
 func (c *consumer) startJob(m consume.Message) consume.Ack {
-	if err := c.quota.start(c.taking); err != nil {
+	if err := c.quota.awaitStart(c.taking); err != nil {
 		c.countUndone(m.Delivery)
 		return consume.AckByHandler
 	}
@@ -160,7 +160,7 @@ func (c *consumer) acknowledgeInOrder() {
 		case !blocked:
 			c.acknowledge(j.Delivery)
 		case c.keepsSession && j.QoS > 0:
-			c.heldBack.Add(1)
+			c.toRepeat.Add(1)
 		}
 		<-c.unacknowledged
 	}

@@ -88,7 +88,7 @@ func (c *consumer) runAndRespond(m consume.Message) error {
 		if err == nil {
 			return c.respond(m.Delivery, output.text.Bytes(), attempt)
 		}
-		if err := c.checkRetry(err, attempt); err != nil {
+		if err := c.awaitRetryDecision(err, attempt); err != nil {
 			return err
 		}
 		if err := c.pauseBeforeRetry(m.Delivery, err, attempt, pauses.NextBackOff()); err != nil {
@@ -97,8 +97,9 @@ func (c *consumer) runAndRespond(m consume.Message) error {
 	}
 }
 
-// checkRetry returns nil if an attempt that failed with err is to be repeated, and else the job's outcome.
-func (c *consumer) checkRetry(err error, attempt int) error {
+// awaitRetryDecision returns nil if an attempt that failed with err is to be repeated, and else
+// the job's outcome. After a signal it waits a moment, to see whether mq has been sent one too.
+func (c *consumer) awaitRetryDecision(err error, attempt int) error {
 	if c.alive.Err() != nil {
 		return errCutShort
 	}

@@ -47,8 +47,9 @@ func (c *consumer) updateMembership() {
 }
 
 // leaveGroup has the broker choose other members from now on. Should it fail, what
-// comes all the same is counted as left undone. The deadline also keeps a flood before the
-// UNSUBACK from ending the connection, which the running job needs for its acknowledgement.
+// comes all the same is counted as left undone. The call must have a deadline. Without one
+// the client would read ahead for the UNSUBACK until [client.Config.MaxUnread], and end the
+// connection there, which the running job still needs for its acknowledgement.
 func (c *consumer) leaveGroup() {
 	if !c.leavesGroup() || !c.subscribed || c.offline.Load() {
 		return

@@ -21,9 +21,9 @@ func newQuota(limit int, whenMet func()) *quota {
 	return &quota{limit: int64(limit), started: make(chan struct{}, limit), whenMet: whenMet}
 }
 
-// start returns nil if a job may start. At the limit it waits until ctx ends, because
+// awaitStart returns nil if a job may start. At the limit it waits until ctx ends, because
 // another consumer's job may yet be refunded.
-func (q *quota) start(ctx context.Context) error {
+func (q *quota) awaitStart(ctx context.Context) error {
 	if q.limit > 0 {
 		select {
 		case q.started <- struct{}{}:

@@ -66,7 +66,7 @@ func (ws *warnings) warnOfQoS0(why string) {
 }
 
 func (ws *warnings) atEnd(w *worker) {
-	if n := w.heldBack.Load(); n == 1 {
+	if n := w.toRepeat.Load(); n == 1 {
 		ws.warn("1 finished job will run again, since its acknowledgement cannot overtake a job that is left undone")
 	} else if n > 1 {
 		ws.warn("%d finished jobs will run again, since their acknowledgements cannot overtake a job that is left undone", n)

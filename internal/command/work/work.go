@@ -39,8 +39,8 @@ type Options struct {
 
 	Program *child.Program
 	Stderr  *ui.Output
-	// Reader ends when nobody reads standard output any more.
-	Reader context.Context
+	// OutputOpen ends when nobody reads standard output any more.
+	OutputOpen context.Context
 	// Response has the properties for each response, but for its correlation data.
 	Response client.Properties
 
@@ -70,8 +70,8 @@ type worker struct {
 	alive   context.Context // when it ends, the running jobs are killed
 	working context.Context // when it ends, the running jobs are left to finish, and none is tried again
 	taking  context.Context // when it ends, no more messages are wanted
-	// drain ends working.
-	drain context.CancelCauseFunc
+	// stopWorking ends working.
+	stopWorking context.CancelCauseFunc
 
 	env          []string // every job's, before the message's variables replace theirs
 	keepsSession bool     // the session outlasts its connection
@@ -83,7 +83,7 @@ type worker struct {
 	told      sync.Map              // the text of each failure
 	abandoned atomic.Bool           // a job was started, and left undone
 	undone    atomic.Int64          // messages that were left, and that no session holds
-	heldBack  atomic.Int64          // finished jobs that the session will send again
+	toRepeat  atomic.Int64          // finished jobs that the session will send again
 }
 
 // Run works until Count is reached or something fails. When drain ends it takes no
@@ -96,16 +96,16 @@ func Run(drain, stop context.Context, options Options) error {
 		w.alive, cancel = context.WithTimeoutCause(stop, w.Timeout, consume.TimedOut(w.Timeout))
 		defer cancel()
 	}
-	w.working, w.drain = context.WithCancelCause(w.alive)
-	defer w.drain(nil)
-	forgetDrain := context.AfterFunc(drain, func() { w.drain(context.Cause(drain)) })
+	w.working, w.stopWorking = context.WithCancelCause(w.alive)
+	defer w.stopWorking(nil)
+	forgetDrain := context.AfterFunc(drain, func() { w.stopWorking(context.Cause(drain)) })
 	defer forgetDrain()
 
 	var stopTaking context.CancelFunc
 	w.taking, stopTaking = context.WithCancel(w.working)
 	defer stopTaking()
-	forgetReader := context.AfterFunc(w.Reader, stopTaking)
-	defer forgetReader()
+	forgetOutput := context.AfterFunc(w.OutputOpen, stopTaking)
+	defer forgetOutput()
 	w.quota = newQuota(w.Count, stopTaking)
 	return w.run()
 }
@@ -193,7 +193,7 @@ func (w *worker) each(consumers []*consumer, step func(*consumer, context.Contex
 // printed as a warning, once for each text, since every consumer may meet it.
 func (w *worker) fail(err error) {
 	err = explainFullInbox(err)
-	defer w.drain(err)
+	defer w.stopWorking(err)
 	_, told := w.told.LoadOrStore(err.Error(), nil)
 	if told {
 		return
@@ -205,7 +205,7 @@ func (w *worker) fail(err error) {
 }
 
 func (w *worker) outcome(hook *child.Hook) error {
-	cause := cmp.Or(context.Cause(w.alive), context.Cause(w.working), context.Cause(w.Reader))
+	cause := cmp.Or(context.Cause(w.alive), context.Cause(w.working), context.Cause(w.OutputOpen))
 	_, signalled := errors.AsType[child.Interruption](cause)
 	switch {
 	case w.failure.Load() != nil:

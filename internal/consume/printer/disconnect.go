@@ -18,7 +18,7 @@ func CutShort(cause error) bool {
 	return interrupted || errors.Is(cause, consume.ErrTimedOut)
 }
 
-// Disconnect acknowledges the messages that were held, and leaves the broker. It fails only
+// Disconnect acknowledges the messages that were delayed, and leaves the broker. It fails only
 // if something depended on a clean close, as a publish at QoS 0 does. The cause is what
 // ended the run, or nil for a success.
 func (p *Printer) Disconnect(cause error, publishedQoS0 bool) error {
@@ -29,7 +29,7 @@ func (p *Printer) Disconnect(cause error, publishedQoS0 bool) error {
 	if mustArrive || p.mustConfirm.Load() {
 		options.Timeout = target.DisconnectTimeout
 	}
-	if p.loopEnded && len(p.out.held) > 0 {
+	if p.loopEnded && len(p.out.delayed) > 0 {
 		options.First = p.acknowledgeHeld
 	}
 	err := target.Disconnect(context.Background(), p.Client, options)
@@ -45,7 +45,7 @@ func (p *Printer) Disconnect(cause error, publishedQoS0 bool) error {
 // acknowledgeHeld leaves the groups first, since each acknowledgement invites another message.
 func (p *Printer) acknowledgeHeld(ctx context.Context) error {
 	err := p.Client.Unsubscribe(ctx, words.Strings(p.options.Filters)...)
-	for _, d := range p.out.held {
+	for _, d := range p.out.delayed {
 		_ = d.Ack() // a lost connection shows in the close
 	}
 	return err

@@ -33,9 +33,9 @@ type Options struct {
 	Filters  []match.Filter
 
 	ui.Streams
-	// Reader ends when nobody reads Stdout any more. That fails only a run with more to print.
-	Reader context.Context
-	Format format.Format
+	// OutputOpen ends when nobody reads Stdout any more. That fails only a run with more to print.
+	OutputOpen context.Context
+	Format     format.Format
 	// Log is nil without -d.
 	Log *debuglog.Log
 
@@ -58,8 +58,8 @@ type Printer struct {
 	printed int
 	// mustConfirm is set once a message has been printed that the broker wants acknowledged.
 	mustConfirm atomic.Bool
-	// holdLast is how many of the last messages stay unacknowledged until the groups have been left.
-	holdLast int
+	// delayLast is how many of the last messages stay unacknowledged until the groups have been left.
+	delayLast int
 
 	printing  context.Context // ends with the loop
 	loopErr   chan error
@@ -68,9 +68,9 @@ type Printer struct {
 
 // Dial connects, and returns a printer that writes each message with write.
 func Dial(ctx context.Context, options Options, write format.Func) (*Printer, error) {
-	p := &Printer{options: options, write: write, holdLast: options.holdLast(), loopErr: make(chan error, 1)}
-	if p.holdLast > 0 {
-		options.Target.Config.ReceiveMaximum = uint16(p.holdLast)
+	p := &Printer{options: options, write: write, delayLast: options.windowForCount(), loopErr: make(chan error, 1)}
+	if p.delayLast > 0 {
+		options.Target.Config.ReceiveMaximum = uint16(p.delayLast)
 	}
 	c, err := options.Target.Dial(ctx)
 	if err != nil {
@@ -91,16 +91,16 @@ func Dial(ctx context.Context, options Options, write format.Func) (*Printer, er
 	return p, nil
 }
 
-// holdLast returns the Receive Maximum for a member of a group that stops at Count, and
+// windowForCount returns the Receive Maximum for a member of a group that stops at Count, and
 // else zero. The group must not hand it message Count+1. With a window of W, and the last
 // W messages unacknowledged, it cannot. A small W is slow, and a large one has more
 // repeated after a crash.
-func (o *Options) holdLast() int {
+func (o *Options) windowForCount() int {
 	config := &o.Target.Config
 	switch {
 	case o.Count == 0 || config.Persistent || !slices.ContainsFunc(o.Filters, match.Filter.Shared):
 		return 0
-	case o.SkipRetained || len(o.Skip) > 0: // skipped messages would fill the window, behind a held one
+	case o.SkipRetained || len(o.Skip) > 0: // skipped messages would fill the window, behind a delayed one
 		return 1
 	}
 	return min(max(o.Count/10, 1), 100, int(cmp.Or(config.ReceiveMaximum, 100)))
@@ -116,9 +116,9 @@ func (p *Printer) print(m consume.Message) consume.Ack {
 	if m.QoS > 0 {
 		p.mustConfirm.Store(true)
 	}
-	// Holding needs the window, which only MQTT 5 can ask for.
-	if p.holdLast > 0 && p.printed > p.options.Count-p.holdLast && p.Client.Version() == client.V5 {
-		p.out.toHold = append(p.out.toHold, m.Delivery)
+	// Delaying needs the window, which only MQTT 5 can ask for.
+	if p.delayLast > 0 && p.printed > p.options.Count-p.delayLast && p.Client.Version() == client.V5 {
+		p.out.toDelay = append(p.out.toDelay, m.Delivery)
 		return consume.AckByHandler
 	}
 	return consume.AckAfterFlush
@@ -127,8 +127,8 @@ func (p *Printer) print(m consume.Message) consume.Ack {
 // An output is the [consume.Output] of a printer.
 type output struct {
 	buffer *bufio.Writer
-	// A message in toHold moves to held when it is flushed. Only then may it be acknowledged.
-	toHold, held []*client.Delivery
+	// A message in toDelay moves to delayed when it is flushed. Only then may it be acknowledged.
+	toDelay, delayed []*client.Delivery
 }
 
 func (o *output) Full() bool { return o.buffer.Buffered() >= o.buffer.Size()/2 }
@@ -137,8 +137,8 @@ func (o *output) Flush() error {
 	if err := ui.Flush(o.buffer); err != nil {
 		return err
 	}
-	o.held = append(o.held, o.toHold...)
-	o.toHold = nil
+	o.delayed = append(o.delayed, o.toDelay...)
+	o.toDelay = nil
 	return nil
 }
 
@@ -166,7 +166,7 @@ func (p *Printer) Start(ctx context.Context, cancel context.CancelCauseFunc, run
 func (p *Printer) runWhileRead(ctx context.Context, run func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	reader := p.options.Reader
+	reader := p.options.OutputOpen
 	stop := context.AfterFunc(reader, func() { cancel(context.Cause(reader)) })
 	defer stop()
 	return run(ctx)

@@ -122,7 +122,7 @@ type unevenTopic struct {
 }
 
 // checkUnevenDepth reports a topic once for each filter, however many clients have that
-// filter: for the first of them that does not get the topic through another one.
+// filter: for the first such client none of whose other filters matches the topic.
 func checkUnevenDepth(c *checker) {
 	unreported := map[match.Filter][]unevenTopic{}
 	for cl, s := range c.comparedSubscriptions {
@@ -133,15 +133,15 @@ func checkUnevenDepth(c *checker) {
 		if !known {
 			topics = findUnevenTopics(c, s.filter)
 		}
-		received := topics[:0]
+		stillUnreported := topics[:0]
 		for _, p := range topics {
 			if overlapsAny(cl.filterIndex(), p.filter) {
-				received = append(received, p)
+				stillUnreported = append(stillUnreported, p)
 			} else {
 				c.report(describeUneven(p, s))
 			}
 		}
-		unreported[s.filter] = received
+		unreported[s.filter] = stillUnreported
 	}
 }
 

@@ -14,12 +14,12 @@ const (
 
 // A Reader buffers a connection's bytes until its owner discards them.
 type Reader struct {
-	conn   net.Conn
-	socket *socket // nil unless conn can be waited on without a buffer
-	buf    []byte  // nil while idle
-	used   int     // bytes at the start of buf that were discarded
-	peek   []byte  // the small buffer that an idle conn is read with, when socket is nil
-	total  atomic.Int64
+	conn       net.Conn
+	socket     *socket // nil unless conn can be waited on without a buffer
+	buf        []byte  // nil while idle
+	used       int     // bytes at the start of buf that were discarded
+	idleBuffer []byte  // the small buffer that an idle conn is read with, when socket is nil
+	total      atomic.Int64
 }
 
 // NewReader returns a Reader of conn.
@@ -119,16 +119,16 @@ func (r *Reader) read(room int) (err error) {
 }
 
 func (r *Reader) fillIdle() (err error) {
-	if r.peek == nil {
-		r.peek = make([]byte, 512)
+	if r.idleBuffer == nil {
+		r.idleBuffer = make([]byte, 512)
 	}
 	var n int
 	for n == 0 && err == nil {
-		n, err = r.conn.Read(r.peek)
+		n, err = r.conn.Read(r.idleBuffer)
 	}
 	if n == 0 {
 		return err
 	}
-	r.buf = append(Grow(nil, readSize), r.peek[:n]...)
+	r.buf = append(Grow(nil, readSize), r.idleBuffer[:n]...)
 	return nil
 }

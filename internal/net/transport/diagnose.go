@@ -16,9 +16,9 @@ const probeTimeout = 2 * time.Second
 // Diagnose looks for the cause when the endpoint gave no CONNACK. It may make two
 // more connections, which carry no MQTT, and returns what to do, or "".
 // If the broker is listed among several, the advice is to change its URL, since a flag applies to all.
-func (d *Dialer) Diagnose(ctx context.Context, listed bool) string {
+func (d *Dialer) Diagnose(ctx context.Context, oneOfSeveral bool) string {
 	addWebSocket, dropWebSocket, addTLS := "add --ws", "leave out --ws", "add --cafile FILE, or --tls-use-os-certs"
-	if listed {
+	if oneOfSeveral {
 		addWebSocket, dropWebSocket, addTLS = "use ws:// or wss://", "use mqtt:// or mqtts://", "use mqtts:// or wss://"
 	}
 	switch {

@@ -154,7 +154,7 @@ func replacesAndDeletes(s *subject) {
 	s.add(&store.Session{ClientID: "c"})
 	s.commit()
 	s.replace(replaced, &store.Session{ClientID: "a"})
-	s.delete(store.Sessions, deleted)
+	s.delete(store.KindSession, deleted)
 	s.commit()
 	s.restart()
 }
@@ -162,7 +162,7 @@ func replacesAndDeletes(s *subject) {
 func keepsTheLastNumber(s *subject) {
 	first := s.add(&store.Group{Filter: "$share/a/x"})
 	s.commit()
-	s.delete(store.Groups, first)
+	s.delete(store.KindGroup, first)
 	s.commit()
 	s.restart()
 	if next := s.add(&store.Group{Filter: "$share/b/x"}); next <= first {
@@ -174,7 +174,7 @@ func keepsTheLastNumber(s *subject) {
 func commitsAgain(s *subject) {
 	deleted := s.add(&store.Message{Topic: "old"})
 	s.commit()
-	s.delete(store.Messages, deleted)
+	s.delete(store.KindMessage, deleted)
 	s.add(&store.Message{Topic: "new"})
 	stored := s.commit()
 	s.batch.PutBack(stored)
@@ -204,7 +204,7 @@ func followsRandomChanges(s *subject) {
 				case random.IntN(2) == 0:
 					s.replace(n, newMessage())
 				default:
-					s.delete(store.Messages, n)
+					s.delete(store.KindMessage, n)
 				}
 			}
 			s.commit()

@@ -25,7 +25,7 @@ func candidatesFor(f match.Filter) []candidates {
 		lists = append(lists, candidates{below(root)})
 	}
 	for i := range lists {
-		lists[i] = slices.DeleteFunc(lists[i], func(candidate match.Filter) bool { return !isHarmless(candidate) })
+		lists[i] = slices.DeleteFunc(lists[i], func(candidate match.Filter) bool { return !joinsNoGroup(candidate) })
 	}
 	return lists
 }
@@ -57,9 +57,9 @@ func suggestedRoots(f match.Filter) (roots []string) {
 	return roots
 }
 
-// isHarmless is false for a filter with which the watcher might take messages from
+// joinsNoGroup is false for a filter with which the watcher might take messages from
 // other subscribers. Even without its group, $share/a/$queue/b is one.
-func isHarmless(f match.Filter) bool {
+func joinsNoGroup(f match.Filter) bool {
 	if f == (match.Filter{}) {
 		return false
 	}

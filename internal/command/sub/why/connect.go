@@ -73,7 +73,7 @@ func (e *Explainer) connect(ctx context.Context) (*client.Client, error) {
 	}
 	for _, ev := range e.evidence {
 		e.search.lists = append(e.search.lists, candidatesFor(ev.filter)...)
-		if !ev.granted && ev.filter.Shared() && isHarmless(withoutGroup(ev.filter)) {
+		if !ev.granted && ev.filter.Shared() && joinsNoGroup(withoutGroup(ev.filter)) {
 			e.search.checks = append(e.search.checks, withoutGroup(ev.filter))
 		}
 	}

@@ -19,11 +19,11 @@ type evidence struct {
 	finder  *nearmiss.Finder
 	granted bool
 
-	got  subCounts
-	seen watcherCounts
-	// seenEarlier and gotEarlier are the counts at the last comparison.
-	seenEarlier watcherCounts
-	gotEarlier  int64
+	bySub     subCounts
+	byWatcher watcherCounts
+	// byWatcherEarlier and bySubEarlier are the counts at the last comparison.
+	byWatcherEarlier watcherCounts
+	bySubEarlier     int64
 	// missed is how many live messages had the time to come to sub, and did not.
 	missed                   int
 	toldMissed, toldRetained bool
@@ -98,7 +98,7 @@ func (e *Explainer) observe(d *client.Delivery) {
 	wanted := len(e.wanted.AppendMatches(nil, d.Topic)) > 0
 	for _, ev := range e.evidence {
 		if ev.filter.Match(d.Topic) {
-			ev.seen.add(d, copies)
+			ev.byWatcher.add(d, copies)
 			continue
 		}
 		if !wanted {
@@ -138,25 +138,25 @@ func (e *Explainer) noteNearMiss(ev *evidence, d *client.Delivery, miss nearmiss
 func (e *Explainer) compare() {
 	waiting := e.client.Buffered() == 0 && !e.stopped.Load()
 	for _, ev := range e.evidence {
-		waiting = waiting && ev.got.all.Load() == ev.gotEarlier
+		waiting = waiting && ev.bySub.all.Load() == ev.bySubEarlier
 	}
 	for _, ev := range e.evidence {
 		if waiting && ev.granted {
 			e.noteMissed(ev)
 		}
-		ev.seenEarlier = ev.seen
-		ev.gotEarlier = ev.got.all.Load()
+		ev.byWatcherEarlier = ev.byWatcher
+		ev.bySubEarlier = ev.bySub.all.Load()
 	}
 }
 
 // noteMissed tells once of messages that the watcher saw an interval ago, and that sub has not got.
 func (e *Explainer) noteMissed(ev *evidence) {
-	ev.missed = ev.seenEarlier.live() - int(ev.got.live.Load())
+	ev.missed = ev.byWatcherEarlier.live() - int(ev.bySub.live.Load())
 	if ev.missed > 0 && !ev.toldMissed {
 		ev.toldMissed = true
 		e.reportMissed(ev)
 	}
-	if ev.seenEarlier.retainedTopic != "" {
+	if ev.byWatcherEarlier.retainedTopic != "" {
 		e.reportRetained(ev, true)
 	}
 }

@@ -99,12 +99,12 @@ func (e *Explainer) reportNearMiss(ev *evidence, d *client.Delivery, miss nearmi
 }
 
 func (e *Explainer) reportMissed(ev *evidence) {
-	if ev.got.live.Load() > 0 { // the first that the watcher saw may be one that came
+	if ev.bySub.live.Load() > 0 { // the first that the watcher saw may be one that came
 		e.Notices.Warn("some messages that match %s did not come here: %s", quote(ev.filter), e.whereElse(ev))
 		return
 	}
 	e.Notices.Warn("a message on %.200q matches %s, but did not come here: %s",
-		ev.seen.liveTopic, quote(ev.filter), e.whereElse(ev))
+		ev.byWatcher.liveTopic, quote(ev.filter), e.whereElse(ev))
 	if e.hasNoGroup(ev) { // reportBroker has given the hint
 		return
 	}
@@ -132,7 +132,7 @@ func (e *Explainer) whereElse(ev *evidence) string {
 		return fmt.Sprintf("the broker withholds what is over the maximum-packet-size of %d", limit)
 	case !ev.filter.Shared():
 		return "the broker may have rules for this client id, or may have dropped messages"
-	case ev.got.all.Load() > 0:
+	case ev.bySub.all.Load() > 0:
 		return others
 	case usesQueue(ev.filter):
 		return "either other members took the traffic, or this broker does not know $queue/"
@@ -147,7 +147,7 @@ func (e *Explainer) whereElse(ev *evidence) string {
 // reportRetained tells once of retained messages that sub did not get. Unless a flag or
 // a group explains that, it tells only if it is sure that sub had the time to get them.
 func (e *Explainer) reportRetained(ev *evidence, sure bool) {
-	if ev.toldRetained || ev.seen.retainedTopic == "" || ev.got.retained.Load() > 0 {
+	if ev.toldRetained || ev.byWatcher.retainedTopic == "" || ev.bySub.retained.Load() > 0 {
 		return
 	}
 	var cause string
@@ -159,7 +159,7 @@ func (e *Explainer) reportRetained(ev *evidence, sure bool) {
 	case ev.filter.Shared():
 		cause = "a shared subscription gets no retained messages"
 		defer e.Notices.Hint("read it with the plain filter %s", quote(withoutGroup(ev.filter)))
-	case !sure || ev.got.all.Load() > 0:
+	case !sure || ev.bySub.all.Load() > 0:
 		return
 	case e.run.Template.RetainHandling == client.RetainedIfNew && e.run.Target.Config.Persistent:
 		cause = "--retain-handling new leaves those out when the session has the subscription already"
@@ -168,12 +168,12 @@ func (e *Explainer) reportRetained(ev *evidence, sure bool) {
 	}
 	ev.toldRetained = true
 	e.Notices.Warn("a retained message on %.200q matches %s, but did not come here: %s",
-		ev.seen.retainedTopic, quote(ev.filter), cause)
+		ev.byWatcher.retainedTopic, quote(ev.filter), cause)
 }
 
 func (e *Explainer) reportSoFar() {
 	for _, ev := range e.evidence {
-		if ev.granted && ev.got.all.Load() == 0 && ev.seen == (watcherCounts{}) && ev.near == 0 {
+		if ev.granted && ev.bySub.all.Load() == 0 && ev.byWatcher == (watcherCounts{}) && ev.near == 0 {
 			e.Notices.Status("nothing for %s in %v %s: %s; still watching",
 				quote(ev.filter), progressAfter, e.place(), e.surroundings(ev))
 		}

@@ -9,7 +9,7 @@ import (
 func (e *Explainer) summarize() {
 	var silent []*evidence
 	for _, ev := range e.evidence {
-		got := ev.got.all.Load()
+		got := ev.bySub.all.Load()
 		switch {
 		case !ev.granted:
 			e.Notices.Warn("%s was not granted %s%s", quote(ev.filter), e.place(), nearWords(ev))
@@ -24,7 +24,7 @@ func (e *Explainer) summarize() {
 			e.Notices.Warn("%s got nothing %s: %s%s", quote(ev.filter), e.place(), noGroups, nearWords(ev))
 		case e.watched == 0:
 			e.Notices.Warn("%s got nothing %s; without a watcher, the cause is unknown", quote(ev.filter), e.place())
-		case ev.seen != watcherCounts{} || ev.near > 0:
+		case ev.byWatcher != watcherCounts{} || ev.near > 0:
 			e.Notices.Warn("%s got nothing in %v %s%s", quote(ev.filter), roughly(e.watched), e.place(), nearWords(ev))
 		default:
 			e.Notices.Warn("%s got nothing in %v %s: %s", quote(ev.filter), roughly(e.watched), e.place(), e.surroundings(ev))
@@ -65,20 +65,20 @@ func (e *Explainer) reportShortfall(ev *evidence) {
 	if e.hasNoGroup(ev) { // the summary has given the cause
 		return
 	}
-	seen := ev.seen.live()
-	got := int(ev.got.live.Load())
+	seen := ev.byWatcher.live()
+	got := int(ev.bySub.live.Load())
 	sure := min(ev.missed, seen-got)
 	switch {
 	case sure > 0 && (sure == seen-got || !ev.filter.Shared()):
 		e.Notices.Warn("%d of %s that matched %s did not come here: %s", sure, messages(seen), quote(ev.filter), e.whereElse(ev))
 	case seen > got && ev.filter.Shared() && !e.run.SubscribeOnly && !e.refused:
 		doubt := ""
-		if usesQueue(ev.filter) && ev.got.all.Load() == 0 {
+		if usesQueue(ev.filter) && ev.bySub.all.Load() == 0 {
 			doubt = "; or else this broker does not know $queue/"
 		}
 		e.Notices.Status("%d of %s that matched %s went to other members, or came too late to be counted%s",
 			seen-got, messages(seen), quote(ev.filter), doubt)
-	case seen > 0 && ev.got.all.Load() == 0:
+	case seen > 0 && ev.bySub.all.Load() == 0:
 		e.Notices.Status("%s matched %s as the watch ended, too late to be counted", messages(seen), quote(ev.filter))
 	}
 }
@@ -95,13 +95,13 @@ func nearWords(ev *evidence) string {
 
 // hiddenWords tells of messages that came, but that the user may not have seen.
 func hiddenWords(ev *evidence) (words string) {
-	if n := ev.got.skippedTopic.Load(); n > 0 {
+	if n := ev.bySub.skippedTopic.Load(); n > 0 {
 		words += fmt.Sprintf("; -T left out %d", n)
 	}
-	if n := ev.got.skippedRetained.Load(); n > 0 {
+	if n := ev.bySub.skippedRetained.Load(); n > 0 {
 		words += fmt.Sprintf("; -R left out %d that the broker had retained", n)
 	}
-	if n := ev.got.empty.Load(); n > 0 {
+	if n := ev.bySub.empty.Load(); n > 0 {
 		words += fmt.Sprintf("; %d had an empty payload, which may print nothing without -v", n)
 	}
 	return words

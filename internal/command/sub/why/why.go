@@ -86,7 +86,7 @@ type Explainer struct {
 	shown    int // near misses
 }
 
-// New connects to nothing until the run calls it.
+// New connects to nothing until the run calls it. It has the process catch SIGPIPE from then on.
 func New(options Options, run Run) *Explainer {
 	// A report that nobody reads any more must not kill sub.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -142,7 +142,7 @@ func (e *Explainer) AwaitReady(ctx context.Context) {
 func (e *Explainer) Received(d *client.Delivery, skipped bool) {
 	for _, ev := range e.evidence {
 		if ev.filter.Match(d.Topic) {
-			ev.got.add(d, skipped, &e.run)
+			ev.bySub.add(d, skipped, &e.run)
 		}
 	}
 }
@@ -212,7 +212,7 @@ func (e *Explainer) explain(ctx context.Context, grants []client.Grant) {
 }
 
 // watch returns why it stopped, unless that is because sub has ended.
-func (e *Explainer) watch(life context.Context, watcher *client.Client) string {
+func (e *Explainer) watch(life context.Context, watcher *client.Client) (stopReason string) {
 	ctx, stop := context.WithCancel(life)
 	defer stop()
 	var answered atomic.Bool
@@ -261,7 +261,7 @@ func (e *Explainer) catchUp(ctx context.Context, watcher *client.Client) (answer
 }
 
 // read takes messages for a while. It returns why the watch must stop, if it must.
-func (e *Explainer) read(ctx context.Context, watcher *client.Client, while time.Duration) string {
+func (e *Explainer) read(ctx context.Context, watcher *client.Client, while time.Duration) (stopReason string) {
 	until := time.Now().Add(while)
 	ctx, cancel := context.WithDeadline(ctx, until)
 	defer cancel()
