@@ -2,6 +2,7 @@ package embedbroker
 
 import (
 	"net"
+	"slices"
 	"sync"
 
 	"example.com/mq/internal/mqtt/wire"
@@ -29,6 +30,7 @@ type inbound struct {
 	other   wire.Packet
 }
 
+// batches are cleared before they come back, so an element needs no zeroing when it is used again.
 var batches = sync.Pool{New: func() any { return new([]inbound) }}
 
 // handleBuffered handles every whole packet that has been read. It decodes a batch
@@ -64,8 +66,10 @@ func (c *conn) decodeBatch(batch *[]inbound) *wire.Error {
 			return c.checkIncomplete(c.in.Buffered())
 		}
 		c.in.Discard(size)
-		*batch = append(*batch, inbound{kind: frame.Type(), size: size})
-		p := &(*batch)[len(*batch)-1]
+		n := len(*batch)
+		*batch = slices.Grow(*batch, 1)[:n+1]
+		p := &(*batch)[n]
+		p.kind, p.size = frame.Type(), size
 		switch p.kind {
 		case wire.TypePublish:
 			fault = c.decodePublish(frame, &p.publish)
@@ -75,7 +79,8 @@ func (c *conn) decodeBatch(batch *[]inbound) *wire.Error {
 			p.other, fault = c.decodeRequest(frame, size)
 		}
 		if fault != nil {
-			*batch = (*batch)[:len(*batch)-1]
+			*p = inbound{}
+			*batch = (*batch)[:n]
 			return fault
 		}
 	}

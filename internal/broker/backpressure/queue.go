@@ -77,7 +77,7 @@ func (q *Queue) HasRoom() bool {
 	case q.stalled:
 		return false
 	}
-	return !q.isAtLimit() || !q.policy.Budget.Overflowing()
+	return !q.policy.Budget.Overflowing() || !q.isAtLimit()
 }
 
 func (q *Queue) isAtLimit() bool { return q.backlog.Bytes() >= q.policy.Budget.QueueLimit() }

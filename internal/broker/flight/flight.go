@@ -77,24 +77,26 @@ func (t *Table[G]) Restore(id uint16, d message.Delivery, from *G) *Flight[G] {
 func (t *Table[G]) fill(f *Flight[G], d message.Delivery, from *G) *Flight[G] {
 	t.sequence++
 	f.Delivery, f.Group, f.sequence = d, from, t.sequence
-	t.tally(f, +1)
+	t.bytes += d.Cost()
+	if from != nil {
+		t.shared++
+	}
+	if d.QoS == 2 {
+		t.qos2++
+	}
 	return f
 }
 
 // Complete removes a flight.
 func (t *Table[G]) Complete(f *Flight[G]) {
-	t.tally(f, -1)
-	t.remove(f)
-}
-
-func (t *Table[G]) tally(f *Flight[G], sign int) {
-	t.bytes += sign * f.Cost()
+	t.bytes -= f.Cost()
 	if f.Group != nil {
-		t.shared += sign
+		t.shared--
 	}
 	if f.QoS == 2 {
-		t.qos2 += sign
+		t.qos2--
 	}
+	t.remove(f)
 }
 
 // MarkAllStale is for a new connection, on which every flight must be sent again [MQTT-4.4.0-1].

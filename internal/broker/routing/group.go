@@ -72,7 +72,9 @@ func (g *Group) deliver(m *message.Message, publisher *backpressure.Publisher) {
 	if !taken {
 		g.enqueue(d, publisher)
 	}
-	g.trimUndeliverable()
+	if g.undeliverable.Len() > 0 { // checked here to save a call for each message
+		g.trimUndeliverable()
+	}
 }
 
 func (g *Group) enqueue(d message.Delivery, publisher *backpressure.Publisher) {
