@@ -5,6 +5,7 @@
 package clock
 
 import (
+	"runtime"
 	"sync"
 	"time"
 )
@@ -59,6 +60,24 @@ func (c *Clock) After(delay time.Duration, f func()) *Timer {
 		}
 	})
 	return t
+}
+
+// InSteps does a long job without keeping the lock from others. It calls step at once, and
+// then under the lock on another goroutine, until step reports that the job is done. One step
+// should take well under a millisecond, and any state may change between two.
+func (c *Clock) InSteps(step func() (done bool)) {
+	done := step()
+	if done {
+		return
+	}
+	go func() {
+		for !done {
+			runtime.Gosched()
+			c.lock.Lock()
+			done = step()
+			c.lock.Unlock()
+		}
+	}()
 }
 
 // Stop needs the lock. It does nothing to a nil Timer.

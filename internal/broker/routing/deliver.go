@@ -44,6 +44,9 @@ func (s *Session) enqueue(d message.Delivery, publisher *backpressure.Publisher)
 	}
 }
 
+// enqueueRetained leaves a retained message for SendWaiting, however full the queue is.
+func (s *Session) enqueueRetained(d message.Delivery) { s.enqueue(s.markForStorage(d), nil) }
+
 // hasRoomFor reports whether d can be sent now.
 func (s *Session) hasRoomFor(d message.Delivery) bool {
 	return s.client != nil && s.client.Outbox.HasRoom() && (d.QoS == 0 || s.windowIsOpen())
@@ -145,8 +148,7 @@ func (s *Session) send(d message.Delivery, from *Group) bool {
 		return false
 	}
 	if d.QoS > 0 {
-		f := s.flights.Track(packetID, s.keep(d), from)
-		s.saveFlight(f)
+		s.track(packetID, d, from)
 	}
 	s.groupsFirst = from == nil
 	s.report.Delivered++

@@ -4,11 +4,24 @@ import (
 	"slices"
 
 	"example.com/mq/internal/broker/flight"
+	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/broker/report"
 	"example.com/mq/internal/mqtt/wire"
 )
 
 // This file follows a QoS 1 or 2 delivery once Session.send, in deliver.go, has sent it.
+
+// track keeps a delivery that has been sent, until it is acknowledged.
+func (s *Session) track(packetID uint16, d message.Delivery, from *Group) {
+	f := s.flights.Track(packetID, s.keep(d), from)
+	s.saveFlight(f)
+}
+
+// restoreFlight is track for a delivery that an earlier run of the broker sent.
+func (s *Session) restoreFlight(packetID uint16, d message.Delivery, from *Group, received bool) {
+	f := s.flights.Restore(packetID, s.keep(d), from)
+	f.Received = received
+}
 
 // HandleAck takes the client's PUBACK, PUBREC or PUBCOMP. One that names no flight is
 // harmless: it may be for a message that has gone back to its group. One of the wrong

@@ -48,16 +48,6 @@ func (g *Group) members() []*Subscription { return g.route.subscriptions }
 
 func (g *Group) hasEnded() bool { return len(g.members()) == 0 }
 
-func (g *Group) stats() report.GroupStats {
-	return report.GroupStats{
-		Filter:      g.filter.String(),
-		Members:     len(g.members()),
-		Connected:   g.queue.pressure.Subscribers(),
-		Backlog:     g.queue.backlog.Len() + g.undeliverable.Len(),
-		Redelivered: g.redelivered,
-	}
-}
-
 // deliver sends a message to a member, or else queues or drops it.
 func (g *Group) deliver(m *message.Message, publisher *backpressure.Publisher) {
 	if g.bindsAtOnce {

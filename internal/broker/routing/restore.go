@@ -152,8 +152,7 @@ func (x *restorer) restoreFlight(s *Session, g *Group, d journal.Delivery) {
 	if member == nil {
 		g = nil
 	}
-	f := s.flights.Restore(d.PacketID, x.keep(d.Delivery), g)
-	f.Received = d.Received
+	s.restoreFlight(d.PacketID, d.Delivery, g, d.Received)
 	if member != nil {
 		g.dispatcher.onSent(member, d.Message)
 	}

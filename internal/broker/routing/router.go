@@ -106,29 +106,3 @@ func (r *Router) Close() {
 	}
 	r.retained.Close()
 }
-
-// Stats returns the present figures. Their maps are the reporter's own.
-func (r *Router) Stats() report.Stats {
-	usage := r.budget.Used()
-	usage.RetainedBytes = r.retained.Bytes()
-	return report.Stats{
-		Counters:            r.report.Counters,
-		Usage:               usage,
-		Uptime:              r.clock.Now(),
-		Connections:         r.sessions.connected,
-		PeakConnections:     r.sessions.peakConnected,
-		Sessions:            len(r.sessions.byID),
-		Subscriptions:       r.routes.subscriptions,
-		SharedSubscriptions: r.routes.sharedSubscriptions,
-		Retained:            r.retained.Len(),
-	}
-}
-
-// GroupStats returns the figures of every group, in no order.
-func (r *Router) GroupStats() []report.GroupStats {
-	all := make([]report.GroupStats, 0, len(r.routes.groups))
-	for g := range r.routes.groups {
-		all = append(all, g.stats())
-	}
-	return all
-}

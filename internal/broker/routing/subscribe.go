@@ -109,7 +109,7 @@ func (r *Router) QueueRetained(sub *Subscription) (hadRoom bool) {
 	for _, m := range found {
 		d := sub.deliveryOf(m)
 		d.Retain = true // [MQTT-3.3.1-9]
-		s.enqueue(s.markForStorage(d), nil)
+		s.enqueueRetained(d)
 	}
 	return true
 }

@@ -1,0 +1,39 @@
+package routing
+
+import "example.com/mq/internal/broker/report"
+
+// Stats returns the present figures. Their maps are the reporter's own.
+func (r *Router) Stats() report.Stats {
+	usage := r.budget.Used()
+	usage.RetainedBytes = r.retained.Bytes()
+	return report.Stats{
+		Counters:            r.report.Counters,
+		Usage:               usage,
+		Uptime:              r.clock.Now(),
+		Connections:         r.sessions.connected,
+		PeakConnections:     r.sessions.peakConnected,
+		Sessions:            len(r.sessions.byID),
+		Subscriptions:       r.routes.subscriptions,
+		SharedSubscriptions: r.routes.sharedSubscriptions,
+		Retained:            r.retained.Len(),
+	}
+}
+
+// GroupStats returns the figures of every group, in no order.
+func (r *Router) GroupStats() []report.GroupStats {
+	all := make([]report.GroupStats, 0, len(r.routes.groups))
+	for g := range r.routes.groups {
+		all = append(all, g.stats())
+	}
+	return all
+}
+
+func (g *Group) stats() report.GroupStats {
+	return report.GroupStats{
+		Filter:      g.filter.String(),
+		Members:     len(g.members()),
+		Connected:   g.queue.pressure.Subscribers(),
+		Backlog:     g.queue.backlog.Len() + g.undeliverable.Len(),
+		Redelivered: g.redelivered,
+	}
+}
