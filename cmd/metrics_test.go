@@ -5,8 +5,12 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
+
+	"example.com/mq/internal/mqtt/wire"
 )
 
 func fetch(t *testing.T, b *broker, path string) string {
@@ -58,6 +62,42 @@ func TestMetrics(t *testing.T) {
 	wantMetrics(t, b, "mq_groups 1005", "mq_groups_omitted 5", `mq_group_backlog_messages{filter="$share/a\"b\\c/jobs"} 2`)
 	if got := fetch(t, b, "/healthz"); got != "ok\n" {
 		t.Errorf("/healthz says %q", got)
+	}
+}
+
+func TestMetricsShowUnacknowledgedMessages(t *testing.T) {
+	t.Parallel()
+	b := startServe(t, "--metrics", "0")
+	wantMetrics(t, b, "# TYPE mq_unacknowledged_messages gauge", "mq_unacknowledged_messages 0", "mq_unacknowledged_oldest_seconds 0")
+
+	// The hung worker's group comes last by its filter, and has no backlog.
+	hung := dialBroker(t, b)
+	subscribe := &wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: "$share/workers/jobs", QoS: 1}}}
+	for i := range 1000 {
+		subscribe.Subscriptions = append(subscribe.Subscriptions, wire.Subscription{Filter: fmt.Sprintf("$share/%d/x", i)})
+	}
+	connect := &wire.Connect{Version: wire.V311, ClientID: "hung", CleanStart: true}
+	if _, err := hung.Write(subscribe.Append(connect.Append(nil, wire.V311), wire.V311)); err != nil {
+		t.Fatal(err)
+	}
+	const connackAndSuback = 4 + 5 + 1001
+	if _, err := io.ReadFull(hung, make([]byte, connackAndSuback)); err != nil {
+		t.Fatal(err)
+	}
+	run(t, "1\n2\n", append([]string{"mq", "pub", "-q", "1", "-l", "jobs"}, b.at()...)...)
+
+	const label = `{filter="$share/workers/jobs"}`
+	text := wantMetrics(t, b, "mq_unacknowledged_messages 2", "mq_groups_omitted 1",
+		"mq_group_backlog_messages"+label+" 0", "mq_group_unacknowledged_messages"+label+" 2",
+		`mq_group_unacknowledged_oldest_seconds{filter="$share/0/x"} 0`)
+	for _, name := range []string{"mq_unacknowledged_oldest_seconds", "mq_group_unacknowledged_oldest_seconds" + label} {
+		sample := regexp.MustCompile("\n" + regexp.QuoteMeta(name) + " (.*)").FindStringSubmatch(text)
+		if sample == nil {
+			t.Fatalf("%s has no sample", name)
+		}
+		if seconds, err := strconv.ParseFloat(sample[1], 64); err != nil || seconds <= 0 || seconds > 600 {
+			t.Errorf("%s is %s, want a short age in seconds", name, sample[1])
+		}
 	}
 }
 

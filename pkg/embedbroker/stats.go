@@ -20,6 +20,14 @@ type Stats struct {
 	Retained            int // topics that have a retained message
 	Queued              int // messages that wait or are unacknowledged, each counted once
 
+	// Unacknowledged counts the copies that have been sent at QoS 1 or 2 and whose
+	// exchange has not finished, of all sessions, connected or not.
+	Unacknowledged int
+	// OldestUnacknowledged is the time since the oldest of them was first sent to the session
+	// that has it, or zero for none. It may be a tenth of a second too long. A copy that was
+	// restored from storage counts from the broker's start.
+	OldestUnacknowledged time.Duration
+
 	// Each of these is what one of the limits in [Config] bounds.
 	QueuedBytes, RetainedBytes, SubscriptionBytes, OfflineBytes int
 
@@ -58,6 +66,7 @@ func (s *Stats) update(from report.Stats) {
 	s.Subscriptions, s.SharedSubscriptions = from.Subscriptions, from.SharedSubscriptions
 	s.Retained, s.RetainedBytes = from.Retained, from.RetainedBytes
 	s.Queued, s.QueuedBytes = from.Queued, from.QueuedBytes
+	s.Unacknowledged, s.OldestUnacknowledged = from.Unacknowledged, from.OldestUnacknowledged
 	s.SubscriptionBytes, s.OfflineBytes = from.SubscriptionBytes, from.OfflineBytes
 	s.Accepted, s.ExpiredSessions = from.Accepted, from.ExpiredSessions
 	s.Received, s.Delivered, s.Redelivered = from.Received, from.Delivered, from.Redelivered
@@ -77,6 +86,10 @@ type GroupStats struct {
 	Connected   int
 	Backlog     int // messages that wait for a member
 	Redelivered uint64
+
+	// These are as in [Stats], for the messages that the group has sent to its members.
+	Unacknowledged       int
+	OldestUnacknowledged time.Duration
 }
 
 // Groups returns the figures of every group, in the order of their filters.

@@ -1,6 +1,7 @@
 // Package flight tracks one session's messages in flight: the QoS 1 and 2 deliveries
 // that have been sent and are not fully acknowledged. It chooses their packet
-// identifiers, and remembers which must be sent again on a new connection.
+// identifiers, and remembers which must be sent again on a new connection. A [Tally] sums
+// up the flights of many sessions.
 package flight
 
 import (
@@ -13,6 +14,7 @@ type Flight[G any] struct {
 	message.Delivery
 	Group    *G     // where it came from; nil for a plain subscription
 	sequence uint64 // the order of sending
+	Sent     Tick   // when it was first sent to this session, or restored
 	ID       uint16
 	Received bool // QoS 2: the PUBREC has come, and the PUBCOMP has not
 }
@@ -40,8 +42,8 @@ type Table[G any] struct {
 	slots[G]
 	sequence uint64
 	bytes    int
-	shared   int
-	qos2     int
+	shared   int32
+	qos2     int32
 
 	// stale holds the flights from an earlier connection that the client has neither
 	// answered nor been sent again. resendOrder has them in order, among answered ones.
@@ -56,27 +58,27 @@ func (t *Table[G]) Len() int { return t.count }
 func (t *Table[G]) Bytes() int { return t.bytes }
 
 // Shared returns how many came from groups.
-func (t *Table[G]) Shared() int { return t.shared }
+func (t *Table[G]) Shared() int { return int(t.shared) }
 
 // QoS2 returns how many have QoS 2.
-func (t *Table[G]) QoS2() int { return t.qos2 }
+func (t *Table[G]) QoS2() int { return int(t.qos2) }
 
 // Stale returns how many have yet to be sent again.
 func (t *Table[G]) Stale() int { return len(t.stale) }
 
 // Track adds a flight, with the identifier that FreeID has just returned.
-func (t *Table[G]) Track(id uint16, d message.Delivery, from *G) *Flight[G] {
-	return t.fill(t.add(id), d, from)
+func (t *Table[G]) Track(id uint16, d message.Delivery, from *G, sent Tick) *Flight[G] {
+	return t.fill(t.add(id), d, from, sent)
 }
 
 // Restore adds a flight with an identifier from storage.
-func (t *Table[G]) Restore(id uint16, d message.Delivery, from *G) *Flight[G] {
-	return t.fill(t.addEarlier(id), d, from)
+func (t *Table[G]) Restore(id uint16, d message.Delivery, from *G, sent Tick) *Flight[G] {
+	return t.fill(t.addEarlier(id), d, from, sent)
 }
 
-func (t *Table[G]) fill(f *Flight[G], d message.Delivery, from *G) *Flight[G] {
+func (t *Table[G]) fill(f *Flight[G], d message.Delivery, from *G, sent Tick) *Flight[G] {
 	t.sequence++
-	f.Delivery, f.Group, f.sequence = d, from, t.sequence
+	f.Delivery, f.Group, f.sequence, f.Sent = d, from, t.sequence, sent
 	t.bytes += d.Cost()
 	if from != nil {
 		t.shared++

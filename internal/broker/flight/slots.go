@@ -88,6 +88,26 @@ func (s *slots[G]) InOrder() []*Flight[G] {
 	return all
 }
 
+// Oldest returns the flight that was sent first, or nil. It reads every slot.
+func (s *slots[G]) Oldest() *Flight[G] {
+	var oldest *Flight[G]
+	consider := func(f *Flight[G]) {
+		if f.ID != 0 && (oldest == nil || f.sequence < oldest.sequence) {
+			oldest = f
+		}
+	}
+	for _, f := range s.earlier {
+		consider(f)
+	}
+	for i := range s.current {
+		consider(&s.current[i])
+	}
+	return oldest
+}
+
+// Slots returns how many places for flights there are, free or not.
+func (s *slots[G]) Slots() int { return len(s.current) + len(s.earlier) }
+
 func (s *slots[G]) shrink() {
 	all := s.InOrder()
 	*s = slots[G]{lastID: s.lastID}

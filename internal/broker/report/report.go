@@ -57,6 +57,9 @@ type Stats struct {
 
 	Connections, PeakConnections, Sessions       int
 	Subscriptions, SharedSubscriptions, Retained int
+
+	Unacknowledged       int
+	OldestUnacknowledged time.Duration
 }
 
 // GroupStats is the figures of one shared group. embedbroker.GroupStats says what each means.
@@ -66,6 +69,9 @@ type GroupStats struct {
 	Connected   int
 	Backlog     int
 	Redelivered uint64
+
+	Unacknowledged       int
+	OldestUnacknowledged time.Duration
 }
 
 // A DropReason says why the broker gave up on one copy of a message.

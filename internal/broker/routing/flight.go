@@ -13,14 +13,24 @@ import (
 
 // track keeps a delivery that has been sent, until it is acknowledged.
 func (s *Session) track(packetID uint16, d message.Delivery, from *Group) {
-	f := s.flights.Track(packetID, s.keep(d), from)
+	f := s.flights.Track(packetID, s.keep(d), from, flight.TickAt(s.clock.Now()))
+	s.countFlight(f)
 	s.saveFlight(f)
 }
 
 // restoreFlight is track for a delivery that an earlier run of the broker sent.
 func (s *Session) restoreFlight(packetID uint16, d message.Delivery, from *Group, received bool) {
-	f := s.flights.Restore(packetID, s.keep(d), from)
+	f := s.flights.Restore(packetID, s.keep(d), from, flight.TickAt(s.clock.Now()))
+	s.countFlight(f)
 	f.Received = received
+}
+
+// countFlight adds f to the figures of the broker and of its group, until it is complete.
+func (s *Session) countFlight(f *flight.Flight[Group]) {
+	s.unacknowledged.Add(f.Sent)
+	if f.Group != nil {
+		f.Group.flights.Add(f.Sent)
+	}
 }
 
 // HandleAck takes the client's PUBACK, PUBREC or PUBCOMP. One that names no flight is
@@ -64,9 +74,11 @@ func (s *Session) saveFlight(f *flight.Flight[Group]) {
 
 // complete ends f, which must not be used again.
 func (s *Session) complete(f *flight.Flight[Group]) {
-	d, g := f.Delivery, f.Group
+	d, g, sent := f.Delivery, f.Group, f.Sent
 	s.flights.Complete(f)
+	s.unacknowledged.Remove(sent)
 	if g != nil {
+		g.flights.Remove(sent)
 		g.dispatcher.onComplete(d.Message)
 	}
 	s.free(d)

@@ -5,6 +5,7 @@ import (
 
 	"example.com/mq/internal/broker/backlog"
 	"example.com/mq/internal/broker/backpressure"
+	"example.com/mq/internal/broker/flight"
 	"example.com/mq/internal/broker/journal"
 	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/broker/report"
@@ -31,6 +32,7 @@ type Group struct {
 	bindsAtOnce bool // see [Strategy]
 	nextToBind  int
 
+	flights     flight.Tally // of its messages, whichever sessions have them
 	redelivered uint64
 	reported    report.GroupStats // as last published under $SYS
 }

@@ -50,6 +50,8 @@ type Router struct {
 	routes   routeTable
 	retained *retained.Store
 	sys      sysState
+
+	overdueTimer *clock.Timer // see [Router.watchFlights]
 }
 
 // New returns a router that holds nothing.
@@ -88,6 +90,7 @@ func (r *Router) RunDeferred() {
 			c.Conn.End(errMissedMessages)
 		}
 	}
+	r.watchFlights()
 }
 
 // BeginShutdown cancels every will, and stops groups from handing out more, so that the
@@ -104,5 +107,6 @@ func (r *Router) Close() {
 	for s := range r.Sessions() {
 		r.EndSession(s)
 	}
+	r.overdueTimer.Stop()
 	r.retained.Close()
 }

@@ -4,6 +4,7 @@ import (
 	"example.com/mq/internal/broker/backpressure"
 	"example.com/mq/internal/broker/budget"
 	"example.com/mq/internal/broker/clock"
+	"example.com/mq/internal/broker/flight"
 	"example.com/mq/internal/broker/journal"
 	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/broker/report"
@@ -17,6 +18,8 @@ type services struct {
 	journal *journal.Journal
 	report  *report.Reporter
 	policy  backpressure.Policy
+
+	unacknowledged flight.Tally // the flights of all sessions
 
 	deferred deferred
 	stopping bool // see [Router.BeginShutdown]

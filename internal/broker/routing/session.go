@@ -50,6 +50,7 @@ type Session struct {
 	backlog    backlog.FIFO
 	queue      queue // of backlog
 	flights    flight.Table[Group]
+	overdue    overdueHistory
 	unreleased map[uint16]unreleased
 }
 
@@ -74,6 +75,7 @@ func (t *sessionTable) remove(s *Session) {
 
 func (t *sessionTable) attach(s *Session, c *Client) {
 	s.client = c
+	s.overdue.connected = flight.TickAt(s.clock.Now())
 	t.connected++
 	t.peakConnected = max(t.peakConnected, t.connected)
 }

@@ -16,6 +16,9 @@ func (r *Router) Stats() report.Stats {
 		Subscriptions:       r.routes.subscriptions,
 		SharedSubscriptions: r.routes.sharedSubscriptions,
 		Retained:            r.retained.Len(),
+
+		Unacknowledged:       r.unacknowledged.Len(),
+		OldestUnacknowledged: r.unacknowledged.OldestAge(r.clock.Now()),
 	}
 }
 
@@ -23,11 +26,15 @@ func (r *Router) Stats() report.Stats {
 func (r *Router) GroupStats() []report.GroupStats {
 	all := make([]report.GroupStats, 0, len(r.routes.groups))
 	for g := range r.routes.groups {
-		all = append(all, g.stats())
+		stats := g.stats()
+		stats.Unacknowledged = g.flights.Len()
+		stats.OldestUnacknowledged = g.flights.OldestAge(r.clock.Now())
+		all = append(all, stats)
 	}
 	return all
 }
 
+// stats returns only the figures that $SYS shows, since a change in any of them is published there.
 func (g *Group) stats() report.GroupStats {
 	return report.GroupStats{
 		Filter:      g.filter.String(),

@@ -48,6 +48,8 @@ func (e *exposition) totals(s embedbroker.Stats) {
 	e.single("mq_shared_subscriptions", s.SharedSubscriptions, "The subscriptions that are shared.")
 	e.single("mq_retained_messages", s.Retained, "Topics that have a retained message.")
 	e.single("mq_queued_messages", s.Queued, "Messages that wait or are unacknowledged, each counted once.")
+	e.single("mq_unacknowledged_messages", s.Unacknowledged, "Copies that were sent at QoS 1 or 2 and are not fully acknowledged.")
+	e.single("mq_unacknowledged_oldest_seconds", s.OldestUnacknowledged.Seconds(), "Time since the oldest unacknowledged copy was sent.")
 	e.single("mq_queued_bytes", s.QueuedBytes, "What --max-total-queue-bytes bounds.")
 	e.single("mq_retained_bytes", s.RetainedBytes, "What --max-retained-bytes bounds.")
 	e.single("mq_subscription_bytes", s.SubscriptionBytes, "What --max-subscription-bytes bounds.")
@@ -101,13 +103,13 @@ func (e *exposition) refusals(s embedbroker.Stats, refusedUpgrades map[string]ui
 	}
 }
 
-// groups prefers those with the largest backlogs when it cannot show all.
+// groups prefers those with the most messages, waiting or unacknowledged, when it cannot show all.
 func (e *exposition) groups(groups []embedbroker.GroupStats) {
 	type group = embedbroker.GroupStats
 	all := len(groups)
 	groups = slices.DeleteFunc(groups, func(g group) bool { return len(g.Filter) > maxGroupLabel })
 	if len(groups) > maxGroups {
-		slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(b.Backlog, a.Backlog) })
+		slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(b.Backlog+b.Unacknowledged, a.Backlog+a.Unacknowledged) })
 		groups = groups[:maxGroups]
 	}
 	e.single("mq_groups", all, "Shared groups.")
@@ -121,6 +123,10 @@ func (e *exposition) groups(groups []embedbroker.GroupStats) {
 	each("mq_group_members", func(g group) any { return g.Members }, "A group's members, connected or not.")
 	each("mq_group_connected_members", func(g group) any { return g.Connected }, "A group's members that are connected.")
 	each("mq_group_backlog_messages", func(g group) any { return g.Backlog }, "Messages that wait for a member.")
+	each("mq_group_unacknowledged_messages", func(g group) any { return g.Unacknowledged },
+		"Messages that members were sent and have not fully acknowledged.")
+	each("mq_group_unacknowledged_oldest_seconds", func(g group) any { return g.OldestUnacknowledged.Seconds() },
+		"Time since a group's oldest unacknowledged message was sent.")
 	each("mq_group_redelivered_total", func(g group) any { return g.Redelivered }, "Messages that went back to the group.")
 }
 
