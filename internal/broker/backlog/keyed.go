@@ -2,8 +2,6 @@ package backlog
 
 import (
 	"container/heap"
-	"iter"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +18,13 @@ type Keyed struct {
 	// partitions is a heap, with the partition whose first message expires soonest on top.
 	partitions    expiryHeap
 	length, bytes int
+
+	// The partitions are also in a list, in the order in which they began.
+	oldest, newest *Partition
+	// A sweep goes from sweepAt to sweepEnd. Both are nil when none is under way.
+	sweepAt, sweepEnd *Partition
+	// lastTurn counts up for what goes behind the others in a [Line], and firstTurn down.
+	firstTurn, lastTurn int64
 }
 
 // A Partition is the waiting deliveries of one key. It leaves its backlog when it
@@ -30,8 +35,10 @@ type Partition struct {
 	expiry     time.Duration // of the first delivery
 	heapIndex  int
 
-	// Scheduled is for whoever takes from the backlog, to mark the partitions that it knows of.
-	Scheduled bool
+	older, newer *Partition
+	line         *Line
+	lineIndex    int
+	turn         int64 // the lowest is first in a line
 }
 
 // Len returns the number of deliveries.
@@ -54,11 +61,21 @@ func (k *Keyed) Bytes() int { return k.bytes }
 // Partition returns nil for a key that has nothing waiting.
 func (k *Keyed) Partition(key string) *Partition { return k.byKey[key] }
 
-// PartitionCount returns the number of keys that have something waiting.
-func (k *Keyed) PartitionCount() int { return len(k.partitions) }
+// StartSweep has Sweep go through the partitions that there are now, oldest first.
+func (k *Keyed) StartSweep() { k.sweepAt, k.sweepEnd = k.oldest, k.newest }
 
-// Partitions ranges over them, in no order. The backlog must not change meanwhile.
-func (k *Keyed) Partitions() iter.Seq[*Partition] { return slices.Values(k.partitions) }
+// IsSweeping reports whether Sweep has another partition.
+func (k *Keyed) IsSweeping() bool { return k.sweepAt != nil }
+
+// Sweep returns the next partition. The backlog may change between two calls.
+func (k *Keyed) Sweep() *Partition {
+	p := k.sweepAt
+	k.sweepAt = p.newer
+	if p == k.sweepEnd {
+		k.sweepAt, k.sweepEnd = nil, nil
+	}
+	return p
+}
 
 // PushBack adds d as the last delivery of its key.
 func (k *Keyed) PushBack(d message.Delivery) {
@@ -67,10 +84,12 @@ func (k *Keyed) PushBack(d message.Delivery) {
 	k.count(p, d)
 }
 
-// PushFront adds d as the first delivery of its key.
+// PushFront adds d as the first delivery of its key, and gives that key the first turn.
 func (k *Keyed) PushFront(d message.Delivery) {
 	p := k.partitionFor(d)
 	p.deliveries.PushFront(d)
+	k.firstTurn--
+	p.setTurn(k.firstTurn)
 	k.count(p, d)
 }
 
@@ -81,8 +100,44 @@ func (k *Keyed) partitionFor(d message.Delivery) *Partition {
 		p = &Partition{key: strings.Clone(key), expiry: never} // a copy, or the key would keep the message in memory
 		k.byKey[p.key] = p
 		heap.Push(&k.partitions, p)
+		k.link(p)
+		k.giveLastTurn(p)
 	}
 	return p
+}
+
+func (k *Keyed) giveLastTurn(p *Partition) {
+	k.lastTurn++
+	p.setTurn(k.lastTurn)
+}
+
+func (k *Keyed) link(p *Partition) {
+	p.older = k.newest
+	if k.newest != nil {
+		k.newest.newer = p
+	} else {
+		k.oldest = p
+	}
+	k.newest = p
+}
+
+func (k *Keyed) unlink(p *Partition) {
+	if p == k.sweepAt {
+		k.Sweep()
+	}
+	if p == k.sweepEnd {
+		k.sweepEnd = p.older
+	}
+	if p.older != nil {
+		p.older.newer = p.newer
+	} else {
+		k.oldest = p.newer
+	}
+	if p.newer != nil {
+		p.newer.older = p.older
+	} else {
+		k.newest = p.older
+	}
 }
 
 func (k *Keyed) count(p *Partition, added message.Delivery) {
@@ -91,26 +146,29 @@ func (k *Keyed) count(p *Partition, added message.Delivery) {
 	k.updateExpiry(p)
 }
 
-// PopFrom removes the first delivery of a partition.
+// PopFrom removes the first delivery of a partition, which then has the last turn.
 func (k *Keyed) PopFrom(p *Partition) message.Delivery {
 	d := p.deliveries.PopFront()
 	k.length--
 	k.bytes -= d.Cost()
 	if p.Len() > 0 {
 		k.updateExpiry(p)
+		k.giveLastTurn(p)
 		return d
 	}
 	delete(k.byKey, p.key)
 	heap.Remove(&k.partitions, p.heapIndex)
+	k.unlink(p)
+	p.leaveLine()
 	return d
 }
 
 // Pop removes the first delivery of some key.
-func (k *Keyed) Pop() message.Delivery { return k.PopFrom(k.partitions[0]) }
+func (k *Keyed) Pop() message.Delivery { return k.PopFrom(k.partitions.top()) }
 
 // PopExpired removes the first delivery of some key whose first delivery has expired.
 func (k *Keyed) PopExpired(now time.Duration) (d message.Delivery, found bool) {
-	if k.length == 0 || !k.partitions[0].Front().Expired(now) {
+	if k.length == 0 || !k.partitions.top().Front().Expired(now) {
 		return message.Delivery{}, false
 	}
 	return k.Pop(), true
@@ -132,25 +190,22 @@ func (k *Keyed) updateExpiry(p *Partition) {
 }
 
 // expiryHeap implements [heap.Interface].
-type expiryHeap []*Partition
+type expiryHeap struct{ paged[*Partition] }
 
-func (h expiryHeap) Len() int           { return len(h) }
-func (h expiryHeap) Less(i, j int) bool { return h[i].expiry < h[j].expiry }
+func (h *expiryHeap) top() *Partition { return *h.at(0) }
 
-func (h expiryHeap) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].heapIndex, h[j].heapIndex = i, j
+func (h *expiryHeap) Less(i, j int) bool { return (*h.at(i)).expiry < (*h.at(j)).expiry }
+
+func (h *expiryHeap) Swap(i, j int) {
+	x, y := h.at(i), h.at(j)
+	*x, *y = *y, *x
+	(*x).heapIndex, (*y).heapIndex = i, j
 }
 
 func (h *expiryHeap) Push(x any) {
 	p := x.(*Partition)
-	p.heapIndex = len(*h)
-	*h = append(*h, p)
+	p.heapIndex = h.Len()
+	h.push(p)
 }
 
-func (h *expiryHeap) Pop() any {
-	last := len(*h) - 1
-	p := (*h)[last]
-	*h = slices.Delete(*h, last, last+1)
-	return p
-}
+func (h *expiryHeap) Pop() any { return h.pop() }

@@ -26,6 +26,9 @@ type Affinity[M Member] struct {
 	// even if one with a higher score arrives.
 	Sticky bool
 	chosen map[uint32]M // by slot
+	// checksums are those of the members' client ids, in the members' order. They are worked
+	// out once, since after a change every slot needs a look at every member again.
+	checksums []uint32
 }
 
 // Pick returns the member for a key, or nobody if none is connected.
@@ -37,7 +40,7 @@ func (a *Affinity[M]) Pick(key string, members []M) M {
 	if a.chosen == nil {
 		a.chosen = map[uint32]M{}
 	}
-	member := Best(key, members, M.IsConnected)
+	member := a.Best(key, members, M.IsConnected)
 	a.chosen[slot] = member
 	return member
 }
@@ -54,15 +57,22 @@ func (a *Affinity[M]) MembersChanged() {
 	}
 }
 
+// MemberRemoved must be called when one is taken out of the list of members, connected or not.
+// Otherwise that list may only grow at its end.
+func (a *Affinity[M]) MemberRemoved() { a.checksums = a.checksums[:0] }
+
 // Best returns the eligible member with the highest score for a key, or nobody.
-func Best[M Member](key string, members []M, eligible func(M) bool) M {
+func (a *Affinity[M]) Best(key string, members []M, eligible func(M) bool) M {
+	for _, member := range members[len(a.checksums):] {
+		a.checksums = append(a.checksums, checksum(member.ClientID()))
+	}
 	var best M
 	var bestScore uint64
 	slot := slotOf(key)
-	for _, member := range members {
-		score := mix(uint64(slot)<<32 | uint64(checksum(member.ClientID())))
-		if score >= bestScore && eligible(member) {
-			best, bestScore = member, score
+	for i, sum := range a.checksums {
+		score := mix(uint64(slot)<<32 | uint64(sum))
+		if score >= bestScore && eligible(members[i]) {
+			best, bestScore = members[i], score
 		}
 	}
 	return best

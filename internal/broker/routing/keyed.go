@@ -1,8 +1,6 @@
 package routing
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/gammazero/deque"
@@ -16,13 +14,16 @@ import (
 // keyed is the dispatcher that gives all the messages with one key to one member, in order.
 // A key moves to another member only when none of its messages is unacknowledged.
 //
-// The backlog has a partition for each key. Each partition is in one of three states:
+// The backlog has a partition for each key, and each partition waits in one line:
 //
 //   - In toAssign: the next dispatch will look for its member.
-//   - In assigned: its member will take from it when that has room.
-//   - In neither: no member can take its first message, until a flight ends or the members change.
+//   - In a member's: that member will take from it when it has room.
+//   - In blocked: no member can take its first message, until a flight ends or the members change.
+//   - In one of orphaned, which was a member's or blocked until the members changed.
 //
-// In the first two it is marked as Scheduled.
+// A change of members may move any key. So the dispatcher then goes through the orphaned lines,
+// and sweeps all partitions, in steps. Meanwhile a member checks that each key that it takes
+// is still its own, so no message goes to the wrong one.
 type keyed struct {
 	group    *Group
 	keyOf    func(*message.Message) string
@@ -30,9 +31,27 @@ type keyed struct {
 	affinity picker.Affinity[*Subscription]
 	inFlight map[string]*keyInFlight
 
-	toAssign    []*backlog.Partition
-	assigned    map[*Subscription]*deque.Deque[*backlog.Partition]
-	reassignAll bool // the members have changed
+	toAssign backlog.Line
+	assigned map[*Subscription]*memberLine
+	blocked  *backlog.Line
+	orphaned deque.Deque[*backlog.Line]
+	toSend   deque.Deque[*memberLine] // those whose members may have room for them
+
+	hasChanged bool // the members have, since the last step
+	needsSweep bool // they have changed since the last sweep began
+	isDeferred bool // the group is among the deferred work
+	isInSteps  bool // another goroutine is going through what one step has left
+	effort     int  // of the present step
+}
+
+// maxEffort ends a step. One unit is about what it takes to look at a partition.
+const maxEffort = 512
+
+// A memberLine is the partitions that wait for one member.
+type memberLine struct {
+	backlog.Line
+	member   *Subscription
+	inToSend bool
 }
 
 // keyInFlight is the member that has a key's unacknowledged messages, and their number.
@@ -48,7 +67,8 @@ func newKeyed(g *Group, s Strategy) *keyed {
 		backlog:  backlog.NewKeyed(s.Key),
 		affinity: picker.Affinity[*Subscription]{Sticky: s.Sticky},
 		inFlight: map[string]*keyInFlight{},
-		assigned: map[*Subscription]*deque.Deque[*backlog.Partition]{},
+		assigned: map[*Subscription]*memberLine{},
+		blocked:  &backlog.Line{},
 	}
 }
 
@@ -61,11 +81,14 @@ func (k *keyed) memberFor(d message.Delivery) *Subscription {
 		}
 		return nil
 	}
-	member := k.affinity.Pick(key, k.group.members())
+	members := k.group.members()
+	k.effort += len(members) / 128 // the key's slot may have to be ranked again
+	member := k.affinity.Pick(key, members)
 	if member == nil || member.canTake(d) {
 		return member
 	}
-	return picker.Best(key, k.group.members(), func(other *Subscription) bool { return other.canTake(d) })
+	k.effort += len(members) / 4 // each may have to be asked
+	return k.affinity.Best(key, members, func(other *Subscription) bool { return other.canTake(d) })
 }
 
 func (k *keyed) offer(d message.Delivery) bool {
@@ -76,7 +99,7 @@ func (k *keyed) offer(d message.Delivery) bool {
 	if member == nil || !member.session.hasRoomForGroups() {
 		return false
 	}
-	if k.assigned[member] != nil { // older messages wait for this member
+	if line := k.assigned[member]; line != nil && line.Len() > 0 { // older messages wait for this member
 		return false
 	}
 	k.send(member, d)
@@ -118,114 +141,155 @@ func (k *keyed) onComplete(m *message.Message) {
 	}
 }
 
-// schedule has a dispatch look at a partition, once the work in hand is over.
+// schedule has a dispatch look at a partition that is new or blocked, once the work in hand is over.
 func (k *keyed) schedule(p *backlog.Partition) {
-	if p.Scheduled {
+	if p.Line() != nil && p.Line() != k.blocked {
 		return
 	}
-	p.Scheduled = true
-	k.toAssign = append(k.toAssign, p)
-	if len(k.toAssign) == 1 {
+	k.toAssign.Add(p)
+	if !k.isDeferred {
+		k.isDeferred = true
 		work := &k.group.deferred
 		work.groups = append(work.groups, k.group)
 	}
 }
 
+// dispatch does one step at once, and leaves any more to another goroutine. While that is
+// at work, it sees only to what has been scheduled, so that no client pays for the rest.
 func (k *keyed) dispatch() {
-	if k.reassignAll {
-		k.scheduleAll()
-	}
-	for len(k.toAssign) > 0 {
-		partitions := k.toAssign
-		k.toAssign = nil
-		for _, p := range partitions {
-			k.assign(p)
-		}
-	}
-}
-
-// scheduleAll schedules every partition afresh, the one that has waited longest first.
-func (k *keyed) scheduleAll() {
-	k.reassignAll = false
-	clear(k.assigned)
-	k.toAssign = slices.SortedFunc(k.backlog.Partitions(), func(a, b *backlog.Partition) int {
-		return cmp.Compare(a.Front().Arrived, b.Front().Arrived)
-	})
-	for _, p := range k.toAssign {
-		p.Scheduled = true
-	}
-}
-
-// assign gives a partition to the member for its first message, if there is one.
-func (k *keyed) assign(p *backlog.Partition) {
-	member := k.skipUndeliverable(p)
-	if member == nil {
-		p.Scheduled = false
+	k.isDeferred = false
+	if k.isInSteps {
+		k.step(false)
 		return
 	}
-	partitions := k.assigned[member]
-	if partitions == nil {
-		partitions = &deque.Deque[*backlog.Partition]{}
-		k.assigned[member] = partitions
-	}
-	partitions.PushBack(p)
-	// Expiry can empty a partition that is assigned. Those must not pile up behind a member that is stuck.
-	if partitions.Len() > 2*k.backlog.PartitionCount() {
-		removeEmpty(partitions)
-	}
-	k.sendAssigned(member)
-}
-
-func removeEmpty(partitions *deque.Deque[*backlog.Partition]) {
-	for range partitions.Len() {
-		p := partitions.PopFront()
-		if p.Len() > 0 {
-			partitions.PushBack(p)
-		}
+	done := k.step(true)
+	if !done {
+		k.continueInSteps()
 	}
 }
 
-// skipUndeliverable sets aside what no member can take from the head of a partition. It
-// returns the member for the message that is then first, or nil.
-func (k *keyed) skipUndeliverable(p *backlog.Partition) *Subscription {
-	g := k.group
-	for p.Len() > 0 {
-		d := p.Front()
-		member := k.memberFor(d)
-		if member != nil || !g.isUndeliverable(d) {
-			return member
+func (k *keyed) continueInSteps() {
+	k.isInSteps = true
+	isFirst := true // this call comes at once, under the hold of the lock that has just had its step
+	k.group.clock.InSteps(func() (done bool) {
+		done = !isFirst && k.step(true)
+		isFirst = false
+		k.isInSteps = !done
+		return done
+	})
+}
+
+// step assigns partitions, and then sends from them. It reports whether nothing is left to do.
+func (k *keyed) step(reassigns bool) (done bool) {
+	if k.group.stopping || k.group.queue.pressure.Subscribers() == 0 { // the next member to arrive goes on
+		return true
+	}
+	if k.hasChanged {
+		k.beginReassigning()
+	}
+	// Each kind of work has its part in every step, so that none can starve another.
+	for k.effort = 0; k.effort < maxEffort && (k.toAssign.Len() > 0 || reassigns && k.isReassigning()); k.effort++ {
+		if k.toAssign.Len() > 0 {
+			k.assign(k.toAssign.First())
 		}
+		if reassigns {
+			k.reassignOrphan()
+			k.sweepOne()
+		}
+	}
+	for k.effort = 0; k.effort < maxEffort && k.toSend.Len() > 0; k.effort++ {
+		line := k.toSend.PopFront()
+		line.inToSend = false
+		k.sendFrom(line)
+	}
+	return k.toAssign.Len()+k.toSend.Len() == 0 && !k.isReassigning()
+}
+
+func (k *keyed) isReassigning() bool {
+	return k.needsSweep || k.backlog.IsSweeping() || k.orphaned.Len() > 0
+}
+
+func (k *keyed) reassignOrphan() {
+	switch {
+	case k.orphaned.Len() == 0:
+	case k.orphaned.Front().Len() == 0:
+		k.orphaned.PopFront()
+	default:
+		k.assign(k.orphaned.Front().First())
+	}
+}
+
+// sweepOne finishes one sweep before it starts the next. If each change started it over, members
+// that keep coming and going would keep it from ever reaching the newest partitions.
+func (k *keyed) sweepOne() {
+	if k.needsSweep && !k.backlog.IsSweeping() {
+		k.needsSweep = false
+		k.backlog.StartSweep()
+	}
+	if k.backlog.IsSweeping() {
+		k.assign(k.backlog.Sweep())
+	}
+}
+
+// assign puts a partition in the line of the member for its first message. If no member could
+// ever take that message, it sets it aside and leaves the partition for another look.
+func (k *keyed) assign(p *backlog.Partition) {
+	g, d := k.group, p.Front()
+	member := k.memberFor(d)
+	switch {
+	case member != nil:
+		k.addToLine(member, p)
+	case g.isUndeliverable(d):
+		k.toAssign.Add(p)
 		g.setAside(d)
 		g.queue.afterPop(k.backlog.PopFrom(p))
 		g.trimUndeliverable()
+	default:
+		k.blocked.Add(p)
 	}
-	return nil
 }
 
-// sendAssigned sends one message from each of a member's partitions in turn, while it has room.
-func (k *keyed) sendAssigned(member *Subscription) {
-	partitions := k.assigned[member]
-	for partitions != nil && partitions.Len() > 0 {
+func (k *keyed) addToLine(member *Subscription, p *backlog.Partition) {
+	line := k.assigned[member]
+	if line == nil {
+		line = &memberLine{member: member}
+		k.assigned[member] = line
+	}
+	if p.Line() != &line.Line {
+		line.Add(p)
+		k.sendSoon(line)
+	}
+}
+
+func (k *keyed) sendSoon(line *memberLine) {
+	if !line.inToSend {
+		line.inToSend = true
+		k.toSend.PushBack(line)
+	}
+}
+
+// sendFrom sends one message from each of a member's partitions in turn, while it has room.
+func (k *keyed) sendFrom(line *memberLine) {
+	member := line.member
+	if k.assigned[member] != line { // the member has left since
+		return
+	}
+	for ; line.Len() > 0; k.effort++ {
 		if !member.session.hasRoomForGroups() {
 			member.session.awaitRoom(member)
 			return
 		}
-		p := partitions.PopFront()
-		if p.Len() == 0 {
-			continue
+		if k.effort >= maxEffort {
+			k.sendSoon(line)
+			return
 		}
-		// The key's member may have changed since the partition was assigned.
-		if k.memberFor(p.Front()) != member {
-			p.Scheduled = false
-			k.schedule(p)
-			continue
-		}
-		k.sendFirst(member, p)
-		if p.Len() > 0 {
-			partitions.PushBack(p)
+		p := line.First()
+		if k.memberFor(p.Front()) == member {
+			k.sendFirst(member, p)
+		} else { // the key's member has changed since the partition was assigned
+			k.assign(p)
 		}
 	}
-	delete(k.assigned, member)
 }
 
 func (k *keyed) sendFirst(member *Subscription, p *backlog.Partition) {
@@ -240,13 +304,41 @@ func (k *keyed) sendFirst(member *Subscription, p *backlog.Partition) {
 }
 
 func (k *keyed) memberHasRoom(member *Subscription) {
+	if line := k.assigned[member]; line != nil {
+		k.sendSoon(line)
+	}
 	k.dispatch()
-	k.sendAssigned(member)
 }
 
 func (k *keyed) membersChanged() {
-	k.reassignAll = true
 	k.affinity.MembersChanged()
+	k.hasChanged = true
 }
 
-func (k *keyed) forget(member *Subscription) { delete(k.assigned, member) }
+// beginReassigning is left to the next step, since one event may report many changes.
+func (k *keyed) beginReassigning() {
+	k.hasChanged = false
+	k.needsSweep = true
+	if k.blocked.Len() > 0 {
+		k.orphaned.PushBack(k.blocked)
+		k.blocked = &backlog.Line{}
+	}
+	for member := range k.assigned {
+		if !member.IsConnected() {
+			k.orphan(member)
+		}
+	}
+}
+
+func (k *keyed) forget(member *Subscription) {
+	k.affinity.MemberRemoved()
+	k.orphan(member)
+}
+
+// orphan takes its line away from a member that has left.
+func (k *keyed) orphan(member *Subscription) {
+	if line := k.assigned[member]; line != nil && line.Len() > 0 {
+		k.orphaned.PushBack(&line.Line)
+	}
+	delete(k.assigned, member)
+}
