@@ -73,6 +73,7 @@ func (b *Broker) SetAccess(access Access, revoked ...string) {
 	owners := map[*routing.Session]string{}
 	for s := range b.router.Sessions() {
 		owners[s] = s.User()
+		b.mu.yield() // a session that is made meanwhile has the new rules, and may be left out
 	}
 	b.mu.Unlock()
 
@@ -90,7 +91,7 @@ func (b *Broker) SetAccess(access Access, revoked ...string) {
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.router.RetryUndeliverable()
+	b.router.RetryUndeliverable(b.mu.yield)
 }
 
 func (a *Access) authorize(user, clientID string) routing.Permissions {

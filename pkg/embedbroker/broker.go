@@ -32,6 +32,7 @@ type Broker struct {
 	access         atomic.Pointer[Access] // changed under mu
 	settingAccess  sync.Mutex
 	passwordChecks chan struct{} // has an element for each that is under way; nil for no limit
+	longLookups    chan struct{} // has an element for each lookup of many retained messages
 
 	// mu guards everything below, and all that those lead to.
 	mu      brokerLock
@@ -71,6 +72,7 @@ func New(config Config) (*Broker, error) {
 		pending:   newPendingConns(),
 	}
 	b.access.Store(&b.config.Access)
+	b.longLookups = make(chan struct{}, maxLongLookups)
 	if config.MaxPasswordChecks > 0 {
 		b.passwordChecks = make(chan struct{}, config.MaxPasswordChecks)
 	}

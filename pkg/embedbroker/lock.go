@@ -66,16 +66,34 @@ func (l *brokerLock) Unlock() {
 // closeOnUnlock has the next Unlock close a socket.
 func (l *brokerLock) closeOnUnlock(nc net.Conn) { l.toClose = append(l.toClose, nc) }
 
-// maxLockTime is how long one client's request may keep the lock from the others.
-const maxLockTime = 2 * time.Millisecond
+// maxLockTime is how long one client's request may keep the lock from the others. It is short,
+// since a client takes the lock several times for one round trip.
+const maxLockTime = 500 * time.Microsecond
 
 // yield lets others take the lock, if it has been held for long. Any state may have changed afterwards.
 func (l *brokerLock) yield() {
 	if l.clock.SinceTick() > maxLockTime {
-		l.Unlock()
-		runtime.Gosched()
-		l.Lock()
+		l.pause(nil)
 	}
+}
+
+// pause lets others take the lock, and meanwhile does some work that needs none, unless that is nil.
+func (l *brokerLock) pause(work func()) {
+	l.Unlock()
+	runtime.Gosched()
+	if work != nil {
+		work()
+	}
+	l.Lock()
+}
+
+// pause is the [routing.Pause] of a connection.
+func (c *conn) pause(work func()) error {
+	c.broker.mu.pause(work)
+	if c.ended() {
+		return net.ErrClosed
+	}
+	return nil
 }
 
 // A waiter is a condition that is looked at each time the lock is given up.

@@ -11,6 +11,10 @@ import (
 	"example.com/mq/pkg/match"
 )
 
+// maxLongLookups is how many clients may look up many retained messages at once. Each takes
+// memory for all that it finds, so the others wait their turn.
+const maxLongLookups = 4
+
 func (c *conn) handleSubscribe(p *wire.Subscribe) error {
 	b := c.broker
 	if most := b.like.MaxFiltersAtOnce; most > 0 && len(p.Subscriptions) > most {
@@ -25,12 +29,15 @@ func (c *conn) handleSubscribe(p *wire.Subscribe) error {
 	}
 	reply := wire.Results{Type: wire.TypeSuback, PacketID: p.PacketID}
 	var joined []*routing.Group
-	hadRoom := true // for the retained messages so far
-	for _, request := range p.Subscriptions {
+	request := subscribeRequest{conn: c, id: id, hadRoom: true}
+	for _, asked := range p.Subscriptions {
 		if err := c.yieldLock(); err != nil {
 			return err
 		}
-		sub, isNew, refusal := c.subscribe(request, id)
+		sub, refusal, err := request.subscribe(asked)
+		if err != nil {
+			return err
+		}
 		if refusal != nil {
 			b.countRefusal(OpSubscribe, report.ReasonFor(refusal.Code))
 			if refusal.Code == wire.ProtocolError || c.version() == wire.V31 { // MQTT 3.1 has no code to refuse with
@@ -40,17 +47,16 @@ func (c *conn) handleSubscribe(p *wire.Subscribe) error {
 			reply.Codes = append(reply.Codes, refusal.Code)
 			continue
 		}
+		if b.report.Logs(slog.LevelInfo) {
+			b.report.Log(slog.LevelInfo, "subscribed", "client", c.id, "filter", asked.Filter, "qos", sub.QoS)
+		}
 		reply.Codes = append(reply.Codes, wire.Code(sub.QoS))
-		wantsRetained := request.RetainHandling == wire.RetainedAlways || request.RetainHandling == wire.RetainedIfNew && isNew
 		if g := sub.Group(); g != nil {
 			joined = append(joined, g)
-		} else if wantsRetained && hadRoom {
-			// This comes before the lock is next given up, or a newer message could get ahead of them.
-			hadRoom = b.router.QueueRetained(sub)
 		}
 	}
 	c.Outbox.Reply(&reply)
-	if !hadRoom {
+	if !request.hadRoom {
 		return wire.Errorf(wire.QuotaExceeded, "it asked for more retained messages than the queues have room for")
 	}
 	return c.sendAfterSuback(joined)
@@ -79,27 +85,80 @@ func (c *conn) sendAfterSuback(joined []*routing.Group) error {
 	return nil
 }
 
-func (c *conn) subscribe(request wire.Subscription, id wire.Properties) (sub *routing.Subscription, isNew bool, refusal *wire.Error) {
-	b := c.broker
-	filter, refusal := c.checkFilter(request)
+// A subscribeRequest is a SUBSCRIBE that is being handled.
+type subscribeRequest struct {
+	*conn
+	id      wire.Properties // its Subscription Identifier, if it has one
+	hadRoom bool            // for the retained messages so far
+}
+
+// subscribe makes one subscription, and queues its retained messages. It fails if the connection has ended.
+func (r *subscribeRequest) subscribe(asked wire.Subscription) (*routing.Subscription, *wire.Error, error) {
+	router := r.broker.router
+	filter, refusal := r.checkFilter(asked)
 	if refusal != nil {
-		return nil, false, refusal
+		return nil, refusal, nil
 	}
+	options := r.optionsFor(asked, filter)
+	if !r.getsRetained(asked, filter) {
+		sub, refusal := router.Subscribe(r.session, filter, options)
+		return sub, refusal, nil
+	}
+	found, areFew := router.FewRetained(filter)
+	if !areFew {
+		return r.subscribeInSteps(filter, options)
+	}
+	sub, refusal := router.Subscribe(r.session, filter, options)
+	if refusal == nil {
+		r.hadRoom = router.QueueFewRetained(sub, found)
+	}
+	return sub, refusal, nil
+}
+
+func (r *subscribeRequest) optionsFor(asked wire.Subscription, filter match.Filter) routing.Options {
 	options := routing.Options{
-		ID:                message.NewSubscriptionIDs(id),
-		QoS:               min(request.QoS, b.config.maxQoS()),
-		NoLocal:           request.NoLocal,
-		RetainAsPublished: request.RetainAsPublished,
+		ID:                message.NewSubscriptionIDs(r.id),
+		QoS:               min(asked.QoS, r.broker.config.maxQoS()),
+		NoLocal:           asked.NoLocal,
+		RetainAsPublished: asked.RetainAsPublished,
 	}
-	if c.isBridge && c.version() != wire.V5 { // a bridge needs these, and MQTT 3 has no way to ask for them
+	if r.isBridge && r.version() != wire.V5 { // a bridge needs these, and MQTT 3 has no way to ask for them
 		options.NoLocal = !filter.Shared()
 		options.RetainAsPublished = true
 	}
-	sub, isNew, refusal = b.router.Subscribe(c.session, filter, options)
-	if refusal == nil && b.report.Logs(slog.LevelInfo) {
-		b.report.Log(slog.LevelInfo, "subscribed", "client", c.id, "filter", request.Filter, "qos", sub.QoS)
+	return options
+}
+
+func (r *subscribeRequest) getsRetained(asked wire.Subscription, filter match.Filter) bool {
+	if filter.Shared() || !r.hadRoom {
+		return false
 	}
-	return sub, isNew, refusal
+	if asked.RetainHandling == wire.RetainedIfNew {
+		return r.session.Subscription(filter.String()) == nil
+	}
+	return asked.RetainHandling == wire.RetainedAlways
+}
+
+// subscribeInSteps is for a filter whose retained messages take long to find or to queue.
+func (r *subscribeRequest) subscribeInSteps(filter match.Filter, o routing.Options) (*routing.Subscription, *wire.Error, error) {
+	b := r.broker
+	if _, refusal := b.router.CheckSubscribe(r.session, filter); refusal != nil {
+		return nil, refusal, nil
+	}
+	err := r.pause(func() { b.longLookups <- struct{}{} })
+	defer func() { <-b.longLookups }()
+	if err != nil {
+		return nil, nil, err
+	}
+	r.hadRoom, err = b.router.QueueManyRetained(r.session, filter, o, r.pause)
+	if err != nil {
+		return nil, nil, err
+	}
+	if refusal := r.checkQuirks(filter); refusal != nil { // another client may have taken an exclusive filter
+		return nil, refusal, nil
+	}
+	sub, refusal := b.router.Subscribe(r.session, filter, o)
+	return sub, refusal, nil
 }
 
 func (c *conn) checkFilter(request wire.Subscription) (match.Filter, *wire.Error) {

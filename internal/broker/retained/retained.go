@@ -3,9 +3,6 @@
 package retained
 
 import (
-	"cmp"
-	"slices"
-
 	"example.com/mq/internal/broker/budget"
 	"example.com/mq/internal/broker/clock"
 	"example.com/mq/internal/broker/journal"
@@ -24,18 +21,20 @@ type Store struct {
 
 	topics   match.TopicIndex[entry]
 	sequence uint64
+	expiries *clock.Timetable
+	lookups  []*Lookup // those that are under way
 }
 
 type entry struct {
 	message  *message.Message
 	sequence uint64 // the order of arrival
-	expiry   *clock.Timer
+	expiry   *clock.Event
 	stored   journal.RetainedID
 }
 
 // New returns an empty store.
 func New(b *budget.Budget, c *clock.Clock, j *journal.Journal) *Store {
-	return &Store{budget: b, clock: c, journal: j}
+	return &Store{budget: b, clock: c, journal: j, expiries: c.NewTimetable()}
 }
 
 // Len returns the number of topics that have a retained message.
@@ -72,7 +71,7 @@ func (s *Store) HasRoomFor(m *message.Message) bool {
 // Set makes m its topic's retained message, or with an empty payload clears the topic.
 func (s *Store) Set(m *message.Message) {
 	if m.ClearsRetained() {
-		s.Delete(m.Topic)
+		s.remove(m.Topic, m)
 		return
 	}
 	m = m.Keep()
@@ -81,23 +80,36 @@ func (s *Store) Set(m *message.Message) {
 
 // Put is Set for a message that owns its bytes and is in storage already.
 func (s *Store) Put(m *message.Message, stored journal.RetainedID) {
-	if old, found := s.topics.Get(m.Topic); found {
+	old, found := s.topics.Get(m.Topic)
+	if found {
 		s.release(old)
 	}
 	s.sequence++
+	for _, l := range s.lookups {
+		l.noteSet(m, old)
+	}
 	e := entry{message: m, sequence: s.sequence, stored: stored}
 	if m.HasExpiry {
-		e.expiry = s.clock.After(m.ExpiresAt()-s.clock.Now(), func() { s.Delete(m.Topic) })
+		e.expiry = s.expiries.After(m.ExpiresAt()-s.clock.Now(), func() { s.Delete(m.Topic) })
 	}
 	s.topics.Set(m.Topic, e)
 	s.budget.AddRetained(cost(m))
 }
 
 // Delete clears a topic.
-func (s *Store) Delete(topic string) {
-	if old, found := s.topics.Get(topic); found {
-		s.release(old)
-		s.topics.Delete(topic)
+func (s *Store) Delete(topic string) { s.remove(topic, nil) }
+
+// remove clears a topic. clearedBy is the publish that does so, if it is one.
+func (s *Store) remove(topic string, clearedBy *message.Message) {
+	old, found := s.topics.Get(topic)
+	if !found {
+		return
+	}
+	s.release(old)
+	s.topics.Delete(topic)
+	s.sequence++
+	for _, l := range s.lookups {
+		l.noteRemoved(old, clearedBy)
 	}
 }
 
@@ -105,23 +117,6 @@ func (s *Store) release(e entry) {
 	s.budget.AddRetained(-cost(e.message))
 	e.expiry.Stop()
 	s.journal.RemoveRetained(e.stored, e.message)
-}
-
-// Matching returns the messages whose topics match a filter and that wanted accepts, oldest
-// first. Only those cost memory and sorting, which matters to a client that may read few.
-func (s *Store) Matching(f match.Filter, wanted func(*message.Message) bool) []*message.Message {
-	var found []entry
-	for _, e := range s.topics.Matches(f) {
-		if wanted(e.message) {
-			found = append(found, e)
-		}
-	}
-	slices.SortFunc(found, func(x, y entry) int { return cmp.Compare(x.sequence, y.sequence) })
-	messages := make([]*message.Message, len(found))
-	for i, e := range found {
-		messages[i] = e.message
-	}
-	return messages
 }
 
 // Close empties the store in memory, and leaves storage as it is. It stops the timers,

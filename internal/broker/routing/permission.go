@@ -27,10 +27,12 @@ func (s *Session) SetPermissions(p Permissions) {
 }
 
 // RetryUndeliverable has every group look again at what none of its members could take.
-func (r *Router) RetryUndeliverable() {
+// After each group it calls yield, which may give up the lock for a while.
+func (r *Router) RetryUndeliverable(yield func()) {
 	for g := range r.routes.groups {
 		g.retryUndeliverable()
 		g.Dispatch()
+		yield()
 	}
 }
 

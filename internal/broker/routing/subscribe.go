@@ -2,32 +2,40 @@ package routing
 
 import (
 	"example.com/mq/internal/broker/budget"
-	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/match"
 )
 
 // Subscribe adds a subscription to a connected session, or replaces the options of one that
 // it has. [Session.SendAfterSuback] must follow.
-func (r *Router) Subscribe(s *Session, filter match.Filter, o Options) (sub *Subscription, isNew bool, refusal *wire.Error) {
-	someReadable, allReadable := true, true
-	if s.permissions != nil {
-		someReadable, allReadable = s.permissions.Readable(filter)
-	}
-	if !someReadable {
-		return nil, false, wire.Errorf(wire.NotAuthorized, "it may read nothing that %.120q matches", filter)
+func (r *Router) Subscribe(s *Session, filter match.Filter, o Options) (sub *Subscription, refusal *wire.Error) {
+	allReadable, refusal := r.CheckSubscribe(s, filter)
+	if refusal != nil {
+		return nil, refusal
 	}
 	sub = s.subscriptions[filter.String()]
-	isNew = sub == nil
-	if isNew {
-		if refusal := r.checkRoomForSubscription(s, filter); refusal != nil {
-			return nil, false, refusal
-		}
+	if sub == nil {
 		sub = r.addSubscription(s, filter)
 	}
 	sub.allReadable = allReadable
 	sub.setOptions(o)
-	return sub, isNew, nil
+	return sub, nil
+}
+
+// CheckSubscribe returns why Subscribe would refuse a filter just now, or else whether the
+// session may receive all that it matches.
+func (r *Router) CheckSubscribe(s *Session, filter match.Filter) (allReadable bool, refusal *wire.Error) {
+	someReadable, allReadable := true, true
+	if s.permissions != nil {
+		someReadable, allReadable = s.permissions.Readable(filter)
+	}
+	switch {
+	case !someReadable:
+		return false, wire.Errorf(wire.NotAuthorized, "it may read nothing that %.120q matches", filter)
+	case s.subscriptions[filter.String()] == nil:
+		return allReadable, r.checkRoomForSubscription(s, filter)
+	}
+	return allReadable, nil
 }
 
 func (r *Router) checkRoomForSubscription(s *Session, f match.Filter) *wire.Error {
@@ -86,57 +94,4 @@ func (s *Session) addSubscriptionBytes(n int) {
 	s.subscriptionBytes += n
 	s.budget.AddSubscriptions(n)
 	s.updateOfflineBytes()
-}
-
-// minRetainedEntries is how many deliveries may wait, at the least, in a queue that is to take
-// retained messages as well.
-const minRetainedEntries = 32 << 20 / message.DeliveryOverhead
-
-// QueueRetained queues the retained messages that a plain subscription matches, oldest first.
-// They may go past the queue's limit, since their bytes are in memory already. But each takes
-// an entry, so it returns false and queues nothing when the queue has too many of those, or
-// all queues together have no room for them.
-func (r *Router) QueueRetained(sub *Subscription) (hadRoom bool) {
-	if r.like.NoRetainedForWildcards && sub.filter.HasWildcard() {
-		return true
-	}
-	s := sub.session
-	found := r.retainedFor(sub)
-	maxEntries := max(r.budget.Limits().Queue/message.DeliveryOverhead, minRetainedEntries)
-	if len(found) > 0 && s.backlog.Len() > maxEntries || !r.budget.HasRoomToQueue(message.DeliveryOverhead*len(found)) {
-		return false
-	}
-	for _, m := range found {
-		d := sub.deliveryOf(m)
-		d.Retain = true // [MQTT-3.3.1-9]
-		s.enqueueRetained(d)
-	}
-	return true
-}
-
-// retainedFor returns the retained messages that a subscription may get, and counts those
-// that it may not read. The topics under $SYS behave as if retained, and come first.
-func (r *Router) retainedFor(sub *Subscription) []*message.Message {
-	denied := 0
-	retained := r.retained.Matching(sub.filter, func(m *message.Message) bool {
-		if m.Expired(r.clock.Now()) || sub.excludes(m) {
-			return false
-		}
-		if !sub.mayReceive(m) {
-			denied++
-			return false
-		}
-		return true
-	})
-	r.report.CountDenied(denied)
-	if !r.reachesSys(sub.filter) {
-		return retained
-	}
-	var all []*message.Message
-	for _, m := range r.sysMessages(sub.filter) {
-		if sub.mayReceive(m) {
-			all = append(all, m)
-		}
-	}
-	return append(all, retained...)
 }

@@ -1,8 +1,8 @@
 package routing
 
 import (
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/mq/internal/broker/clock"
@@ -16,6 +16,9 @@ import (
 
 // sysInterval is how often the figures that have changed are published.
 const sysInterval = time.Second
+
+// sysStep is about how many topics, or copies of their messages, are dealt with under one hold of the lock.
+const sysStep = 512
 
 type sysState struct {
 	watchers int // subscriptions that reach into $SYS
@@ -40,25 +43,65 @@ func (r *Router) removeSysWatcher() {
 	}
 }
 
+// An announcement publishes the figures that have changed, in steps. Each value is read in the
+// step that publishes it, so none is older than what a new subscriber has just been given.
+type announcement struct {
+	*Router
+	timer  *clock.Timer // the one that began it
+	topics []string     // those about the whole broker that are left to look at
+	groups []*Group     // likewise
+}
+
 func (r *Router) announceChanges() {
-	topics := sys.BrokerTopics(r.Stats())
-	for topic, value := range topics {
-		if r.sys.reported[topic] != value {
-			r.announce(r.sysMessage(topic, value, 0))
+	a := &announcement{Router: r, timer: r.sys.timer}
+	a.topics = slices.Collect(maps.Keys(sys.BrokerTopics(r.Stats())))
+	a.groups = slices.AppendSeq(make([]*Group, 0, len(r.routes.groups)), maps.Keys(r.routes.groups))
+	if r.sys.reported == nil {
+		r.sys.reported = map[string]string{}
+	}
+	r.clock.InSteps(a.step)
+}
+
+func (a *announcement) step() (done bool) {
+	if a.sys.timer != a.timer { // the last watcher has gone
+		return true
+	}
+	effort := 0
+	if len(a.topics) > 0 {
+		values := sys.BrokerTopics(a.Stats())
+		for ; len(a.topics) > 0 && effort < sysStep; a.topics = a.topics[1:] {
+			effort += a.announceTopic(a.topics[0], values[a.topics[0]])
 		}
 	}
-	r.sys.reported = topics
-	for g := range r.routes.groups {
-		stats := g.stats()
-		if stats == g.reported {
-			continue
-		}
-		g.reported = stats
-		for _, t := range sys.GroupTopics(g.filter, stats) {
-			r.announce(r.sysMessage(t.Name, t.Value, 0))
-		}
+	for ; len(a.groups) > 0 && effort < sysStep; a.groups = a.groups[1:] {
+		effort += 1 + a.announceGroup(a.groups[0])
 	}
-	r.sys.timer = r.clock.After(sysInterval, r.announceChanges)
+	if len(a.topics)+len(a.groups) > 0 {
+		return false
+	}
+	a.sys.timer = a.clock.After(sysInterval, a.announceChanges)
+	return true
+}
+
+// announceTopic and announceGroup return how many messages and copies they have made.
+func (r *Router) announceTopic(topic, value string) (effort int) {
+	if r.sys.reported[topic] == value {
+		return 0
+	}
+	r.sys.reported[topic] = value
+	return 1 + r.announce(r.sysMessage(topic, value, 0))
+}
+
+func (r *Router) announceGroup(g *Group) (effort int) {
+	stats := g.stats()
+	if stats == g.reported || g.hasEnded() {
+		return 0
+	}
+	g.reported = stats
+	for _, t := range sys.GroupTopics(g.filter, stats) {
+		effort += 1 + r.announce(r.sysMessage(t.Name, t.Value, 0))
+	}
+	return effort
 }
 
 // sysMessage returns nil when a name has made the topic too long.
@@ -71,10 +114,11 @@ func (r *Router) sysMessage(topic, value string, qos byte) *message.Message {
 
 // announce routes a message from sysMessage. At QoS 0 it leaves out those who are offline, and
 // counts no drop for them: that would change a figure, and so cause another message, for ever.
-func (r *Router) announce(m *message.Message) {
+func (r *Router) announce(m *message.Message) (recipients int) {
 	if m == nil {
-		return
+		return 0
 	}
+	r.retained.Announce(m)
 	to := r.routes.findRecipients(m)
 	defer to.finish()
 	for _, g := range to.groups {
@@ -87,39 +131,7 @@ func (r *Router) announce(m *message.Message) {
 			recipient.session.deliver(recipient.delivery, nil)
 		}
 	}
-}
-
-// sysMessages returns the present value of each topic that f matches, in the order of the topics.
-func (r *Router) sysMessages(f match.Filter) []*message.Message {
-	var found []*message.Message
-	add := func(m *message.Message) {
-		if m != nil && f.Match(m.Topic) {
-			found = append(found, m)
-		}
-	}
-	topics := sys.BrokerTopics(r.Stats())
-	for topic, value := range topics {
-		add(r.sysMessage(topic, value, 0))
-	}
-	if r.sys.reported == nil {
-		r.sys.reported = topics
-	}
-	if sys.Reaches(f, sys.Groups) {
-		for g := range r.routes.groups {
-			for _, t := range sys.GroupTopics(g.filter, g.stats()) {
-				add(r.sysMessage(t.Name, t.Value, 0))
-			}
-		}
-	}
-	if sys.Reaches(f, sys.Connections) {
-		for s := range r.Sessions() {
-			if !r.retained.Has(sys.StateTopic(s.id)) { // a value that the client has left takes the place of the broker's
-				add(r.stateMessage(s))
-			}
-		}
-	}
-	slices.SortFunc(found, func(x, y *message.Message) int { return strings.Compare(x.Topic, y.Topic) })
-	return found
+	return to.count()
 }
 
 // stateMessage has QoS 1, so that a watcher with a session misses no change.
@@ -158,7 +170,7 @@ func (r *Router) resetOwnStates() {
 	claimsConnected := func(m *message.Message) bool {
 		return string(m.Payload) == sys.Connected && sys.IsStateTopicOf(m.PublisherID, m.Topic)
 	}
-	for _, m := range r.retained.Matching(sys.Connections, claimsConnected) {
+	for _, m := range r.retained.MatchAll(sys.Connections).OldestFirst(claimsConnected) {
 		r.retained.Set(&message.Message{
 			Topic: m.Topic, Payload: []byte(sys.Disconnected), PublisherID: m.PublisherID, Flags: m.Flags, Arrived: r.clock.Now(),
 		})
