@@ -46,8 +46,8 @@ func (r *rig) retainMany() (pub *client) {
 	return pub
 }
 
-func (c *client) startSubscribing(filter string, qos byte) {
-	c.send(&wire.Subscribe{PacketID: c.nextID(), Subscriptions: []wire.Subscription{{Filter: filter, QoS: qos}}})
+func (c *client) startSubscribing(filter string) {
+	c.send(&wire.Subscribe{PacketID: c.nextID(), Subscriptions: []wire.Subscription{{Filter: filter}}})
 }
 
 func (c *client) wantSuback() {
@@ -83,7 +83,7 @@ func TestRetainedPublishesDuringALookupAreNotLost(t *testing.T) {
 		pub := r.retainMany()
 		last := strconv.Itoa(manyTopics - 1)
 		sub := r.connect("sub")
-		sub.startSubscribing("t/#", 0)
+		sub.startSubscribing("t/#")
 		pub.publish(retained(message("t/0", "replaced in the search", 0)))
 		pub.publish(retained(message("t/1", "", 0)))
 		pub.publish(retained(message("t/new", "added in the search", 0)))
@@ -106,7 +106,7 @@ func TestStaleRetainedValueNeverFollowsANewerOneOfAnotherSubscription(t *testing
 		sub := r.subscriber("sub", topic, 0)
 		pub := r.retainMany()
 		sub.receive()
-		sub.startSubscribing("#", 0)
+		sub.startSubscribing("#")
 		pub.publish(retained(message(topic, "new", 0)))
 		r.advance(time.Second)
 		sub.wantSuback()
@@ -121,7 +121,7 @@ func TestLookupsTakeTurnsAndGiveUpTheirsWhenTheClientIsEnded(t *testing.T) {
 		var subs []*client
 		for _, id := range numbers(0, 5) {
 			sub := r.connect(id)
-			sub.startSubscribing("#", 0)
+			sub.startSubscribing("#")
 			subs = append(subs, sub)
 		}
 		r.subscriber("small", "t/1", 0).wantPending("1")
@@ -144,7 +144,7 @@ func TestLookupsAtOnceOverfillTheQueuesNoMoreThanOne(t *testing.T) {
 	simulate(t, wire.V5, c, func(r *rig) {
 		r.retainMany()
 		for _, id := range numbers(0, 4) {
-			r.connect(id).startSubscribing("#", 0)
+			r.connect(id).startSubscribing("#")
 			r.advance(time.Millisecond)
 		}
 		r.advance(time.Second / 2)
@@ -195,7 +195,7 @@ func TestSysLookupInStepsEndsWithThePresentStates(t *testing.T) {
 		}
 		r.equal("one client's", r.subscriber("watcher", prefix+"7/+", 0).values(prefix), []string{"7/state=0"})
 		watcher := r.connect("watcher")
-		watcher.startSubscribing(prefix+"#", 0)
+		watcher.startSubscribing(prefix+"#")
 		changed := [][]string{{"1", "added"}, {"0", "99"}} // the last two are the first and the last to be queued
 		for _, ids := range changed {
 			for _, id := range ids {

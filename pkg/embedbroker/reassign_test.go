@@ -110,7 +110,7 @@ func (l *ledger) nextOn(from *client, key int) *wire.Publish {
 // round has each member in turn send its acknowledgements, and one of them more packets around those.
 func (l *ledger) round(busy *client, before, after []wire.Packet) {
 	for _, member := range l.members {
-		packets := append(l.owed[member], &wire.Ping{Type: wire.TypePingreq})
+		packets := slices.Concat(l.owed[member], []wire.Packet{&wire.Ping{Type: wire.TypePingreq}})
 		if member == busy {
 			packets = slices.Concat(before, packets, after)
 		}
