@@ -86,14 +86,14 @@ func decimal(target *float64, least, most float64) pflag.Value {
 // noLimit is the upper bound of a number that has no limit of its own.
 const noLimit = math.MaxInt32
 
-func byteSize(target *int) pflag.Value {
-	format := func(n int) string { return units.BytesSize(float64(n)) }
-	return value[int]{target: target, format: format, parse: func(text string) (int, error) {
+func byteSize[N int | int64](target *N) pflag.Value {
+	format := func(n N) string { return units.BytesSize(float64(n)) }
+	return value[N]{target: target, format: format, parse: func(text string) (N, error) {
 		n, err := units.RAMInBytes(text)
-		if err != nil || n < 1 || n > math.MaxInt {
+		if err != nil || n < 1 || int64(N(n)) != n {
 			return 0, errors.New("give a size such as 4096, 64KiB or 16MiB")
 		}
-		return int(n), nil
+		return N(n), nil
 	}}
 }
 

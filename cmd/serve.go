@@ -119,9 +119,14 @@ func (o *serveOptions) registerLimits(flags *pflag.FlagSet) {
 		"allow `n` subscriptions for each client")
 	count(&config.MaxConnections, "max-connections", embedbroker.DefaultMaxConnections, noLimit, "allow `n` clients at once")
 	size(&config.MaxQueueBytes, "max-queue-bytes", embedbroker.DefaultMaxQueueBytes,
-		"the `size` at which a client's or group's queue is full")
+		"the `size` at which a client's or group's queue is full; unless given, a quarter of --max-disk-bytes on disk")
+	config.WhenFull = embedbroker.WaitWhenFull
+	flags.Var(choice(&config.WhenFull, embedbroker.WhenFullModes()...), "when-full",
+		"the `action` of a full queue: wait slows publishers, wait-all also for a slow QoS 0 subscriber, drop loses its own copy")
 	size(&config.MaxTotalQueueBytes, "max-total-queue-bytes", embedbroker.DefaultMaxTotalQueueBytes,
-		"the `size` of all queues together")
+		"the `size` of all queues together, in memory")
+	flags.VarPF(byteSize(&config.MaxDiskBytes), "max-disk-bytes", "", "the `size` of all queues together, in --data-dir").
+		DefValue = byteSize(new(embedbroker.DefaultMaxDiskBytes)).String()
 	size(&config.MaxSubscriptionBytes, "max-subscription-bytes", embedbroker.DefaultMaxSubscriptionBytes,
 		"the `size` of all subscriptions together")
 	size(&config.MaxRetainedBytes, "max-retained-bytes", embedbroker.DefaultMaxRetainedBytes,
@@ -217,6 +222,9 @@ func (o *serveOptions) run(command []string, dashAt int) error {
 	o.beforeExit = o.Log.Flush
 	if err := o.parseURLs(); err != nil {
 		return err
+	}
+	if o.Broker.MaxDiskBytes > 0 && o.Broker.DataDir == "" {
+		return usagef("--max-disk-bytes needs --data-dir; without it, --max-total-queue-bytes bounds the queues")
 	}
 	switch {
 	case len(command) > 0 && dashAt != 0:

@@ -27,6 +27,7 @@ var ErrClosed = errors.New("the broker is shut down")
 // concurrent use.
 type Broker struct {
 	config         Config
+	maxDiskQueue   int64 // in bytes
 	like           *dialect.Dialect
 	goroutines     sync.WaitGroup         // one for each connection, each Serve and the journal
 	access         atomic.Pointer[Access] // changed under mu
@@ -60,16 +61,22 @@ func New(config Config) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
+	maxDiskQueue, maxDisk, err := config.diskLimits()
+	if err != nil {
+		return nil, err
+	}
+	config.MaxDiskBytes = maxDisk
 	config, err = config.withDefaults()
 	if err != nil {
 		return nil, err
 	}
 	b := &Broker{
-		config:    config,
-		like:      like,
-		listeners: map[*net.Listener]struct{}{},
-		conns:     map[*conn]struct{}{},
-		pending:   newPendingConns(),
+		config:       config,
+		maxDiskQueue: maxDiskQueue,
+		like:         like,
+		listeners:    map[*net.Listener]struct{}{},
+		conns:        map[*conn]struct{}{},
+		pending:      newPendingConns(),
 	}
 	b.access.Store(&b.config.Access)
 	b.longLookups = make(chan struct{}, maxLongLookups)
@@ -95,12 +102,14 @@ func (b *Broker) assemble(j *journal.Journal) {
 		Retained:      c.MaxRetainedBytes,
 		Offline:       c.MaxOfflineBytes,
 		Packet:        c.MaxPacketSize,
+		DiskQueue:     b.maxDiskQueue,
+		Disk:          c.MaxDiskBytes,
 	})
 	strategy := c.Strategy.forRouting()
 	strategy.BindsAtOnce = b.like.BindsAtOnce
 	b.journal = j
 	b.router = routing.New(routing.Config{
-		Strategy: strategy, Like: b.like, NoSys: c.NoSys, MaxSubscriptions: c.MaxSubscriptions,
+		Strategy: strategy, WhenFull: c.WhenFull.forRouting(), Like: b.like, NoSys: c.NoSys, MaxSubscriptions: c.MaxSubscriptions,
 		Budget: memory, Clock: b.clock, Journal: j, Reporter: b.report,
 	})
 	b.flusher = outbox.NewFlusher(outbox.Config{

@@ -210,10 +210,13 @@ func TestLargeMessagesCannotPileUpBehindClientsThatDoNotRead(t *testing.T) {
 		pub := r.connect("pub")
 		var notReading []*client
 		r.untilRefused(func(topic string) wire.Code {
-			notReading = append(notReading, r.subscriber(topic, topic, 0))
+			notReading = append(notReading, r.subscriber(topic, topic, 1))
 			return pub.publish(message(topic, padded("", 200<<10), 1))
 		})
 		r.below("queued bytes", r.broker.Stats().QueuedBytes, 4<<20)
+		r.subscriber("watcher", "watched", 0)
+		r.equal("verdict with only a watcher", pub.publish(message("watched", padded("", 200<<10), 1)), wire.Success)
+		r.wantDrops(drops{embedbroker.DropQueueFull: 1})
 		small := r.subscriber("small", "small", 1)
 		pub.publishAll("small", 1, "still flows")
 		small.wantDrained("still flows")

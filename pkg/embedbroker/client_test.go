@@ -187,6 +187,17 @@ func (c *client) fill(n int) error {
 	return err
 }
 
+// arrived returns the packets that the broker has sent so far, in a simulation.
+func (c *client) arrived() (packets []wire.Packet) {
+	for {
+		p, err := c.read()
+		if err != nil {
+			return packets
+		}
+		packets = append(packets, p)
+	}
+}
+
 // next reads a packet, which must be a P.
 func next[P wire.Packet](c *client) P {
 	c.Helper()

@@ -2,9 +2,11 @@ package embedbroker
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,12 +28,16 @@ const (
 	DefaultMaxRetainedBytes     = 128 << 20
 	DefaultMaxOfflineBytes      = 128 << 20
 	DefaultConnectTimeout       = 10 * time.Second
+
+	DefaultMaxDiskBytes int64 = 16 << 30
 )
 
 // Config sets up a broker. The zero Config works.
 type Config struct {
 	// Strategy is that of every shared group. The default is [RoundRobin].
 	Strategy Strategy
+	// WhenFull says what a full queue does to its publishers. The default is [WaitWhenFull].
+	WhenFull WhenFull
 	// DataDir is where retained messages, persistent sessions and groups' backlogs
 	// outlast the process. What needs storing is acknowledged once it is on disk.
 	// The directory is made if need be. Empty keeps everything in memory alone.
@@ -67,11 +73,15 @@ type Config struct {
 	MaxSubscriptions int
 	// MaxConnections is the most clients that are connected at once.
 	MaxConnections int
-	// MaxQueueBytes is the size at which one session's or group's queue is full.
+	// MaxQueueBytes is the size at which one session's or group's queue is full. For
+	// what a queue has on disk, it defaults to a quarter of MaxDiskBytes.
 	MaxQueueBytes int
-	// MaxTotalQueueBytes bounds all queued and unacknowledged messages together.
-	// It defaults to no less than twice MaxQueueBytes.
+	// MaxTotalQueueBytes bounds the memory of all queued and unacknowledged messages
+	// together. It defaults to no less than twice MaxQueueBytes.
 	MaxTotalQueueBytes int
+	// MaxDiskBytes bounds all the queued and unacknowledged messages in DataDir
+	// together. It needs a DataDir, and defaults to no less than twice MaxQueueBytes.
+	MaxDiskBytes int64
 	// MaxSubscriptionBytes bounds the memory of all subscriptions together. Past it,
 	// each session may still have a few.
 	MaxSubscriptionBytes int
@@ -95,6 +105,20 @@ type Config struct {
 	// Logger gets losses and refusals at Warn, connections and subscriptions at
 	// Info, and each publish at Debug. Nil logs nothing.
 	Logger *slog.Logger
+}
+
+// diskLimits returns the bounds on one stored queue and on all of them. It must see c as it was given.
+func (c Config) diskLimits() (queue, all int64, err error) {
+	const unbounded = math.MaxInt64 >> 2
+	switch {
+	case c.MaxDiskBytes < 0 || c.MaxDiskBytes > unbounded:
+		return 0, 0, fmt.Errorf("the maximum size on disk is %d, but must be between 0 and %d", c.MaxDiskBytes, int64(unbounded))
+	case c.MaxDiskBytes > 0 && c.DataDir == "":
+		return 0, 0, errors.New("a maximum size on disk needs a data directory")
+	}
+	queue = int64(c.MaxQueueBytes)
+	all = cmp.Or(c.MaxDiskBytes, max(DefaultMaxDiskBytes, min(2*queue, unbounded)))
+	return cmp.Or(queue, max(all/4, 1)), all, nil
 }
 
 // withDefaults checks the limits and fills in those that are zero.
@@ -129,6 +153,10 @@ func (c Config) withDefaults() (Config, error) {
 	c.Strategy = cmp.Or(c.Strategy, RoundRobin)
 	if !c.Strategy.isKnown() {
 		return c, fmt.Errorf("there is no strategy %q", c.Strategy)
+	}
+	c.WhenFull = cmp.Or(c.WhenFull, WaitWhenFull)
+	if !slices.Contains(WhenFullModes(), c.WhenFull) {
+		return c, fmt.Errorf("WhenFull is %q, but must be one of %q", c.WhenFull, WhenFullModes())
 	}
 	c.WhenDenied = cmp.Or(c.WhenDenied, CloseWhenDenied)
 	if c.WhenDenied != CloseWhenDenied && c.WhenDenied != DropWhenDenied {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/mq/internal/broker/clock"
 	"example.com/mq/internal/broker/journal"
 	"example.com/mq/internal/broker/routing"
 	"example.com/mq/internal/mqtt/wire"
@@ -47,7 +48,8 @@ type conn struct {
 	takeover     *takeover        // nil unless a new connection wants its session
 	pendingEntry pendingEntry
 	reservation  reservation
-	mayRead      sync.Cond // wakes the reader, when it is paused or waits for a reservation
+	pingTimer    *clock.Timer // see keepClientAlive
+	mayRead      sync.Cond    // wakes the reader, when it is paused or waits for a reservation
 }
 
 func newConn(b *Broker, nc net.Conn) *conn {
@@ -130,13 +132,12 @@ func (c *conn) close() {
 // resetReadDeadline starts the keep-alive clock again. It runs under the lock, so that it
 // cannot undo the deadline that closing the outbox sets.
 func (c *conn) resetReadDeadline() {
-	clock := c.broker.clock
 	var deadline time.Time
 	switch {
 	case c.takeover != nil && c.takeover.stopped:
-		deadline = clock.Deadline(0) // in the past, so that the read fails at once
+		deadline = c.broker.clock.Deadline(0) // in the past, so that the read fails at once
 	case c.takeover == nil && c.keepAlive > 0:
-		deadline = clock.Deadline(clock.Now() + c.keepAlive*3/2)
+		deadline = c.broker.clock.Deadline(c.broker.clock.Now() + c.keepAlive*3/2)
 	}
 	_ = c.nc.SetReadDeadline(deadline)
 }

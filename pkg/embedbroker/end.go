@@ -24,10 +24,11 @@ func (c *conn) End(cause error) {
 		return
 	}
 	b := c.broker
+	hold := c.Publisher.End()
 	if c.takeover != nil {
-		c.noteEndInTakeover()
+		c.noteEndInTakeover(hold)
 	}
-	c.Publisher.EndHold()
+	c.pingTimer.Stop()
 	if refusal, refused := errors.AsType[*wire.Error](cause); refused {
 		c.sendReason(refusal)
 	}

@@ -132,15 +132,18 @@ func FuzzConnection(f *testing.F) {
 				r.Fatalf("the pair's message came as %+v", m)
 			}
 			sub.ack(m)
-			// A fuzzed client's full queue holds the answer until a second passes in which it does
-			// not drain. Expiry and lost members can drain it for a while.
-			for range 10 {
+			// A fuzzed client's full queue holds the answer until it has stalled. Expiry and
+			// lost members can drain it for a while.
+			for range 30 {
 				if err := pub.fill(64); err == nil {
 					break
 				}
 				r.advance(time.Second)
 			}
-			if ack := next[*wire.Ack](pub); ack.Code != wire.Success {
+			ack := next[*wire.Ack](pub)
+			refusedByGroup := ack.Code == wire.QuotaExceeded && c.Access.Authorize == nil &&
+				slices.ContainsFunc(r.broker.Groups(), func(g embedbroker.GroupStats) bool { return g.Backlog > 0 })
+			if ack.Code != wire.Success && !refusedByGroup {
 				r.Fatalf("the pair's message was answered with %v", ack.Code)
 			}
 			sub.die()

@@ -257,10 +257,15 @@ func TestOversizeMessageBlocksNothingWhenABusyMemberJoins(t *testing.T) {
 
 func TestOversizeMessagesAreBounded(t *testing.T) {
 	simulate(t, wire.V5, config{MaxQueueBytes: 3000}, func(r *rig) {
-		r.subscriber("small", workers, 1, with(wire.MaximumPacketSize, 100))
-		r.connect("pub").publishAll("jobs", 1, padded("a", 1000), padded("b", 1000), padded("c", 1000))
+		small := r.subscriber("small", workers, 1, with(wire.MaximumPacketSize, 100))
+		pub := r.connect("pub")
+		pub.publishAll("jobs", 0, padded("never confirmed", 1000))
+		pub.publishAll("jobs", 1, padded("a", 1000), padded("b", 1000), padded("c", 1000))
 		r.wantDrops(drops{embedbroker.DropTooLarge: 1})
-		r.subscriber("large", workers, 1).wantDrained("b", "c")
+		r.equal("verdict on one more", pub.publish(message("jobs", padded("d", 1000), 1)), wire.QuotaExceeded)
+		pub.publishAll("jobs", 1, "fits")
+		small.wantDrained("fits")
+		r.subscriber("large", workers, 1).wantDrained("a", "b", "c")
 	})
 }
 

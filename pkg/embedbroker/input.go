@@ -155,7 +155,27 @@ func (c *conn) handleUntilPaused(batch []inbound) (handled int, paused bool, err
 	}
 	c.session.SendWaiting() // the batch's acknowledgements may have made room
 	c.resetReadDeadline()
-	return handled, c.Publisher.Paused(), nil
+	paused = c.Publisher.Paused()
+	if paused {
+		c.keepClientAlive()
+	}
+	return handled, paused, nil
+}
+
+// keepClientAlive is for a connection that the broker has stopped reading. The client's ping is
+// stuck behind its publishes, and it would give up on the broker if no answer came. So it gets
+// an answer unasked, for as long as it is not read.
+func (c *conn) keepClientAlive() {
+	if c.pingTimer != nil || c.keepAlive == 0 {
+		return
+	}
+	c.pingTimer = c.broker.clock.After(c.keepAlive/3, func() {
+		c.pingTimer = nil
+		if c.Publisher.Paused() || c.broker.partial.isWaiting(c) {
+			c.Outbox.Reply(&wire.Ping{Type: wire.TypePingresp})
+			c.keepClientAlive()
+		}
+	})
 }
 
 // waitWhilePaused blocks the reader. The keep-alive clock does not run

@@ -42,7 +42,6 @@ func (c *conn) negotiate(p *wire.Connect) wire.Properties {
 	if c.version() != wire.V5 {
 		return nil
 	}
-	c.Publisher.HasReceiveMaximum = true
 	c.Window = int(p.Properties.Int(wire.ReceiveMaximum, wire.MaxInFlight))
 	c.GroupWindow = c.Window
 	c.Outbox.MaxAliases = int(min(p.Properties.Int(wire.TopicAliasMaximum, 0), maxAliases))

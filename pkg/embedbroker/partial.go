@@ -44,6 +44,10 @@ func (p *partialPackets) hasReservation(c *conn) bool {
 	return reserved
 }
 
+func (p *partialPackets) isWaiting(c *conn) bool {
+	return c.reservation.size > 0 && !p.hasReservation(c)
+}
+
 // request puts c in line for a reservation.
 func (p *partialPackets) request(c *conn, size int) {
 	c.reservation.size = size
@@ -143,4 +147,7 @@ func (c *conn) updateReservation(buffered []byte, finishedPacket bool) {
 		b.partial.request(c, size)
 	}
 	c.reservation.arrived = len(buffered)
+	if b.partial.isWaiting(c) {
+		c.keepClientAlive()
+	}
 }

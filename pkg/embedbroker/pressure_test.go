@@ -17,47 +17,54 @@ func bulky(topic string, n int, qos byte) *wire.Publish {
 	return message(topic, padded(strconv.Itoa(n), 1000), qos)
 }
 
-// publishUntilHeld returns how many messages it took for the broker to slow the
-// client down. The form depends on the version and the QoS: either the last
-// acknowledgement is withheld while pings are answered, or nothing is read.
+// groupStall is how long a group's full backlog may make no progress.
+const groupStall = 5 * time.Second
+
+var ping = &wire.Ping{Type: wire.TypePingreq}
+
+// publishUntilHeld returns how many messages it took for the broker to slow the client down. At
+// QoS 1 the last acknowledgement is withheld while pings are answered, and at QoS 0 nothing is read.
 func (c *client) publishUntilHeld(topic string, qos byte) int {
 	c.Helper()
-	ping := &wire.Ping{Type: wire.TypePingreq}
 	for n := range 1000 {
 		m := bulky(topic, n, qos)
-		if c.version == wire.V5 && qos > 0 {
+		if qos > 0 {
 			c.send(c.numbered(m), ping)
 			if _, withheld := next[wire.Packet](c).(*wire.Ping); withheld {
 				return n + 1
 			}
+			next[*wire.Ping](c)
 		} else {
 			c.publish(m)
-			stillRead := c.tryWrite(ping.Append(nil, c.version))
+			stillRead := c.isRead()
 			if !stillRead {
 				return n + 1
 			}
 		}
-		next[*wire.Ping](c)
 	}
 	c.Fatal("the publisher was never held up")
 	return 0
 }
 
+// isRead reports whether the broker takes a ping, and reads the answer.
+func (c *client) isRead() bool {
+	c.Helper()
+	taken := c.tryWrite(ping.Append(nil, c.version))
+	if taken {
+		next[*wire.Ping](c)
+	}
+	return taken
+}
+
+// wantStillHeld fails if an acknowledgement comes.
 func (c *client) wantStillHeld() {
 	c.Helper()
-	if c.version == wire.V5 {
-		c.wantPending() // This fails if an acknowledgement comes.
-		return
-	}
-	stillRead := c.tryWrite((&wire.Ping{Type: wire.TypePingreq}).Append(nil, c.version))
-	if stillRead {
-		c.Fatal("the broker is reading again")
-	}
+	c.wantPending()
 }
 
 func (c *client) wantReleased(qos byte) {
 	c.Helper()
-	if c.version == wire.V5 && qos > 0 {
+	if qos > 0 {
 		c.expect(&wire.Ack{Type: wire.TypePuback, PacketID: c.lastID})
 	}
 	c.wantPending()
@@ -116,7 +123,7 @@ func TestPublisherThatIsItsOwnSubscriberIsStillRead(t *testing.T) {
 	})
 }
 
-func TestKeepAliveIsSuspendedWhileAPublisherIsNotRead(t *testing.T) {
+func TestNeitherSideTimesOutWhileAPublisherIsNotRead(t *testing.T) {
 	simulateEachVersion(t, smallQueues, func(r *rig) {
 		sub := r.subscriber("sub", "t", 0)
 		pub := r.connect("pub", keepAlive(1))
@@ -128,6 +135,7 @@ func TestKeepAliveIsSuspendedWhileAPublisherIsNotRead(t *testing.T) {
 			}
 			r.advance(900 * time.Millisecond)
 			r.equal("reads the publisher", pub.tryWrite([]byte{0xC0, 0}), false)
+			r.atLeast("answers to the pings that it cannot send", len(pub.arrived()), 2)
 		}
 		sub.wantDrained("a", "b", "c")
 		pub.wantPending()
@@ -186,18 +194,6 @@ func TestStalledQueueRecovers(t *testing.T) {
 	})
 }
 
-func TestTrickleIsAStall(t *testing.T) {
-	simulate(t, wire.V5, smallQueues, func(r *rig) {
-		sub := r.subscriber("sub", "t", 1, with(wire.ReceiveMaximum, 1))
-		pub := r.connect("pub")
-		pub.publishUntilHeld("t", 1)
-		sub.ack(sub.receive())
-		pub.wantStillHeld()
-		r.advance(time.Second)
-		pub.wantReleased(1)
-	})
-}
-
 func TestRepliesToASubscriberAreNotProgress(t *testing.T) {
 	simulate(t, wire.V5, smallQueues, func(r *rig) {
 		sub := r.subscriber("sub", "t", 1)
@@ -245,43 +241,6 @@ func TestFullOfflineQueueDropsItsOwnCopies(t *testing.T) {
 	})
 }
 
-func TestStalledGroupRefusesWhenItIsTheOnlyRecipient(t *testing.T) {
-	for name, stall := range map[string]func(member *client){
-		"offline":      (*client).die,
-		"not draining": func(member *client) { member.advance(time.Second) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			simulateEachVersion(t, smallQueues, func(r *rig) {
-				member := r.subscriber("member", workers, 1, persistent)
-				pub := r.connect("pub")
-				sent := pub.publishUntilHeld("jobs", 1)
-				stall(member)
-				for _, qos := range []byte{1, 2} {
-					pub := r.connect("late")
-					m := retained(message("jobs", "refused", qos))
-					if r.version == wire.V5 {
-						r.equal("verdict", pub.publish(m), wire.QuotaExceeded)
-						pub.wantPending()
-					} else {
-						pub.send(pub.numbered(m))
-						pub.wantClosed()
-					}
-				}
-				r.equal("refused", r.refused(embedbroker.OpPublish, "quota-exceeded"), 2)
-				r.wantLogged("quota exceeded")
-
-				pub = r.connect("late")
-				pub.publishAll("jobs", 0, "QoS 0")
-				plain := r.subscriber("plain", "jobs", 1)
-				pub.publishAll("jobs", 1, "shared with a plain subscriber")
-				plain.wantDrained("shared with a plain subscriber")
-				r.wantDrops(drops{embedbroker.DropQueueFull: 2})
-				r.connect("member", persistent).wantDrained(numbers(0, sent)...)
-			})
-		})
-	}
-}
-
 func TestStallBreaksACycle(t *testing.T) {
 	simulate(t, wire.V311, smallQueues, func(r *rig) {
 		c := r.subscriber("c", "t", 0)
@@ -307,7 +266,7 @@ func TestSumOfQueuesIsBounded(t *testing.T) {
 			}
 		}
 		stats := r.broker.Stats()
-		if stats.QueuedBytes < total || stats.QueuedBytes > total+2000 || stats.Dropped[embedbroker.DropQueueFull] < 30 {
+		if stats.QueuedBytes < total-2000 || stats.QueuedBytes > total || stats.Dropped[embedbroker.DropQueueFull] < 30 {
 			r.Fatalf("with a budget of %d: %+v", total, stats)
 		}
 		healthy := r.subscriber("healthy", "t", 1, with(wire.ReceiveMaximum, 1))

@@ -240,7 +240,7 @@ func TestKeysThatExpireBehindAStuckMemberLeaveTheOthersInOrder(t *testing.T) {
 			// Each of these fills the backlog alone, and has expired by the time that it has stalled.
 			large := message(fmt.Sprint("topic", round), padded("", 16<<10), 1)
 			pub.send(pub.numbered(carrying(property(wire.MessageExpiry, 1), large)))
-			r.advance(3 * time.Second)
+			r.advance(groupStall)
 			r.equal("the acknowledgement", next[*wire.Ack](pub).Code, wire.Success)
 		}
 		pub.publishAll("lasting", 1, "3")

@@ -81,8 +81,8 @@ func (c *conn) awaitReader() (caughtUp bool) {
 }
 
 // noteEndInTakeover keeps what the new connection takes over besides the session.
-func (c *conn) noteEndInTakeover() {
-	c.takeover.hold = c.Publisher.Hold()
+func (c *conn) noteEndInTakeover(hold backpressure.Hold) {
+	c.takeover.hold = hold
 	c.broker.inTakeover++
 }
 

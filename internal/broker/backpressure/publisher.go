@@ -1,6 +1,10 @@
 package backpressure
 
 import (
+	"log/slog"
+	"time"
+
+	"example.com/mq/internal/broker/budget"
 	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/mqtt/wire"
 )
@@ -11,6 +15,11 @@ const (
 	maxHeldBytes = 16 << 20
 	// maxTakeoverBytes is that bound with all of the client's takeovers counted in.
 	maxTakeoverBytes = 2 * maxHeldBytes
+	// maxDeadlock is how long clients may wait for each other, with no memory left to read them further.
+	maxDeadlock = 10 * time.Second
+	// The log names a queue again once it has not held the publisher for quietTime.
+	quietTime       = time.Minute
+	maxLoggedCauses = 256
 )
 
 // A Conn is the connection of a [Publisher].
@@ -23,109 +32,217 @@ type Conn interface {
 
 // A Publisher is the back-pressure on one connection. There are two ways to slow it.
 //
-// Withholding acknowledgements is the gentler, since the client may also be a subscriber
-// whose own acknowledgements must still be read. But it slows only a client that obeys a
-// Receive Maximum. Any other is paused: the broker stops reading from it.
+// Withholding acknowledgements is the gentler, since the client's pings and its own
+// acknowledgements are still read. But it does not slow QoS 0, or a client that sends on without
+// them. Such a client is paused: the broker stops reading from it.
 type Publisher struct {
-	Conn              Conn
-	HasReceiveMaximum bool
+	Conn     Conn
+	ClientID string
+	Own      *Queue // its session's
 
-	inTakeover bool
-	paused     bool
-	hold       Hold
+	reached [2]*Queue // the last two that were passed to Reached
+	*slowed           // nil until it is first held
 
-	withheld        []wire.Ack // in order
-	withheldPubacks int
+	inTakeover, paused, awaitsDisk bool
 }
 
-// A Hold is the full queues that a client has added to, and how many bytes it has added.
-type Hold struct {
-	queues map[*Queue]struct{}
-	bytes  int
+// slowed is what only a publisher that has been held needs.
+type slowed struct {
+	hold      hold
+	pool      *budget.Pool     // of the queue that last held it
+	last      *message.Message // what it was last held for, which counts once for all queues
+	allowance int              // bytes that it may be held for without a pause, if over the usual
+	resumeAt  int              // bytes at which a pause ends
+	resumed   time.Duration    // when the last one did
+	causes    map[*Queue]time.Duration
 }
 
 // Paused reports whether the connection's reader must wait.
-func (p *Publisher) Paused() bool { return p.paused }
+func (p *Publisher) Paused() bool { return p.paused || p.awaitsDisk }
+
+func (p *Publisher) isHeld() bool { return p.slowed != nil && !p.hold.isEmpty() }
 
 // WithheldPubacks returns how many QoS 1 publishes have not been acknowledged yet.
-func (p *Publisher) WithheldPubacks() int { return p.withheldPubacks }
+func (p *Publisher) WithheldPubacks() int {
+	if p.slowed == nil {
+		return 0
+	}
+	return p.hold.pubacks
+}
 
-// HoldFor slows the publisher, whose message m has gone into the full queue q.
-func (p *Publisher) HoldFor(q *Queue, m *message.Message) {
-	p.join(q)
-	p.hold.bytes += m.Size()
-	if m.QoS == 0 || !p.HasReceiveMaximum || p.hold.bytes > maxHeldBytes || q.policy.Budget.QueuesAreFull() {
-		p.pause()
+// HoldFor slows the publisher, whose message has gone into the full queue q as d. qos is that of the copy.
+func (p *Publisher) HoldFor(q *Queue, d message.Delivery, qos byte) {
+	bytes, limit, pool := q.fill()
+	s := step{episode: q.episode, generation: q.episode.generation, size: d.OwnCost(), isQoS0: qos == 0}
+	s.due = q.episode.drained + bytes - limit + 1
+	isAcknowledged := d.Message.QoS > 0
+	if !isAcknowledged {
+		s.due += recovery(limit)
+	}
+	if !s.mustWait() {
+		return
+	}
+	p.prepare(q.policy)
+	if p.last != d.Message {
+		s.size += d.Size()
+	}
+	p.pool, p.last = pool, d.Message
+	p.hold.add(s)
+	p.logCause(q)
+	if qos == 0 && q.policy.Mode == Wait {
+		q.watchPace()
+	}
+	switch {
+	case pool.IsCrowded():
+		p.pauseOver(0)
+	case q == p.Own && qos > 0: // only the acknowledgements that it sends can make room
+		p.allowance = p.hold.bytes + maxHeldBytes
+	case isAcknowledged:
+		p.pauseOver(max(p.allowance, maxHeldBytes))
+	default:
+		p.pauseOver(p.allowance)
 	}
 }
 
-func (p *Publisher) join(q *Queue) {
-	if q.held == nil {
-		q.held = map[*Publisher]struct{}{}
+func (p *Publisher) prepare(policy *Policy) {
+	if p.slowed == nil {
+		p.slowed = &slowed{hold: hold{publisher: p, policy: policy}, causes: map[*Queue]time.Duration{}}
 	}
-	if p.hold.queues == nil {
-		p.hold.queues = map[*Queue]struct{}{}
-	}
-	q.held[p] = struct{}{}
-	p.hold.queues[q] = struct{}{}
 }
 
-// pause stops the reading of the connection. It does not during a takeover, up to
-// maxTakeoverBytes, since then it is the new connection that would have to wait.
-func (p *Publisher) pause() { p.paused = !p.inTakeover || p.hold.bytes > maxTakeoverBytes }
+func (p *Publisher) logCause(q *Queue) {
+	now := q.policy.Clock.Now()
+	last, logged := p.causes[q]
+	if !logged && len(p.causes) >= maxLoggedCauses {
+		return
+	}
+	p.causes[q] = now
+	if !logged || now-last > quietTime {
+		q.policy.Report.LogAbout(slog.LevelWarn, "a full queue slows a publisher", q.owner.Subject(), "publisher", p.ClientID)
+	}
+}
 
-// Acknowledge sends a PUBACK or PUBREC, now or when the hold ends. Those behind
-// a withheld one wait too [MQTT-4.6.0-2], [MQTT-4.6.0-3].
+// pauseOver stops the reading of the connection if it is held for more than so many bytes.
+// During a takeover it reads further, since then it is the new connection that would have to wait.
+func (p *Publisher) pauseOver(bytes int) {
+	if p.inTakeover {
+		bytes = maxTakeoverBytes
+	}
+	if p.hold.bytes > bytes {
+		p.paused, p.resumeAt = true, bytes/2
+	}
+}
+
+func (p *Publisher) resumeIfRoom() {
+	if p.hold.isEmpty() {
+		p.allowance, p.last = 0, nil
+	}
+	if p.paused && p.hold.bytes <= p.resumeAt {
+		p.resume()
+	}
+}
+
+func (p *Publisher) resume() {
+	p.paused, p.resumed = false, p.hold.policy.Clock.Now()
+	p.Conn.WakeReader()
+}
+
+// Acknowledge sends a PUBACK or PUBREC, now or when its message is within every queue's limit.
+// Those behind a withheld one wait too [MQTT-4.6.0-2], [MQTT-4.6.0-3].
 func (p *Publisher) Acknowledge(ack wire.Ack) {
-	if len(p.hold.queues) == 0 || !p.HasReceiveMaximum {
+	if !p.isHeld() {
 		p.Conn.SendAck(ack)
 		return
 	}
-	p.withheld = append(p.withheld, ack)
-	if ack.Type == wire.TypePuback {
-		p.withheldPubacks++
-	}
-	// A client that repeats one QoS 2 packet stays under Receive Maximum, so this needs its own bound.
-	if len(p.withheld) > wire.MaxInFlight {
-		p.pause()
+	p.hold.add(step{ack: ack, size: ackSize})
+	if !p.paused {
+		p.pauseOver(max(p.allowance, maxHeldBytes))
 	}
 }
 
-// DiscardWithheld drops the acknowledgements that wait, because they would not be true.
-func (p *Publisher) DiscardWithheld() { p.withheld = nil }
+// IsUnread is for a client that owes acknowledgements. It reports whether the broker has kept
+// itself from reading them. If what the client waits for does not move either, the two may be
+// waiting for each other, so it is read further while memory allows.
+func (p *Publisher) IsUnread() bool {
+	if p.slowed == nil {
+		return p.awaitsDisk
+	}
+	now := p.hold.policy.Clock.Now()
+	if !p.paused {
+		return p.awaitsDisk || p.resumed > 0 && now-p.resumed < stallPeriod
+	}
+	waited := now - p.hold.advanced
+	if waited >= stallPeriod/2 && !p.pool.IsCrowded() {
+		p.allowance = p.hold.bytes + maxHeldBytes
+		p.resume()
+		return true
+	}
+	return waited < maxDeadlock
+}
 
-// EndHold lets the publisher go on, and sends what was withheld. It must be called when the
-// connection ends, or the queues would keep that in memory.
-func (p *Publisher) EndHold() {
-	for q := range p.hold.queues {
-		delete(q.held, p)
+// PauseForDisk stops the reading of the connection until [Policy.ResumeAfterDisk].
+func (p *Publisher) PauseForDisk(policy *Policy) {
+	if !p.awaitsDisk {
+		p.awaitsDisk = true
+		policy.awaitingDisk = append(policy.awaitingDisk, p)
 	}
-	for _, ack := range p.withheld {
-		p.Conn.SendAck(ack)
+}
+
+// DiscardWithheld drops the acknowledgements that wait, because they would not be true. End must follow.
+func (p *Publisher) DiscardWithheld() {
+	if p.isHeld() {
+		p.hold.cancel()
 	}
-	p.hold, p.withheld, p.withheldPubacks = Hold{}, nil, 0
-	p.paused = false
+}
+
+// A Hold is what a connection was still waiting for when it ended.
+type Hold struct{ steps []step }
+
+// add makes one step of those in a row that wait for the same thing.
+func (h *Hold) add(s step) {
+	if n := len(h.steps); n > 0 {
+		if last := &h.steps[n-1]; last.episode == s.episode && last.generation == s.generation && last.isQoS0 == s.isQoS0 {
+			last.due, last.size = s.due, last.size+s.size
+			return
+		}
+	}
+	h.steps = append(h.steps, s)
+}
+
+// End must be called when the connection ends. It sends what was withheld, since those messages
+// are in their queues. It returns the hold, for the client's next connection.
+func (p *Publisher) End() (h Hold) {
+	if p.isHeld() {
+		for _, s := range p.hold.cancel() {
+			if s.episode != nil {
+				h.add(s)
+			} else {
+				p.Conn.SendAck(s.ack)
+			}
+		}
+	}
+	p.slowed, p.reached = nil, [2]*Queue{}
+	p.paused, p.awaitsDisk = false, false
 	p.Conn.WakeReader()
+	return h
 }
 
 // BeginTakeover lifts a pause, since a new connection now waits for this one to be read.
 func (p *Publisher) BeginTakeover() {
 	p.inTakeover = true
-	if p.paused {
-		p.pause()
-		p.Conn.WakeReader()
+	if p.paused && p.hold.bytes <= maxTakeoverBytes {
+		p.resume()
 	}
 }
 
-// Hold returns the present hold, for the client's next connection to inherit.
-func (p *Publisher) Hold() Hold { return p.hold }
-
 // Inherit keeps a client from escaping back-pressure by connecting again and again.
 func (p *Publisher) Inherit(from Hold) {
-	for q := range from.queues {
-		if q.isFull() {
-			p.join(q)
-			p.hold.bytes = from.bytes
+	for _, s := range from.steps {
+		if s.mustWait() {
+			q := s.episode.queue
+			p.prepare(q.policy)
+			_, p.pool = q.owner.Fill()
+			p.hold.add(s)
 		}
 	}
 }

@@ -1,56 +1,61 @@
-// Package backpressure decides who is slowed when a queue is full. It holds no messages.
-//
-// A queue that has a connected subscriber is in one of three states:
-//
-//   - Below its limit, it affects nobody.
-//   - Full, it still takes each message, and holds the publisher until it has drained a little.
-//   - Stalled, it is full and has stopped draining. It holds nobody, and its owner drops new messages.
-//
-// A queue with no subscriber cannot drain, so its owner drops new messages as soon as it is full.
-//
-// A [Queue] tracks that state for one backlog, and a [Publisher] is what being held
-// means for one connection. The broker's lock guards both.
 package backpressure
 
 import (
+	"container/heap"
 	"sync/atomic"
 	"time"
 
 	"example.com/mq/internal/broker/budget"
-	"example.com/mq/internal/broker/clock"
-	"example.com/mq/internal/broker/journal"
+	"example.com/mq/internal/broker/report"
 )
 
-// A full queue is stalled when it frees less than minDrain bytes in a stallPeriod.
-const (
-	stallPeriod = time.Second
-	minDrain    = 16 << 10
-)
+// maxRecovery is how far below its limit a queue must drain to stop being full. Without such
+// a margin, a paused publisher would be woken for each message.
+const maxRecovery = 16 << 10
 
-// A Policy is what all the queues of a broker are judged by.
-type Policy struct {
-	Budget  *budget.Budget
-	Clock   *clock.Clock
-	Journal *journal.Journal // a wait for it is no stall; nil without storage
+func recovery(limit int64) int64 { return min(maxRecovery, limit/4+1) }
+
+// An Owner is the session or the group whose backlog a [Queue] watches.
+type Owner interface {
+	// Subject names it in the log.
+	Subject() report.Subject
+	// Fill returns the size of the backlog, and the pool that it counts in. Of a backlog that
+	// is in both pools, it is the part that is nearer to its limit.
+	Fill() (bytes int64, in *budget.Pool)
+	// WaitsForBroker is asked when the backlog has not drained, and reports whether that is the
+	// broker's own doing. It may make the broker read a subscriber that it had paused.
+	WaitsForBroker() bool
 }
-
-// A Backlog is what a [Queue] watches.
-type Backlog interface{ Bytes() int }
 
 // A Queue is the back-pressure of one session's or group's backlog.
 type Queue struct {
 	policy      *Policy
-	backlog     Backlog
+	owner       Owner
 	subscribers int // the connected sessions that take from the backlog
 
-	stallTimer *clock.Timer // ends the present stallPeriod; it runs only while the queue is full
-	freed      atomic.Int64 // bytes, in the present stallPeriod
-	stalled    bool
-	held       map[*Publisher]struct{}
+	exempt  int64        // see Exempt
+	written atomic.Int64 // see Written
+
+	// How many bytes have joined the backlog since it last had nothing to catch up on, and when that was.
+	arrived int64
+	since   time.Duration
+
+	episode *episode // nil unless it is full
+	pace    *pace    // nil unless it has lately held a publisher over a QoS 0 message
+}
+
+// An episode lasts from when a queue becomes full until it has recovered.
+type episode struct {
+	queue   *Queue
+	drained int64 // bytes so far, less those that came back
+	holds   holdHeap
+	// generation rises each time that all holds are let go.
+	generation int
+	stallWatch
 }
 
 // Init must come before any other method.
-func (q *Queue) Init(policy *Policy, backlog Backlog) { q.policy, q.backlog = policy, backlog }
+func (q *Queue) Init(policy *Policy, owner Owner) { q.policy, q.owner = policy, owner }
 
 // Subscribers returns the number of connected sessions that take from the backlog.
 func (q *Queue) Subscribers() int { return q.subscribers }
@@ -62,101 +67,134 @@ func (q *Queue) AddSubscriber() { q.subscribers++ }
 func (q *Queue) RemoveSubscriber() {
 	q.subscribers--
 	if q.subscribers == 0 {
-		q.endFull()
+		q.endEpisode()
+		q.forgetPace()
+		q.exempt = 0
 	}
 }
+
+// IsStalled reports whether the queue has a subscriber, is full, and has stopped draining.
+func (q *Queue) IsStalled() bool { return q.episode != nil && q.episode.stalled }
 
 // IsDraining reports whether the queue has a subscriber and is not stalled.
-func (q *Queue) IsDraining() bool { return q.subscribers > 0 && !q.stalled }
+func (q *Queue) IsDraining() bool { return q.subscribers > 0 && !q.IsStalled() }
 
-// HasRoom reports whether the backlog may take one more delivery.
-func (q *Queue) HasRoom() bool {
-	switch {
-	case q.subscribers == 0:
-		return !q.isAtLimit() && !q.policy.Budget.QueuesAreFull()
-	case q.stalled:
-		return false
-	}
-	return !q.policy.Budget.Overflowing() || !q.isAtLimit()
+func (q *Queue) fill() (bytes, limit int64, in *budget.Pool) {
+	bytes, in = q.owner.Fill()
+	return bytes - q.exempt, in.QueueLimit(), in
 }
 
-func (q *Queue) isAtLimit() bool { return q.backlog.Bytes() >= q.policy.Budget.QueueLimit() }
+// HasRoom reports whether the backlog may take one more delivery of a QoS.
+func (q *Queue) HasRoom(qos byte) bool {
+	slowsPublishers := q.subscribers > 0 && q.policy.Mode != Drop
+	if slowsPublishers && q.episode == nil && q.pace == nil {
+		return true
+	}
+	bytes, limit, pool := q.fill()
+	switch {
+	case !slowsPublishers:
+		// An offline session's queue is bounded by reclaiming, and a group's is not.
+		return bytes < limit && !(q.subscribers == 0 && pool.Overflows() && q.owner.Subject().IsGroup())
+	case qos == 0 && q.lags():
+		return q.pace.hasRoom(bytes, limit, q.policy.Clock.Now())
+	}
+	return !q.IsStalled() && (bytes < limit || !pool.Overflows())
+}
 
-// isFull is true from when the backlog reaches its limit until it has recovered.
-func (q *Queue) isFull() bool { return q.stallTimer != nil }
+// Exempt comes before Added for a retained message. Those are in memory anyway, so a
+// subscriber's asking for many of them does not make its queue full and slow others.
+func (q *Queue) Exempt(cost int) { q.exempt += int64(cost) }
 
 // Added follows each delivery that joins the end of the backlog, and reports whether
 // the queue is full. If so, its caller passes the queue to [Publisher.HoldFor].
-func (q *Queue) Added() (full bool) {
-	if q.subscribers > 0 && !q.isFull() && q.isAtLimit() {
-		q.startPeriod()
+func (q *Queue) Added(cost int, wasEmpty bool) (full bool) {
+	if q.subscribers == 0 || q.policy.Mode == Drop {
+		return false
 	}
-	return q.isFull()
+	if wasEmpty {
+		q.startCatchingUp()
+	}
+	q.arrived += int64(cost)
+	if q.episode != nil {
+		return true
+	}
+	bytes, limit, _ := q.fill()
+	if bytes >= limit {
+		q.startEpisode()
+	}
+	return q.episode != nil
+}
+
+// Returned follows each delivery that is put back at the head of the backlog. Its leaving
+// was no progress, or a worker that crashes on every job would seem to drain the queue.
+func (q *Queue) Returned(cost int) {
+	if q.episode != nil {
+		q.episode.drained -= int64(cost)
+	}
 }
 
 // Removed follows each delivery that leaves the backlog.
 func (q *Queue) Removed(cost int) {
-	if !q.isFull() {
+	q.exempt = max(0, q.exempt-int64(cost))
+	if q.pace != nil {
+		q.pace.drained += int64(cost)
+	}
+	e := q.episode
+	if e == nil {
 		return
 	}
 	if q.hasRecovered() {
-		q.endFull()
+		q.endEpisode()
 		return
 	}
-	freed := q.freed.Add(int64(cost))
-	if freed >= int64(q.drainTarget()) {
-		q.stalled = false
+	e.drained += int64(cost)
+	for len(e.holds) > 0 && e.holds[0].due() <= e.drained {
+		heap.Pop(&e.holds).(*hold).advance()
+	}
+	if e.stalled && e.drained > e.drainedBefore {
+		q.endStall()
 	}
 }
 
-// Progress returns the count of bytes by which the queue is seen to drain. A connection
-// that is writing something large adds to it, without the lock.
-func (q *Queue) Progress() *atomic.Int64 { return &q.freed }
+// Written returns the count that a connection adds to, without the lock, while it writes
+// something large. So one large message on a slow link does not look like a stall.
+func (q *Queue) Written() *atomic.Int64 { return &q.written }
 
-func (q *Queue) drainTarget() int { return min(minDrain, q.policy.Budget.QueueLimit()/4+1) }
-
-// hasRecovered asks for a margin below the limit. Without one, a subscriber that
-// takes one message a second could hold its publishers to that pace for ever.
 func (q *Queue) hasRecovered() bool {
-	return q.backlog.Bytes() <= q.policy.Budget.QueueLimit()-q.drainTarget()
+	bytes, limit, _ := q.fill()
+	return bytes <= limit-recovery(limit)
 }
 
-func (q *Queue) startPeriod() {
-	q.freed.Store(0)
-	commit := q.policy.Journal.Running()
-	q.stallTimer = q.policy.Clock.After(stallPeriod, func() { q.endPeriod(commit) })
-}
-
-// endPeriod decides whether the queue is stalled. commitAtStart is the commit that
-// was under way when the period began.
-func (q *Queue) endPeriod(commitAtStart journal.Commit) {
-	if q.hasRecovered() {
-		q.endFull()
-		return
+func (q *Queue) startEpisode() {
+	q.episode = &episode{queue: q}
+	if q.policy.full == nil {
+		q.policy.full = map[*Queue]struct{}{}
 	}
-	tooSlow := q.freed.Load() < int64(q.drainTarget())
-	// A subscriber that had to wait for the disk all along has not stalled the queue itself.
-	waitedForDisk := commitAtStart != 0 && commitAtStart == q.policy.Journal.Running()
-	q.stalled = tooSlow && (q.stalled || !waitedForDisk)
-	if q.stalled {
-		q.releasePublishers()
-	}
+	q.policy.full[q] = struct{}{}
 	q.startPeriod()
 }
 
-func (q *Queue) endFull() {
-	q.stallTimer.Stop()
-	q.stallTimer = nil
-	q.stalled = false
-	q.releasePublishers()
+func (q *Queue) endEpisode() {
+	e := q.episode
+	if e == nil {
+		return
+	}
+	q.episode = nil
+	delete(q.policy.full, q)
+	e.timer.Stop()
+	e.releaseAll()
 }
 
-func (q *Queue) releasePublishers() {
-	for p := range q.held {
-		delete(p.hold.queues, q)
-		if len(p.hold.queues) == 0 {
-			p.EndHold()
-		}
+func (e *episode) releaseAll() {
+	e.generation++
+	e.advanceAll()
+}
+
+// advanceAll has each publisher that waits for the queue look again at whether it must.
+func (e *episode) advanceAll() {
+	holds := e.holds
+	e.holds = nil
+	for _, h := range holds {
+		h.advance()
 	}
-	clear(q.held)
 }

@@ -1,9 +1,5 @@
-// Package budget counts the memory that the broker's state takes, and says whether
-// there is room for more.
-//
-// Queued messages meet three limits in turn. Past [Limits.AllQueues] every queue
-// counts as full at a small size, which slows publishers. One margin further, large
-// messages are refused. Two margins further, no full queue takes anything.
+// Package budget counts the memory and the disk space that the broker's state takes, and says
+// whether there is room for more.
 package budget
 
 import (
@@ -22,13 +18,8 @@ const (
 	filterLevelOverhead  = 128
 )
 
-// These keep one client working when others have used up the budget.
-const (
-	// queueReserve is what any queue that has a connected subscriber may hold.
-	queueReserve = 64 << 10
-	// subscriptionReserve is what any client may subscribe to.
-	subscriptionReserve = 16 << 10
-)
+// subscriptionReserve is what any client may subscribe to when others have used up the budget.
+const subscriptionReserve = 16 << 10
 
 // Limits are in bytes.
 type Limits struct {
@@ -38,6 +29,8 @@ type Limits struct {
 	Retained      int
 	Offline       int // the sessions that can outlast their connections
 	Packet        int
+
+	DiskQueue, Disk int64 // what Queue and AllQueues are for deliveries that are stored
 }
 
 // Usage is what counts towards the limits.
@@ -45,31 +38,48 @@ type Usage struct {
 	Queued int // messages, each counted once
 
 	QueuedBytes, RetainedBytes, SubscriptionBytes, OfflineBytes int
+
+	DiskBytes int64
 }
 
 // A Budget is guarded by the broker's lock.
 type Budget struct {
+	// Memory is the room of the deliveries that are in memory, and Disk of those that are stored.
+	// The head of a stored backlog counts in both.
+	Memory, Disk Pool
+
 	limits Limits
-	used   Usage
+	used   Usage // without what the pools count
 }
 
 // New returns a budget of which nothing is used.
-func New(limits Limits) *Budget { return &Budget{limits: limits} }
+func New(limits Limits) *Budget {
+	all, twoPackets := int64(limits.AllQueues), 2*int64(limits.Packet)
+	return &Budget{
+		Memory: Pool{queueLimit: int64(limits.Queue), limit: all, margin: max(all/2, twoPackets)},
+		Disk:   Pool{queueLimit: limits.DiskQueue, limit: limits.Disk, margin: limits.Disk / 16},
+		limits: limits,
+	}
+}
 
 // Limits returns what the budget was made with.
 func (b *Budget) Limits() Limits { return b.limits }
 
 // Used returns the present counts.
-func (b *Budget) Used() Usage { return b.used }
+func (b *Budget) Used() Usage {
+	used := b.used
+	used.QueuedBytes, used.RetainedBytes, used.DiskBytes = int(b.Memory.used), int(b.Memory.retained), b.Disk.used
+	return used
+}
 
 // Charge counts d as queued until Refund, and returns it with a message that owns its
 // bytes. A message that waits in many queues is in memory once, and so is counted once.
 func (b *Budget) Charge(d message.Delivery) message.Delivery {
 	d.Message = d.Keep()
-	b.used.QueuedBytes += d.OwnCost()
+	b.Memory.used += int64(d.OwnCost())
 	d.Charges++
 	if d.Charges == 1 {
-		b.used.QueuedBytes += d.Size()
+		b.Memory.used += int64(d.Size())
 		b.used.Queued++
 	}
 	return d
@@ -77,42 +87,19 @@ func (b *Budget) Charge(d message.Delivery) message.Delivery {
 
 // Refund undoes Charge.
 func (b *Budget) Refund(d message.Delivery) {
-	b.used.QueuedBytes -= d.OwnCost()
+	b.Memory.used -= int64(d.OwnCost())
 	d.Charges--
 	if d.Charges == 0 {
-		b.used.QueuedBytes -= d.Size()
+		b.Memory.used -= int64(d.Size())
 		b.used.Queued--
 	}
 }
 
-// QueuesAreFull reports whether all queues together have reached their limit.
-func (b *Budget) QueuesAreFull() bool { return b.used.QueuedBytes >= b.limits.AllQueues }
-
-// QueueLimit returns the size at which one queue is full just now.
-func (b *Budget) QueueLimit() int {
-	if b.QueuesAreFull() {
-		return min(b.limits.Queue, queueReserve)
-	}
-	return b.limits.Queue
-}
-
-// HasRoomToQueue reports whether so many bytes may be queued at once. A full queue takes
-// one more message whatever its size, so without this large ones could add up without end.
-func (b *Budget) HasRoomToQueue(bytes int) bool {
-	return bytes <= queueReserve || b.used.QueuedBytes-b.limits.AllQueues < b.margin()
-}
-
-// Overflowing reports whether slowing publishers has failed to bound the queues. It does
-// not stop wills, retained messages, or a client that connects again for each message.
-// Retained bytes are left out, since they are in memory whether or not they are queued.
-func (b *Budget) Overflowing() bool {
-	return b.used.QueuedBytes-b.used.RetainedBytes-b.limits.AllQueues >= 2*b.margin()
-}
-
-func (b *Budget) margin() int { return max(b.limits.AllQueues/2, 2*b.limits.Packet) }
+// HasRoomToQueue reports whether memory has room for so many bytes at once.
+func (b *Budget) HasRoomToQueue(bytes int) bool { return b.Memory.HasRoomFor(bytes) }
 
 // AddRetained counts bytes of retained messages. A negative number gives them back.
-func (b *Budget) AddRetained(bytes int) { b.used.RetainedBytes += bytes }
+func (b *Budget) AddRetained(bytes int) { b.Memory.retained += int64(bytes) }
 
 // SubscriptionCost estimates the memory of one subscription.
 func SubscriptionCost(f match.Filter) int {

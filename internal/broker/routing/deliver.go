@@ -7,16 +7,18 @@ import (
 	"example.com/mq/internal/broker/report"
 )
 
-// deliver sends, queues or drops the copy for the session's plain subscriptions.
-func (s *Session) deliver(d message.Delivery, publisher *backpressure.Publisher) {
+// deliver sends, queues or drops the copy for the session's plain subscriptions. reserved
+// says that its queue is already known to have room.
+func (s *Session) deliver(d message.Delivery, reserved bool, publisher *backpressure.Publisher) {
 	d = s.markForStorage(d)
 	switch {
 	case s.client == nil && d.QoS == 0:
 		s.queue.countDrop(report.Offline)
 	case s.backlog.Len() == 0 && s.hasRoomFor(d):
 		s.sendOrDrop(d)
+		publisher.Reached(&s.queue.pressure)
 	default:
-		s.enqueue(d, publisher)
+		s.enqueue(d, reserved, publisher)
 	}
 }
 
@@ -29,23 +31,44 @@ func (s *Session) markForStorage(d message.Delivery) message.Delivery {
 	return d
 }
 
-// enqueue leaves d for SendWaiting, or drops it if the queue has no room. A connected client
-// that so misses a QoS 1 or 2 message is disconnected, which is the only way to tell it.
-func (s *Session) enqueue(d message.Delivery, publisher *backpressure.Publisher) {
-	hasRoom := s.queue.makeRoom()
+// enqueue leaves d for SendWaiting, or drops it if the queue has no room.
+func (s *Session) enqueue(d message.Delivery, reserved bool, publisher *backpressure.Publisher) {
+	hasRoom := reserved || s.queue.makeRoom(d.QoS)
 	if hasRoom {
-		s.queue.push(d, publisher)
-		return
+		s.queue.push(d, d.QoS, publisher)
+	} else {
+		s.dropForLackOfRoom(d)
 	}
+	if s.client == nil {
+		s.offline.update(s)
+	}
+}
+
+// dropForLackOfRoom also disconnects a client that so misses a QoS 1 or 2 message, which is the only
+// way to tell it. It does not where the operator has chosen that full queues drop.
+func (s *Session) dropForLackOfRoom(d message.Delivery) {
 	s.queue.countDrop(report.QueueFull)
-	if c := s.client; c != nil && d.QoS > 0 && !c.evicted {
+	if c := s.client; c != nil && d.QoS > 0 && !c.evicted && s.policy.Mode != backpressure.Drop {
 		c.evicted = true
 		s.deferred.evictions = append(s.deferred.evictions, c)
 	}
 }
 
-// enqueueRetained leaves a retained message for SendWaiting, however full the queue is.
-func (s *Session) enqueueRetained(d message.Delivery) { s.enqueue(s.markForStorage(d), nil) }
+// enqueueRetained leaves a retained message for SendWaiting, however full the queue is, unless
+// memory overflows.
+func (s *Session) enqueueRetained(d message.Delivery) {
+	if memory := &s.budget.Memory; memory.Overflows() && int64(s.backlog.Bytes()) >= memory.QueueLimit() {
+		s.dropForLackOfRoom(d)
+		return
+	}
+	s.queue.pressure.Exempt(d.Cost())
+	s.enqueue(s.markForStorage(d), true, nil)
+}
+
+// hasUnreadSubscriber implements taker.
+func (s *Session) hasUnreadSubscriber() bool {
+	return s.client != nil && s.flights.Len() > 0 && s.client.Publisher.IsUnread()
+}
 
 // hasRoomFor reports whether d can be sent now.
 func (s *Session) hasRoomFor(d message.Delivery) bool {
@@ -61,7 +84,7 @@ func (s *Session) hasRoomForGroups() bool {
 // windowIsOpen reports whether one more message may be unacknowledged [MQTT-3.3.4-9].
 func (s *Session) windowIsOpen() bool {
 	f, c := &s.flights, s.client
-	return f.Stale() == 0 && f.Len() < c.Window && f.QoS2() < c.QoS2Window && f.Bytes() < s.budget.QueueLimit()
+	return f.Stale() == 0 && f.Len() < c.Window && f.QoS2() < c.QoS2Window && int64(f.Bytes()) < s.budget.Memory.QueueLimit()
 }
 
 // awaitRoom takes one of the session's memberships that its group has had to pass over.
@@ -105,19 +128,30 @@ func (s *Session) SendAfterSuback() {
 }
 
 func (s *Session) sendFromBacklog() {
-	for s.backlog.Len() > 0 {
+	for discards := 0; s.backlog.Len() > 0; {
 		d := s.backlog.Front()
 		switch {
+		case discards == maxDiscards:
+			s.clock.After(0, s.sendIfConnected)
+			return
 		case d.Expired(s.clock.Now()): // [MQTT-3.3.2-5]
 			s.queue.discard(s.backlog.Pop(), report.Expired)
+			discards++
 		case !s.hasRoomFor(d):
 			return
 		case !s.mayReceive(d.Message): // the rules have changed since it was queued
 			s.queue.discard(s.backlog.Pop(), report.Denied)
+			discards++
 		default:
 			s.sendOrDrop(d)
 			s.queue.afterPop(s.backlog.Pop())
 		}
+	}
+}
+
+func (s *Session) sendIfConnected() {
+	if s.client != nil {
+		s.SendWaiting()
 	}
 }
 
@@ -153,4 +187,12 @@ func (s *Session) send(d message.Delivery, from *Group) bool {
 	s.groupsFirst = from == nil
 	s.report.Delivered++
 	return true
+}
+
+// noteProgress is told of the client's answer to a delivery, which came from a group unless that is nil.
+func (s *Session) noteProgress(from *Group) {
+	s.queue.pressure.Acknowledged()
+	if from != nil {
+		from.queue.pressure.Acknowledged()
+	}
 }

@@ -38,6 +38,9 @@ func (s *Session) countFlight(f *flight.Flight[Group]) {
 // type is an error, since it would leave its flight in the window for ever.
 func (s *Session) HandleAck(ack *wire.Ack) *wire.Error {
 	f := s.flights.Find(ack.PacketID)
+	if f != nil {
+		s.noteProgress(f.Group)
+	}
 	isGoodPubrec := ack.Type == wire.TypePubrec && !ack.Code.Failed()
 	switch {
 	case f == nil:

@@ -1,8 +1,6 @@
 package routing
 
 import (
-	"slices"
-
 	"example.com/mq/internal/broker/backlog"
 	"example.com/mq/internal/broker/backpressure"
 	"example.com/mq/internal/broker/flight"
@@ -26,7 +24,7 @@ type Group struct {
 	queue      queue
 	dispatcher dispatcher
 	// undeliverable holds the messages that no connected member may read or take the size of.
-	// They wait out of the backlog's way, until another member arrives or the room is needed.
+	// They wait out of the backlog's way, until another member arrives.
 	undeliverable backlog.FIFO
 
 	bindsAtOnce bool // see [Strategy]
@@ -42,7 +40,7 @@ func newGroup(sv *services, r *route, filter match.Filter, strategy Strategy) *G
 	g.stored = sv.journal.AddGroup(filter.String())
 	dispatcher, backlog := strategy.newDispatcher(g)
 	g.dispatcher = dispatcher
-	g.queue.init(sv, report.Group(filter.String()), backlog)
+	g.queue.init(sv, report.Group(filter.String()), g, backlog)
 	return g
 }
 
@@ -50,8 +48,28 @@ func (g *Group) members() []*Subscription { return g.route.subscriptions }
 
 func (g *Group) hasEnded() bool { return len(g.members()) == 0 }
 
-// deliver sends a message to a member, or else queues or drops it.
-func (g *Group) deliver(m *message.Message, publisher *backpressure.Publisher) {
+func (g *Group) isConnected() bool { return g.queue.pressure.Subscribers() > 0 }
+
+// hasUnreadSubscriber implements taker. It asks every member, since asking can end a member's pause.
+func (g *Group) hasUnreadSubscriber() (found bool) {
+	for _, member := range g.members() {
+		unread := member.session.hasUnreadSubscriber()
+		found = found || unread
+	}
+	return found
+}
+
+// makeRoom reports whether the group takes m.
+func (g *Group) makeRoom(m *message.Message) (hasRoom bool) {
+	if g.undeliverable.Len() > 0 && g.isUndeliverable(message.Delivery{Message: m}) {
+		return g.makeRoomAside()
+	}
+	return g.queue.makeRoom(m.QoS)
+}
+
+// deliver sends a message to a member, or else queues or drops it. reserved says that the group
+// is already known to have room.
+func (g *Group) deliver(m *message.Message, reserved bool, publisher *backpressure.Publisher) {
 	if g.bindsAtOnce {
 		g.bindAtOnce(m, publisher)
 		return
@@ -60,17 +78,23 @@ func (g *Group) deliver(m *message.Message, publisher *backpressure.Publisher) {
 	if g.stored != 0 && m.QoS > 0 {
 		d = journal.ForGroup(d, g.stored)
 	}
-	taken := g.dispatcher.offer(d)
-	if !taken {
-		g.enqueue(d, publisher)
+	if !reserved && g.undeliverable.Len() > 0 && g.isUndeliverable(d) {
+		reserved = g.makeRoomAside()
+		if !reserved {
+			g.queue.countDrop(g.whyUndeliverable(d))
+			return
+		}
 	}
-	if g.undeliverable.Len() > 0 { // checked here to save a call for each message
-		g.trimUndeliverable()
+	taken := g.dispatcher.offer(d)
+	if taken {
+		publisher.Reached(&g.queue.pressure)
+	} else {
+		g.enqueue(d, reserved, publisher)
 	}
 }
 
-func (g *Group) enqueue(d message.Delivery, publisher *backpressure.Publisher) {
-	hasRoom := g.queue.makeRoom()
+func (g *Group) enqueue(d message.Delivery, reserved bool, publisher *backpressure.Publisher) {
+	hasRoom := reserved || g.queue.makeRoom(d.Message.QoS)
 	if !hasRoom {
 		g.queue.countDrop(report.QueueFull)
 		return
@@ -79,7 +103,7 @@ func (g *Group) enqueue(d message.Delivery, publisher *backpressure.Publisher) {
 }
 
 func (g *Group) push(d message.Delivery, publisher *backpressure.Publisher) {
-	g.queue.push(d, publisher)
+	g.queue.push(d, d.Message.QoS, publisher)
 	g.dispatcher.onQueued(d.Message)
 }
 
@@ -95,7 +119,7 @@ func (g *Group) bindAtOnce(m *message.Message, publisher *backpressure.Publisher
 	member := members[g.nextToBind%len(members)]
 	g.nextToBind = (g.nextToBind + 1) % len(members)
 	if member.mayReceive(m) {
-		member.session.deliver(member.deliveryOf(m), publisher)
+		member.session.deliver(member.deliveryOf(m), false, publisher)
 	} else {
 		g.queue.countDrop(report.Denied)
 	}
@@ -103,7 +127,7 @@ func (g *Group) bindAtOnce(m *message.Message, publisher *backpressure.Publisher
 
 // Dispatch hands out the backlog, for as long as members have room.
 func (g *Group) Dispatch() {
-	if !g.stopping {
+	if !g.stopping && !g.hasEnded() {
 		g.dispatcher.dispatch()
 	}
 }
@@ -128,7 +152,11 @@ func (g *Group) memberArrived() {
 // memberDeparted is called when a connected member unsubscribes or goes offline.
 func (g *Group) memberDeparted() {
 	g.queue.pressure.RemoveSubscriber()
-	g.dispatcher.membersChanged()
+	if g.isConnected() {
+		g.dispatcher.membersChanged()
+	} else {
+		g.retryUndeliverable() // so that they count towards the limit of an offline group
+	}
 }
 
 // remove is called once a member has left the route.
@@ -140,50 +168,8 @@ func (g *Group) remove(member *Subscription) {
 	}
 	if g.hasEnded() {
 		g.queue.dropAll()
-		for g.undeliverable.Len() > 0 {
-			g.dropUndeliverable(report.SessionEnded)
-		}
+		g.purge(&g.undeliverable, g.queue.owner)
 		g.journal.RemoveGroup(g.stored)
 	}
 	g.Dispatch() // the first message may have been waiting for this member
-}
-
-// isUndeliverable reports whether members are connected, and none of them can take d.
-func (g *Group) isUndeliverable(d message.Delivery) bool {
-	canTake := func(member *Subscription) bool { return member.canTake(d) }
-	return g.queue.pressure.Subscribers() > 0 && !slices.ContainsFunc(g.members(), canTake)
-}
-
-// setAside adds to undeliverable. Once d has left the backlog, trimUndeliverable must follow.
-func (g *Group) setAside(d message.Delivery) { g.undeliverable.PushBack(g.keep(d)) }
-
-// retryUndeliverable puts those messages back in front, since some member may now take them.
-func (g *Group) retryUndeliverable() {
-	for g.undeliverable.Len() > 0 {
-		d := g.undeliverable.PopBack()
-		g.putBack(d)
-		g.free(d)
-	}
-	g.dispatcher.membersChanged()
-}
-
-// trimUndeliverable drops the oldest of them while they take room that the backlog needs.
-func (g *Group) trimUndeliverable() {
-	for g.undeliverable.Len() > 0 && g.undeliverable.Bytes()+g.queue.backlog.Bytes() > g.budget.QueueLimit() {
-		g.dropUndeliverable(g.whyUndeliverable(g.undeliverable.Front()))
-	}
-}
-
-func (g *Group) whyUndeliverable(d message.Delivery) report.DropReason {
-	mayRead := func(member *Subscription) bool { return member.IsConnected() && member.mayReceive(d.Message) }
-	if slices.ContainsFunc(g.members(), mayRead) {
-		return report.TooLarge
-	}
-	return report.Denied
-}
-
-func (g *Group) dropUndeliverable(reason report.DropReason) {
-	d := g.undeliverable.Pop()
-	g.countDiscard(d, g.queue.owner, reason)
-	g.free(d)
 }

@@ -11,17 +11,8 @@ import (
 	"example.com/mq/internal/mqtt/wire"
 )
 
-var (
-	errGroupIsFull    = &wire.Error{Code: wire.QuotaExceeded, Detail: "the only recipient is a group whose backlog is full and not draining"}
-	errRetainedIsFull = &wire.Error{Code: wire.QuotaExceeded, Detail: "there is no room for more retained messages"}
-	errQueuesAreFull  = &wire.Error{Code: wire.QuotaExceeded, Detail: "the queues have no room for a large message"}
-
-	// ErrCannotStore refuses what needs the disk while commits fail.
-	ErrCannotStore = &wire.Error{Code: wire.QuotaExceeded, Detail: "the broker's disk is full or failing"}
-)
-
 // Publish routes a message from a connected session. It returns the code to acknowledge it
-// with, or else why it was not routed at all. It may put a gate in the publisher's outbox, so
+// with, or else why it is refused. It may put a gate in the publisher's outbox, so
 // the acknowledgement must be buffered only after it has returned.
 func (r *Router) Publish(m *message.Message, from *Session) (wire.Code, *wire.Error) {
 	if refusal := r.CheckPermission(from.id, from.permissions, m.Topic); refusal != nil {
@@ -30,10 +21,22 @@ func (r *Router) Publish(m *message.Message, from *Session) (wire.Code, *wire.Er
 	m.Arrived = r.clock.Now()
 	to := r.routes.findRecipients(m)
 	durable := r.journal != nil && needsDisk(m, from, to)
-	refusal := r.makeRoomFor(m, to, durable)
-	if refusal != nil {
+	code := wire.Success
+	if to.count() == 0 {
+		code = wire.NoMatchingSubscribers
+	}
+	if refusal := r.checkLimits(m, to, durable); refusal != nil {
 		to.finish()
 		return 0, refusal
+	}
+	publisher := &from.client.Publisher
+	groupsHaveRoom := len(to.groups) > 0 && m.QoS > 0 && r.policy.Mode != backpressure.Drop
+	if groupsHaveRoom {
+		refusal := r.checkGroups(m, to)
+		if refusal != nil {
+			r.deliverToWatchers(to, publisher)
+			return 0, refusal
+		}
 	}
 	if durable && m.QoS > 0 {
 		from.client.Outbox.GateOnChanges()
@@ -41,11 +44,8 @@ func (r *Router) Publish(m *message.Message, from *Session) (wire.Code, *wire.Er
 	if m.Retain {
 		r.retained.Set(m)
 	}
-	r.deliverAll(m, to, &from.client.Publisher)
-	if to.count() == 0 {
-		return wire.NoMatchingSubscribers, nil
-	}
-	return wire.Success, nil
+	r.deliverAll(m, to, groupsHaveRoom, publisher)
+	return code, nil
 }
 
 // publishAlways is Publish for a will, whose client is not there to be refused or slowed.
@@ -58,19 +58,19 @@ func (r *Router) publishAlways(m *message.Message) {
 			r.report.Drop(report.Client(m.PublisherID), report.NotRetained)
 		}
 	}
-	r.deliverAll(m, r.routes.findRecipients(m), nil)
+	r.deliverAll(m, r.routes.findRecipients(m), false, nil)
 }
 
-func (r *Router) deliverAll(m *message.Message, to *recipients, publisher *backpressure.Publisher) {
+func (r *Router) deliverAll(m *message.Message, to *recipients, groupsHaveRoom bool, publisher *backpressure.Publisher) {
 	r.report.CountDenied(to.denied)
 	r.report.Received++
 	for i := range to.sessions {
 		recipient := &to.sessions[i]
-		recipient.session.deliver(recipient.delivery, publisher)
+		recipient.session.deliver(recipient.delivery, recipient.reserved, publisher)
 	}
 	to.finish()
 	for _, g := range to.groups {
-		g.deliver(m, publisher)
+		g.deliver(m, groupsHaveRoom, publisher)
 	}
 	if r.logsPublishes {
 		r.report.Log(slog.LevelDebug, "published", "client", m.PublisherID, "topic", strings.Clone(m.Topic), "qos", m.QoS,
@@ -78,34 +78,15 @@ func (r *Router) deliverAll(m *message.Message, to *recipients, publisher *backp
 	}
 }
 
-// makeRoomFor returns why a client's publish cannot be taken just now. To find out, it may
-// drop expired messages from a group.
-func (r *Router) makeRoomFor(m *message.Message, to *recipients, durable bool) *wire.Error {
-	if onlyGroups := len(to.sessions) == 0 && len(to.groups) > 0; onlyGroups && m.QoS > 0 {
-		hasRoom := makeRoomInAny(to.groups)
-		if !hasRoom {
-			return errGroupIsFull
+// deliverToWatchers is for a publish that a group has refused. Those who only watch the topic
+// get it all the same, or else one abandoned group would hide the topic from everybody.
+func (r *Router) deliverToWatchers(to *recipients, publisher *backpressure.Publisher) {
+	for _, recipient := range to.sessions {
+		if recipient.isWatcher() {
+			recipient.session.deliver(recipient.delivery, false, publisher)
 		}
 	}
-	switch {
-	case m.Retain && !r.retained.HasRoomFor(m):
-		return errRetainedIsFull
-	case to.count() > 0 && !r.budget.HasRoomToQueue(len(m.Payload)+len(m.Properties)):
-		return errQueuesAreFull
-	case durable && r.journal.Err() != nil && !m.ClearsRetained():
-		return ErrCannotStore
-	}
-	return nil
-}
-
-func makeRoomInAny(groups []*Group) bool {
-	for _, g := range groups {
-		hasRoom := g.queue.makeRoom()
-		if hasRoom {
-			return true
-		}
-	}
-	return false
+	to.finish()
 }
 
 // needsDisk reports whether a publish leaves anything to store.

@@ -137,7 +137,7 @@ func (x *restorer) restoreDelivery(d journal.Delivery) {
 			x.report.Drop(x.subjectFor(d.Group), report.SessionEnded)
 		}
 	case !wasSent:
-		s.queue.push(d.Delivery, nil)
+		s.enqueue(d.Delivery, true, nil)
 	default:
 		x.restoreFlight(s, g, d)
 	}

@@ -27,6 +27,7 @@ import (
 // Config is what a [Router] works with.
 type Config struct {
 	Strategy         Strategy
+	WhenFull         backpressure.Mode
 	Like             *dialect.Dialect
 	NoSys            bool // $SYS is an ordinary branch
 	MaxSubscriptions int  // of one session
@@ -61,7 +62,8 @@ func New(c Config) *Router {
 		clock:   c.Clock,
 		journal: c.Journal,
 		report:  c.Reporter,
-		policy:  backpressure.Policy{Budget: c.Budget, Clock: c.Clock, Journal: c.Journal},
+		policy:  backpressure.Policy{Mode: c.WhenFull, Clock: c.Clock, Journal: c.Journal, Report: c.Reporter},
+		offline: offlineQueues{pool: &c.Budget.Memory},
 	}
 	return &Router{
 		services:         sv,
@@ -91,6 +93,7 @@ func (r *Router) RunDeferred() {
 		}
 	}
 	r.watchFlights()
+	r.reclaim()
 }
 
 // BeginShutdown cancels every will, and stops groups from handing out more, so that the
@@ -108,5 +111,6 @@ func (r *Router) Close() {
 		r.EndSession(s)
 	}
 	r.overdueTimer.Stop()
+	r.finishPurges()
 	r.retained.Close()
 }

@@ -43,6 +43,7 @@ type recipients struct {
 type recipient struct {
 	session  *Session
 	delivery message.Delivery
+	reserved bool // the publish was taken because this one has room
 }
 
 func (r *recipients) count() int { return len(r.sessions) + len(r.groups) }

@@ -1,6 +1,8 @@
 package routing
 
 import (
+	"github.com/gammazero/deque"
+
 	"example.com/mq/internal/broker/backpressure"
 	"example.com/mq/internal/broker/budget"
 	"example.com/mq/internal/broker/clock"
@@ -21,6 +23,8 @@ type services struct {
 
 	unacknowledged flight.Tally // the flights of all sessions
 
+	offline  offlineQueues
+	purges   deque.Deque[purge]
 	deferred deferred
 	stopping bool // see [Router.BeginShutdown]
 }

@@ -42,6 +42,7 @@ type Session struct {
 	awaitingRoom  deque.Deque[*Subscription] // memberships that its groups have passed over
 	groupsFirst   bool                       // the last message sent was not a group's
 	ended         bool
+	offlineAt     int32 // 1 + its place in offlineQueues, or zero
 
 	// These belong to routeTable.findRecipients.
 	recipientAt int32  // 1 + its place among the recipients of the message in hand, or zero
@@ -62,7 +63,7 @@ type sessionTable struct {
 
 func (t *sessionTable) add(sv *services, id, user string) *Session {
 	s := &Session{services: sv, id: id, user: user}
-	s.queue.init(sv, report.Client(id), &s.backlog)
+	s.queue.init(sv, report.Client(id), s, &s.backlog)
 	t.byID[id] = s
 	return s
 }
@@ -70,12 +71,15 @@ func (t *sessionTable) add(sv *services, id, user string) *Session {
 func (t *sessionTable) remove(s *Session) {
 	delete(t.byID, s.id)
 	s.ended = true
+	s.offline.update(s)
 	s.updateOfflineBytes()
 }
 
 func (t *sessionTable) attach(s *Session, c *Client) {
 	s.client = c
 	s.overdue.connected = flight.TickAt(s.clock.Now())
+	s.offline.update(s)
+	c.Publisher.ClientID, c.Publisher.Own = s.id, &s.queue.pressure
 	t.connected++
 	t.peakConnected = max(t.peakConnected, t.connected)
 }
@@ -83,6 +87,7 @@ func (t *sessionTable) attach(s *Session, c *Client) {
 func (t *sessionTable) detach(s *Session) {
 	s.client = nil
 	s.left = s.clock.Now()
+	s.offline.update(s)
 	t.connected--
 }
 
@@ -119,16 +124,16 @@ func (s *Session) SetExpiry(seconds uint32) { s.expiry = seconds }
 func (s *Session) IsStored() bool { return s.stored != 0 }
 
 // Progress returns the count of bytes by which the session's queue is seen to drain.
-func (s *Session) Progress() *atomic.Int64 { return s.queue.pressure.Progress() }
+func (s *Session) Progress() *atomic.Int64 { return s.queue.pressure.Written() }
 
 // HasUndelivered reports whether a message waits for the session or is on its way there.
 func (s *Session) HasUndelivered() bool {
 	for g := range s.groups {
-		if g.queue.backlog.Len() > 0 {
+		if g.queue.len() > 0 {
 			return true
 		}
 	}
-	return s.backlog.Len() > 0 || s.flights.Len() > 0
+	return s.queue.len() > 0 || s.flights.Len() > 0
 }
 
 // groups ranges over those that the session is a member of.

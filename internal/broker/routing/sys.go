@@ -123,12 +123,12 @@ func (r *Router) announce(m *message.Message) (recipients int) {
 	defer to.finish()
 	for _, g := range to.groups {
 		if m.QoS > 0 || g.queue.pressure.Subscribers() > 0 {
-			g.deliver(m, nil)
+			g.deliver(m, false, nil)
 		}
 	}
 	for _, recipient := range to.sessions {
 		if recipient.delivery.QoS > 0 || recipient.session.client != nil {
-			recipient.session.deliver(recipient.delivery, nil)
+			recipient.session.deliver(recipient.delivery, false, nil)
 		}
 	}
 	return to.count()

@@ -23,10 +23,15 @@ func (u *unordered) offer(d message.Delivery) bool {
 
 func (u *unordered) dispatch() {
 	g := u.group
-	for u.backlog.Len() > 0 {
+	for discards := 0; u.backlog.Len() > 0; {
+		if discards == maxDiscards {
+			g.clock.After(0, g.Dispatch)
+			return
+		}
 		d := u.backlog.Front()
 		if d.Expired(g.clock.Now()) { // [MQTT-3.3.2-5]
 			g.queue.discard(u.backlog.Pop(), report.Expired)
+			discards++
 			continue
 		}
 		taken := u.assign(d)

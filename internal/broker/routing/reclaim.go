@@ -1,0 +1,85 @@
+package routing
+
+import (
+	"container/heap"
+
+	"example.com/mq/internal/broker/budget"
+	"example.com/mq/internal/broker/report"
+)
+
+// When all queues together are full, room comes from the offline session that has the most, oldest
+// message first. So abandoned sessions pay for the room that they take, and nobody else does.
+
+// offlineQueues is a heap of the offline sessions that have a backlog, with the largest on top.
+type offlineQueues struct {
+	pool       *budget.Pool
+	sessions   []*Session
+	reclaiming bool
+}
+
+// update follows each change to the backlog of an offline session, and its going on or offline.
+func (o *offlineQueues) update(s *Session) {
+	belongs := s.client == nil && !s.ended && s.queue.len() > 0
+	switch at := int(s.offlineAt) - 1; {
+	case belongs && at < 0:
+		heap.Push(o, s)
+	case belongs:
+		heap.Fix(o, at)
+	case at >= 0:
+		heap.Remove(o, at)
+	default:
+		return
+	}
+	o.pool.CanReclaim = o.Len() > 0 && o.sessions[0].queue.bytes() > o.pool.SmallQueue(o.Len())
+}
+
+func (o *offlineQueues) mustReclaim() bool { return o.pool.IsFull() && o.pool.CanReclaim }
+
+// reclaim begins to make room, if that is needed and not under way.
+func (sv *services) reclaim() {
+	if sv.offline.mustReclaim() && !sv.offline.reclaiming {
+		sv.offline.reclaiming = true
+		sv.clock.InSteps(sv.reclaimSome)
+	}
+}
+
+func (sv *services) reclaimSome() (done bool) {
+	o := &sv.offline
+	for left := maxDiscards; left > 0 && o.mustReclaim(); left-- {
+		if sv.purges.Len() > 0 { // that room is as good as free
+			return sv.purgeSome() && sv.reclaimSome()
+		}
+		s := o.sessions[0]
+		s.queue.discard(s.backlog.Pop(), report.QueueFull)
+		o.update(s)
+	}
+	o.reclaiming = o.mustReclaim()
+	return !o.reclaiming
+}
+
+func (o *offlineQueues) Len() int { return len(o.sessions) }
+
+func (o *offlineQueues) Less(i, j int) bool {
+	return o.sessions[i].queue.bytes() > o.sessions[j].queue.bytes()
+}
+
+func (o *offlineQueues) Swap(i, j int) {
+	all := o.sessions
+	all[i], all[j] = all[j], all[i]
+	all[i].offlineAt, all[j].offlineAt = int32(i+1), int32(j+1)
+}
+
+func (o *offlineQueues) Push(x any) {
+	s := x.(*Session)
+	o.sessions = append(o.sessions, s)
+	s.offlineAt = int32(len(o.sessions))
+}
+
+func (o *offlineQueues) Pop() any {
+	last := len(o.sessions) - 1
+	s := o.sessions[last]
+	o.sessions[last] = nil
+	o.sessions = o.sessions[:last]
+	s.offlineAt = 0
+	return s
+}

@@ -1,0 +1,71 @@
+package routing
+
+import (
+	"slices"
+
+	"example.com/mq/internal/broker/message"
+	"example.com/mq/internal/broker/report"
+)
+
+// This file keeps a group's messages that no connected member may read, or take the size of.
+
+// isUndeliverable reports whether members are connected, and none of them can take d.
+func (g *Group) isUndeliverable(d message.Delivery) bool {
+	canTake := func(member *Subscription) bool { return member.canTake(d) }
+	return g.isConnected() && !slices.ContainsFunc(g.members(), canTake)
+}
+
+// isDenied reports whether no member may read m, connected or not. Then nothing is promised to
+// the group, which must not be a way to have publishes refused on topics that are hidden from it.
+func (g *Group) isDenied(m *message.Message) bool {
+	return !slices.ContainsFunc(g.members(), func(member *Subscription) bool { return member.mayReceive(m) })
+}
+
+// setAside adds to undeliverable.
+func (g *Group) setAside(d message.Delivery) { g.undeliverable.PushBack(g.keep(d)) }
+
+// retryUndeliverable puts those messages back in front, since some member may now take them.
+func (g *Group) retryUndeliverable() {
+	for g.undeliverable.Len() > 0 {
+		d := g.undeliverable.PopBack()
+		g.putBack(d)
+		g.free(d)
+	}
+	g.dispatcher.membersChanged()
+}
+
+// makeRoomAside reports whether one more message may be set aside. Those have a queue's limit to
+// themselves, so they keep out no message that a member can take.
+func (g *Group) makeRoomAside() (hasRoom bool) {
+	g.trimUndeliverable()
+	return g.hasRoomAside()
+}
+
+func (g *Group) hasRoomAside() bool {
+	return int64(g.undeliverable.Bytes()) < g.budget.Memory.QueueLimit()
+}
+
+// trimUndeliverable drops the oldest of them while they are at their limit, unless it is still
+// promised to the group.
+func (g *Group) trimUndeliverable() {
+	for g.undeliverable.Len() > 0 && !g.hasRoomAside() {
+		d := g.undeliverable.Front()
+		switch {
+		case d.Expired(g.clock.Now()):
+			g.countDiscard(d, g.queue.owner, report.Expired)
+		case d.Message.QoS == 0 || g.isDenied(d.Message):
+			g.countDiscard(d, g.queue.owner, g.whyUndeliverable(d))
+		default:
+			return
+		}
+		g.free(g.undeliverable.Pop())
+	}
+}
+
+func (g *Group) whyUndeliverable(d message.Delivery) report.DropReason {
+	mayRead := func(member *Subscription) bool { return member.IsConnected() && member.mayReceive(d.Message) }
+	if slices.ContainsFunc(g.members(), mayRead) {
+		return report.TooLarge
+	}
+	return report.Denied
+}
