@@ -5,8 +5,6 @@ package backlog
 import (
 	"time"
 
-	"github.com/gammazero/deque"
-
 	"example.com/mq/internal/broker/message"
 )
 
@@ -29,7 +27,7 @@ type Backlog interface {
 
 // A FIFO is a [Backlog] in the order of arrival. The zero FIFO is empty.
 type FIFO struct {
-	deliveries deque.Deque[message.Delivery]
+	deliveries chain[message.Delivery]
 	bytes      int
 }
 

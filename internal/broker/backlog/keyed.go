@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gammazero/deque"
-
 	"example.com/mq/internal/broker/message"
 )
 
@@ -31,7 +29,7 @@ type Keyed struct {
 // becomes empty, and is never used again.
 type Partition struct {
 	key        string
-	deliveries deque.Deque[message.Delivery]
+	deliveries chain[message.Delivery]
 	expiry     time.Duration // of the first delivery
 	heapIndex  int
 
