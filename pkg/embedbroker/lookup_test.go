@@ -195,7 +195,7 @@ func TestSysLookupInStepsEndsWithThePresentStates(t *testing.T) {
 		}
 		r.equal("one client's", r.subscriber("watcher", prefix+"7/+", 0).values(prefix), []string{"7/state=0"})
 		watcher := r.connect("watcher")
-		watcher.startSubscribing(prefix+"#")
+		watcher.startSubscribing(prefix + "#")
 		changed := [][]string{{"1", "added"}, {"0", "99"}} // the last two are the first and the last to be queued
 		for _, ids := range changed {
 			for _, id := range ids {

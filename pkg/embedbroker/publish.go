@@ -1,6 +1,7 @@
 package embedbroker
 
 import (
+	"cmp"
 	"strings"
 	"unsafe"
 
@@ -14,9 +15,13 @@ import (
 // maxPropertiesSize bounds the part of a message that is copied for each subscriber.
 const maxPropertiesSize = 256 << 10
 
+// maxCopyUnderLock is the largest payload that borrows the read buffer. A larger one is copied beforehand.
+const maxCopyUnderLock = 512 << 10
+
 // An inboundPublish is a client's PUBLISH, checked and ready to route.
 type inboundPublish struct {
 	message   message.Message
+	kept      *message.Message // a copy to route in its place, or nil
 	packetID  uint16
 	duplicate bool
 	refusal   *wire.Error // why it will not be routed
@@ -37,6 +42,9 @@ func (c *conn) decodePublish(frame wire.Frame, in *inboundPublish) *wire.Error {
 	in.packetID, in.duplicate = p.PacketID, p.Duplicate
 	in.refusal = c.broker.checkPublish(&p)
 	in.message.Set(&p, c.id)
+	if len(p.Payload) > maxCopyUnderLock {
+		in.kept = in.message.Keep()
+	}
 	return nil
 }
 
@@ -120,7 +128,7 @@ func topicFaultCode(topic string) wire.Code {
 
 // handlePublish routes a message and acknowledges it. Its error ends the connection.
 func (c *conn) handlePublish(p *inboundPublish) *wire.Error {
-	s, m := c.session, &p.message
+	s, m := c.session, cmp.Or(p.kept, &p.message)
 	ack := wire.Ack{Type: wire.TypePuback, PacketID: p.packetID}
 	if m.QoS == 2 {
 		ack.Type = wire.TypePubrec

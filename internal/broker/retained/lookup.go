@@ -2,6 +2,7 @@ package retained
 
 import (
 	"container/list"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -9,8 +10,10 @@ import (
 	"example.com/mq/pkg/match"
 )
 
-// takeStep is how many messages are taken under one hold of the lock.
-const takeStep = 512
+const (
+	takeStep = 512      // messages that are taken under one hold of the lock
+	sortStep = 16 << 10 // comparisons
+)
 
 // A Lookup hands out the retained messages that a filter matches, oldest first, in steps between
 // which the store may change. Call Search until it is done, then Sort and BeginTaking, then Take
@@ -73,11 +76,18 @@ func (l *Lookup) Search() (done bool) {
 	return done
 }
 
-// Sort needs no lock.
+// Sort needs no lock. It often yields the processor, or a few at once would keep all of them from the clients.
 func (l *Lookup) Sort() {
 	l.found = slices.Concat(l.steps...)
 	l.steps = nil
-	l.found.sort()
+	comparisons := 0
+	slices.SortFunc(l.found, func(x, y numbered) int {
+		comparisons++
+		if comparisons%sortStep == 0 {
+			runtime.Gosched()
+		}
+		return compareAge(x, y)
+	})
 }
 
 // Len returns at most how many messages are left to take, after Sort, unless more are published.

@@ -10,7 +10,7 @@ import (
 )
 
 // searchStep is how many levels of the index are looked at under one hold of the lock.
-const searchStep = 2048
+const searchStep = 1024
 
 // Matches are retained messages that a filter has matched, in no order.
 type Matches []numbered
@@ -52,7 +52,7 @@ func (s *Store) match(f match.Filter, levels int) (found Matches, isAll bool) {
 // to a client that may read few. The matches cannot be used again.
 func (found Matches) OldestFirst(wanted func(*message.Message) bool) []*message.Message {
 	found = slices.DeleteFunc(found, func(n numbered) bool { return !wanted(n.message) })
-	found.sort()
+	slices.SortFunc(found, compareAge)
 	messages := make([]*message.Message, len(found))
 	for i, n := range found {
 		messages[i] = n.message
@@ -60,6 +60,4 @@ func (found Matches) OldestFirst(wanted func(*message.Message) bool) []*message.
 	return messages
 }
 
-func (found Matches) sort() {
-	slices.SortFunc(found, func(x, y numbered) int { return cmp.Compare(x.sequence, y.sequence) })
-}
+func compareAge(x, y numbered) int { return cmp.Compare(x.sequence, y.sequence) }

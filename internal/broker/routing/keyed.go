@@ -45,7 +45,7 @@ type keyed struct {
 }
 
 // maxEffort ends a step. One unit is about what it takes to look at a partition.
-const maxEffort = 512
+const maxEffort = 128
 
 // A memberLine is the partitions that wait for one member.
 type memberLine struct {
@@ -158,13 +158,15 @@ func (k *keyed) schedule(p *backlog.Partition) {
 // at work, it sees only to what has been scheduled, so that no client pays for the rest.
 func (k *keyed) dispatch() {
 	k.isDeferred = false
-	if k.isInSteps {
+	switch {
+	case k.isInSteps && k.hasChanged: // its next step sees to all the changes until then at once
+	case k.isInSteps:
 		k.step(false)
-		return
-	}
-	done := k.step(true)
-	if !done {
-		k.continueInSteps()
+	default:
+		done := k.step(true)
+		if !done {
+			k.continueInSteps()
+		}
 	}
 }
 

@@ -103,6 +103,9 @@ func (s *Session) UndoConnect() {
 	}
 }
 
+// maxFlightsToShrink bounds the time that it takes to move them. More fill a fair part of their table anyway.
+const maxFlightsToShrink = 4096
+
 // Disconnect takes a session offline. Its will is published and it is ended, each at once
 // or when its time has come.
 func (r *Router) Disconnect(s *Session) {
@@ -116,7 +119,9 @@ func (r *Router) Disconnect(s *Session) {
 	for _, g := range affected {
 		g.Dispatch()
 	}
-	s.flights.Shrink()
+	if s.flights.Len() <= maxFlightsToShrink {
+		s.flights.Shrink()
+	}
 	s.shrinkUnreleased()
 	s.updateOfflineBytes()
 	s.save()
@@ -133,7 +138,7 @@ func (r *Router) startTimers(s *Session) {
 		return
 	}
 	if s.expiry != wire.NeverExpires {
-		s.expiryTimer = r.clock.After(untilEnd, func() {
+		s.expiryTimer = r.timetable.After(untilEnd, func() {
 			r.report.ExpiredSessions++
 			r.EndSession(s)
 		})
@@ -142,7 +147,7 @@ func (r *Router) startTimers(s *Session) {
 	if untilWill <= 0 {
 		r.publishWill(s)
 	} else if s.will != nil {
-		s.willTimer = r.clock.After(untilWill, func() { r.publishWill(s) })
+		s.willTimer = r.timetable.After(untilWill, func() { r.publishWill(s) })
 	}
 }
 
@@ -150,14 +155,12 @@ func (r *Router) startTimers(s *Session) {
 func (r *Router) EndSession(s *Session) {
 	s.expiryTimer.Stop()
 	r.sessions.remove(s)
+	s.awaitingRoom.Clear()
+	r.unsubscribeAll(s)
 	r.journal.RemoveSession(s.stored)
 	s.stored = 0
 	for _, u := range s.unreleased {
 		r.journal.RemoveUnreleased(u.stored)
-	}
-	s.awaitingRoom.Clear()
-	for _, sub := range s.subscriptions {
-		r.Unsubscribe(sub)
 	}
 	s.queue.dropAll()
 	s.dropFlights()

@@ -21,9 +21,7 @@ func (s *Session) Permissions() Permissions { return s.permissions }
 // until the client subscribes again. For what waits in groups, call [Router.RetryUndeliverable].
 func (s *Session) SetPermissions(p Permissions) {
 	s.permissions = p
-	for _, sub := range s.subscriptions {
-		sub.allReadable = false
-	}
+	s.permissionChanges++
 }
 
 // RetryUndeliverable has every group look again at what none of its members could take.
@@ -41,7 +39,8 @@ func (s *Session) mayReceive(m *message.Message) bool {
 }
 
 func (sub *Subscription) mayReceive(m *message.Message) bool {
-	return sub.allReadable || sub.session.mayReceive(m)
+	s := sub.session
+	return s.permissions == nil || sub.allReadable && sub.checkedAt == s.permissionChanges || s.permissions.MayReceive(m.Topic)
 }
 
 // CheckPermission returns why a client may not publish to a topic.

@@ -58,12 +58,13 @@ type Router struct {
 // New returns a router that holds nothing.
 func New(c Config) *Router {
 	sv := &services{
-		budget:  c.Budget,
-		clock:   c.Clock,
-		journal: c.Journal,
-		report:  c.Reporter,
-		policy:  backpressure.Policy{Mode: c.WhenFull, Clock: c.Clock, Journal: c.Journal, Report: c.Reporter},
-		offline: offlineQueues{pool: &c.Budget.Memory},
+		budget:    c.Budget,
+		clock:     c.Clock,
+		timetable: c.Clock.NewTimetable(),
+		journal:   c.Journal,
+		report:    c.Reporter,
+		policy:    backpressure.Policy{Mode: c.WhenFull, Clock: c.Clock, Journal: c.Journal, Report: c.Reporter},
+		offline:   offlineQueues{pool: &c.Budget.Memory},
 	}
 	return &Router{
 		services:         sv,
@@ -111,6 +112,7 @@ func (r *Router) Close() {
 		r.EndSession(s)
 	}
 	r.overdueTimer.Stop()
+	r.finishUnsubscribing()
 	r.finishPurges()
 	r.retained.Close()
 }

@@ -3,6 +3,8 @@ package routing
 import (
 	"slices"
 
+	"github.com/gammazero/deque"
+
 	"example.com/mq/internal/broker/message"
 	"example.com/mq/pkg/match"
 )
@@ -25,6 +27,8 @@ type routeTable struct {
 	index                              match.Index[*route]
 	groups                             map[*Group]struct{}
 	subscriptions, sharedSubscriptions int
+
+	ended deque.Deque[*Session] // those whose subscriptions have yet to be removed
 
 	searches uint64 // counts the calls of findRecipients
 	matched  int    // see [Router.Matched]
@@ -103,7 +107,7 @@ func (t *routeTable) findRecipients(m *message.Message) *recipients {
 		t.matched += len(r.subscriptions)
 		for _, sub := range r.subscriptions {
 			s := sub.session
-			if sub.excludes(m) || s.deniedIn == t.searches {
+			if s.ended || sub.excludes(m) || s.deniedIn == t.searches {
 				continue
 			}
 			if !sub.mayReceive(m) {
@@ -135,13 +139,18 @@ func (r *recipients) finish() {
 
 // HasSubscriber reports whether some subscription matches a topic.
 func (r *Router) HasSubscriber(topic string) bool {
-	return len(r.routes.index.AppendMatches(r.routes.matches[:0], topic)) > 0
+	return slices.ContainsFunc(r.routes.index.AppendMatches(r.routes.matches[:0], topic), (*route).isInUse)
 }
 
 // HasRoute reports whether some session has subscribed to this very filter.
 func (r *Router) HasRoute(f match.Filter) bool {
-	_, found := r.routes.index.Get(f)
-	return found
+	route, found := r.routes.index.Get(f)
+	return found && route.isInUse()
+}
+
+// isInUse reports whether the route has a subscription of a session that has not ended.
+func (r *route) isInUse() bool {
+	return slices.ContainsFunc(r.subscriptions, func(sub *Subscription) bool { return !sub.session.ended })
 }
 
 // Matched returns how many subscriptions have matched since ResetMatched. It tells the caller

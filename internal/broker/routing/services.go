@@ -15,11 +15,12 @@ import (
 // services is what every session and group needs from the rest of the broker. It has no
 // way to look up a session or a route: what needs that is the Router's to do.
 type services struct {
-	budget  *budget.Budget
-	clock   *clock.Clock
-	journal *journal.Journal
-	report  *report.Reporter
-	policy  backpressure.Policy
+	budget    *budget.Budget
+	clock     *clock.Clock
+	timetable *clock.Timetable // for the ends and the wills of sessions
+	journal   *journal.Journal
+	report    *report.Reporter
+	policy    backpressure.Policy
 
 	unacknowledged flight.Tally // the flights of all sessions
 

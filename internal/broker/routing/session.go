@@ -20,11 +20,12 @@ import (
 // A Session is what the broker holds for one client id, connected or not.
 type Session struct {
 	*services
-	id          string
-	user        string        // its owner; empty if it is anonymous
-	client      *Client       // nil while offline
-	left        time.Duration // when it went offline
-	permissions Permissions   // nil allows everything
+	id                string
+	user              string        // its owner; empty if it is anonymous
+	client            *Client       // nil while offline
+	left              time.Duration // when it went offline
+	permissions       Permissions   // nil allows everything
+	permissionChanges uint64        // counts the calls of SetPermissions
 
 	subscriptionBytes int
 	offlineBytes      int // what the budget has been charged for it
@@ -34,11 +35,12 @@ type Session struct {
 
 	expiry      uint32 // in seconds; zero ends it with its connection
 	willDelay   uint32 // in seconds
-	expiryTimer *clock.Timer
+	expiryTimer *clock.Event
 	will        *message.Message
-	willTimer   *clock.Timer
+	willTimer   *clock.Event
 
 	subscriptions map[string]*Subscription
+	memberships   []*Subscription            // those of them that are shared
 	awaitingRoom  deque.Deque[*Subscription] // memberships that its groups have passed over
 	groupsFirst   bool                       // the last message sent was not a group's
 	ended         bool
@@ -138,12 +140,8 @@ func (s *Session) HasUndelivered() bool {
 
 // groups ranges over those that the session is a member of.
 func (s *Session) groups(yield func(*Group) bool) {
-	for _, sub := range s.subscriptions {
-		g := sub.route.group
-		if g == nil {
-			continue
-		}
-		if !yield(g) {
+	for _, member := range s.memberships {
+		if !yield(member.Group()) {
 			return
 		}
 	}

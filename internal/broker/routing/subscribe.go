@@ -1,6 +1,8 @@
 package routing
 
 import (
+	"slices"
+
 	"example.com/mq/internal/broker/budget"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/match"
@@ -17,7 +19,7 @@ func (r *Router) Subscribe(s *Session, filter match.Filter, o Options) (sub *Sub
 	if sub == nil {
 		sub = r.addSubscription(s, filter)
 	}
-	sub.allReadable = allReadable
+	sub.allReadable, sub.checkedAt = allReadable, s.permissionChanges
 	sub.setOptions(o)
 	return sub, nil
 }
@@ -66,6 +68,7 @@ func (r *Router) addSubscription(s *Session, filter match.Filter) *Subscription 
 		r.addSysWatcher()
 	}
 	if g := sub.Group(); g != nil {
+		s.addMembership(sub)
 		if s.client != nil {
 			g.memberArrived()
 		}
@@ -85,9 +88,22 @@ func (r *Router) Unsubscribe(sub *Subscription) {
 		r.removeSysWatcher()
 	}
 	if g := sub.Group(); g != nil {
+		s.removeMembership(sub)
 		s.stopAwaitingRoom(sub)
 		g.remove(sub)
 	}
+}
+
+func (s *Session) addMembership(member *Subscription) {
+	member.memberAt = len(s.memberships)
+	s.memberships = append(s.memberships, member)
+}
+
+func (s *Session) removeMembership(member *Subscription) {
+	last := len(s.memberships) - 1
+	s.memberships[member.memberAt] = s.memberships[last]
+	s.memberships[member.memberAt].memberAt = member.memberAt
+	s.memberships = slices.Delete(s.memberships, last, last+1)
 }
 
 func (s *Session) addSubscriptionBytes(n int) {

@@ -13,15 +13,17 @@ import (
 type Subscription struct {
 	session *Session
 	Options
-	allReadable bool // the session may receive whatever the filter matches
-	awaitsRoom  bool // a member is in its session's awaitingRoom, and so out of the group's sight
-	removed     bool // a member has unsubscribed
+	allReadable bool   // the session could receive whatever the filter matches, at checkedAt
+	awaitsRoom  bool   // a member is in its session's awaitingRoom, and so out of the group's sight
+	removed     bool   // a member has unsubscribed
+	checkedAt   uint64 // the session's permissionChanges when the client last subscribed
 
-	route   *route
-	filter  match.Filter
-	routeAt int // its place in route.subscriptions
-	stored  journal.SubscriptionID
-	commit  journal.Commit // the one that stores its options
+	route    *route
+	filter   match.Filter
+	routeAt  int // its place in route.subscriptions
+	memberAt int // a member's place in its session's memberships
+	stored   journal.SubscriptionID
+	commit   journal.Commit // the one that stores its options
 }
 
 // Options are what a SUBSCRIBE asks for, as far as the broker grants it.
