@@ -37,6 +37,7 @@ func BenchmarkBystander(b *testing.B) {
 		{"hash-topic/120k-keys-32-members", joinAndLeave(120_000, 32)},
 		{"hash-topic/1.2M-keys-32-members", joinAndLeave(1_200_000, 32)},
 		{"hash-topic/120k-keys-1000-members", joinAndLeave(120_000, 1000)},
+		{"1000-connections-close-at-once", closeAtOnce},
 		{"sys/100k-sessions", watchSessions},
 		{"sys/10k-groups", watchGroups},
 		{"100k-filters/subscribe", subscribeToMany},
@@ -231,9 +232,26 @@ func joinAndLeave(keys, count int) func(*scene) func() {
 			}
 			observe(2 * time.Second)
 			for _, member := range members {
-				member.die()
+				member.leave()
 			}
 			observe(2 * time.Second)
+		}
+	}
+}
+
+// leave returns when the broker has ended the connection.
+func (c *client) leave() {
+	c.send(&wire.Disconnect{})
+	_ = c.nc.SetReadDeadline(c.deadline())
+	_, _ = io.Copy(io.Discard, c.nc)
+	c.die()
+}
+
+func closeAtOnce(s *scene) func() {
+	clients := s.connectAll(1000)
+	return func() {
+		for _, c := range clients {
+			c.die()
 		}
 	}
 }
