@@ -1,0 +1,7 @@
+//go:build !linux
+
+package simulation
+
+import "testing"
+
+func newDataDir(t *testing.T) string { return t.TempDir() }
