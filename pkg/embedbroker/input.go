@@ -119,7 +119,8 @@ func checkExpected(kind wire.Type, size int) *wire.Error {
 func (c *conn) handleBatch(batch []inbound) error {
 	for {
 		handled, paused, err := c.handleUntilPaused(batch)
-		if !paused {
+		// The pause that cut the batch short may be over already, if it was for the client's own queue.
+		if err != nil || !paused && handled == len(batch) {
 			return err
 		}
 		c.waitWhilePaused()
