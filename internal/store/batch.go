@@ -11,6 +11,9 @@ import (
 type Batch struct {
 	last    Number
 	changes map[Number]Change
+	queues  map[Number]*QueueChanges
+	// uncertain is the highest number of a commit that failed, and so may or may not be stored.
+	uncertain Number
 }
 
 // A Change writes or deletes one record. Deleting one that is not stored does nothing.
@@ -21,7 +24,9 @@ type Change struct {
 }
 
 // NewBatch returns the first batch for a store that has used numbers up to last.
-func NewBatch(last Number) Batch { return Batch{last: last, changes: map[Number]Change{}} }
+func NewBatch(last Number) Batch {
+	return Batch{last: last, changes: map[Number]Change{}, queues: map[Number]*QueueChanges{}}
+}
 
 // Add returns the number of a new record.
 func (b *Batch) Add(r Record) Number {
@@ -60,15 +65,16 @@ func (b *Batch) PutBack(failed Batch) {
 			b.changes[n] = c
 		}
 	}
+	b.putBackQueues(failed)
 }
 
-// Len returns the number of changes.
-func (b *Batch) Len() int { return len(b.changes) }
+// IsEmpty reports whether there is nothing to commit.
+func (b *Batch) IsEmpty() bool { return len(b.changes) == 0 && len(b.queues) == 0 }
 
 // Last returns the highest number in use. A back end stores it with the changes.
 func (b *Batch) Last() Number { return b.last }
 
-// Changes returns the changes in the order of their records' numbers.
+// Changes returns the changes to records, in the order of their numbers.
 func (b *Batch) Changes() iter.Seq2[Number, Change] { return InOrder(b.changes) }
 
 // InOrder ranges over a map in the order of its numbers, which is the order in which

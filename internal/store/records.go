@@ -1,6 +1,6 @@
 package store
 
-// A Number names one record, and is never used again. Numbers rise, so they also
+// A Number names one record or delivery, and is never used again. Numbers rise, so they also
 // give the order of messages. Zero is none.
 type Number uint64
 
@@ -9,24 +9,22 @@ type Kind string
 
 // The kinds, each with the type of its records.
 const (
-	KindMessage      Kind = "messages"      // [Message]
 	KindRetained     Kind = "retained"      // [Retained]
 	KindSession      Kind = "sessions"      // [Session]
 	KindGroup        Kind = "groups"        // [Group]
 	KindSubscription Kind = "subscriptions" // [Subscription]
-	KindDelivery     Kind = "deliveries"    // [Delivery]
 	KindUnreleased   Kind = "unreleased"    // [Unreleased]
 )
 
 // Kinds returns every kind of record.
 func Kinds() []Kind {
-	return []Kind{KindMessage, KindRetained, KindSession, KindGroup, KindSubscription, KindDelivery, KindUnreleased}
+	return []Kind{KindRetained, KindSession, KindGroup, KindSubscription, KindUnreleased}
 }
 
 // Times are in nanoseconds since 1970, and properties are encoded as in MQTT 5. The bolt
 // back end writes a record as a CBOR map, so the keys in the tags are part of its format.
 
-// A Message is stored once, however many records refer to it.
+// A Message is what a client published. It is part of a record or of a [Delivery].
 type Message struct {
 	Topic      string `cbor:"1,keyasint"`
 	Payload    []byte `cbor:"2,keyasint,omitempty"`
@@ -39,9 +37,14 @@ type Message struct {
 	Lifetime   uint32 `cbor:"9,keyasint,omitempty"` // in seconds
 }
 
-// Retained makes a message the retained one of its topic.
+// Size returns the length of the parts that vary.
+func (m *Message) Size() int {
+	return len(m.Topic) + len(m.Payload) + len(m.Properties) + len(m.Publisher)
+}
+
+// Retained is the retained message of a topic.
 type Retained struct {
-	Message Number `cbor:"1,keyasint"`
+	Message *Message `cbor:"1,keyasint"`
 }
 
 // A Session is one that outlives its connection.
@@ -70,31 +73,14 @@ type Subscription struct {
 	Identifier        []byte `cbor:"7,keyasint,omitempty"`
 }
 
-// A Delivery is a session's or a group's copy of a message. Once it has been
-// sent it has a packet identifier, and a group's also names the member's session.
-// That session, or the group, may since have ended.
-type Delivery struct {
-	Message     Number `cbor:"1,keyasint"`
-	Session     Number `cbor:"2,keyasint,omitempty"`
-	Group       Number `cbor:"3,keyasint,omitempty"`
-	QoS         byte   `cbor:"4,keyasint,omitempty"`
-	Retain      bool   `cbor:"5,keyasint,omitempty"`
-	Identifiers []byte `cbor:"6,keyasint,omitempty"`
-	PacketID    uint16 `cbor:"7,keyasint,omitempty"`
-	Received    bool   `cbor:"8,keyasint,omitempty"` // QoS 2: the PUBREC has come
-}
-
 // Unreleased is a QoS 2 publish from a session that awaits its PUBREL.
 type Unreleased struct {
 	Session  Number `cbor:"1,keyasint"`
 	PacketID uint16 `cbor:"2,keyasint"`
 }
 
-// A Record is a pointer to one of the types above. It must not change once it is in a [Batch].
+// A Record is a pointer to one of the types that have a [Kind]. It must not change once it is in a [Batch].
 type Record interface{ Kind() Kind }
-
-// Kind returns [KindMessage].
-func (*Message) Kind() Kind { return KindMessage }
 
 // Kind returns [KindRetained].
 func (*Retained) Kind() Kind { return KindRetained }
@@ -107,9 +93,6 @@ func (*Group) Kind() Kind { return KindGroup }
 
 // Kind returns [KindSubscription].
 func (*Subscription) Kind() Kind { return KindSubscription }
-
-// Kind returns [KindDelivery].
-func (*Delivery) Kind() Kind { return KindDelivery }
 
 // Kind returns [KindUnreleased].
 func (*Unreleased) Kind() Kind { return KindUnreleased }

@@ -11,8 +11,6 @@ import (
 func TestLoadRefusesARecordThatRefersToAMissingOne(t *testing.T) {
 	const missing = 99
 	for name, record := range map[string]store.Record{
-		"a retained message":       &store.Retained{Message: missing},
-		"a delivery's message":     &store.Delivery{Message: missing},
 		"a subscription's session": &store.Subscription{Session: missing},
 		"a subscription's group":   &store.Subscription{Session: 1, Group: missing},
 		"a QoS 2 publish's sender": &store.Unreleased{Session: missing},

@@ -27,7 +27,6 @@ var ErrClosed = errors.New("the broker is shut down")
 // concurrent use.
 type Broker struct {
 	config         Config
-	maxDiskQueue   int64 // in bytes
 	like           *dialect.Dialect
 	goroutines     sync.WaitGroup         // one for each connection, each Serve and the journal
 	access         atomic.Pointer[Access] // changed under mu
@@ -38,6 +37,7 @@ type Broker struct {
 	// mu guards everything below, and all that those lead to.
 	mu      brokerLock
 	clock   *clock.Clock
+	budget  *budget.Budget
 	report  *report.Reporter
 	journal *journal.Journal // nil without Config.DataDir
 	router  *routing.Router
@@ -71,12 +71,12 @@ func New(config Config) (*Broker, error) {
 		return nil, err
 	}
 	b := &Broker{
-		config:       config,
-		maxDiskQueue: maxDiskQueue,
-		like:         like,
-		listeners:    map[*net.Listener]struct{}{},
-		conns:        map[*conn]struct{}{},
-		pending:      newPendingConns(),
+		config:    config,
+		budget:    newBudget(&config, maxDiskQueue),
+		like:      like,
+		listeners: map[*net.Listener]struct{}{},
+		conns:     map[*conn]struct{}{},
+		pending:   newPendingConns(),
 	}
 	b.access.Store(&b.config.Access)
 	b.longLookups = make(chan struct{}, maxLongLookups)
@@ -92,29 +92,32 @@ func New(config Config) (*Broker, error) {
 	return b, nil
 }
 
-// assemble makes the parts that depend on the journal, which may be nil.
-func (b *Broker) assemble(j *journal.Journal) {
-	c := &b.config
-	memory := budget.New(budget.Limits{
+func newBudget(c *Config, maxDiskQueue int64) *budget.Budget {
+	return budget.New(budget.Limits{
 		Queue:         c.MaxQueueBytes,
 		AllQueues:     c.MaxTotalQueueBytes,
 		Subscriptions: c.MaxSubscriptionBytes,
 		Retained:      c.MaxRetainedBytes,
 		Offline:       c.MaxOfflineBytes,
 		Packet:        c.MaxPacketSize,
-		DiskQueue:     b.maxDiskQueue,
+		DiskQueue:     maxDiskQueue,
 		Disk:          c.MaxDiskBytes,
 	})
+}
+
+// assemble makes the parts that depend on the journal, which may be nil.
+func (b *Broker) assemble(j *journal.Journal) {
+	c := &b.config
 	strategy := c.Strategy.forRouting()
 	strategy.BindsAtOnce = b.like.BindsAtOnce
 	b.journal = j
 	b.router = routing.New(routing.Config{
 		Strategy: strategy, WhenFull: c.WhenFull.forRouting(), Like: b.like, NoSys: c.NoSys, MaxSubscriptions: c.MaxSubscriptions,
-		Budget: memory, Clock: b.clock, Journal: j, Reporter: b.report,
+		Budget: b.budget, Clock: b.clock, Journal: j, Reporter: b.report,
 	})
 	b.flusher = outbox.NewFlusher(outbox.Config{
 		Lock: &b.mu, Mutex: &b.mu.bare,
-		Budget: memory, Clock: b.clock, Journal: j, Traffic: &b.report.Out,
+		Budget: b.budget, Clock: b.clock, Journal: j, Traffic: &b.report.Out,
 	})
 	b.mu = brokerLock{clock: b.clock, router: b.router, flusher: b.flusher, report: b.report}
 }

@@ -101,6 +101,7 @@ func newRig(t testing.TB, v wire.Version, c config) *rig {
 				s.Connections, s.Sessions, s.Subscriptions, s.SharedSubscriptions, s.Retained, s.Queued,
 				s.QueuedBytes, s.RetainedBytes, s.SubscriptionBytes, s.OfflineBytes,
 			}, make([]int, 10))
+		r.equal("held publishers and full queues after Shutdown", []int{s.HeldPublishers, len(r.broker.FullQueues())}, []int{0, 0})
 		r.equal("unacknowledged messages after Shutdown", s.Unacknowledged, 0)
 		r.equal("the age of the oldest after Shutdown", s.OldestUnacknowledged, time.Duration(0))
 	})

@@ -143,6 +143,9 @@ func TestAnyProgressSlowsThePublisherToItsPace(t *testing.T) {
 					pub.send(pub.numbered(bulky("jobs", held+n, 1)))
 				}
 				watcher.wantDrained(numbers(0, held+more)...)
+				stats, full := r.broker.Stats(), r.broker.FullQueues()
+				r.equal("held publishers, held publishes and full queues", []int{stats.HeldPublishers, int(stats.Held), len(full)}, []int{1, more + 1, 1})
+				r.equal("is a group, and who waits", []any{full[0].IsGroup, full[0].HeldPublishers}, []any{filter == workers, []string{"pub"}})
 				for n := range more {
 					r.advance(pause)
 					pub.wantStillHeld()

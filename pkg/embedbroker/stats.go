@@ -1,6 +1,7 @@
 package embedbroker
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +19,13 @@ type Stats struct {
 	Subscriptions       int
 	SharedSubscriptions int // those of them in groups
 	Retained            int // topics that have a retained message
-	Queued              int // messages that wait or are unacknowledged, each counted once
+	// Queued counts the messages that wait or are unacknowledged. One that is in several
+	// queues counts once while it is in memory, and once for each queue on disk.
+	Queued int
+	// HeldPublishers counts the clients that a full queue is slowing. [Broker.FullQueues] names them.
+	HeldPublishers int
+	// CannotStore says that [Config.DataDir] is full, failing or damaged. The log says which.
+	CannotStore bool
 
 	// Unacknowledged counts the copies that have been sent at QoS 1 or 2 and whose
 	// exchange has not finished, of all sessions, connected or not.
@@ -30,10 +37,12 @@ type Stats struct {
 
 	// Each of these is what one of the limits in [Config] bounds.
 	QueuedBytes, RetainedBytes, SubscriptionBytes, OfflineBytes int
+	DiskBytes                                                   int64
 
 	Accepted        uint64 // connections
 	ExpiredSessions uint64
 	Received        uint64 // publishes that were accepted, wills included
+	Held            uint64 // those of them for which a full queue slowed the publisher
 	Delivered       uint64 // copies that were sent to subscribers
 	Redelivered     uint64 // copies that went back to a group or were sent again
 	In, Out         Traffic
@@ -70,6 +79,8 @@ func (s *Stats) update(from report.Stats) {
 	s.SubscriptionBytes, s.OfflineBytes = from.SubscriptionBytes, from.OfflineBytes
 	s.Accepted, s.ExpiredSessions = from.Accepted, from.ExpiredSessions
 	s.Received, s.Delivered, s.Redelivered = from.Received, from.Delivered, from.Redelivered
+	s.Held, s.HeldPublishers = from.Held, from.HeldPublishers
+	s.DiskBytes, s.CannotStore = from.DiskBytes, from.CannotStore
 	s.In, s.Out = Traffic(from.In), Traffic(from.Out)
 	for reason, n := range from.Dropped {
 		s.Dropped[DropReason(reason)] = n
@@ -103,4 +114,32 @@ func (b *Broker) Groups() []GroupStats {
 	}
 	slices.SortFunc(groups, func(x, y GroupStats) int { return strings.Compare(x.Filter, y.Filter) })
 	return groups
+}
+
+// A FullQueue is a queue that is at its limit, and has a connected subscriber.
+type FullQueue struct {
+	// Name is the client id of the session that it belongs to, or with IsGroup the group's filter.
+	Name    string
+	IsGroup bool
+	Bytes   int64
+	// Stalled says that it has stopped draining. It then slows nobody, and takes nothing.
+	Stalled bool
+	// HeldPublishers has the client ids of those that wait for it, in order.
+	HeldPublishers []string
+}
+
+// FullQueues returns them all, the one that slows the most publishers first.
+func (b *Broker) FullQueues() []FullQueue {
+	b.mu.Lock()
+	all := b.router.FullQueues()
+	b.mu.Unlock()
+	queues := make([]FullQueue, len(all))
+	for i, q := range all {
+		slices.Sort(q.Held)
+		queues[i] = FullQueue{Name: q.Name(), IsGroup: q.IsGroup(), Bytes: q.Bytes, Stalled: q.Stalled, HeldPublishers: q.Held}
+	}
+	slices.SortFunc(queues, func(x, y FullQueue) int {
+		return cmp.Or(cmp.Compare(len(y.HeldPublishers), len(x.HeldPublishers)), strings.Compare(x.Name, y.Name))
+	})
+	return queues
 }

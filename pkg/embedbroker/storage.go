@@ -33,12 +33,13 @@ func (b *Broker) start() error {
 		_ = backend.Close()
 		return err
 	}
-	b.goroutines.Go(func() { b.journal.Run(&b.mu, b.flusher.CommitFinished) })
+	hooks := journal.Hooks{Started: b.router.ResumeAfterDisk, Finished: b.flusher.CommitFinished}
+	b.goroutines.Go(func() { b.journal.Run(&b.mu, hooks) })
 	return nil
 }
 
 func (b *Broker) restore(backend store.Backend) error {
-	j, snapshot, err := journal.Open(backend, b.clock, b.report)
+	j, snapshot, err := journal.Open(backend, b.clock, b.report, &b.budget.Disk)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ const ackSize = 128
 
 func (s *step) mustWait() bool {
 	e := s.episode
-	return e != nil && s.generation == e.generation && e.drained < s.due && !(s.isQoS0 && e.queue.lags())
+	return e != nil && s.generation == e.generation && e.drained < s.due && (!s.isQoS0 || !e.queue.lags())
 }
 
 func (h *hold) isEmpty() bool { return h == nil || h.steps.Len() == 0 }

@@ -132,11 +132,5 @@ func (p *Publisher) Reached(q *Queue) {
 
 // hasIdleSubscriber reports whether some subscriber would get more if the publisher were not held.
 func (p *Publisher) hasIdleSubscriber() bool {
-	return slices.ContainsFunc(p.reached[:], func(q *Queue) bool {
-		if q == nil || q.subscribers == 0 {
-			return false
-		}
-		bytes, _ := q.owner.Fill()
-		return bytes == 0
-	})
+	return slices.ContainsFunc(p.reached[:], func(q *Queue) bool { return q != nil && q.subscribers > 0 && q.owner.IsEmpty() })
 }

@@ -85,6 +85,7 @@ func (p *Publisher) HoldFor(q *Queue, d message.Delivery, qos byte) {
 	p.prepare(q.policy)
 	if p.last != d.Message {
 		s.size += d.Size()
+		q.policy.Report.Held++
 	}
 	p.pool, p.last = pool, d.Message
 	p.hold.add(s)

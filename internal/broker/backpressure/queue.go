@@ -19,8 +19,12 @@ func recovery(limit int64) int64 { return min(maxRecovery, limit/4+1) }
 type Owner interface {
 	// Subject names it in the log.
 	Subject() report.Subject
-	// Fill returns the size of the backlog, and the pool that it counts in. Of a backlog that
-	// is in both pools, it is the part that is nearer to its limit.
+	// IsEmpty reports whether nothing waits in the backlog.
+	IsEmpty() bool
+	// FillAt returns the size of the part of the backlog that a delivery of a QoS would join, and
+	// the pool that it counts in. There are two parts if QoS 1 and 2 are stored.
+	FillAt(qos byte) (bytes int64, in *budget.Pool)
+	// Fill is FillAt for the part that is nearer to its limit.
 	Fill() (bytes int64, in *budget.Pool)
 	// WaitsForBroker is asked when the backlog has not drained, and reports whether that is the
 	// broker's own doing. It may make the broker read a subscriber that it had paused.
@@ -90,11 +94,14 @@ func (q *Queue) HasRoom(qos byte) bool {
 	if slowsPublishers && q.episode == nil && q.pace == nil {
 		return true
 	}
-	bytes, limit, pool := q.fill()
+	bytes, pool := q.owner.FillAt(qos)
+	bytes -= q.exempt
+	limit := pool.QueueLimit()
 	switch {
 	case !slowsPublishers:
-		// An offline session's queue is bounded by reclaiming, and a group's is not.
-		return bytes < limit && !(q.subscribers == 0 && pool.Overflows() && q.owner.Subject().IsGroup())
+		// Reclaiming bounds the queues of offline sessions, but nothing else bounds many offline groups.
+		isUnbounded := q.subscribers == 0 && pool.Overflows() && q.owner.Subject().IsGroup()
+		return bytes < limit && !isUnbounded
 	case qos == 0 && q.lags():
 		return q.pace.hasRoom(bytes, limit, q.policy.Clock.Now())
 	}

@@ -21,6 +21,9 @@ const (
 // subscriptionReserve is what any client may subscribe to when others have used up the budget.
 const subscriptionReserve = 16 << 10
 
+// minDiskMargin is more than can arrive while room on disk is being reclaimed, which takes a commit or two.
+const minDiskMargin = 32 << 20
+
 // Limits are in bytes.
 type Limits struct {
 	Queue         int // one session's or group's
@@ -35,7 +38,7 @@ type Limits struct {
 
 // Usage is what counts towards the limits.
 type Usage struct {
-	Queued int // messages, each counted once
+	Queued int // messages, each counted once, and the copies that are only on disk
 
 	QueuedBytes, RetainedBytes, SubscriptionBytes, OfflineBytes int
 
@@ -57,7 +60,7 @@ func New(limits Limits) *Budget {
 	all, twoPackets := int64(limits.AllQueues), 2*int64(limits.Packet)
 	return &Budget{
 		Memory: Pool{queueLimit: int64(limits.Queue), limit: all, margin: max(all/2, twoPackets)},
-		Disk:   Pool{queueLimit: limits.DiskQueue, limit: limits.Disk, margin: limits.Disk / 16},
+		Disk:   Pool{queueLimit: limits.DiskQueue, limit: limits.Disk, margin: max(limits.Disk/16, minDiskMargin)},
 		limits: limits,
 	}
 }
@@ -68,7 +71,7 @@ func (b *Budget) Limits() Limits { return b.limits }
 // Used returns the present counts.
 func (b *Budget) Used() Usage {
 	used := b.used
-	used.QueuedBytes, used.RetainedBytes, used.DiskBytes = int(b.Memory.used), int(b.Memory.retained), b.Disk.used
+	used.QueuedBytes, used.RetainedBytes, used.DiskBytes = int(b.Memory.used), int(b.Memory.retained), max(b.Disk.used, 0)
 	return used
 }
 
@@ -94,6 +97,9 @@ func (b *Budget) Refund(d message.Delivery) {
 		b.used.Queued--
 	}
 }
+
+// AddOnDisk counts deliveries that are not in memory as queued. A negative number takes them off.
+func (b *Budget) AddOnDisk(deliveries int) { b.used.Queued += deliveries }
 
 // HasRoomToQueue reports whether memory has room for so many bytes at once.
 func (b *Budget) HasRoomToQueue(bytes int) bool { return b.Memory.HasRoomFor(bytes) }

@@ -7,23 +7,24 @@
 // gathers. So routing never waits for the disk. A reply that promises a change waits
 // instead, in the connection's outbox, for the [Commit] that holds it.
 //
+// A backlog keeps only its head in memory. The same goroutine reads the rest back in pages (page.go).
+//
 // A broker without storage has a nil *Journal. Then nothing gets an id, and a change
 // to something that has no id does nothing.
 package journal
 
 import (
-	"fmt"
-	"log/slog"
-	"sync"
-	"time"
+	"cmp"
+	"sync/atomic"
 
+	"github.com/gammazero/deque"
+
+	"example.com/mq/internal/broker/budget"
 	"example.com/mq/internal/broker/clock"
+	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/broker/report"
 	"example.com/mq/internal/store"
 )
-
-// retryInterval is the time between commits while they fail.
-const retryInterval = 500 * time.Millisecond
 
 // A Commit is the number of one batch of changes. They count up from 1.
 type Commit uint64
@@ -41,6 +42,7 @@ type Journal struct {
 	backend store.Backend
 	clock   *clock.Clock
 	report  *report.Reporter
+	disk    *budget.Pool
 	wake    chan struct{}
 	stop    chan struct{}
 
@@ -50,10 +52,20 @@ type Journal struct {
 	done      Commit // the last that succeeded
 	requested bool   // Run has been woken for batch
 	failure   error  // of the last commit
+	damage    error  // the first that was found since the start
+
+	batchSize batchSize
+	shared    int64 // what the back end last said of its SharedBytes
+	// The last message that was appended to batch, and its record.
+	lastMessage *message.Message
+	lastRecord  *store.Message
+
+	readers    deque.Deque[Reader] // that wait for their turn
+	hasReaders atomic.Bool         // lets Run see without the lock that there are none
 }
 
 // Open loads what a back end holds. The journal takes no change until [Journal.StartRecording].
-func Open(backend store.Backend, c *clock.Clock, r *report.Reporter) (*Journal, *Snapshot, error) {
+func Open(backend store.Backend, c *clock.Clock, r *report.Reporter, disk *budget.Pool) (*Journal, *Snapshot, error) {
 	contents, err := store.Load(backend)
 	if err != nil {
 		return nil, nil, err
@@ -62,6 +74,7 @@ func Open(backend store.Backend, c *clock.Clock, r *report.Reporter) (*Journal, 
 		backend: backend,
 		clock:   c,
 		report:  r,
+		disk:    disk,
 		wake:    make(chan struct{}, 1),
 		stop:    make(chan struct{}),
 		batch:   store.NewBatch(contents.Last),
@@ -103,12 +116,16 @@ func (j *Journal) remove(kind store.Kind, n store.Number) {
 func (j *Journal) Request() Commit {
 	if !j.requested {
 		j.requested = true
-		select {
-		case j.wake <- struct{}{}:
-		default:
-		}
+		j.wakeUp()
 	}
 	return j.next
+}
+
+func (j *Journal) wakeUp() {
+	select {
+	case j.wake <- struct{}{}:
+	default:
+	}
 }
 
 // IsDone reports whether a commit is on disk. Commit zero, which stands for none, always is.
@@ -122,12 +139,12 @@ func (j *Journal) Running() Commit {
 	return j.done + 1
 }
 
-// Err returns why the last commit failed, or nil if it did not.
+// Err returns why nothing can be stored: the store is damaged, or the last commit has failed.
 func (j *Journal) Err() error {
 	if j == nil {
 		return nil
 	}
-	return j.failure
+	return cmp.Or(j.damage, j.failure)
 }
 
 // Freeze has the journal ignore every further change, so that the broker can take its state
@@ -141,67 +158,3 @@ func (j *Journal) Freeze() {
 
 // IsFrozen reports whether Freeze has been called.
 func (j *Journal) IsFrozen() bool { return j != nil && j.phase == frozen }
-
-// Run commits batches until Freeze, and then closes the back end. After each commit it
-// calls finished, under the broker's lock. The changes of a failed commit stay in the
-// batch, and are tried again.
-func (j *Journal) Run(lock sync.Locker, finished func(error)) {
-	for last := false; !last; {
-		last = j.awaitWork()
-		j.commit(lock, finished)
-	}
-	_ = j.backend.Close() // every commit was synced
-}
-
-// awaitWork reads failure without the lock, since only this goroutine changes it.
-func (j *Journal) awaitWork() (stopped bool) {
-	wake := j.wake
-	var retry <-chan time.Time
-	if j.failure != nil {
-		wake, retry = nil, time.After(retryInterval)
-	}
-	select {
-	case <-wake:
-	case <-retry:
-	case <-j.stop:
-		return true
-	}
-	return false
-}
-
-func (j *Journal) commit(lock sync.Locker, finished func(error)) {
-	lock.Lock()
-	batch := j.batch.Take()
-	number := j.next
-	j.next++
-	j.requested = false
-	lock.Unlock()
-
-	err := j.backend.Commit(batch)
-
-	lock.Lock()
-	defer lock.Unlock()
-	if err == nil {
-		j.noteSuccess(number)
-	} else {
-		j.batch.PutBack(batch)
-		j.noteFailure(err)
-	}
-	finished(err)
-}
-
-func (j *Journal) noteSuccess(number Commit) {
-	if j.failure != nil {
-		j.report.Log(slog.LevelWarn, "the store can be written again", "file", j.backend.Location())
-	}
-	j.done = number
-	j.failure = nil
-}
-
-func (j *Journal) noteFailure(err error) {
-	if j.failure == nil {
-		j.report.Log(slog.LevelError, "cannot write the store; publishes that need it are refused until there is room",
-			"file", j.backend.Location(), "error", err.Error())
-	}
-	j.failure = fmt.Errorf("cannot write %s: %w", j.backend.Location(), err)
-}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"example.com/mq/internal/broker/budget"
 	"example.com/mq/internal/broker/clock"
 	"example.com/mq/internal/broker/journal"
 	"example.com/mq/internal/broker/message"
@@ -19,6 +20,7 @@ import (
 type running struct {
 	*journal.Journal
 	lock     sync.Mutex
+	disk     budget.Pool
 	snapshot *journal.Snapshot
 	results  chan error // of each commit
 }
@@ -27,13 +29,13 @@ func start(t *testing.T, backend *storetest.Memory) *running {
 	t.Helper()
 	r := &running{results: make(chan error, 100)}
 	c := clock.New(&r.lock)
-	j, snapshot, err := journal.Open(backend, c, report.New(slog.New(slog.DiscardHandler), c))
+	j, snapshot, err := journal.Open(backend, c, report.New(slog.New(slog.DiscardHandler), c), &r.disk)
 	if err != nil {
 		t.Fatal(err)
 	}
 	r.Journal, r.snapshot = j, snapshot
 	j.StartRecording()
-	go j.Run(&r.lock, func(err error) { r.results <- err })
+	go j.Run(&r.lock, journal.Hooks{Started: func() {}, Finished: func(err error) { r.results <- err }})
 	t.Cleanup(func() { r.locked(j.Freeze) })
 	return r
 }
@@ -83,25 +85,29 @@ func TestFailedCommitIsTriedAgainAndPromisesNothingMeanwhile(t *testing.T) {
 	})
 }
 
-func TestMessageIsStoredOnceAndForAsLongAsACopyIsKept(t *testing.T) {
+func TestMessageCountsOnceAndForAsLongAsACopyIsKept(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		backend := &storetest.Memory{}
 		j := start(t, backend)
-		change := func(f func(), wantMessages, wantDeliveries int) {
+		const size = 10_000
+		change := func(f func(), wantMessages int64, wantDeliveries int) {
 			t.Helper()
 			j.locked(f)
 			synctest.Wait()
 			got, _ := backend.Load() // it cannot fail in memory
-			if len(got.Messages) != wantMessages || len(got.Deliveries) != wantDeliveries {
-				t.Fatalf("%d messages and %d deliveries are stored, want %d and %d",
-					len(got.Messages), len(got.Deliveries), wantMessages, wantDeliveries)
+			deliveries := 0
+			for _, q := range got.Queues {
+				deliveries += q.Waiting
+			}
+			if want := wantMessages*size + int64(wantDeliveries*message.FixedCost); j.disk.Used() != want || deliveries != wantDeliveries {
+				t.Fatalf("%d deliveries take %d bytes, want %d that take %d", deliveries, j.disk.Used(), wantDeliveries, want)
 			}
 		}
-		d := message.Delivery{Message: (&message.Message{Topic: "jobs"}).Keep()}
+		d := message.Delivery{Message: (&message.Message{Payload: make([]byte, size)}).Keep()}
 		var first, second message.Delivery
 		change(func() {
-			first = journal.ForGroup(d, j.AddGroup("$share/a/jobs"))
-			second = journal.ForGroup(d, j.AddGroup("$share/b/jobs"))
+			first = journal.MarkForQueue(d, journal.QueueID(j.AddGroup("$share/a/jobs")))
+			second = journal.MarkForQueue(d, journal.QueueID(j.AddGroup("$share/b/jobs")))
 			j.Ref(first)
 			j.Ref(second)
 		}, 1, 2)

@@ -103,36 +103,25 @@ func (j *Journal) AddRetained(m *message.Message) RetainedID {
 	if j == nil {
 		return 0
 	}
-	j.addReference(m)
-	return RetainedID(j.add(&store.Retained{Message: store.Number(m.Record)}))
+	return RetainedID(j.add(&store.Retained{Message: j.messageRecord(m)}))
 }
 
 // RemoveRetained undoes AddRetained.
-func (j *Journal) RemoveRetained(id RetainedID, m *message.Message) {
-	if id != 0 {
-		j.remove(store.KindRetained, store.Number(id))
-		j.removeReference(m)
-	}
-}
-
-// addReference stores a message when the first record refers to it.
-func (j *Journal) addReference(m *message.Message) {
-	m.References++
-	if m.References == 1 {
-		m.Record = uint64(j.add(j.messageRecord(m)))
-	}
-}
-
-func (j *Journal) removeReference(m *message.Message) {
-	m.References--
-	if m.References == 0 {
-		j.remove(store.KindMessage, store.Number(m.Record))
-	}
-}
+func (j *Journal) RemoveRetained(id RetainedID) { j.remove(store.KindRetained, store.Number(id)) }
 
 func (j *Journal) messageRecord(m *message.Message) *store.Message {
 	return &store.Message{
 		Topic: m.Topic, Payload: m.Payload, Properties: m.Properties, QoS: m.QoS, Retain: m.Retain,
 		Publisher: m.PublisherID, Arrived: j.clock.ToUnixNano(m.Arrived), HasExpiry: m.HasExpiry, Lifetime: m.Lifetime,
 	}
+}
+
+// messageOf is the reverse of messageRecord. It shares the record's bytes, which never change.
+func (j *Journal) messageOf(r *store.Message) *message.Message {
+	m := &message.Message{
+		Topic: r.Topic, Payload: r.Payload, Properties: r.Properties, Flags: message.Flags{QoS: r.QoS, Retain: r.Retain},
+		PublisherID: r.Publisher, Arrived: j.clock.FromUnixNano(r.Arrived), HasExpiry: r.HasExpiry, Lifetime: r.Lifetime,
+	}
+	m.MarkKept()
+	return m
 }

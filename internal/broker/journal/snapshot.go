@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -13,32 +14,19 @@ import (
 type Snapshot struct {
 	journal  *Journal
 	contents *store.Contents
-	messages map[store.Number]*message.Message
 }
 
+// newSnapshot counts every stored delivery as taking room on the disk.
 func newSnapshot(j *Journal, contents *store.Contents) *Snapshot {
-	s := &Snapshot{journal: j, contents: contents, messages: map[store.Number]*message.Message{}}
 	j.clock.Tick() // loading may have taken long, and stored times count back from the present
-	for n, r := range contents.Messages {
-		s.messages[n] = s.message(r)
-		s.messages[n].Record = uint64(n)
-		delete(contents.Messages, n) // so that the bytes are not held twice
+	for _, q := range contents.Queues {
+		j.disk.Add(backlogOf(q).Bytes)
+		for i := range q.Taken {
+			j.disk.Add(int64(q.Taken[i].Size() + message.FixedCost))
+		}
 	}
-	for _, r := range contents.Retained {
-		s.messages[r.Message].References++
-	}
-	for _, r := range contents.Deliveries {
-		s.messages[r.Message].References++
-	}
-	return s
-}
-
-func (s *Snapshot) message(r *store.Message) *message.Message {
-	borrowed := message.Message{
-		Topic: r.Topic, Payload: r.Payload, Properties: r.Properties, Flags: message.Flags{QoS: r.QoS, Retain: r.Retain},
-		PublisherID: r.Publisher, Arrived: s.journal.clock.FromUnixNano(r.Arrived), HasExpiry: r.HasExpiry, Lifetime: r.Lifetime,
-	}
-	return borrowed.Keep()
+	j.noteShared(j.backend.SharedBytes())
+	return &Snapshot{journal: j, contents: contents}
 }
 
 // converted ranges over records in order, under their ids and in another form.
@@ -60,7 +48,7 @@ func (s *Snapshot) Sessions() iter.Seq2[SessionID, Session] {
 			session.Left = s.journal.clock.FromUnixNano(r.Left)
 		}
 		if r.Will != nil {
-			session.Will = s.message(r.Will)
+			session.Will = s.journal.messageOf(r.Will)
 		}
 		return session
 	})
@@ -96,32 +84,44 @@ func (s *Snapshot) Unreleased() iter.Seq2[UnreleasedID, Unreleased] {
 
 // Retained ranges over the retained messages.
 func (s *Snapshot) Retained() iter.Seq2[RetainedID, *message.Message] {
-	return converted[RetainedID](s.contents.Retained, func(r *store.Retained) *message.Message { return s.messages[r.Message] })
+	return converted[RetainedID](s.contents.Retained, func(r *store.Retained) *message.Message { return s.journal.messageOf(r.Message) })
 }
 
-// A Delivery is a stored copy, and where it was. Its session or its group may have ended since.
+// A Backlog is the deliveries of one queue that have never been sent. They stay on disk.
+type Backlog struct {
+	Length    int
+	Bytes     int64 // the sum of their costs
+	MayExpire bool
+}
+
+func backlogOf(q *store.Queue) Backlog {
+	return Backlog{Length: q.Waiting, Bytes: q.Bytes + int64(q.Waiting)*int64(message.FixedCost), MayExpire: q.Expiring > 0}
+}
+
+// Backlogs ranges over them. The session or the group of one may have ended, and then the
+// caller must pass it to [Journal.DropQueue].
+func (s *Snapshot) Backlogs() iter.Seq2[QueueID, Backlog] {
+	return converted[QueueID](s.contents.Queues, backlogOf)
+}
+
+// A Delivery is a stored copy that has been sent. Its session or its group may have ended since.
 type Delivery struct {
 	message.Delivery
-	Session  SessionID // its owner, or the member that a group's copy was sent to
-	Group    GroupID
-	PacketID uint16 // zero unless it was sent
-	Received bool   // QoS 2: the PUBREC had come
+	Queue    QueueID
+	Session  SessionID // whom it was sent to
+	PacketID uint16    // zero if it has gone back to its group
+	Received bool      // QoS 2: the PUBREC had come
 }
 
-// Deliveries ranges over the stored copies. The caller must pass each to
-// [Journal.Ref] or [Journal.Remove].
-func (s *Snapshot) Deliveries() iter.Seq[Delivery] {
-	return func(yield func(Delivery) bool) {
-		for n, r := range store.InOrder(s.contents.Deliveries) {
-			d := message.Delivery{
-				Message: s.messages[r.Message],
-				IDs:     message.NewSubscriptionIDs(r.Identifiers),
-				Stored:  &message.DeliveryRecord{Number: uint64(n), Session: uint64(r.Session), Group: uint64(r.Group)},
-				Flags:   message.Flags{QoS: r.QoS, Retain: r.Retain},
-			}
-			if !yield(Delivery{d, SessionID(r.Session), GroupID(r.Group), r.PacketID, r.Received}) {
-				return
-			}
+// Deliveries returns those copies. The caller must pass each to [Journal.Ref] or [Journal.Remove].
+func (s *Snapshot) Deliveries() []Delivery {
+	var all []Delivery
+	for queue, q := range s.contents.Queues {
+		for i := range q.Taken {
+			d := &q.Taken[i]
+			all = append(all, Delivery{s.journal.deliveryOf(queue, d), QueueID(queue), SessionID(d.Session), d.PacketID, d.Received})
 		}
 	}
+	slices.SortFunc(all, func(x, y Delivery) int { return cmp.Compare(x.Stored.Number, y.Stored.Number) })
+	return all
 }

@@ -5,6 +5,9 @@ import "example.com/mq/internal/mqtt/wire"
 // DeliveryOverhead estimates the memory that a delivery takes while it is kept.
 const DeliveryOverhead = 64
 
+// FixedCost is the part of [Delivery.Cost] that is the same for all.
+const FixedCost = DeliveryOverhead + overhead
+
 // A Delivery is one session's or group's copy of a message. It is passed by value:
 // with no more than four words, the compiler keeps it in registers.
 type Delivery struct {
@@ -17,9 +20,10 @@ type Delivery struct {
 // A DeliveryRecord ties a delivery to storage. It goes with the delivery from backlog to
 // flight and back. Its fields belong to package journal.
 type DeliveryRecord struct {
-	Number         uint64 // zero until the delivery is first kept
-	Session, Group uint64 // its owner: the group, unless that is zero
-	References     int    // the backlogs and flights that keep the delivery
+	Number     uint64 // zero until the delivery is first kept
+	Queue      uint64 // its session's or group's
+	Cost       int32  // what it counts as on disk
+	References int32  // the backlogs and flights that keep the delivery
 }
 
 // Unbound returns a group's copy as it waits in the backlog, without any member's options.

@@ -25,10 +25,6 @@ type Message struct {
 
 	// Charges belongs to package budget. It counts the deliveries that keep the message in memory.
 	Charges int32
-	// References and Record belong to package journal. They count the stored records
-	// that refer to the message, and name its own.
-	References int32
-	Record     uint64
 }
 
 // Flags are the parts of a message that a subscription's options can lower.
@@ -69,6 +65,9 @@ func (m *Message) Keep() *Message {
 	m.kept = kept
 	return kept
 }
+
+// MarkKept is for a message whose bytes never change. Keep then returns it as it is.
+func (m *Message) MarkKept() { m.kept = m }
 
 // allocate returns a message and room for its bytes, in one allocation if they are few.
 func allocate(size int) (*Message, []byte) {

@@ -33,6 +33,7 @@ func New(logger *slog.Logger, c *clock.Clock) *Reporter {
 type Counters struct {
 	Accepted, ExpiredSessions        uint64
 	Received, Delivered, Redelivered uint64
+	Held                             uint64
 
 	In, Out Traffic
 	Dropped map[DropReason]uint64
@@ -60,6 +61,8 @@ type Stats struct {
 
 	Unacknowledged       int
 	OldestUnacknowledged time.Duration
+	HeldPublishers       int
+	CannotStore          bool
 }
 
 // GroupStats is the figures of one shared group. embedbroker.GroupStats says what each means.
@@ -118,9 +121,12 @@ func Client(id string) Subject { return Subject{name: id} }
 func Group(filter string) Subject { return Subject{name: filter, isGroup: true} }
 
 // Drop counts and logs a copy of a message that the broker has given up on.
-func (r *Reporter) Drop(whose Subject, reason DropReason) {
-	r.Dropped[reason]++
-	r.summarize(event{whose, "dropped messages", string(reason)}, "")
+func (r *Reporter) Drop(whose Subject, reason DropReason) { r.DropMany(whose, reason, 1) }
+
+// DropMany is Drop for a number of copies.
+func (r *Reporter) DropMany(whose Subject, reason DropReason, copies int) {
+	r.Dropped[reason] += uint64(copies)
+	r.summarize(event{whose, "dropped messages", string(reason)}, copies, "")
 }
 
 // CountDenied counts copies that the access rules kept back. That is the rules at
@@ -133,5 +139,5 @@ func (r *Reporter) CountDenied(copies int) {
 
 // LogRefusedPublish logs a publish that was refused on a connection that stays open.
 func (r *Reporter) LogRefusedPublish(clientID string, refusal *wire.Error) {
-	r.summarize(event{Client(clientID), "refused publishes", refusal.Code.String()}, refusal.Detail)
+	r.summarize(event{Client(clientID), "refused publishes", refusal.Code.String()}, 1, refusal.Detail)
 }

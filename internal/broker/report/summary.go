@@ -27,7 +27,7 @@ type tally struct {
 	detail string // of the latest one
 }
 
-func (r *Reporter) summarize(e event, detail string) {
+func (r *Reporter) summarize(e event, count int, detail string) {
 	if !r.Logs(slog.LevelWarn) {
 		return
 	}
@@ -35,7 +35,7 @@ func (r *Reporter) summarize(e event, detail string) {
 	if s.events == nil {
 		s.events = map[event]tally{}
 	}
-	s.events[e] = tally{s.events[e].count + 1, detail}
+	s.events[e] = tally{s.events[e].count + count, detail}
 	if s.timer == nil {
 		r.logSummaryEachSecond()
 	}

@@ -116,7 +116,7 @@ func (s *Store) remove(topic string, clearedBy *message.Message) {
 func (s *Store) release(e entry) {
 	s.budget.AddRetained(-cost(e.message))
 	e.expiry.Stop()
-	s.journal.RemoveRetained(e.stored, e.message)
+	s.journal.RemoveRetained(e.stored)
 }
 
 // Close empties the store in memory, and leaves storage as it is. It stops the timers,

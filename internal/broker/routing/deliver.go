@@ -14,7 +14,7 @@ func (s *Session) deliver(d message.Delivery, reserved bool, publisher *backpres
 	switch {
 	case s.client == nil && d.QoS == 0:
 		s.queue.countDrop(report.Offline)
-	case s.backlog.Len() == 0 && s.hasRoomFor(d):
+	case s.backlog.Len() == 0 && !s.queue.hasTail() && s.hasRoomFor(d):
 		s.sendOrDrop(d)
 		publisher.Reached(&s.queue.pressure)
 	default:
@@ -26,7 +26,7 @@ func (s *Session) stores(d message.Delivery) bool { return s.IsStored() && d.QoS
 
 func (s *Session) markForStorage(d message.Delivery) message.Delivery {
 	if s.stores(d) {
-		return journal.ForSession(d, s.stored)
+		return journal.MarkForQueue(d, s.queue.tail.id)
 	}
 	return d
 }
@@ -68,6 +68,22 @@ func (s *Session) enqueueRetained(d message.Delivery) {
 // hasUnreadSubscriber implements taker.
 func (s *Session) hasUnreadSubscriber() bool {
 	return s.client != nil && s.flights.Len() > 0 && s.client.Publisher.IsUnread()
+}
+
+// headLimit implements taker.
+func (*Session) headLimit() int { return maxHeadBytes }
+
+// onQueued implements taker. A session looks at its backlog whenever it has room.
+func (*Session) onQueued(*message.Message) {}
+
+// afterPage implements taker.
+func (s *Session) afterPage() {
+	if s.client != nil {
+		s.SendWaiting()
+		return
+	}
+	s.reclaimDisk()
+	s.queue.leaveOnDisk(&s.backlog)
 }
 
 // hasRoomFor reports whether d can be sent now.

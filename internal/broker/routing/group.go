@@ -1,6 +1,8 @@
 package routing
 
 import (
+	"math"
+
 	"example.com/mq/internal/broker/backlog"
 	"example.com/mq/internal/broker/backpressure"
 	"example.com/mq/internal/broker/flight"
@@ -27,6 +29,7 @@ type Group struct {
 	// They wait out of the backlog's way, until another member arrives.
 	undeliverable backlog.FIFO
 
+	hasManyKeys bool
 	bindsAtOnce bool // see [Strategy]
 	nextToBind  int
 
@@ -36,12 +39,19 @@ type Group struct {
 }
 
 func newGroup(sv *services, r *route, filter match.Filter, strategy Strategy) *Group {
-	g := &Group{services: sv, route: r, filter: filter, bindsAtOnce: strategy.BindsAtOnce}
-	g.stored = sv.journal.AddGroup(filter.String())
+	g := &Group{services: sv, route: r, filter: filter, bindsAtOnce: strategy.BindsAtOnce, hasManyKeys: strategy.Key != nil && !strategy.Sticky}
 	dispatcher, backlog := strategy.newDispatcher(g)
 	g.dispatcher = dispatcher
 	g.queue.init(sv, report.Group(filter.String()), g, backlog)
+	g.setStored(sv.journal.AddGroup(filter.String()))
 	return g
+}
+
+func (g *Group) setStored(id journal.GroupID) {
+	g.stored = id
+	if id != 0 {
+		g.queue.store(journal.QueueID(id))
+	}
 }
 
 func (g *Group) members() []*Subscription { return g.route.subscriptions }
@@ -76,7 +86,7 @@ func (g *Group) deliver(m *message.Message, reserved bool, publisher *backpressu
 	}
 	d := message.Delivery{Message: m}
 	if g.stored != 0 && m.QoS > 0 {
-		d = journal.ForGroup(d, g.stored)
+		d = journal.MarkForQueue(d, g.queue.tail.id)
 	}
 	if !reserved && g.undeliverable.Len() > 0 && g.isUndeliverable(d) {
 		reserved = g.makeRoomAside()
@@ -85,7 +95,7 @@ func (g *Group) deliver(m *message.Message, reserved bool, publisher *backpressu
 			return
 		}
 	}
-	taken := g.dispatcher.offer(d)
+	taken := !g.queue.hasTail() && g.dispatcher.offer(d)
 	if taken {
 		publisher.Reached(&g.queue.pressure)
 	} else {
@@ -99,18 +109,26 @@ func (g *Group) enqueue(d message.Delivery, reserved bool, publisher *backpressu
 		g.queue.countDrop(report.QueueFull)
 		return
 	}
-	g.push(d, publisher)
-}
-
-func (g *Group) push(d message.Delivery, publisher *backpressure.Publisher) {
 	g.queue.push(d, d.Message.QoS, publisher)
-	g.dispatcher.onQueued(d.Message)
 }
 
-func (g *Group) putBack(d message.Delivery) {
-	g.queue.putBack(d)
-	g.dispatcher.onQueued(d.Message)
+// headLimit implements taker. With many keys the head is as large as memory allows, so that the
+// keys of one busy member do not fill it. It takes nothing while no more can be set aside.
+func (g *Group) headLimit() int {
+	switch {
+	case !g.hasRoomAside():
+		return 0
+	case g.hasManyKeys:
+		return math.MaxInt
+	}
+	return maxHeadBytes
 }
+
+// onQueued implements taker.
+func (g *Group) onQueued(m *message.Message) { g.dispatcher.onQueued(m) }
+
+// afterPage implements taker.
+func (g *Group) afterPage() { g.Dispatch() }
 
 // bindAtOnce gives m to the next member as if by a plain subscription, whether or not that
 // one is connected. No other member ever gets it.
@@ -138,7 +156,7 @@ func (g *Group) takeBack(d message.Delivery) {
 	if d.Stored != nil {
 		g.journal.SaveReturned(d)
 	}
-	g.putBack(d.Unbound())
+	g.queue.putBack(d.Unbound())
 	g.report.Redelivered++
 	g.redelivered++
 }
@@ -147,6 +165,7 @@ func (g *Group) takeBack(d message.Delivery) {
 func (g *Group) memberArrived() {
 	g.queue.pressure.AddSubscriber()
 	g.retryUndeliverable()
+	g.queue.refillHead()
 }
 
 // memberDeparted is called when a connected member unsubscribes or goes offline.

@@ -69,7 +69,7 @@ func (r *Router) Connect(c *Client, t Terms) (s *Session, resumed bool) {
 // that one was ended, the CONNACK waits for its removal even when s itself is not stored.
 func (s *Session) SaveConnect(hadStoredSession bool) journal.Commit {
 	if s.journal != nil && !s.IsStored() && s.expiry != 0 {
-		s.stored = s.journal.AddSession()
+		s.setStored(s.journal.AddSession())
 		s.firstCommit = s.journal.Request()
 	}
 	s.save()
@@ -91,6 +91,7 @@ func (r *Router) StartSending(s *Session) {
 		g.Dispatch()
 	}
 	s.SendWaiting()
+	s.queue.refillHead()
 }
 
 // UndoConnect comes before Disconnect when the CONNACK could not be sent after all. The
@@ -118,6 +119,9 @@ func (r *Router) Disconnect(s *Session) {
 	}
 	for _, g := range affected {
 		g.Dispatch()
+	}
+	if s.IsStored() && s.expiry != 0 {
+		s.queue.leaveOnDisk(&s.backlog)
 	}
 	if s.flights.Len() <= maxFlightsToShrink {
 		s.flights.Shrink()

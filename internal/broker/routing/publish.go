@@ -45,6 +45,9 @@ func (r *Router) Publish(m *message.Message, from *Session) (wire.Code, *wire.Er
 		r.retained.Set(m)
 	}
 	r.deliverAll(m, to, groupsHaveRoom, publisher)
+	if durable && m.QoS > 0 && r.journal.IsBehind() {
+		publisher.PauseForDisk(&r.policy)
+	}
 	return code, nil
 }
 

@@ -14,17 +14,18 @@ type purge struct {
 
 // purge drops the backlog of an owner that has ended.
 func (sv *services) purge(b backlog.Backlog, owner report.Subject) {
+	sv.startPurge(b, func(d message.Delivery) {
+		sv.countDiscard(d, owner, report.SessionEnded)
+		sv.free(d)
+	})
+}
+
+// startPurge passes each delivery of a backlog to dispose. Nothing else may use the backlog any more.
+func (sv *services) startPurge(b backlog.Backlog, dispose func(message.Delivery)) {
 	if b.Len() == 0 {
 		return
 	}
-	sv.startPurge(purge{b, func(d message.Delivery) {
-		sv.countDiscard(d, owner, report.SessionEnded)
-		sv.free(d)
-	}})
-}
-
-func (sv *services) startPurge(p purge) {
-	sv.purges.PushBack(p)
+	sv.purges.PushBack(purge{b, dispose})
 	if sv.purges.Len() == 1 {
 		sv.clock.InSteps(sv.purgeSome)
 	}

@@ -12,7 +12,7 @@ import (
 
 // offlineQueues is a heap of the offline sessions that have a backlog, with the largest on top.
 type offlineQueues struct {
-	pool       *budget.Pool
+	pool       *budget.Pool // the disk if there is one, since all such sessions are then stored
 	sessions   []*Session
 	reclaiming bool
 }
@@ -30,25 +30,28 @@ func (o *offlineQueues) update(s *Session) {
 	default:
 		return
 	}
-	o.pool.CanReclaim = o.Len() > 0 && o.sessions[0].queue.bytes() > o.pool.SmallQueue(o.Len())
+	o.pool.CanReclaim = o.Len() > 0 && o.sessions[0].offlineSize() > o.pool.SmallQueue(o.Len())
 }
 
 func (o *offlineQueues) mustReclaim() bool { return o.pool.IsFull() && o.pool.CanReclaim }
 
 // reclaim begins to make room, if that is needed and not under way.
 func (sv *services) reclaim() {
-	if sv.offline.mustReclaim() && !sv.offline.reclaiming {
-		sv.offline.reclaiming = true
-		sv.clock.InSteps(sv.reclaimSome)
+	o := &sv.offline
+	switch {
+	case !o.mustReclaim() || o.reclaiming:
+	case sv.journal != nil: // Session.afterPage goes on from here
+		o.sessions[0].queue.requestPageToDiscard(o.pool.Used() - o.pool.Limit())
+	default:
+		o.reclaiming = true
+		sv.clock.InSteps(sv.reclaimMemory)
 	}
 }
 
-func (sv *services) reclaimSome() (done bool) {
+func (sv *services) reclaimMemory() (done bool) {
 	o := &sv.offline
-	for left := maxDiscards; left > 0 && o.mustReclaim(); left-- {
-		if sv.purges.Len() > 0 { // that room is as good as free
-			return sv.purgeSome() && sv.reclaimSome()
-		}
+	purged := sv.purgeSome() // that room is as good as free
+	for left := maxDiscards; purged && left > 0 && o.mustReclaim(); left-- {
 		s := o.sessions[0]
 		s.queue.discard(s.backlog.Pop(), report.QueueFull)
 		o.update(s)
@@ -57,10 +60,30 @@ func (sv *services) reclaimSome() (done bool) {
 	return !o.reclaiming
 }
 
+// reclaimDisk drops from a page that has come for an offline session. It goes on though another
+// may have become the largest, or else equal queues would take a page for each message.
+func (s *Session) reclaimDisk() {
+	o := &s.offline
+	o.update(s)
+	if o.Len() == 0 || o.sessions[0].offlineSize()-s.offlineSize() > maxPageBytes {
+		return
+	}
+	for s.backlog.Len() > 0 && o.pool.IsFull() && s.offlineSize() > o.pool.SmallQueue(o.Len()) {
+		s.queue.discard(s.backlog.Pop(), report.QueueFull)
+	}
+	o.update(s)
+}
+
+// offlineSize returns the bytes of its queue that count in offlineQueues.pool.
+func (s *Session) offlineSize() int64 {
+	bytes, _ := s.queue.FillAt(1)
+	return bytes
+}
+
 func (o *offlineQueues) Len() int { return len(o.sessions) }
 
 func (o *offlineQueues) Less(i, j int) bool {
-	return o.sessions[i].queue.bytes() > o.sessions[j].queue.bytes()
+	return o.sessions[i].offlineSize() > o.sessions[j].offlineSize()
 }
 
 func (o *offlineQueues) Swap(i, j int) {

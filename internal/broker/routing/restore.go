@@ -54,7 +54,10 @@ func (r *Router) Restore(from *journal.Snapshot, o RestoreOptions) error {
 			r.journal.RemoveGroup(id)
 		}
 	}
-	for d := range from.Deliveries() {
+	for id, b := range from.Backlogs() {
+		x.restoreBacklog(id, b)
+	}
+	for _, d := range from.Deliveries() {
 		x.restoreDelivery(d)
 	}
 	r.resetOwnStates()
@@ -95,7 +98,7 @@ type restorer struct {
 // no way to come back sooner.
 func (x *restorer) restoreSession(id journal.SessionID, stored journal.Session, o RestoreOptions) *Session {
 	s := x.sessions.add(x.services, stored.ClientID, stored.User)
-	s.stored = id
+	s.setStored(id)
 	s.permissions = o.Authorize(s.user, s.id)
 	s.expiry = o.LimitExpiry(stored.Expiry)
 	s.will, s.willDelay = stored.Will, stored.WillDelay
@@ -116,28 +119,39 @@ func (x *restorer) restoreSubscription(id journal.SubscriptionID, stored journal
 	sub.stored = id
 	sub.Options = Options{ID: stored.IDs, QoS: stored.QoS, NoLocal: stored.NoLocal, RetainAsPublished: stored.RetainAsPublished}
 	if g := sub.Group(); g != nil {
-		g.stored = stored.Group
+		g.setStored(stored.Group)
 		x.groupsByID[stored.Group] = g
 	}
 }
 
-// restoreDelivery puts a copy where the end of every connection would have left it.
+func (x *restorer) restoreBacklog(id journal.QueueID, b journal.Backlog) {
+	switch s, g := x.sessionsByID[journal.SessionID(id)], x.groupsByID[journal.GroupID(id)]; {
+	case b.Length == 0:
+	case s != nil:
+		s.queue.restoreTail(b)
+		x.offline.update(s)
+	case g != nil:
+		g.queue.restoreTail(b)
+	default:
+		x.journal.DropQueue(id, b.Bytes)
+		x.report.DropMany(x.subjectFor(id), report.SessionEnded, b.Length)
+	}
+}
+
+// restoreDelivery puts a copy that had been sent where the end of every connection would have left it.
 func (x *restorer) restoreDelivery(d journal.Delivery) {
-	s, g := x.sessionsByID[d.Session], x.groupsByID[d.Group]
-	wasSent := d.PacketID != 0
+	s, g := x.sessionsByID[d.Session], x.groupsByID[journal.GroupID(d.Queue)]
 	switch {
-	case g != nil && d.QoS < 2: // it was in the backlog, where it has QoS 0, or goes back there
-		if wasSent {
+	case g != nil && d.QoS < 2: // it was back in the backlog, where it has QoS 0, or goes back there
+		if d.PacketID != 0 {
 			x.journal.SaveReturned(d.Delivery)
 		}
-		g.push(d.Unbound(), nil)
+		g.queue.pushToHead(d.Unbound())
 	case s == nil:
 		x.journal.Remove(d.Delivery)
 		if !d.Received {
-			x.report.Drop(x.subjectFor(d.Group), report.SessionEnded)
+			x.report.Drop(x.subjectFor(d.Queue), report.SessionEnded)
 		}
-	case !wasSent:
-		s.enqueue(d.Delivery, true, nil)
 	default:
 		x.restoreFlight(s, g, d)
 	}
@@ -158,7 +172,8 @@ func (x *restorer) restoreFlight(s *Session, g *Group, d journal.Delivery) {
 	}
 }
 
-func (x *restorer) subjectFor(id journal.GroupID) report.Subject {
+func (x *restorer) subjectFor(queue journal.QueueID) report.Subject {
+	id := journal.GroupID(queue)
 	if g := x.groupsByID[id]; g != nil {
 		return g.queue.owner
 	}

@@ -66,6 +66,9 @@ func New(c Config) *Router {
 		policy:    backpressure.Policy{Mode: c.WhenFull, Clock: c.Clock, Journal: c.Journal, Report: c.Reporter},
 		offline:   offlineQueues{pool: &c.Budget.Memory},
 	}
+	if c.Journal != nil {
+		sv.offline.pool = &c.Budget.Disk
+	}
 	return &Router{
 		services:         sv,
 		like:             c.Like,
@@ -96,6 +99,9 @@ func (r *Router) RunDeferred() {
 	r.watchFlights()
 	r.reclaim()
 }
+
+// ResumeAfterDisk lets the publishers go on that were paused while the journal was behind.
+func (r *Router) ResumeAfterDisk() { r.policy.ResumeAfterDisk() }
 
 // BeginShutdown cancels every will, and stops groups from handing out more, so that the
 // connections can be ended one by one without causing new deliveries.

@@ -125,6 +125,13 @@ func (s *Session) SetExpiry(seconds uint32) { s.expiry = seconds }
 // IsStored reports whether the session outlasts a restart.
 func (s *Session) IsStored() bool { return s.stored != 0 }
 
+func (s *Session) setStored(id journal.SessionID) {
+	s.stored = id
+	if id != 0 {
+		s.queue.store(journal.QueueID(id))
+	}
+}
+
 // Progress returns the count of bytes by which the session's queue is seen to drain.
 func (s *Session) Progress() *atomic.Int64 { return s.queue.pressure.Written() }
 

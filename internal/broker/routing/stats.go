@@ -19,8 +19,13 @@ func (r *Router) Stats() report.Stats {
 
 		Unacknowledged:       r.unacknowledged.Len(),
 		OldestUnacknowledged: r.unacknowledged.OldestAge(r.clock.Now()),
+		HeldPublishers:       r.policy.HeldPublishers(),
+		CannotStore:          r.journal.Err() != nil,
 	}
 }
+
+// FullQueues returns the queues that are full and have a connected subscriber, in no order.
+func (r *Router) FullQueues() []report.FullQueue { return r.policy.FullQueues() }
 
 // GroupStats returns the figures of every group, in no order.
 func (r *Router) GroupStats() []report.GroupStats {
@@ -40,7 +45,7 @@ func (g *Group) stats() report.GroupStats {
 		Filter:      g.filter.String(),
 		Members:     len(g.members()),
 		Connected:   g.queue.pressure.Subscribers(),
-		Backlog:     g.queue.backlog.Len() + g.undeliverable.Len(),
+		Backlog:     g.queue.len() + g.undeliverable.Len(),
 		Redelivered: g.redelivered,
 	}
 }

@@ -28,7 +28,7 @@ func (g *Group) setAside(d message.Delivery) { g.undeliverable.PushBack(g.keep(d
 func (g *Group) retryUndeliverable() {
 	for g.undeliverable.Len() > 0 {
 		d := g.undeliverable.PopBack()
-		g.putBack(d)
+		g.queue.putBack(d)
 		g.free(d)
 	}
 	g.dispatcher.membersChanged()
@@ -59,6 +59,7 @@ func (g *Group) trimUndeliverable() {
 			return
 		}
 		g.free(g.undeliverable.Pop())
+		g.queue.refillHead()
 	}
 }
 

@@ -27,14 +27,18 @@ func (r *run) renderMetrics() []byte {
 	e.drops(stats)
 	e.refusals(stats, r.server.RefusedUpgrades())
 	e.groups(r.server.Broker.Groups())
-	reloadFailed := 0
-	if r.reloadFailed.Load() {
-		reloadFailed = 1
-	}
-	e.single("mq_last_reload_failed", reloadFailed, "1 while the last SIGHUP has left the old rules in force.")
+	e.fullQueues(r.server.Broker.FullQueues())
+	e.single("mq_last_reload_failed", oneIf(r.reloadFailed.Load()), "1 while the last SIGHUP has left the old rules in force.")
 	e.single("mq_log_lines_lost_total", r.Log.queue.lost.Load(), "Lines that standard error did not take.")
 	e.process()
 	return e.Bytes()
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 func (e *exposition) totals(s embedbroker.Stats) {
@@ -47,10 +51,14 @@ func (e *exposition) totals(s embedbroker.Stats) {
 	e.single("mq_subscriptions", s.Subscriptions, "Subscriptions of all sessions.")
 	e.single("mq_shared_subscriptions", s.SharedSubscriptions, "The subscriptions that are shared.")
 	e.single("mq_retained_messages", s.Retained, "Topics that have a retained message.")
-	e.single("mq_queued_messages", s.Queued, "Messages that wait or are unacknowledged, each counted once.")
+	e.single("mq_queued_messages", s.Queued, "Messages that wait or are unacknowledged.")
 	e.single("mq_unacknowledged_messages", s.Unacknowledged, "Copies that were sent at QoS 1 or 2 and are not fully acknowledged.")
 	e.single("mq_unacknowledged_oldest_seconds", s.OldestUnacknowledged.Seconds(), "Time since the oldest unacknowledged copy was sent.")
 	e.single("mq_queued_bytes", s.QueuedBytes, "What --max-total-queue-bytes bounds.")
+	e.single("mq_disk_bytes", s.DiskBytes, "What --max-disk-bytes bounds.")
+	e.single("mq_store_failing", oneIf(s.CannotStore), "1 while --data-dir is full, failing or damaged.")
+	e.single("mq_held_publishers", s.HeldPublishers, "Publishers that a full queue is slowing.")
+	e.single("mq_messages_held_total", s.Held, "Publishes for which a full queue slowed the publisher.")
 	e.single("mq_retained_bytes", s.RetainedBytes, "What --max-retained-bytes bounds.")
 	e.single("mq_subscription_bytes", s.SubscriptionBytes, "What --max-subscription-bytes bounds.")
 	e.single("mq_offline_bytes", s.OfflineBytes, "What --max-offline-bytes bounds.")
@@ -128,6 +136,34 @@ func (e *exposition) groups(groups []embedbroker.GroupStats) {
 	each("mq_group_unacknowledged_oldest_seconds", func(g group) any { return g.OldestUnacknowledged.Seconds() },
 		"Time since a group's oldest unacknowledged message was sent.")
 	each("mq_group_redelivered_total", func(g group) any { return g.Redelivered }, "Messages that went back to the group.")
+}
+
+// fullQueues shows as many queues, and as many publishers in all, as groups does groups.
+func (e *exposition) fullQueues(queues []embedbroker.FullQueue) {
+	e.single("mq_full_queues", len(queues), "Queues that are full and have a connected subscriber.")
+	queues = slices.DeleteFunc(queues, func(q embedbroker.FullQueue) bool { return len(q.Name) > maxGroupLabel })
+	queues = queues[:min(len(queues), maxGroups)]
+	labelOf := func(q embedbroker.FullQueue) string {
+		if q.IsGroup {
+			return "filter"
+		}
+		return "client"
+	}
+	const stalled, held = "mq_full_queue_stalled", "mq_full_queue_holds"
+	e.family(stalled, "For each full queue, 1 if it has stopped draining.")
+	for _, q := range queues {
+		e.sample(stalled, oneIf(q.Stalled), labelOf(q), q.Name)
+	}
+	e.family(held, "1 for each publisher that a full queue is slowing.")
+	shown := 0
+	for _, q := range queues {
+		for _, publisher := range q.HeldPublishers {
+			if shown < maxGroups && len(publisher) <= maxGroupLabel {
+				e.sample(held, 1, labelOf(q), q.Name, "publisher", publisher)
+				shown++
+			}
+		}
+	}
 }
 
 // process uses the names of Prometheus's own client, which dashboards know.

@@ -1,17 +1,13 @@
-// Package bolt is the storage back end of --data-dir. It keeps the records in one
-// bbolt file, whose format docs/storage.md describes.
+// Package bolt is the storage back end of --data-dir. It keeps the records and the queues in one
+// bbolt file, whose format docs/storage-format.md describes.
 package bolt
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"time"
+	"sync"
 
-	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"example.com/mq/internal/store"
@@ -22,153 +18,178 @@ const fileName = "mq.db"
 
 // Version is that of the format. Raise it for any change that an older mq would
 // misread, and keep every earlier version's sample opening.
-const Version = 1
-
-// lockTimeout lets a broker start while the previous one is still exiting.
-const lockTimeout = time.Second
+const Version = 2
 
 // A Store is an open file. It is a [store.Backend].
 type Store struct {
-	path string
-	db   *bbolt.DB
+	path   string // as the user knows it
+	target string // the path without symbolic links, which a draft is renamed to
+	file   *file
+	// old is a file of version 1 that is still in place. Until it is replaced, file is its draft.
+	old *file
+	// isRenamed says that the directory has a change that must be synced before the next commit.
+	isRenamed bool
+
+	recent     *recent // nil if it must be read from the file
+	compaction *compaction
+	schedule   schedule
+	damage     error // what Tidy has found
+
+	closed  chan struct{}
+	closing sync.WaitGroup // of files that have been replaced
 }
 
 // Open checks and locks the store in dir, and makes one if there is none. It writes
-// nothing to one that is there.
+// nothing to one that is there. Of a large store, it leaves most of the check to Tidy.
 func Open(dir string) (*Store, error) {
-	s := &Store{path: filepath.Join(dir, fileName)}
+	s := &Store{path: filepath.Join(dir, fileName), closed: make(chan struct{})}
 	if err := s.open(); err != nil {
-		return nil, s.explain(err)
+		return nil, s.explain("open", err)
 	}
 	return s, nil
 }
 
 func (s *Store) open() error {
-	_, err := os.Stat(s.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = create(s.path)
-	}
+	err := createIfMissing(s.path)
 	if err != nil {
 		return err
 	}
-	if err := verify(s.path); err != nil {
+	s.target, err = filepath.EvalSymlinks(s.path)
+	if err != nil {
 		return err
 	}
-	options := &bbolt.Options{Timeout: lockTimeout, FreelistType: bbolt.FreelistMapType, NoStatistics: true}
-	s.db, err = bbolt.Open(s.path, 0, options)
+	s.file, err = openFile(s.target)
+	if err != nil {
+		return err
+	}
+	removeDrafts(s.target)
+	if s.file.header.Version == Version {
+		s.isRenamed = true // the last broker may have been killed between a rename and its sync
+		return nil
+	}
+	s.old = s.file
+	s.file, err = migrate(s.old, s.target)
+	if err != nil {
+		_ = s.old.close()
+	}
 	return err
 }
 
-// explain says what the user can do about a store that does not open.
-func (s *Store) explain(err error) error {
+// explain names the file in an error, and says what the user can do.
+func (s *Store) explain(verb string, err error) error {
 	switch {
+	case err == nil:
+		return nil
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return fmt.Errorf("%s is locked by another process; stop that broker, or use another directory", s.path)
 	case errors.Is(err, store.ErrDamaged):
 		return store.ExplainDamage(s.path, err)
 	}
-	return fmt.Errorf("cannot open %s: %w", s.path, err)
-}
-
-// create builds the file under another name, so that a crash or a full disk
-// cannot leave half a store, which would be refused as damaged.
-func create(path string) error {
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(dir, fileName+".new*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	useDraft := func(string, int, os.FileMode) (*os.File, error) { return draft, nil }
-	db, err := bbolt.Open(draft.Name(), 0, &bbolt.Options{OpenFile: useDraft})
-	if err != nil {
-		return err
-	}
-	err = db.Update(makeBuckets)
-	err = errors.Join(err, db.Close())
-	if err != nil {
-		return err
-	}
-	if _, err := os.Stat(path); err == nil { // another broker was quicker, and has the lock
-		return nil
-	}
-	if err := os.Rename(draft.Name(), path); err != nil {
-		return err
-	}
-	if d, err := os.Open(dir); err == nil {
-		_ = d.Sync() // not every system can sync a directory
-		_ = d.Close()
-	}
-	return nil
-}
-
-func makeBuckets(tx *bbolt.Tx) error {
-	for _, kind := range append(store.Kinds(), headerBucket) {
-		if _, err := tx.CreateBucket([]byte(kind)); err != nil {
-			return err
-		}
-	}
-	return header{Version: Version}.write(tx)
+	return fmt.Errorf("cannot %s %s: %w", verb, s.path, err)
 }
 
 // Load returns what the file holds.
 func (s *Store) Load() (*store.Contents, error) {
 	contents := &store.Contents{}
-	err := s.db.View(func(tx *bbolt.Tx) error { return readContents(tx, contents) })
-	if err != nil {
-		return nil, s.explain(err)
+	if err := s.view(func(q queues) error { return q.load(contents) }); err != nil {
+		return nil, s.explain("open", err)
 	}
 	return contents, nil
 }
 
+// Read returns a page of the deliveries that wait in a queue.
+func (s *Store) Read(queue, after store.Number, limit store.Limit) (page []store.Delivery, more bool, err error) {
+	err = s.view(func(q queues) (err error) {
+		page, more, err = q.read(queue, after, limit)
+		return err
+	})
+	if err != nil {
+		return nil, false, s.explain("read", err)
+	}
+	return page, more, nil
+}
+
 // Commit writes the batch in one transaction, and syncs it.
 func (s *Store) Commit(batch store.Batch) error {
-	if batch.Len() == 0 {
+	if batch.IsEmpty() {
 		return nil
 	}
-	return s.db.Update(func(tx *bbolt.Tx) error {
-		h, err := readHeader(tx)
+	if err := s.finishReplacing(); err != nil {
+		return s.explain("write", err)
+	}
+	for {
+		err := s.update(func(q queues) error { return q.commit(&batch) })
+		if !errors.Is(err, errNoRoom) || !s.makeRoom() {
+			return s.explain("write", err)
+		}
+	}
+}
+
+// makeRoom gives up something that a commit can do without, and reports whether there was any.
+func (s *Store) makeRoom() bool {
+	if s.compaction != nil {
+		s.abandonCompaction()
+		return true
+	}
+	return s.file.header.Keys[unusedBucket] > 0 && s.file.update(func(t *txn) error { return t.deleteUnused(stepSize) }) == nil
+}
+
+// view runs a transaction that only reads.
+func (s *Store) view(read func(queues) error) error {
+	return s.file.view(func(t *txn) error {
+		q, err := s.queuesOf(t)
 		if err != nil {
 			return err
 		}
-		buckets := map[store.Kind]*bbolt.Bucket{}
-		for n, change := range batch.Changes() {
-			bucket := buckets[change.Kind]
-			if bucket == nil {
-				bucket = tx.Bucket([]byte(change.Kind))
-				bucket.FillPercent = 0.9 // new keys only ever go at the end
-				buckets[change.Kind] = bucket
-			}
-			added, err := apply(change, bucket, binary.BigEndian.AppendUint64(nil, uint64(n)))
-			if err != nil {
-				return err
-			}
-			h.Records += added
-		}
-		h.Last = batch.Last()
-		return h.write(tx)
+		return read(q)
 	})
 }
 
-// apply makes one change, and returns by how much the number of records has grown.
-func apply(change store.Change, bucket *bbolt.Bucket, key []byte) (added int, err error) {
-	exists := !change.IsNew && bucket.Get(key) != nil
-	switch {
-	case change.Record == nil && exists:
-		return -1, bucket.Delete(key)
-	case change.Record == nil:
-		return 0, nil
-	case exists:
-		return 0, put(bucket, key, change.Record)
-	}
-	return 1, put(bucket, key, change.Record)
+// update runs a transaction that writes. It changes the recent deliveries in memory as it goes,
+// so those are read again unless it succeeds.
+func (s *Store) update(change func(queues) error) error {
+	return s.file.update(func(t *txn) error {
+		q, err := s.queuesOf(t)
+		if err != nil {
+			return err
+		}
+		s.recent = nil
+		t.tx.OnCommit(func() { s.recent = q.recent })
+		if err := change(q); err != nil {
+			return err
+		}
+		return q.recent.finish(t)
+	})
 }
 
-// Close gives up the file and its lock.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) queuesOf(t *txn) (q queues, err error) {
+	if s.recent == nil {
+		s.recent, err = readRecent(t)
+	}
+	return queues{t, s.recent}, err
+}
+
+// SharedBytes returns how much is saved by storing large messages once.
+func (s *Store) SharedBytes() int64 { return s.file.header.Shared }
+
+// Close gives up the file and its lock, and removes any draft.
+func (s *Store) Close() error {
+	select {
+	case <-s.closed:
+		return nil
+	default:
+		close(s.closed)
+	}
+	s.closing.Wait()
+	if s.compaction != nil {
+		s.abandonCompaction()
+	}
+	if s.old != nil {
+		s.file.remove()
+		return s.old.close()
+	}
+	return s.file.close()
+}
 
 // Location returns the path of the file.
 func (s *Store) Location() string { return s.path }

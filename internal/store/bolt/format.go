@@ -2,12 +2,11 @@ package bolt
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
-	"go.etcd.io/bbolt"
 
 	"example.com/mq/internal/store"
 )
@@ -16,94 +15,111 @@ func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w (%s)", store.ErrDamaged, fmt.Sprintf(format, args...))
 }
 
-// A value is a record's CBOR, and then a checksum of the key and that CBOR. bbolt
-// has no checksum for the values that it stores.
+// A bucket is one of those of version 2. Their order is part of the format.
+type bucket byte
+
+const (
+	retainedBucket bucket = iota
+	sessionsBucket
+	groupsBucket
+	subscriptionsBucket
+	unreleasedBucket
+	takenBucket
+	queuesBucket
+	droppedBucket
+	recentBucket
+	// The rest grow with the backlog, so Open does not read them.
+	chunksBucket
+	messagesBucket
+	referencesBucket
+	unusedBucket
+	bucketCount
+)
+
+var bucketNames = [bucketCount]string{
+	string(store.KindRetained), string(store.KindSession), string(store.KindGroup), string(store.KindSubscription), string(store.KindUnreleased),
+	"taken", "queues", "dropped", "recent", "chunks", "messages", "references", "unused",
+}
+
+func bucketOf(kind store.Kind) bucket { return bucket(slices.Index(bucketNames[:], string(kind))) }
+
+func (b bucket) growsWithBacklog() bool { return b >= chunksBucket }
+
+const numberSize = 8
+
+// keyOf returns a key that sorts as its numbers do.
+func keyOf(numbers ...store.Number) []byte {
+	key := make([]byte, 0, numberSize*len(numbers))
+	for _, n := range numbers {
+		key = binary.BigEndian.AppendUint64(key, uint64(n))
+	}
+	return key
+}
+
+// numberOf returns the first number in a key.
+func numberOf(key []byte) store.Number { return store.Number(binary.BigEndian.Uint64(key)) }
+
+// A value is a body, and then a checksum of the key and that body. bbolt has no
+// checksum for the values that it stores.
 const checksumSize = 4
 
 func checksum(key, body []byte) uint32 {
 	return crc32.Update(crc32.ChecksumIEEE(key), crc32.IEEETable, body)
 }
 
-func put(bucket *bbolt.Bucket, key []byte, record any) error {
-	body, err := cbor.Marshal(record)
-	if err != nil {
-		return err
-	}
-	return bucket.Put(key, binary.BigEndian.AppendUint32(body, checksum(key, body)))
+// valueOf appends the checksum to a body.
+func valueOf(key, body []byte) []byte {
+	return binary.BigEndian.AppendUint32(body, checksum(key, body))
 }
 
-// decoder reads back any string that put has written: a user's name need not be UTF-8.
-var decoder, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
-
-// decode checks a value, and fills in record unless it is nil.
-func decode(key, value []byte, record any) error {
+// bodyOf checks a value.
+func bodyOf(key, value []byte) ([]byte, error) {
 	end := len(value) - checksumSize
 	if end < 0 || checksum(key, value[:end]) != binary.BigEndian.Uint32(value[end:]) {
-		return damaged("a record does not match its checksum")
+		return nil, damaged("a record does not match its checksum")
 	}
-	if record == nil {
-		return nil
-	}
-	if err := decoder.Unmarshal(value[:end], record); err != nil {
+	return value[:end:end], nil
+}
+
+// cborDecoder reads back any string that was written: a user's name need not be UTF-8.
+var cborDecoder, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
+
+func decodeRecord(body []byte, record any) error {
+	if err := cborDecoder.Unmarshal(body, record); err != nil {
 		return damaged("%v", err)
 	}
 	return nil
 }
 
-// The header keeps this place and form in every version.
+// The header keeps this place, and its version, in every version.
 const (
-	headerBucket store.Kind = "mq"
-	headerKey    string     = "header"
+	headerBucket = "mq"
+	headerKey    = "header"
 )
 
 type header struct {
 	Version int          `cbor:"1,keyasint"`
 	Last    store.Number `cbor:"2,keyasint"`
-	Records int          `cbor:"3,keyasint"` // so that a lost one is noticed
+	// Keys are counted so that a lost one is noticed: all together in version 1, and then by bucket.
+	Records int              `cbor:"3,keyasint,omitempty"`
+	Keys    [bucketCount]int `cbor:"4,keyasint"`
+
+	Bytes  int64 `cbor:"5,keyasint"` // of all keys and values
+	Unused int64 `cbor:"6,keyasint"` // how many of those bytes only wait to be deleted
+	Shared int64 `cbor:"7,keyasint"` // see [store.Backend.SharedBytes]
 }
 
-func (h header) write(tx *bbolt.Tx) error {
-	return put(tx.Bucket([]byte(headerBucket)), []byte(headerKey), h)
-}
-
-func readHeader(tx *bbolt.Tx) (header, error) {
-	var h header
-	bucket := tx.Bucket([]byte(headerBucket))
-	if bucket == nil {
-		return h, damaged("it has no header, or is not mq's")
-	}
-	if err := decode([]byte(headerKey), bucket.Get([]byte(headerKey)), &h); err != nil {
+func decodeHeader(value []byte) (h header, err error) {
+	body, err := bodyOf([]byte(headerKey), value)
+	if err != nil {
 		return h, err
 	}
+	err = decodeRecord(body, &h) // it fills in the version even if another field has changed its type
 	if h.Version > Version {
 		return h, fmt.Errorf("it has format version %d, which is newer than this mq's %d; use the mq that wrote it", h.Version, Version)
 	}
-	return h, nil
+	return h, err
 }
 
-// readContents fills in c from a file that has passed verify.
-func readContents(tx *bbolt.Tx, c *store.Contents) error {
-	h, err := readHeader(tx)
-	c.Last = h.Last
-	return errors.Join(err,
-		readAll(tx, &c.Messages),
-		readAll(tx, &c.Retained),
-		readAll(tx, &c.Sessions),
-		readAll(tx, &c.Groups),
-		readAll(tx, &c.Subscriptions),
-		readAll(tx, &c.Deliveries),
-		readAll(tx, &c.Unreleased))
-}
-
-// readAll reads the bucket of one kind of record. P is a pointer to R.
-func readAll[R any, P interface {
-	*R
-	store.Record
-}](tx *bbolt.Tx, records *map[store.Number]P) error {
-	*records = map[store.Number]P{}
-	return tx.Bucket([]byte(P(nil).Kind())).ForEach(func(key, value []byte) error {
-		record := P(new(R))
-		(*records)[store.Number(binary.BigEndian.Uint64(key))] = record
-		return decode(key, value, record)
-	})
-}
+// inUse returns how many bytes of keys and values are still needed.
+func (h *header) inUse() int64 { return h.Bytes - h.Unused }

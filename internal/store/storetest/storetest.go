@@ -3,13 +3,7 @@
 package storetest
 
 import (
-	"bytes"
-	"fmt"
-	"math/rand/v2"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"example.com/mq/internal/store"
 )
@@ -21,93 +15,27 @@ type Opener func() (store.Backend, error)
 // once for each case, and must give storage that is empty.
 func Run(t *testing.T, newStorage func(*testing.T) Opener) {
 	for name, test := range map[string]func(*subject){
-		"new storage is empty":               startsEmpty,
-		"it is open once at a time":          refusesASecondOpening,
-		"every field of every kind is kept":  keepsEveryField,
-		"records are replaced and deleted":   replacesAndDeletes,
-		"numbers are not used again":         keepsTheLastNumber,
-		"a batch can be committed twice":     commitsAgain,
-		"an empty batch changes nothing":     ignoresAnEmptyBatch,
-		"random changes give the same state": followsRandomChanges,
+		"new storage is empty":                  startsEmpty,
+		"it is open once at a time":             refusesASecondOpening,
+		"every field of every kind is kept":     keepsEveryField,
+		"records are replaced and deleted":      replacesAndDeletes,
+		"numbers are not used again":            keepsTheLastNumber,
+		"a batch can be committed twice":        commitsAgain,
+		"an empty batch changes nothing":        ignoresAnEmptyBatch,
+		"a queue is read in pages":              readsInPages,
+		"a removed delivery stays removed":      keepsARemoval,
+		"a drop leaves what is taken":           dropsWhatWaits,
+		"a large message is shared":             sharesLargeMessages,
+		"random changes to a few long queues":   func(s *subject) { followsRandomChanges(s, 1, 3) },
+		"random changes to many shorter queues": func(s *subject) { followsRandomChanges(s, 2, 40) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &subject{T: t, open: newStorage(t), want: map[store.Number]store.Record{}}
+			s := &subject{T: t, open: newStorage(t), queues: map[store.Number]bool{}}
 			s.openAndCompare()
 			t.Cleanup(s.close)
 			test(s)
 		})
 	}
-}
-
-// A subject is a back end under test, with the records that it should hold.
-type subject struct {
-	*testing.T
-	open    Opener
-	backend store.Backend
-	batch   store.Batch
-	want    map[store.Number]store.Record
-	last    store.Number
-}
-
-func (s *subject) add(r store.Record) store.Number {
-	n := s.batch.Add(r)
-	s.want[n] = r
-	return n
-}
-
-func (s *subject) replace(n store.Number, r store.Record) {
-	s.batch.Replace(n, r)
-	s.want[n] = r
-}
-
-func (s *subject) delete(kind store.Kind, n store.Number) {
-	s.batch.Delete(kind, n)
-	delete(s.want, n)
-}
-
-// commit commits the changes so far, and returns them.
-func (s *subject) commit() store.Batch {
-	s.Helper()
-	batch := s.batch.Take()
-	if err := s.backend.Commit(batch); err != nil {
-		s.Fatalf("Commit: %v", err)
-	}
-	s.last = batch.Last()
-	return batch
-}
-
-func (s *subject) close() {
-	s.Helper()
-	if err := s.backend.Close(); err != nil {
-		s.Errorf("Close: %v", err)
-	}
-}
-
-// restart is the check of every case: what a new opening loads is what was committed.
-func (s *subject) restart() {
-	s.Helper()
-	s.close()
-	s.openAndCompare()
-}
-
-// wholeBytes compares payloads at once, where cmp would take seconds to go byte by byte.
-var wholeBytes = cmp.FilterValues(func(x, y []byte) bool { return len(x)+len(y) > 0 }, cmp.Comparer(bytes.Equal))
-
-func (s *subject) openAndCompare() {
-	s.Helper()
-	backend, err := s.open()
-	if err != nil {
-		s.Fatalf("open: %v", err)
-	}
-	s.backend = backend
-	got, err := backend.Load()
-	if err != nil {
-		s.Fatalf("Load: %v", err)
-	}
-	if diff := cmp.Diff(contentsOf(s.last, s.want), got, cmpopts.EquateEmpty(), wholeBytes); diff != "" {
-		s.Fatalf("Load (-want +got):\n%s", diff)
-	}
-	s.batch = store.NewBatch(got.Last)
 }
 
 func refusesASecondOpening(s *subject) {
@@ -116,7 +44,7 @@ func refusesASecondOpening(s *subject) {
 		_ = second.Close()
 		s.Fatal("the storage was opened twice at once")
 	}
-	s.add(&store.Message{Topic: "the first opening still works"})
+	s.batch.Add(&store.Group{Filter: "the first opening still works"})
 	s.commit()
 	s.restart()
 }
@@ -126,6 +54,7 @@ func startsEmpty(s *subject) {
 		s.Error("Location is empty, so errors would not name the storage")
 	}
 	s.restart()
+	s.wantWaiting(1)
 }
 
 func keepsEveryField(s *subject) {
@@ -133,82 +62,150 @@ func keepsEveryField(s *subject) {
 		Topic: "plant/ü", Payload: []byte{0, 0xFF, '\n'}, Properties: []byte{1, 1}, QoS: 2, Retain: true,
 		Publisher: "meter", Arrived: 1 << 60, HasExpiry: true, Lifetime: 1<<32 - 1,
 	}
-	m := s.add(message)
-	session := s.add(&store.Session{ClientID: "worker", Expiry: 60, Left: 1 << 59, Will: message, WillDelay: 5, User: "not UTF-8: \xff"})
-	group := s.add(&store.Group{Filter: "$share/g/plant/#"})
-	s.add(&store.Retained{Message: m})
-	s.add(&store.Subscription{
+	large := *message
+	large.Payload = make([]byte, 100_000)
+	session := s.batch.Add(&store.Session{ClientID: "worker", Expiry: 60, Left: 1 << 59, Will: message, WillDelay: 5, User: "not UTF-8: \xff"})
+	group := s.batch.Add(&store.Group{Filter: "$share/g/plant/#"})
+	s.batch.Add(&store.Retained{Message: message})
+	s.batch.Add(&store.Subscription{
 		Session: session, Filter: "$share/g/plant/#", Group: group, QoS: 1, NoLocal: true, RetainAsPublished: true, Identifier: []byte{11, 7},
 	})
-	s.add(&store.Delivery{
-		Message: m, Session: session, Group: group, QoS: 2, Retain: true, Identifiers: []byte{11, 7}, PacketID: 65535, Received: true,
-	})
-	s.add(&store.Unreleased{Session: session, PacketID: 9})
+	s.batch.Add(&store.Unreleased{Session: session, PacketID: 9})
+	for _, m := range []*store.Message{message, &large, {Arrived: -1}} {
+		state := store.State{Identifiers: []byte{11, 7}, QoS: 2, Retain: true}
+		s.batch.AddDelivery(group, m, state)
+		state.Taken, state.Received, state.PacketID, state.Session = true, true, 65535, session
+		s.batch.AddDelivery(group, m, state)
+	}
 	s.commit()
 	s.restart()
 }
 
 func replacesAndDeletes(s *subject) {
-	replaced := s.add(&store.Session{ClientID: "a", Expiry: 1, User: "ann"})
-	deleted := s.add(&store.Session{ClientID: "b"})
-	s.add(&store.Session{ClientID: "c"})
+	replaced := s.batch.Add(&store.Session{ClientID: "a", Expiry: 1, User: "ann"})
+	deleted := s.batch.Add(&store.Session{ClientID: "b"})
+	kept := s.batch.Add(&store.Session{ClientID: "c"})
 	s.commit()
-	s.replace(replaced, &store.Session{ClientID: "a"})
-	s.delete(store.KindSession, deleted)
+	s.batch.Replace(replaced, &store.Session{ClientID: "a"})
+	s.batch.Delete(store.KindSession, deleted)
 	s.commit()
-	s.restart()
+	s.equal("sessions", s.restart().Sessions, map[store.Number]*store.Session{replaced: {ClientID: "a"}, kept: {ClientID: "c"}})
 }
 
 func keepsTheLastNumber(s *subject) {
-	first := s.add(&store.Group{Filter: "$share/a/x"})
+	first := s.batch.Add(&store.Group{Filter: "$share/a/x"})
 	s.commit()
-	s.delete(store.KindGroup, first)
+	s.batch.Delete(store.KindGroup, first)
 	s.commit()
 	s.restart()
-	if next := s.add(&store.Group{Filter: "$share/b/x"}); next <= first {
+	if next := s.batch.Add(&store.Group{Filter: "$share/b/x"}); next <= first {
 		s.Errorf("got number %d after %d had been used", next, first)
 	}
 }
 
 // commitsAgain is what follows a commit that was stored and yet returned an error.
 func commitsAgain(s *subject) {
-	deleted := s.add(&store.Message{Topic: "old"})
+	deleted := s.batch.Add(&store.Group{Filter: "old"})
 	s.commit()
-	s.delete(store.KindMessage, deleted)
-	s.add(&store.Message{Topic: "new"})
+	s.batch.Delete(store.KindGroup, deleted)
+	s.batch.Add(&store.Group{Filter: "new"})
+	first := s.addWaiting(1, 4)
 	stored := s.commit()
+	s.batch.RemoveDelivery(1, first[0])
 	s.batch.PutBack(stored)
+	s.batch.SetState(1, first[1], taken)
+	later := s.addWaiting(1, 1)
 	s.commit()
-	s.restart()
+	s.equal("taken", numbersOf(s.restart().Queues[1].Taken), first[1:2])
+	s.wantWaiting(1, first[2], first[3], later[0])
 }
 
 func ignoresAnEmptyBatch(s *subject) {
-	s.add(&store.Message{Topic: "kept"})
+	s.batch.Add(&store.Group{Filter: "kept"})
 	s.commit()
 	s.commit()
 	s.restart()
 }
 
-func followsRandomChanges(s *subject) {
-	random := rand.New(rand.NewPCG(1, 2))
-	newMessage := func() *store.Message {
-		return &store.Message{Topic: fmt.Sprint(random.Uint64()), Payload: make([]byte, 1+random.IntN(6000))}
+func readsInPages(s *subject) {
+	n := s.addWaiting(1, 6)
+	s.addWaiting(2, 1)
+	s.commit()
+	s.batch.SetState(1, n[1], taken)
+	s.batch.SetState(1, n[5], taken)
+	s.commit()
+	for _, c := range []struct {
+		after store.Number
+		limit store.Limit
+		want  []store.Number
+		more  bool
+	}{
+		{0, store.Limit{}, n[:1], true},
+		{0, store.Limit{Bytes: 2 * smallSize}, []store.Number{n[0], n[2]}, true},
+		{n[0], store.Limit{Bytes: smallSize + 1}, n[2:4], true},
+		{n[0], store.Limit{Bytes: smallSize + 1, Overhead: 1}, n[2:3], true},
+		{n[2], store.Limit{Bytes: 2 * smallSize}, n[3:5], false},
+		{n[4], everything, nil, false},
+	} {
+		page, more := s.read(1, c.after, c.limit)
+		s.equal("page", numbersOf(page), c.want)
+		s.equal("more", more, c.more)
 	}
-	for range 5 {
-		for range 4 {
-			for range 50 {
-				n := store.Number(random.Uint64N(uint64(s.batch.Last()) + 1))
-				switch {
-				case s.want[n] == nil:
-					s.add(newMessage())
-				case random.IntN(2) == 0:
-					s.replace(n, newMessage())
-				default:
-					s.delete(store.KindMessage, n)
-				}
-			}
-			s.commit()
-		}
-		s.restart()
+	page, _ := s.read(1, 0, everything)
+	clear(page[0].Message.Payload)
+	s.equal("the payload after one that was overwritten", string(page[1].Message.Payload), smallPayload)
+	s.equal("queue", s.restart().Queues[2], &store.Queue{Waiting: 1, Bytes: int64(smallSize)})
+}
+
+func keepsARemoval(s *subject) {
+	n := s.addWaiting(1, 2)
+	s.commit()
+	s.batch.RemoveDelivery(1, n[0])
+	s.batch.SetState(1, n[0], taken)
+	s.batch.RemoveDelivery(1, n[1])
+	s.commit()
+	s.batch.SetState(1, n[1], taken)
+	s.commit()
+	s.equal("queues", len(s.restart().Queues), 0)
+}
+
+func dropsWhatWaits(s *subject) {
+	n := s.addWaiting(1, 1000)
+	other := s.addWaiting(2, 1)
+	s.commit()
+	s.batch.SetState(1, n[1], taken)
+	s.batch.SetState(1, n[500], taken)
+	s.addWaiting(1, 1)
+	s.batch.DropQueue(1)
+	s.commit()
+	s.batch.RemoveDelivery(1, n[1])
+	s.batch.SetState(1, n[2], taken)
+	s.commit()
+	queue := s.restart().Queues[1]
+	s.equal("taken", numbersOf(queue.Taken), n[500:501])
+	s.equal("waiting", queue.Waiting, 0)
+	s.tidy()
+	s.restart()
+	s.wantWaiting(2, other...)
+}
+
+func sharesLargeMessages(s *subject) {
+	large := &store.Message{Payload: make([]byte, store.MinSharedSize)}
+	small := &store.Message{Payload: make([]byte, store.MinSharedSize-1)}
+	var last store.Number
+	for queue := store.Number(1); queue <= 3; queue++ {
+		s.batch.AddDelivery(queue, small, store.State{})
+		last = s.batch.AddDelivery(queue, large, store.State{})
 	}
+	s.commit()
+	s.restart()
+	s.equal("bytes shared by three", s.backend.SharedBytes(), int64(2*store.MinSharedSize))
+	s.batch.RemoveDelivery(3, last)
+	s.commit()
+	s.equal("bytes shared by two", s.backend.SharedBytes(), int64(store.MinSharedSize))
+	s.batch.DropQueue(1)
+	s.commit()
+	s.tidy()
+	s.equal("bytes shared by one", s.backend.SharedBytes(), int64(0))
+	s.restart()
 }

@@ -1,0 +1,134 @@
+package journal
+
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"example.com/mq/internal/broker/message"
+	"example.com/mq/internal/store"
+)
+
+const (
+	// maxReadBytes bounds the pages that are read between two commits, and minPageBytes is the
+	// least that one page counts as.
+	maxReadBytes = 4 << 20
+	minPageBytes = 16 << 10
+)
+
+// A Reader is a backlog that has deliveries on disk. It is called under the broker's lock.
+type Reader interface {
+	// WantedPage is asked when the reader's turn has come. It wants none if Bytes is zero, and
+	// otherwise TakePage follows.
+	WantedPage() PageRequest
+	TakePage(Page)
+}
+
+// A PageRequest asks for the deliveries of a queue that have never been sent and lie after a position.
+type PageRequest struct {
+	Queue QueueID
+	After Position
+	Bytes int // the page ends once its deliveries cost so much
+}
+
+// A Page is the answer to a [PageRequest]. The reader passes each delivery that it keeps to [Journal.Ref].
+type Page struct {
+	Deliveries []message.Delivery
+	After      Position // as requested
+	Through    Position // where the next page begins
+	IsLast     bool
+	Failed     bool // the queue cannot be read from here on, and the log says why
+}
+
+// RequestPage gives a reader one turn, after the next commit. The disk is read without the lock.
+func (j *Journal) RequestPage(r Reader) {
+	j.readers.PushBack(r)
+	j.hasReaders.Store(true)
+	j.wakeUp()
+}
+
+// ReportMissing is for a reader whose last page has come, and left so many deliveries out.
+func (j *Journal) ReportMissing(count int) {
+	j.noteDamage(store.ExplainDamage(j.backend.Location(), fmt.Errorf("%w (%d messages are missing)", store.ErrDamaged, count)))
+}
+
+func (j *Journal) readPages(lock sync.Locker) {
+	for left := maxReadBytes; left > 0; {
+		reader, request := j.nextRequest(lock)
+		if reader == nil {
+			return
+		}
+		limit := store.Limit{Bytes: request.Bytes, Overhead: message.FixedCost}
+		stored, more, err := j.backend.Read(store.Number(request.Queue), store.Number(request.After), limit)
+
+		lock.Lock()
+		page := Page{After: request.After, Failed: err != nil}
+		if page.Failed {
+			j.noteDamage(err)
+		} else {
+			page = j.makePage(request, stored, more)
+		}
+		reader.TakePage(page)
+		lock.Unlock()
+		left -= max(request.Bytes, minPageBytes)
+	}
+	j.wakeUp()
+}
+
+// nextRequest returns a nil reader if none wants a page.
+func (j *Journal) nextRequest(lock sync.Locker) (Reader, PageRequest) {
+	if !j.hasReaders.Load() {
+		return nil, PageRequest{}
+	}
+	lock.Lock()
+	defer lock.Unlock()
+	for j.readers.Len() > 0 && j.isRecording() {
+		reader := j.readers.PopFront()
+		request := reader.WantedPage()
+		if request.Bytes > 0 {
+			return reader, request
+		}
+	}
+	j.hasReaders.Store(false)
+	return nil, PageRequest{}
+}
+
+// makePage brings what was read up to date with the batch. No commit is under way, so between
+// them the two have every change. That is also how a queue drains while commits fail.
+func (j *Journal) makePage(request PageRequest, stored []store.Delivery, more bool) Page {
+	queue := store.Number(request.Queue)
+	changes := j.batch.Queue(queue)
+	page := Page{Deliveries: make([]message.Delivery, 0, len(stored)), After: request.After, Through: request.After}
+	room := request.Bytes
+	add := func(d *store.Delivery) {
+		page.Through = Position(d.Number)
+		room -= d.Size() + message.FixedCost
+		if !d.Taken && !changes.HasChanged(d.Number) {
+			page.Deliveries = append(page.Deliveries, j.deliveryOf(queue, d))
+		}
+	}
+	for i := range stored {
+		add(&stored[i])
+	}
+	if more {
+		return page
+	}
+	for d := range changes.AddedAfter(store.Number(page.Through)) {
+		if room <= 0 {
+			return page
+		}
+		add(d)
+	}
+	page.IsLast = true
+	return page
+}
+
+// noteDamage stops the broker from promising anything more on this store, which its operator
+// will have to replace. What can still be read is delivered.
+func (j *Journal) noteDamage(err error) {
+	if j.damage == nil {
+		j.report.Log(slog.LevelError, "cannot read the store; publishes that need it are refused from now on",
+			"file", j.backend.Location(), "error", err.Error())
+		j.damage = err
+	}
+}

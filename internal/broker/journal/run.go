@@ -1,0 +1,114 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"example.com/mq/internal/store"
+)
+
+// retryInterval is the time between commits while they fail.
+const retryInterval = 500 * time.Millisecond
+
+// Hooks are called by [Journal.Run] for each commit, under the broker's lock.
+type Hooks struct {
+	Started  func() // the journal is no longer behind
+	Finished func(error)
+}
+
+// Run commits batches until Freeze, and then closes the back end. Between commits it reads pages,
+// and lets the back end tidy. The changes of a failed commit stay in the batch, and are tried again.
+func (j *Journal) Run(lock sync.Locker, hooks Hooks) {
+	var retry <-chan time.Time // nil unless a failed commit waits for it
+	for {
+		j.tidy(lock)
+		select {
+		case <-j.wake:
+		case <-retry:
+			retry = nil
+		case <-j.stop:
+			j.commit(lock, hooks)
+			_ = j.backend.Close() // every commit was synced
+			return
+		}
+		if retry == nil {
+			stored := j.commit(lock, hooks)
+			if !stored {
+				retry = time.After(retryInterval)
+			}
+		}
+		j.readPages(lock)
+	}
+}
+
+func (j *Journal) commit(lock sync.Locker, hooks Hooks) (stored bool) {
+	lock.Lock()
+	batch, size := j.batch.Take(), j.batchSize
+	j.batchSize, j.lastMessage, j.lastRecord = batchSize{}, nil, nil
+	number := j.next
+	j.next++
+	j.requested = false
+	hooks.Started()
+	lock.Unlock()
+
+	err := j.backend.Commit(batch)
+	shared := j.backend.SharedBytes()
+
+	lock.Lock()
+	defer lock.Unlock()
+	if err == nil {
+		j.disk.Add(size.shared) // the back end counts that now
+		j.noteShared(shared)
+		j.noteSuccess(number)
+	} else {
+		j.batch.PutBack(batch)
+		j.batchSize.shared += size.shared
+		j.noteFailure(err)
+	}
+	hooks.Finished(err)
+	return err == nil
+}
+
+// tidy reads shared without the lock, since only this goroutine changes it. An error other than
+// damage is most likely a full disk, which the next commit reports.
+func (j *Journal) tidy(lock sync.Locker) {
+	more, err := j.backend.Tidy()
+	if more && err == nil {
+		j.wakeUp()
+	}
+	shared := j.backend.SharedBytes()
+	isDamaged := errors.Is(err, store.ErrDamaged)
+	if shared == j.shared && !isDamaged {
+		return
+	}
+	lock.Lock()
+	defer lock.Unlock()
+	j.noteShared(shared)
+	if isDamaged {
+		j.noteDamage(err)
+	}
+}
+
+func (j *Journal) noteShared(shared int64) {
+	j.disk.Add(j.shared - shared)
+	j.shared = shared
+}
+
+func (j *Journal) noteSuccess(number Commit) {
+	if j.failure != nil {
+		j.report.Log(slog.LevelWarn, "the store can be written again", "file", j.backend.Location())
+	}
+	j.done = number
+	j.failure = nil
+}
+
+func (j *Journal) noteFailure(err error) {
+	if j.failure == nil {
+		j.report.Log(slog.LevelError, "cannot write the store; publishes that need it are refused until there is room",
+			"file", j.backend.Location(), "error", err.Error())
+	}
+	j.failure = fmt.Errorf("cannot write %s: %w", j.backend.Location(), err)
+}
