@@ -81,7 +81,12 @@ func (b *Batch) Changes() iter.Seq2[Number, Change] { return InOrder(b.changes) 
 // the records were added.
 func InOrder[V any](records map[Number]V) iter.Seq2[Number, V] {
 	return func(yield func(Number, V) bool) {
-		for _, n := range slices.Sorted(maps.Keys(records)) {
+		if len(records) == 0 {
+			return
+		}
+		numbers := slices.AppendSeq(make([]Number, 0, len(records)), maps.Keys(records))
+		slices.Sort(numbers)
+		for _, n := range numbers {
 			if !yield(n, records[n]) {
 				return
 			}

@@ -43,6 +43,9 @@ func (q *QueueChanges) AddedAfter(n Number) iter.Seq[*Delivery] {
 // Changed ranges over the changes to deliveries of earlier batches, in order.
 func (q *QueueChanges) Changed() iter.Seq2[Number, DeliveryChange] { return InOrder(q.changed) }
 
+// ChangedCount returns how many changes Changed has.
+func (q *QueueChanges) ChangedCount() int { return len(q.changed) }
+
 // HasChanged reports whether Changed has a number. It may be called on nil.
 func (q *QueueChanges) HasChanged(n Number) bool {
 	if q == nil {
@@ -62,6 +65,9 @@ func (q *QueueChanges) search(n Number) (at int, found bool) {
 
 // Queues ranges over the queues that have changes, in the order of their numbers.
 func (b *Batch) Queues() iter.Seq2[Number, *QueueChanges] { return InOrder(b.queues) }
+
+// QueueCount returns how many queues have changes.
+func (b *Batch) QueueCount() int { return len(b.queues) }
 
 // Queue returns nil for a queue that has no changes.
 func (b *Batch) Queue(queue Number) *QueueChanges { return b.queues[queue] }

@@ -2,6 +2,7 @@ package bolt_test
 
 import (
 	"flag"
+	"fmt"
 	"runtime"
 	"slices"
 	"testing"
@@ -28,47 +29,40 @@ func (c calls) report(b *testing.B, name string) {
 	}
 }
 
-// commitRounds times the commit of what prepare puts in the batch, with the Tidy that follows it.
-func commitRounds(b *testing.B, r *rig, prepare func()) {
+// commitRounds times the commits of what prepare puts in the batch, and the Tidy after each.
+func commitRounds(b *testing.B, r *rig, prepare, tidy func()) {
+	var commits, steps calls
 	for b.Loop() {
-		b.StopTimer()
 		prepare()
-		b.StartTimer()
-		r.commit()
-		r.step()
+		commits.time(r.commit)
+		steps.time(tidy)
 	}
+	commits.report(b, "commit")
+	steps.report(b, "tidy")
 }
 
 func BenchmarkCommit(b *testing.B) {
-	b.Run("one", func(b *testing.B) {
-		r := open(b, b.TempDir())
-		commitRounds(b, r, func() { r.add(1, 1, 64) })
-	})
-	b.Run("thousand", func(b *testing.B) {
-		r := open(b, b.TempDir())
-		commitRounds(b, r, func() { r.add(1, 1000, 64) })
-	})
-	b.Run("one to each of a thousand queues", func(b *testing.B) {
-		r := open(b, b.TempDir())
-		commitRounds(b, r, func() {
-			m := job(0, 64)
-			for queue := range store.Number(1000) {
-				r.batch.AddDelivery(1+queue, m, store.State{QoS: 1})
+	m := job(0, 64)
+	adding := func(r *rig, queues, each store.Number) func() {
+		return func() {
+			for n := range queues * each {
+				r.batch.AddDelivery(1+n%queues, m, store.State{QoS: 1})
 			}
+		}
+	}
+	for _, c := range []struct{ queues, each store.Number }{{1, 1}, {1, 1000}, {1000, 1}} {
+		b.Run(fmt.Sprintf("queues=%d,each=%d", c.queues, c.each), func(b *testing.B) {
+			r := open(b, b.TempDir())
+			commitRounds(b, r, adding(r, c.queues, c.each), func() { r.step() })
 		})
-	})
-	b.Run("thousand after a drain", func(b *testing.B) {
+	}
+	b.Run("drained", func(b *testing.B) {
 		r := open(b, b.TempDir())
 		r.fill(1, *backlog, 64)
 		for r.removePage(1, mebibyte) > 0 {
 			r.commit()
 		}
-		for b.Loop() { // without Tidy, which would give the space back
-			b.StopTimer()
-			r.add(1, 1000, 64)
-			b.StartTimer()
-			r.commit()
-		}
+		commitRounds(b, r, adding(r, 1, 1000), func() {}) // Tidy would give the space back
 	})
 }
 

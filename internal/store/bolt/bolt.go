@@ -35,8 +35,9 @@ type Store struct {
 	schedule   schedule
 	damage     error // what Tidy has found
 
-	closed  chan struct{}
-	closing sync.WaitGroup // of files that have been replaced
+	closed    chan struct{}
+	closing   sync.WaitGroup // of files that have been replaced
+	isClosing bool           // there has been one since the last wait
 }
 
 // Open checks and locks the store in dir, and makes one if there is none. It writes
@@ -131,6 +132,9 @@ func (s *Store) makeRoom() bool {
 		s.abandonCompaction()
 		return true
 	}
+	if s.awaitClosing() {
+		return true
+	}
 	return s.file.header.Keys[unusedBucket] > 0 && s.file.update(func(t *txn) error { return t.deleteUnused(stepSize) }) == nil
 }
 
@@ -180,7 +184,7 @@ func (s *Store) Close() error {
 	default:
 		close(s.closed)
 	}
-	s.closing.Wait()
+	s.awaitClosing()
 	if s.compaction != nil {
 		s.abandonCompaction()
 	}

@@ -56,7 +56,7 @@ func checkFile(path string) (*check, error) {
 		if info.Size() < c.size {
 			return damaged("it has %d of its %d bytes", info.Size(), c.size)
 		}
-		c.pages = pages{file: f.os, size: uint64(f.pageSize), claimed: make([]bool, c.size/f.pageSize)}
+		c.pages = newPages(f, c.size)
 		return c.start(uint64(tx.Cursor().Bucket().Root()))
 	})
 }
@@ -91,7 +91,7 @@ func (c *check) start(root uint64) error {
 	if err := c.readHeader(buckets[headerBucket]); err != nil {
 		return err
 	}
-	if err := c.checkFreelist(freelist); err != nil {
+	if err := c.checkFreelist(freelist, func(uint64) {}); err != nil {
 		return err
 	}
 	if c.header.Version < Version {

@@ -1,8 +1,6 @@
 package bolt
 
 import (
-	"slices"
-
 	"example.com/mq/internal/store"
 )
 
@@ -71,6 +69,7 @@ func (t *txn) summaryOf(queue store.Number) (*summary, error) {
 }
 
 func (t *txn) writeSummary(s *summary) error {
+	t.queuesWritten++
 	if s.isEmpty() {
 		return t.delete(queuesBucket, keyOf(s.queue))
 	}
@@ -112,6 +111,7 @@ func (t *txn) appendToQueue(queue store.Number, entries []byte) error {
 	if err != nil {
 		return err
 	}
+	c.entries = append(t.file.scratch[:0], c.entries...)
 	err = eachEntry(entries, func(e *entry, encoded []byte) (err error) {
 		if len(c.entries) > 0 && len(c.entries)+len(encoded) > chunkSize {
 			err = t.insert(chunksBucket, c.key(), c.body())
@@ -121,6 +121,7 @@ func (t *txn) appendToQueue(queue store.Number, entries []byte) error {
 		s.count(e, 1)
 		return err
 	})
+	t.file.scratch = c.entries
 	if err != nil {
 		return err
 	}
@@ -141,48 +142,43 @@ func (t *txn) chunkToFill(s *summary) (chunk, error) {
 	if err != nil || len(c.entries) >= smallChunkSize {
 		return next, err
 	}
-	c.entries = slices.Clone(c.entries)
 	return c, t.delete(chunksBucket, c.key())
 }
 
-// takeFromQueue takes the entries with some numbers, which are in order, out of a queue's chunks.
-// It passes over a number that is not there.
-func (t *txn) takeFromQueue(queue store.Number, numbers []store.Number, visit func(*entry) error) error {
+// takeFromQueue takes the entries that some changes are for out of a queue's chunks, and visits
+// each. The changes are in order. It passes over one whose entry is not there.
+func (t *txn) takeFromQueue(queue store.Number, changes []*deliveryChange, visit func(*entry, *deliveryChange) error) error {
 	s, err := t.summaryOf(queue)
 	if err != nil {
 		return err
 	}
-	for len(numbers) > 0 && numbers[0] <= s.last {
-		if numbers[0] <= s.after {
-			numbers = numbers[1:]
-			continue
-		}
-		c, err := t.chunkOf(s, numbers[0])
+	changes = changes[countUpTo(changes, s.after):]
+	for len(changes) > 0 && changes[0].number <= s.last {
+		c, err := t.chunkOf(s, changes[0].number)
 		if err != nil {
 			return err
 		}
-		end, _ := slices.BinarySearch(numbers, c.last+1)
-		if err := t.takeFromChunk(s, c, numbers[:end], visit); err != nil {
+		end := countUpTo(changes, c.last)
+		if err := t.takeFromChunk(s, c, changes[:end], visit); err != nil {
 			return err
 		}
-		numbers = numbers[end:]
+		changes = changes[end:]
 	}
 	return t.writeSummary(s)
 }
 
-func (t *txn) takeFromChunk(s *summary, c chunk, numbers []store.Number, visit func(*entry) error) error {
-	var kept []byte
+func (t *txn) takeFromChunk(s *summary, c chunk, changes []*deliveryChange, visit func(*entry, *deliveryChange) error) error {
+	kept := t.file.scratch[:0]
 	err := eachEntry(c.entries, func(e *entry, encoded []byte) error {
-		for len(numbers) > 0 && numbers[0] < e.number {
-			numbers = numbers[1:]
-		}
-		if len(numbers) == 0 || numbers[0] != e.number {
+		changes = changes[countUpTo(changes, e.number-1):]
+		if len(changes) == 0 || changes[0].number != e.number {
 			kept = append(kept, encoded...)
 			return nil
 		}
 		s.count(e, -1)
-		return visit(e)
+		return visit(e, changes[0])
 	})
+	t.file.scratch = kept
 	if err != nil {
 		return err
 	}

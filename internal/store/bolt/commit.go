@@ -1,14 +1,13 @@
 package bolt
 
 import (
-	"cmp"
 	"slices"
 
 	"example.com/mq/internal/store"
 )
 
 // queues is a transaction that sees whole queues. A delivery that waits is in a chunk, or among
-// the recent ones that follow the chunks. One that is taken has a key of its own.
+// the recent ones that follow the chunks. One that is taken is in a block.
 type queues struct {
 	*txn
 	recent *recent
@@ -19,33 +18,14 @@ type commit struct {
 	queues
 	changed     []changedQueue
 	messageKeys map[*store.Message]store.Number // of the new messages that are stored apart
-	taken       []takenRecord                   // those that are new
+	taken       newlyTaken
 	encoder     entryEncoder
-	entries     []byte
 }
 
 type changedQueue struct {
 	queue store.Number
 	*store.QueueChanges
-}
-
-// A takenRecord is a queue's number and an entry, under the entry's number.
-type takenRecord struct {
-	number store.Number
-	body   []byte
-}
-
-func takenRecordOf(queue store.Number, e *entry) takenRecord {
-	const framing = 40
-	body := appendNumber(make([]byte, 0, len(e.message)+len(e.Identifiers)+framing), queue)
-	return takenRecord{e.number, e.appendTo(body)}
-}
-
-func decodeTaken(body []byte) (queue store.Number, e entry, err error) {
-	d := decoder{rest: body}
-	queue = d.number()
-	d.entry(&e)
-	return queue, e, d.err
+	stored []*deliveryChange // those of Changed
 }
 
 func (q queues) commit(batch *store.Batch) error {
@@ -55,8 +35,8 @@ func (q queues) commit(batch *store.Batch) error {
 		}
 	}
 	c := &commit{queues: q, messageKeys: map[*store.Message]store.Number{}}
-	for queue, changes := range batch.Queues() {
-		c.changed = append(c.changed, changedQueue{queue, changes})
+	if err := c.changeTaken(c.gather(batch)); err != nil {
+		return err
 	}
 	if err := c.storeMessages(); err != nil {
 		return err
@@ -66,15 +46,27 @@ func (q queues) commit(batch *store.Batch) error {
 			return err
 		}
 	}
-	// bbolt is only quick with many new keys if they come in order.
-	slices.SortFunc(c.taken, func(a, b takenRecord) int { return cmp.Compare(a.number, b.number) })
-	for _, r := range c.taken {
-		if err := q.insert(takenBucket, keyOf(r.number), r.body); err != nil {
-			return err
-		}
+	if err := c.insertTaken(c.taken.entries); err != nil {
+		return err
 	}
 	q.header.Last = batch.Last()
 	return q.refillFreePages()
+}
+
+// gather lists the queues that change, and returns the changes to stored deliveries in all of them.
+func (c *commit) gather(batch *store.Batch) (all []*deliveryChange) {
+	c.changed = make([]changedQueue, 0, batch.QueueCount())
+	for queue, changes := range batch.Queues() {
+		stored := make([]deliveryChange, 0, changes.ChangedCount())
+		pointers := make([]*deliveryChange, 0, cap(stored))
+		for n, change := range changes.Changed() {
+			stored = append(stored, deliveryChange{queue: queue, number: n, DeliveryChange: change})
+			pointers = append(pointers, &stored[len(stored)-1])
+		}
+		c.changed = append(c.changed, changedQueue{queue, changes, pointers})
+		all = append(all, pointers...)
+	}
+	return all
 }
 
 // storeMessages stores the messages that do not go inline, each under the number of one of its deliveries.
@@ -103,7 +95,7 @@ func (c *commit) storeMessages() error {
 
 // changeQueue changes the stored deliveries first. The new ones have their latest state already.
 func (c *commit) changeQueue(changes changedQueue) error {
-	if err := c.changeStored(changes); err != nil {
+	if err := c.changeWaiting(changes); err != nil {
 		return err
 	}
 	entries := c.add(changes)
@@ -123,71 +115,37 @@ func (c *commit) changeQueue(changes changedQueue) error {
 
 // add notes the new deliveries that are taken, and returns the entries of those that wait.
 func (c *commit) add(changes changedQueue) []byte {
-	c.entries = c.entries[:0]
+	entries := c.file.added[:0]
 	for d := range changes.AddedAfter(c.header.Last) {
 		c.isAdding = true
 		e := c.encoder.entryOf(d, c.messageKeys[d.Message])
 		if d.Taken {
-			c.taken = append(c.taken, takenRecordOf(changes.queue, &e))
+			c.taken.add(changes.queue, &e)
 		} else {
-			c.entries = e.appendTo(c.entries)
+			entries = e.appendTo(entries)
 		}
 	}
-	return c.entries
+	if cap(entries) <= stepSize {
+		c.file.added = entries
+	}
+	return entries
 }
 
-func (c *commit) changeStored(changes changedQueue) error {
-	var waiting []store.Number
-	var theirChanges []store.DeliveryChange
-	for n, change := range changes.Changed() {
-		if n > c.header.Last {
-			break
-		}
-		isTaken, err := c.changeTaken(changes.queue, n, change)
-		if err != nil {
-			return err
-		}
-		if !isTaken {
-			waiting, theirChanges = append(waiting, n), append(theirChanges, change)
-		}
-	}
+// changeWaiting makes the changes that no block had a delivery for.
+func (c *commit) changeWaiting(changes changedQueue) error {
+	waiting := slices.DeleteFunc(changes.stored, func(change *deliveryChange) bool { return change.isDone })
 	if len(waiting) == 0 {
 		return nil
 	}
 	if err := c.pack(changes.queue, nil); err != nil {
 		return err
 	}
-	return c.takeFromQueue(changes.queue, waiting, func(e *entry) error {
-		at, _ := slices.BinarySearch(waiting, e.number)
-		if theirChanges[at].Removed {
+	return c.takeFromQueue(changes.queue, waiting, func(e *entry, change *deliveryChange) error {
+		if change.Removed {
 			return c.releaseMessage(e)
 		}
-		e.State = theirChanges[at].State
-		c.taken = append(c.taken, takenRecordOf(changes.queue, e))
+		e.State = change.State
+		c.taken.add(changes.queue, e)
 		return nil
 	})
-}
-
-// changeTaken changes a delivery if it is taken, and reports whether it is.
-func (c *commit) changeTaken(queue, n store.Number, change store.DeliveryChange) (isTaken bool, err error) {
-	if c.header.Keys[takenBucket] == 0 {
-		return false, nil
-	}
-	key := keyOf(n)
-	body, err := c.get(takenBucket, key)
-	if body == nil {
-		return false, err
-	}
-	owner, e, err := decodeTaken(body)
-	if err != nil || owner != queue {
-		return false, err
-	}
-	if !change.Removed {
-		e.State = change.State
-		return true, c.put(takenBucket, key, takenRecordOf(queue, &e).body)
-	}
-	if err := c.releaseMessage(&e); err != nil {
-		return true, err
-	}
-	return true, c.delete(takenBucket, key)
 }

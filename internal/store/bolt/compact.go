@@ -71,12 +71,8 @@ func (s *Store) startCompaction() (hasWorked bool, err error) {
 	if !canRenameOpenFiles || !s.schedule.isDue(s.file) {
 		return false, nil
 	}
-	inUse := s.file.header.inUse()
-	if needed := inUse + inUse/4 + reserveFor(inUse); availableBeside(s.file.os) < needed {
-		// The room at the end may be all that the disk has, and the free pages can take its place.
-		if s.file.freeBytes() < min(reserveFor(s.file.size), fewFreeBytes) || s.file.giveUpRoom() != nil || availableBeside(s.file.os) < needed {
-			return false, nil
-		}
+	if !s.file.findRoomForDraft() {
+		return s.awaitClosing(), nil
 	}
 	draft, err := newDraft(s.target)
 	if err != nil {
@@ -199,5 +195,5 @@ func copyKey(from, to *txn, b bucket, key []byte) (size int, err error) {
 	if body == nil {
 		return 0, to.delete(b, key)
 	}
-	return len(body), to.put(b, key, append(make([]byte, 0, len(body)+checksumSize), body...))
+	return len(body), to.put(b, key, copyOfBody(body))
 }

@@ -128,7 +128,7 @@ func (s *Store) rename(draft, old *file, delay time.Duration) error {
 	if err := os.Rename(draft.os.Name(), s.target); err != nil {
 		return err
 	}
-	s.isRenamed = true
+	s.isRenamed, s.isClosing = true, true
 	s.closing.Go(func() { // the system takes long to free a large file
 		select {
 		case <-time.After(delay):
@@ -137,6 +137,14 @@ func (s *Store) rename(draft, old *file, delay time.Duration) error {
 		_ = old.close()
 	})
 	return nil
+}
+
+// awaitClosing waits until replaced files have given back their space, and reports whether there were any.
+func (s *Store) awaitClosing() bool {
+	wasClosing := s.isClosing
+	s.closing.Wait()
+	s.isClosing = false
+	return wasClosing
 }
 
 // replaceOldWhileClosed has to let go of the lock. If another broker takes the store meanwhile,

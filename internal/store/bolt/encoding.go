@@ -26,6 +26,11 @@ type decoder struct {
 func (d *decoder) fail() { d.rest, d.err = nil, damaged("a record ends too soon") }
 
 func (d *decoder) number() store.Number {
+	if len(d.rest) > 0 && d.rest[0] < 0x80 { // most numbers are a single byte
+		n := d.rest[0]
+		d.rest = d.rest[1:]
+		return store.Number(n)
+	}
 	n, size := binary.Uvarint(d.rest)
 	if size <= 0 {
 		d.fail()

@@ -27,6 +27,9 @@ type file struct {
 	check   *check   // nil once every page has been checked
 	changes *changes // nil unless the file is being compacted
 
+	// Buffers that transactions share: for one chunk or block, and for the new entries of one queue.
+	scratch, added []byte
+
 	failure error // why no transaction may begin
 	isStuck bool  // a panic has left bbolt's locks held
 }

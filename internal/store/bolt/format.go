@@ -72,6 +72,9 @@ func valueOf(key, body []byte) []byte {
 	return binary.BigEndian.AppendUint32(body, checksum(key, body))
 }
 
+// copyOfBody leaves room for the checksum.
+func copyOfBody(body []byte) []byte { return append(make([]byte, 0, len(body)+checksumSize), body...) }
+
 // bodyOf checks a value.
 func bodyOf(key, value []byte) ([]byte, error) {
 	end := len(value) - checksumSize
@@ -104,9 +107,10 @@ type header struct {
 	Records int              `cbor:"3,keyasint,omitempty"`
 	Keys    [bucketCount]int `cbor:"4,keyasint"`
 
-	Bytes  int64 `cbor:"5,keyasint"` // of all keys and values
-	Unused int64 `cbor:"6,keyasint"` // how many of those bytes only wait to be deleted
-	Shared int64 `cbor:"7,keyasint"` // see [store.Backend.SharedBytes]
+	Bytes   int64 `cbor:"5,keyasint"` // of all keys and values
+	Unused  int64 `cbor:"6,keyasint"` // how many of those bytes only wait to be deleted
+	Shared  int64 `cbor:"7,keyasint"` // see [store.Backend.SharedBytes]
+	Largest int64 `cbor:"8,keyasint"` // the size of the largest value that the file has had
 }
 
 func decodeHeader(value []byte) (h header, err error) {

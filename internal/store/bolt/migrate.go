@@ -51,8 +51,10 @@ type migration struct {
 	draft   *file
 	encoder entryEncoder
 
-	waiting     map[store.Number][]byte // entries by queue, for the end of the transaction
-	waitingSize int64
+	// The deliveries are gathered for the end of the transaction.
+	waiting  map[store.Number][]byte // entries by queue
+	taken    newlyTaken
+	gathered int64 // about how many bytes
 
 	// The deliveries of a message follow one another, so the last one is kept.
 	messages      *bbolt.Bucket
@@ -105,9 +107,9 @@ func (m *migration) copyBucket(name string, copyRecord func(to *txn, key, body [
 	for next, _ := cursor.First(); next != nil; {
 		first := next
 		err := m.draft.update(func(to *txn) error {
-			m.waiting, m.waitingSize = map[store.Number][]byte{}, 0
+			m.waiting, m.taken, m.gathered = map[store.Number][]byte{}, newlyTaken{}, 0
 			key, value := cursor.Seek(first)
-			for ; key != nil && to.written+m.waitingSize < migrationStep; key, value = cursor.Next() {
+			for ; key != nil && to.written+m.gathered < migrationStep; key, value = cursor.Next() {
 				body, err := bodyOf(key, value)
 				if err != nil {
 					return err
@@ -117,7 +119,7 @@ func (m *migration) copyBucket(name string, copyRecord func(to *txn, key, body [
 				}
 			}
 			next = key
-			return m.appendWaiting(to)
+			return m.writeGathered(to)
 		})
 		if err != nil {
 			return err
@@ -126,13 +128,13 @@ func (m *migration) copyBucket(name string, copyRecord func(to *txn, key, body [
 	return nil
 }
 
-func (m *migration) appendWaiting(to *txn) error {
+func (m *migration) writeGathered(to *txn) error {
 	for queue, entries := range store.InOrder(m.waiting) {
 		if err := to.appendToQueue(queue, entries); err != nil {
 			return err
 		}
 	}
-	return nil
+	return to.insertTaken(m.taken.entries)
 }
 
 func (m *migration) readMessage(n store.Number) (*store.Message, error) {
@@ -183,11 +185,11 @@ func (m *migration) copyDelivery(to *txn, key, body []byte) error {
 	queue := cmp.Or(old.Group, old.Session)
 	e := m.encoder.entryOf(&store.Delivery{Number: numberOf(key), Message: message, State: old.state()}, messageKey)
 	if e.Taken {
-		return to.insert(takenBucket, key, takenRecordOf(queue, &e).body)
+		m.taken.add(queue, &e)
+	} else {
+		m.waiting[queue] = e.appendTo(m.waiting[queue])
 	}
-	before := len(m.waiting[queue])
-	m.waiting[queue] = e.appendTo(m.waiting[queue])
-	m.waitingSize += int64(len(m.waiting[queue]) - before)
+	m.gathered += storedSize(e.message, e.Identifiers)
 	return nil
 }
 

@@ -31,12 +31,17 @@ const (
 
 var order = binary.NativeEndian
 
-// pages reads a bbolt file without bbolt, as it was when it was opened.
+// pages reads a bbolt file without bbolt, as it was at one commit.
 type pages struct {
 	file    io.ReaderAt
 	size    uint64 // of one page
 	claimed []bool // for each page, whether it is known to be free or to have a use
 	buffer  []byte
+}
+
+// newPages reads the pages in the first size bytes of a file.
+func newPages(f *file, size int64) pages {
+	return pages{file: f.os, size: uint64(f.pageSize), claimed: make([]bool, size/f.pageSize)}
 }
 
 // claim fails if a page has been claimed before.
@@ -112,8 +117,8 @@ func (p *pages) checkMeta(commit uint64) (freelist uint64, err error) {
 	return freelist, nil
 }
 
-// checkFreelist claims the free pages.
-func (p *pages) checkFreelist(id uint64) error {
+// checkFreelist claims the free pages, and visits them in order.
+func (p *pages) checkFreelist(id uint64, visit func(id uint64)) error {
 	if err := p.claim(id); err != nil {
 		return err
 	}
@@ -137,6 +142,7 @@ func (p *pages) checkFreelist(id uint64) error {
 		if err := p.claim(free); err != nil {
 			return err
 		}
+		visit(free)
 		previous = free
 	}
 	return nil

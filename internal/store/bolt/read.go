@@ -8,9 +8,13 @@ import (
 )
 
 func (q queues) read(queue, after store.Number, limit store.Limit) (page []store.Delivery, more bool, err error) {
+	s, err := q.summaryOf(queue)
+	if err != nil {
+		return nil, false, err
+	}
 	var messages messageDecoder
 	size := 0
-	err = q.eachWaiting(queue, after, func(e *entry, _ []byte) error {
+	err = q.eachWaiting(s, after, func(e *entry, _ []byte) error {
 		if e.number <= after {
 			return nil
 		}
@@ -20,6 +24,9 @@ func (q queues) read(queue, after store.Number, limit store.Limit) (page []store
 		d, err := q.deliveryOf(e, &messages)
 		if err != nil {
 			return err
+		}
+		if page == nil {
+			page = make([]store.Delivery, 0, s.likelyCount(limit))
 		}
 		page = append(page, d)
 		size += d.Size() + limit.Overhead
@@ -31,28 +38,30 @@ func (q queues) read(queue, after store.Number, limit store.Limit) (page []store
 	return page, false, err
 }
 
+// likelyCount returns how many of a queue's deliveries of average size reach a limit.
+func (s *summary) likelyCount(limit store.Limit) int {
+	average := int(s.bytes / int64(max(s.waiting, 1)))
+	return min(s.waiting, max(limit.Bytes, 0)/max(average+limit.Overhead, 1)) + 1
+}
+
 var errPageIsFull = errors.New("the page is full")
 
 // eachWaiting visits a queue's entries in order, leaving out only the chunks that end by after.
-func (q queues) eachWaiting(queue, after store.Number, visit func(*entry, []byte) error) error {
-	s, err := q.summaryOf(queue)
-	if err != nil {
-		return err
-	}
+func (q queues) eachWaiting(s *summary, after store.Number, visit func(*entry, []byte) error) error {
 	for at := max(after, s.after); at < s.last; {
 		c, err := q.chunkOf(s, at+1)
 		if err != nil {
 			return err
 		}
 		if at > after && c.after != at {
-			return damaged("a part of queue %d is out of place", queue)
+			return damaged("a part of queue %d is out of place", s.queue)
 		}
 		if err := eachEntry(c.entries, visit); err != nil {
 			return err
 		}
 		at = c.last
 	}
-	return eachEntry(q.recent.entriesOf(queue), visit)
+	return eachEntry(q.recent.entriesOf(s.queue), visit)
 }
 
 func (q queues) load(c *store.Contents) error {
@@ -117,15 +126,11 @@ func (q queues) loadWaiting(c *store.Contents) error {
 func (q queues) loadTaken(c *store.Contents) error {
 	var messages messageDecoder
 	apart := map[store.Number]*store.Message{}
-	return q.each(takenBucket, func(_, body []byte) error {
-		queue, e, err := decodeTaken(body)
-		if err != nil {
-			return err
-		}
+	load := func(queue store.Number, e *entry, _ []byte) (err error) {
 		d := store.Delivery{Number: e.number, Message: apart[e.messageKey], State: e.State}
 		d.Identifiers = bytes.Clone(d.Identifiers)
 		if d.Message == nil {
-			d, err = q.deliveryOf(&e, &messages)
+			d, err = q.deliveryOf(e, &messages)
 		}
 		if e.messageKey != 0 {
 			apart[e.messageKey] = d.Message
@@ -133,5 +138,6 @@ func (q queues) loadTaken(c *store.Contents) error {
 		loaded := queueIn(c, queue)
 		loaded.Taken = append(loaded.Taken, d)
 		return err
-	})
+	}
+	return q.each(takenBucket, func(_, block []byte) error { return eachTaken(block, load) })
 }

@@ -94,7 +94,7 @@ func (r *recent) write(t *txn) error {
 	if len(r.unwritten) == 0 {
 		return nil
 	}
-	key, body := keyOf(r.nextKey()), slices.Clone(r.unwritten)
+	key, body := keyOf(r.nextKey()), copyOfBody(r.unwritten)
 	r.countRecord(body)
 	r.unwritten = r.unwritten[:0]
 	return t.insert(recentBucket, key, body)
@@ -135,7 +135,7 @@ func (q queues) pack(queue store.Number, more []byte) error {
 
 // packOldest packs some of the queues that keep the oldest records from being deleted.
 func (q queues) packOldest() error {
-	const records, queuesPerStep = 8, 128
+	const records, queuesPerStep = 4, 64
 	var oldest []store.Number
 	for queue, rq := range q.recent.queues {
 		if rq.since < q.recent.first+records {

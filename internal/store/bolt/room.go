@@ -18,8 +18,14 @@ type room struct {
 	shortage error // why the last transaction got less room than it asked for
 }
 
-// reserveFor returns the reserve of a file whose pages have a certain size.
-func reserveFor(size int64) int64 { return min(max(size/16, 256<<10), 16<<20) }
+// largestLeaf returns the size of a leaf with as many of the largest values as bbolt puts in one.
+func (h *header) largestLeaf() int64 {
+	const values, framing = 4, 4 << 10
+	return values*min(max(h.Largest, chunkSize), 8<<20) + framing
+}
+
+// reserve returns the size of the reserve, for a file whose pages have a certain size.
+func (h *header) reserve(size int64) int64 { return min(size/16, 16<<20) + 3*h.largestLeaf() }
 
 // findRoom grows the file for the transaction, and keeps bbolt from going past what it may use.
 func (t *txn) findRoom(extra int64) error {
@@ -27,25 +33,63 @@ func (t *txn) findRoom(extra int64) error {
 		return nil
 	}
 	f := t.file
-	const overhead = 64 << 10 // for the pages that lead to those of the values
-	reserve, free := reserveFor(f.size), f.freeBytes()
-	reserveAtEnd := max(reserve-free, 0)
+	reserve := t.header.reserve(f.size)
+	wanted := f.size + t.likelyGrowth() + extra
+	if f.changes == nil { // a draft may need the room more
+		wanted += reserve
+	}
 	f.room.end, f.room.shortage = max(f.room.end, f.size), nil
-	if wanted := f.size + reserveAtEnd + t.written + t.written/4 + overhead + extra; wanted > f.room.end {
-		f.room.grow(f.os, wanted+min(max(f.size/8-free, 0), 8<<20))
+	if wanted > f.room.end {
+		f.room.grow(f.os, wanted+min(f.size/8, 8<<20))
 	}
 	limit := f.room.end
-	if t.isAdding && t.header.inUse() > f.header.inUse() {
-		if f.room.shortage != nil && f.room.end-f.size+free < reserve+t.written {
-			return f.room.shortage
+	if t.isAdding && t.header.inUse() > f.header.inUse() && f.room.shortage != nil {
+		if err := t.checkReserve(reserve); err != nil {
+			return err
 		}
-		limit -= reserveAtEnd
+		limit -= reserve
 	}
 	if limit >= math.MaxInt && f.room.shortage == nil {
 		f.room.shortage = fmt.Errorf("%w beyond what this system can address", errNoRoom)
 	}
 	f.db.MaxSize = int(min(max(limit, 1), math.MaxInt))
 	return nil
+}
+
+// checkReserve fails if the transaction might leave less than the reserve. Once that has been used
+// at the end of the file, free pages can stand in for it, but only in runs that hold any leaf.
+func (t *txn) checkReserve(reserve int64) error {
+	f := t.file
+	spare := f.room.end - f.size
+	if spare >= reserve {
+		return nil
+	}
+	p := newPages(f, f.size)
+	freelist, err := p.checkMeta(uint64(t.tx.ID() - 1))
+	if err != nil {
+		return err
+	}
+	var run int64
+	var previous uint64
+	err = p.checkFreelist(freelist, func(id uint64) {
+		if id != previous+1 {
+			run = 0
+		}
+		run, previous = run+f.pageSize, id
+		if run >= t.header.largestLeaf() {
+			spare, run = spare+run, 0
+		}
+	})
+	if err == nil && spare < reserve+t.likelyGrowth() {
+		return f.room.shortage
+	}
+	return err
+}
+
+// likelyGrowth allows for the rest of the leaves that hold the new values, and for their branches.
+func (t *txn) likelyGrowth() int64 {
+	const branches = 64 << 10
+	return t.written + t.written/4 + min(t.queuesWritten*2*chunkSize, t.file.size) + branches
 }
 
 // grow takes as much as the disk will give, up to a new end.
@@ -66,13 +110,20 @@ func (r *room) grow(file *os.File, end int64) {
 	}
 }
 
-// giveUpRoom gives the disk back what follows the pages.
-func (f *file) giveUpRoom() error {
-	if f.room.end == f.size {
-		return nil
+// findRoomForDraft reports whether the disk has room for a compaction. If what follows the file's
+// pages makes the difference, it gives that up: the file may have filled the disk by itself.
+func (f *file) findRoomForDraft() bool {
+	inUse := f.header.inUse()
+	missing := inUse + inUse/4 + f.header.reserve(inUse) - availableBeside(f.os)
+	if missing <= 0 {
+		return true
+	}
+	info, err := f.os.Stat()
+	if err != nil || info.Size()-f.size < missing {
+		return false
 	}
 	f.room.end = f.size
-	return f.os.Truncate(f.size)
+	return f.os.Truncate(f.size) == nil
 }
 
 // writeZeros allocates a part of a file on any system.

@@ -16,6 +16,7 @@ type txn struct {
 	buckets [bucketCount]*bbolt.Bucket
 
 	written, deleted int64 // in bytes
+	queuesWritten    int64 // each of which has its chunks in other leaves
 	// isAdding says that the transaction stores something new, and so can wait for room on the disk.
 	isAdding bool
 }
@@ -95,6 +96,7 @@ func (t *txn) insert(b bucket, key, body []byte) error {
 	}
 	value := valueOf(key, body)
 	t.count(b, key, value, 1)
+	t.header.Largest = max(t.header.Largest, int64(len(value)))
 	t.written += storedSize(key, value)
 	return in.Put(key, value)
 }
