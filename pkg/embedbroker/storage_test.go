@@ -276,10 +276,12 @@ func TestStoreHoldsEachBodyOnceAndDoesNotGrow(t *testing.T) {
 			}
 			return len(r.storeBytes())
 		}
-		r.below("size of the store with ten copies", round(), 10*bodySize)
+		first := round()
+		// One copy is the retained message. Free pages can still hold earlier ones.
+		r.below("copies of the body for ten sessions", bytes.Count(r.storeBytes(), []byte(padded("x", bodySize))), 6)
 		// The file grows by doubling, and how soon depends on how changes fall into commits.
-		for range 24 {
-			r.atMost("size of the store as 24 bodies pass through", round(), 16*bodySize)
+		for range 100 {
+			r.atMost("size of the store as 100 bodies pass through", round(), 2*first)
 		}
 	})
 }

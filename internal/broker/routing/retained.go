@@ -64,10 +64,21 @@ func (sub *Subscription) wantsRetained(m *message.Message) bool {
 
 // hasRoomForRetained lets retained messages go past the queue's limit, since their bytes are in
 // memory already. But each takes an entry, so there is no room when the queue has too many of
-// those, or all queues together have no room for them.
+// those, or all queues together have no room for them. On disk they do take their bytes, so there
+// a queue may be over its limit by about one copy of each.
 func (s *Session) hasRoomForRetained(count int) bool {
-	maxEntries := max(s.budget.Limits().Queue/message.DeliveryOverhead, minRetainedEntries)
-	return count == 0 || s.backlog.Len() <= maxEntries && s.budget.HasRoomToQueue(message.DeliveryOverhead*count)
+	if count == 0 {
+		return true
+	}
+	limits, entries := s.budget.Limits(), s.backlog.Len()
+	if t := s.queue.tail; t != nil {
+		if t.bytes > limits.DiskQueue+int64(limits.Retained) {
+			return false
+		}
+		entries += t.unstored.Len()
+	}
+	maxEntries := max(limits.Queue/message.DeliveryOverhead, minRetainedEntries)
+	return entries <= maxEntries && s.budget.HasRoomToQueue(message.DeliveryOverhead*count)
 }
 
 func (sub *Subscription) queueRetained(m *message.Message) {
