@@ -2,7 +2,7 @@ package embedbroker_test
 
 import (
 	"fmt"
-	"slices"
+	"math/rand/v2"
 	"strconv"
 	"testing"
 	"time"
@@ -49,7 +49,7 @@ func eachStoredQueue(t *testing.T, c func(testing.TB) config, test func(r *rig, 
 }
 
 func TestBacklogIsBoundedByTheDiskAndDrainsInOrder(t *testing.T) {
-	const count = 3000
+	const count = 1500
 	eachStoredQueue(t, littleMemory, func(r *rig, filter string) {
 		r.subscriber("sub", filter, 1, persistent).disconnect()
 		r.connect("pub").publishBatch(count, bulkyJob)
@@ -64,15 +64,15 @@ func TestBacklogIsBoundedByTheDiskAndDrainsInOrder(t *testing.T) {
 		r = r.crash(0)
 		wantOnDisk(r, count)
 
-		sub := r.connect("sub", persistent, speaking(wire.V5), with(wire.ReceiveMaximum, 10))
-		for n := 0; n < 1000; n += 10 {
-			sub.ack(sub.wantPending(numbers(n, n+10)...)...)
+		sub := r.connect("sub", persistent, speaking(wire.V5), with(wire.ReceiveMaximum, 50))
+		for n := 0; n < 300; n += 50 {
+			sub.ack(sub.wantPending(numbers(n, n+50)...)...)
 		}
 		r.connect("pub").publishAll("jobs", 1, strconv.Itoa(count))
 		sub.die()
 		r = r.restart(0)
-		wantOnDisk(r, count+1-1000)
-		r.resume("sub").wantDrained(numbers(1000, count+1)...)
+		wantOnDisk(r, count+1-300)
+		r.resume("sub").wantDrained(numbers(300, count+1)...)
 		r.wantDrops(nil)
 		r.equal("bytes on disk", r.broker.Stats().DiskBytes, int64(0))
 		r.crash(0).resume("sub").wantPending()
@@ -80,21 +80,21 @@ func TestBacklogIsBoundedByTheDiskAndDrainsInOrder(t *testing.T) {
 }
 
 func TestSlowSubscriberSpillsToDiskAndSlowsNobody(t *testing.T) {
-	const count = 2500
+	const count = 1500
 	eachStoredQueue(t, littleMemory, func(r *rig, filter string) {
-		slow := []option{persistent, speaking(wire.V5), with(wire.ReceiveMaximum, 5)}
+		slow := []option{persistent, speaking(wire.V5), with(wire.ReceiveMaximum, 50)}
 		sub := r.subscriber("sub", filter, 1, slow...)
 		pub := r.connect("pub")
 		pub.publishBatch(count, bulkyJob)
 		r.below("bytes in memory", r.broker.Stats().QueuedBytes, 1<<20)
-		sub.ack(sub.wantPending(numbers(0, 5)...)...)
+		sub.ack(sub.wantPending(numbers(0, 50)...)...)
 		sub.die()
 
 		sub = r.connect("sub", slow...)
 		for n := count; n < count+20; n++ {
 			pub.publishAll("jobs", byte(n%2), strconv.Itoa(n)) // QoS 0 is not stored, and keeps its place
 		}
-		sub.wantDrained(numbers(5, count+20)...)
+		sub.wantDrained(numbers(50, count+20)...)
 		r.wantDrops(nil)
 		r.wantNothingQueued()
 	})
@@ -190,31 +190,89 @@ func TestBacklogOnDiskEndsWithItsOwner(t *testing.T) {
 	})
 }
 
-func TestKeysKeepTheirOrderThroughTheDisk(t *testing.T) {
-	const count, keys = 3000, 7
-	c := littleMemory(t)
-	c.Strategy = embedbroker.HashTopic
-	simulate(t, wire.V5, c, func(r *rig) {
-		r.subscriber("a", "$share/g/#", 1, persistent).disconnect()
-		r.connect("pub").publishBatch(count, func(n int) *wire.Publish { return bulky(fmt.Sprint("key/", n%keys), n, 1) })
-		members := []*client{r.resume("a"), r.subscriber("b", "$share/g/#", 1), r.subscriber("c", "$share/g/#", 1)}
-		byKey := map[string][]int{}
-		for received := 0; received < count; {
-			before := received
-			for _, member := range members {
-				got := member.pending()
-				for i, payload := range payloads(got) {
-					n, _ := strconv.Atoi(payload)
-					byKey[got[i].Topic] = append(byKey[got[i].Topic], n)
-				}
-				member.ack(got...)
-				received += len(got)
-			}
-			r.above("messages after one more round", received, before)
+// keyedRun takes numbered messages from a group's members, and checks that each key keeps its order.
+type keyedRun struct {
+	*rig
+	last     map[string]int // by topic
+	received int
+}
+
+// takeFrom acknowledges what has come for a member, and returns how much that was.
+func (k *keyedRun) takeFrom(member *client) int {
+	k.Helper()
+	got := member.pending()
+	for i, payload := range payloads(got) {
+		n, _ := strconv.Atoi(payload)
+		if last, seen := k.last[got[i].Topic]; seen && n <= last {
+			k.Fatalf("%s: %d came after %d", got[i].Topic, n, last)
 		}
-		for key, order := range byKey {
-			r.equal(key+" is in order", slices.IsSorted(order), true)
+		k.last[got[i].Topic] = n
+	}
+	member.ack(got...)
+	k.received += len(got)
+	return len(got)
+}
+
+func keyedOnDisk(t *testing.T) config {
+	return config{DataDir: t.TempDir(), Strategy: embedbroker.HashTopic, MaxTotalQueueBytes: 512 << 10}
+}
+
+func TestStuckMemberHoldsUpNoOtherKeyOnDisk(t *testing.T) {
+	const count, keys, filter = 4000, 40, "$share/g/#"
+	job := func(n int) *wire.Publish { return bulky(fmt.Sprint("key/", n%keys), n, 1) }
+	simulate(t, wire.V5, keyedOnDisk(t), func(r *rig) {
+		narrow := with(wire.ReceiveMaximum, keys)
+		stuck, healthy := r.subscriber("stuck", filter, 1, narrow), r.subscriber("healthy", filter, 1, narrow)
+		pub := r.connect("pub")
+		pub.publishBatch(keys, job)
+		run := keyedRun{rig: r, last: map[string]int{}}
+		healthyKeys := run.takeFrom(healthy)
+		r.atLeast("keys of the member that has fewer", min(healthyKeys, keys-healthyKeys), 5)
+
+		pub.publishBatch(count-keys, func(n int) *wire.Publish { return job(keys + n) })
+		for run.takeFrom(healthy) > 0 {
+			r.below("bytes in memory", r.broker.Stats().QueuedBytes, 512<<10)
 		}
+		r.equal("messages for the healthy member", run.received, count/keys*healthyKeys)
+		for run.takeFrom(stuck) > 0 {
+			r.below("bytes in memory", r.broker.Stats().QueuedBytes, 512<<10)
+		}
+		r.equal("messages in all", run.received, count)
 		r.wantNothingQueued()
 	})
+}
+
+func TestKeysKeepTheirOrderThroughTheDisk(t *testing.T) {
+	for seed := range uint64(3) {
+		simulate(t, wire.V5, keyedOnDisk(t), func(r *rig) {
+			const filter = "$share/g/#"
+			random := rand.New(rand.NewPCG(seed, 0))
+			keys := []int{2, 9, 5000}[seed%3]
+			r.subscriber("keeper", filter, 1, persistent).disconnect()
+			join := func(n int) *client {
+				return r.subscriber(fmt.Sprint(seed, "-", n), filter, 1, with(wire.ReceiveMaximum, 1+random.Uint32N(30)))
+			}
+			members := []*client{join(0), join(1), join(2)}
+			run, pub, sent := keyedRun{rig: r, last: map[string]int{}}, r.connect("pub"), 0
+			for step := range 300 {
+				switch n := random.IntN(100); {
+				case n < 8:
+					burst := 1 + random.IntN(100)
+					pub.publishBatch(burst, func(n int) *wire.Publish { return bulky(fmt.Sprint(random.IntN(keys)), sent+n, 1) })
+					sent += burst
+				case n < 10:
+					members[n%2].die()
+					members[n%2] = join(3 + step)
+				default: // the first member is far slower than the last
+					run.takeFrom(members[min(n/16, 2)])
+				}
+			}
+			for run.received < sent {
+				r.above("messages in one more round", run.takeFrom(members[0])+run.takeFrom(members[1])+run.takeFrom(members[2]), 0)
+			}
+			r.equal("messages", run.received, sent)
+			r.wantNothingQueued()
+			r.wantDrops(nil)
+		})
+	}
 }

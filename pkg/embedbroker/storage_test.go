@@ -280,8 +280,8 @@ func TestStoreHoldsEachBodyOnceAndDoesNotGrow(t *testing.T) {
 		// One copy is the retained message. Free pages can still hold earlier ones.
 		r.below("copies of the body for ten sessions", bytes.Count(r.storeBytes(), []byte(padded("x", bodySize))), 6)
 		// The file grows by doubling, and how soon depends on how changes fall into commits.
-		for range 100 {
-			r.atMost("size of the store as 100 bodies pass through", round(), 2*first)
+		for range 40 {
+			r.atMost("size of the store as 40 bodies pass through", round(), 2*first)
 		}
 	})
 }

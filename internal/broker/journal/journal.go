@@ -60,8 +60,8 @@ type Journal struct {
 	lastMessage *message.Message
 	lastRecord  *store.Message
 
-	readers    deque.Deque[Reader] // that wait for their turn
-	hasReaders atomic.Bool         // lets Run see without the lock that there are none
+	readers        deque.Deque[Reader] // that wait for their turn
+	waitingReaders atomic.Int32        // their number, which Run needs without the lock
 }
 
 // Open loads what a back end holds. The journal takes no change until [Journal.StartRecording].

@@ -43,7 +43,7 @@ type Page struct {
 // RequestPage gives a reader one turn, after the next commit. The disk is read without the lock.
 func (j *Journal) RequestPage(r Reader) {
 	j.readers.PushBack(r)
-	j.hasReaders.Store(true)
+	j.waitingReaders.Add(1)
 	j.wakeUp()
 }
 
@@ -52,45 +52,42 @@ func (j *Journal) ReportMissing(count int) {
 	j.noteDamage(store.ExplainDamage(j.backend.Location(), fmt.Errorf("%w (%d messages are missing)", store.ErrDamaged, count)))
 }
 
+// readPages gives each reader that waits one turn. Those that ask again wait for the
+// next commit, so that reading does not hold up acknowledgements.
 func (j *Journal) readPages(lock sync.Locker) {
-	for left := maxReadBytes; left > 0; {
-		reader, request := j.nextRequest(lock)
-		if reader == nil {
+	left := maxReadBytes
+	for range j.waitingReaders.Load() {
+		if left <= 0 {
+			j.wakeUp()
 			return
 		}
-		limit := store.Limit{Bytes: request.Bytes, Overhead: message.FixedCost}
-		stored, more, err := j.backend.Read(store.Number(request.Queue), store.Number(request.After), limit)
-
-		lock.Lock()
-		page := Page{After: request.After, Failed: err != nil}
-		if page.Failed {
-			j.noteDamage(err)
-		} else {
-			page = j.makePage(request, stored, more)
-		}
-		reader.TakePage(page)
-		lock.Unlock()
-		left -= max(request.Bytes, minPageBytes)
+		left -= max(j.readPage(lock), minPageBytes)
 	}
-	j.wakeUp()
 }
 
-// nextRequest returns a nil reader if none wants a page.
-func (j *Journal) nextRequest(lock sync.Locker) (Reader, PageRequest) {
-	if !j.hasReaders.Load() {
-		return nil, PageRequest{}
+// readPage returns how many bytes the next reader asked for.
+func (j *Journal) readPage(lock sync.Locker) int {
+	lock.Lock()
+	reader := j.readers.PopFront()
+	j.waitingReaders.Add(-1)
+	request := reader.WantedPage()
+	lock.Unlock()
+	if request.Bytes == 0 {
+		return 0
 	}
+
+	limit := store.Limit{Bytes: request.Bytes, Overhead: message.FixedCost}
+	stored, more, err := j.backend.Read(store.Number(request.Queue), store.Number(request.After), limit)
+
 	lock.Lock()
 	defer lock.Unlock()
-	for j.readers.Len() > 0 && j.isRecording() {
-		reader := j.readers.PopFront()
-		request := reader.WantedPage()
-		if request.Bytes > 0 {
-			return reader, request
-		}
+	if err != nil {
+		j.noteDamage(err)
+		reader.TakePage(Page{Failed: true})
+	} else {
+		reader.TakePage(j.makePage(request, stored, more))
 	}
-	j.hasReaders.Store(false)
-	return nil, PageRequest{}
+	return request.Bytes
 }
 
 // makePage brings what was read up to date with the batch. No commit is under way, so between

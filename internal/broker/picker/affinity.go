@@ -25,7 +25,7 @@ type Affinity[M Member] struct {
 	// Sticky keeps the choice for the empty key for as long as that member is connected,
 	// even if one with a higher score arrives.
 	Sticky bool
-	chosen map[uint32]M // by slot
+	chosen map[Slot]M
 	// checksums are those of the members' client ids, in the members' order. They are worked
 	// out once, since after a change every slot needs a look at every member again.
 	checksums []uint32
@@ -33,12 +33,12 @@ type Affinity[M Member] struct {
 
 // Pick returns the member for a key, or nobody if none is connected.
 func (a *Affinity[M]) Pick(key string, members []M) M {
-	slot := slotOf(key)
+	slot := SlotOf(key)
 	if member := a.chosen[slot]; isConnected(member) {
 		return member
 	}
 	if a.chosen == nil {
-		a.chosen = map[uint32]M{}
+		a.chosen = map[Slot]M{}
 	}
 	member := a.Best(key, members, M.IsConnected)
 	a.chosen[slot] = member
@@ -52,7 +52,7 @@ func isConnected[M Member](member M) bool {
 
 // MembersChanged must be called when a member connects or leaves.
 func (a *Affinity[M]) MembersChanged() {
-	if !a.Sticky || !isConnected(a.chosen[slotOf("")]) {
+	if !a.Sticky || !isConnected(a.chosen[SlotOf("")]) {
 		a.chosen = nil
 	}
 }
@@ -68,7 +68,7 @@ func (a *Affinity[M]) Best(key string, members []M, eligible func(M) bool) M {
 	}
 	var best M
 	var bestScore uint64
-	slot := slotOf(key)
+	slot := SlotOf(key)
 	for i, sum := range a.checksums {
 		score := mix(uint64(slot)<<32 | uint64(sum))
 		if score >= bestScore && eligible(members[i]) {
@@ -78,7 +78,11 @@ func (a *Affinity[M]) Best(key string, members []M, eligible func(M) bool) M {
 	return best
 }
 
-func slotOf(key string) uint32 { return checksum(key) % keySlots }
+// A Slot is a set of keys that always have the same member.
+type Slot uint32
+
+// SlotOf returns the slot that a key is in.
+func SlotOf(key string) Slot { return Slot(checksum(key) % keySlots) }
 
 func checksum(s string) uint32 {
 	return crc32.ChecksumIEEE(unsafe.Slice(unsafe.StringData(s), len(s)))

@@ -1,8 +1,6 @@
 package routing
 
 import (
-	"math"
-
 	"example.com/mq/internal/broker/backlog"
 	"example.com/mq/internal/broker/backpressure"
 	"example.com/mq/internal/broker/flight"
@@ -29,7 +27,6 @@ type Group struct {
 	// They wait out of the backlog's way, until another member arrives.
 	undeliverable backlog.FIFO
 
-	hasManyKeys bool
 	bindsAtOnce bool // see [Strategy]
 	nextToBind  int
 
@@ -39,7 +36,7 @@ type Group struct {
 }
 
 func newGroup(sv *services, r *route, filter match.Filter, strategy Strategy) *Group {
-	g := &Group{services: sv, route: r, filter: filter, bindsAtOnce: strategy.BindsAtOnce, hasManyKeys: strategy.Key != nil && !strategy.Sticky}
+	g := &Group{services: sv, route: r, filter: filter, bindsAtOnce: strategy.BindsAtOnce}
 	dispatcher, backlog := strategy.newDispatcher(g)
 	g.dispatcher = dispatcher
 	g.queue.init(sv, report.Group(filter.String()), g, backlog)
@@ -49,8 +46,12 @@ func newGroup(sv *services, r *route, filter match.Filter, strategy Strategy) *G
 
 func (g *Group) setStored(id journal.GroupID) {
 	g.stored = id
-	if id != 0 {
-		g.queue.store(journal.QueueID(id))
+	if id == 0 {
+		return
+	}
+	g.queue.store(journal.QueueID(id))
+	if k, isKeyed := g.dispatcher.(*keyed); isKeyed && !k.affinity.Sticky {
+		g.queue.tail.skips = newSkips(k)
 	}
 }
 
@@ -112,14 +113,13 @@ func (g *Group) enqueue(d message.Delivery, reserved bool, publisher *backpressu
 	g.queue.push(d, d.Message.QoS, publisher)
 }
 
-// headLimit implements taker. With many keys the head is as large as memory allows, so that the
-// keys of one busy member do not fill it. It takes nothing while no more can be set aside.
+// headLimit implements taker. The head takes nothing while no more can be set aside.
 func (g *Group) headLimit() int {
 	switch {
 	case !g.hasRoomAside():
 		return 0
-	case g.hasManyKeys:
-		return math.MaxInt
+	case g.queue.tail.skips != nil:
+		return maxKeyedHeadBytes
 	}
 	return maxHeadBytes
 }

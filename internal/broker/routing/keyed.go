@@ -204,6 +204,7 @@ func (k *keyed) step(reassigns bool) (done bool) {
 		line.inToSend = false
 		k.sendFrom(line)
 	}
+	k.group.queue.lookPastHead()
 	return k.toAssign.Len()+k.toSend.Len() == 0 && !k.isReassigning()
 }
 

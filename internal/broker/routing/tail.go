@@ -20,8 +20,10 @@ import (
 const (
 	// maxHeadBytes is enough for a subscriber to go on while the next page is read.
 	maxHeadBytes = 1 << 20
-	maxPageBytes = maxHeadBytes / 2
-	minPageBytes = 16 << 10
+	// maxKeyedHeadBytes is larger, so that members who keep about the same pace need no skipping.
+	maxKeyedHeadBytes = 8 << 20
+	maxPageBytes      = maxHeadBytes / 2
+	minPageBytes      = 16 << 10
 
 	never time.Duration = math.MaxInt64
 )
@@ -31,7 +33,8 @@ type tail struct {
 	id     journal.QueueID
 	length int // of the deliveries that are only on disk
 	bytes  int64
-	after  journal.Position // they all lie after it
+	after  journal.Position // they all lie after it, but for those that were skipped
+	skips  *skips           // nil unless the queue has many keys
 
 	headLength, headBytes int // of the stored deliveries that are in memory too
 
@@ -43,6 +46,7 @@ type tail struct {
 	firstExpiry time.Duration // the first in the tail does not expire before it
 
 	requested  bool // a page has been asked for, and has not come
+	forAll     bool // that page is not only for idle members
 	toDiscard  int  // the size of that page, if it is wanted only to discard from
 	unreadable bool
 }
@@ -89,16 +93,20 @@ func (q *queue) restoreTail(b journal.Backlog) {
 	q.tail.setFirst(nil)
 }
 
-// headLimit shrinks with the room in memory.
+// headLimit shrinks with the room in memory, of which no head takes much.
 func (q *queue) headLimit() int {
 	if q.pressure.Subscribers() == 0 {
 		return 0
 	}
-	return int(min(int64(q.taker.headLimit()), q.budget.Memory.QueueLimit()))
+	memory := &q.budget.Memory
+	return int(min(int64(q.taker.headLimit()), memory.QueueLimit(), memory.Limit()/8+1))
 }
 
 func (q *queue) belongsInTail(d message.Delivery) bool {
-	return q.hasTail() || d.Stored != nil && q.tail.headBytes >= q.headLimit()
+	if d.Stored == nil {
+		return q.tail.notSkipped() > 0
+	}
+	return q.hasTail() || q.tail.headBytes >= q.headLimit()
 }
 
 func (q *queue) pushToTail(d message.Delivery) {
@@ -116,6 +124,7 @@ func (q *queue) pushToTail(d message.Delivery) {
 	q.journal.Append(d)
 	q.growTail(1, int64(d.Cost()))
 	q.refillHead()
+	q.lookPastHead()
 }
 
 // roomInHead returns the size of the page that the head is ready for, or zero.
@@ -165,6 +174,14 @@ func (q *queue) WantedPage() journal.PageRequest {
 	if t.length > 0 {
 		request.Bytes = max(q.roomInHead(), t.toDiscard)
 	}
+	t.forAll = request.Bytes > 0
+	if t.length > 0 && t.skips != nil && (t.forAll || q.mayOverfillHead()) {
+		var found bool
+		request.After, found = t.startOfPage(t.forAll)
+		if found && !t.forAll {
+			request.Bytes = min(q.headLimit(), maxPageBytes)
+		}
+	}
 	t.requested, t.toDiscard = request.Bytes > 0, 0
 	return request
 }
@@ -176,7 +193,11 @@ func (q *queue) TakePage(page journal.Page) {
 	if page.Failed || t.length == 0 { // the owner may have ended meanwhile
 		return
 	}
-	if page.After == t.after { // or else the head has gone back to the tail meanwhile
+	switch {
+	case t.skips != nil:
+		page.Deliveries = t.selectFrom(page, t.forAll)
+		q.moveToHead(page)
+	case page.After == t.after: // or else the head has gone back to the tail meanwhile
 		q.moveToHead(page)
 	}
 	before := q.backlog.Len()
@@ -198,14 +219,20 @@ func (q *queue) moveToHead(page journal.Page) {
 		q.growTail(-1, -int64(d.Cost()))
 		q.pushToHead(d)
 	}
-	t.after = page.Through
+	t.after = max(t.after, page.Through)
 	t.setFirst(nil)
-	switch {
-	case t.length == 0:
+	if t.notSkipped() == 0 {
 		q.moveUnstoredToHead(math.MaxUint64)
-	case page.IsLast:
+	} else {
+		q.moveUnstoredToHead(t.after)
+	}
+	missing := t.notSkipped()
+	if t.skips != nil && len(t.skips.slots) == 0 {
+		missing = t.length
+	}
+	if page.IsLast && missing > 0 {
 		t.unreadable = true
-		q.journal.ReportMissing(t.length)
+		q.journal.ReportMissing(missing)
 	}
 }
 
