@@ -150,7 +150,14 @@ func (l *ledger) isTrue(w warning) bool {
 		return q.mayHaveStalled(at)
 	case w.text == lineFarBehind:
 		l.met[farBehind]++
-		return l.config.WhenFull == embedbroker.WaitWhenFull && q.mayHaveFallenBehind(at.widened(3*time.Second))
+		if l.config.WhenFull != embedbroker.WaitWhenFull {
+			return false
+		}
+		if q.mayHaveFallenBehind(at.widened(3 * time.Second)) {
+			return true
+		}
+		l.met[farBehindUnread]++
+		return q.mayHaveGoneUnread(w.at)
 	}
 	return true
 }
@@ -159,6 +166,15 @@ func (l *ledger) isTrue(w warning) bool {
 func (q *queue) mayHaveFallenBehind(p period) bool {
 	return q.hadTrouble(p) || slices.ContainsFunc(q.subscribers, func(c *client) bool {
 		return c.isSlow() || slices.ContainsFunc(c.paused, p.overlaps)
+	})
+}
+
+// mayHaveGoneUnread reports whether a subscriber owes acknowledgements that can be stuck behind its own
+// publishes. Its queue then waits for the broker, but QoS 0 deliveries to it still may not delay others.
+func (q *queue) mayHaveGoneUnread(by moment) bool {
+	return q.QoS > 0 && slices.ContainsFunc(q.subscribers, func(c *client) bool {
+		return c.load != nil && slices.Contains(c.load.levels, 0) &&
+			slices.ContainsFunc(q.warnings, func(w warning) bool { return w.publisher == c.id && w.at <= by })
 	})
 }
 

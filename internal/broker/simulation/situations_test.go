@@ -28,6 +28,7 @@ const (
 	evicted            situation = "a stalled subscriber was disconnected"
 	evictedUnread      situation = "a subscriber was disconnected because there was no memory to read it further"
 	farBehind          situation = "a subscriber was far behind"
+	farBehindUnread    situation = "a subscriber was far behind because the broker was not reading it"
 	allQueuesFull      situation = "all queues together were full"
 	reclaimed          situation = "an offline session gave up room"
 	smallQueueSpared   situation = "a small offline queue kept its message while all queues were full"
