@@ -52,6 +52,12 @@ func newScenario(seed uint64) scenario {
 	for range between(g.Rand, 1, 3) {
 		g.addPublisher()
 	}
+	switch seed % 8 { // what chance alone would seldom bring about
+	case 1:
+		g.makePublishersFeedEachOther()
+	case 2:
+		g.crowdASmallQueue()
+	}
 	for n := range g.IntN(3) {
 		g.addGroup(n)
 	}
@@ -80,7 +86,7 @@ func newRepeatableScenario(seed uint64) scenario {
 	}
 	for range between(g.Rand, 1, 2) {
 		r := g.newRole("pub")
-		r.sessionExpiry, r.incidents, r.load = 0, nil, g.newLoad()
+		r.sessionExpiry, r.incidents, r.load = 0, nil, g.newLoad(pick(g.Rand, bursts...))
 		r.load.window, r.load.levels = 0, []byte{1, 2}
 		g.roles = append(g.roles, r)
 	}
@@ -119,6 +125,26 @@ func (g *generator) chooseLimits() {
 	if g.oneIn(2) {
 		c.MaxTotalQueueBytes = c.MaxQueueBytes * between(g.Rand, 2, 6) / 2
 	}
+}
+
+// makePublishersFeedEachOther mixes in QoS 0, so that the broker stops reading clients whose acknowledgements it needs.
+func (g *generator) makePublishersFeedEachOther() {
+	g.config.WhenFull = pick(g.Rand, embedbroker.WaitWhenFull, embedbroker.WaitAllWhenFull, embedbroker.WaitAllWhenFull)
+	g.config.MaxTotalQueueBytes = ample
+	for i := range g.roles {
+		r := &g.roles[i]
+		r.subscriptions = []wire.Subscription{{Filter: "#", QoS: pick[byte](g.Rand, 1, 2)}}
+		r.load = g.newLoad(60)
+		r.load.levels, r.load.window = []byte{0, 1, 2}, 0
+	}
+}
+
+// crowdASmallQueue has an offline group fill all queues, beside an offline session that gets little.
+func (g *generator) crowdASmallQueue() {
+	g.config.MaxTotalQueueBytes = g.queueLimit()
+	g.roles[0].load.topics, g.roles[0].load.levels = append(slices.Repeat(topics[:3], 20), "c/0"), []byte{1, 2}
+	g.addAbandoned().subscriptions[0].Filter = "c/0"
+	g.addAbandoned().subscriptions[0].Filter = "$share/g3/a/+"
 }
 
 func (g *generator) addStops() {
@@ -171,12 +197,14 @@ func (g *generator) newIncident() incident {
 	return i
 }
 
-func (g *generator) newLoad() *load {
+var bursts = []int{2, 10, 60}
+
+func (g *generator) newLoad(burst int) *load {
 	l := &load{
 		topics:  pick(g.Rand, topics, topics, topics[:3], topics[3:], topics[:1]),
 		levels:  pick(g.Rand, []byte{0}, []byte{1}, []byte{1}, []byte{2}, []byte{1, 2}, []byte{0, 1, 2}),
 		window:  pick(g.Rand, 0, 0, 1, 8, 64),
-		burst:   pick(g.Rand, 2, 10, 60),
+		burst:   burst,
 		minSize: g.size / 4,
 		maxSize: g.size * 7 / 4,
 		expires: g.oneIn(4),
@@ -201,7 +229,7 @@ func (g *generator) slowDown(r *role) {
 
 func (g *generator) addPublisher() {
 	r := g.newRole("pub")
-	r.load = g.newLoad()
+	r.load = g.newLoad(pick(g.Rand, bursts...))
 	if g.oneIn(3) {
 		r.subscriptions = []wire.Subscription{g.newSubscription()}
 	}
@@ -217,11 +245,12 @@ func (g *generator) addSubscriber(kind string) *role {
 }
 
 // addAbandoned adds a persistent session whose client leaves early, and stays away until the end.
-func (g *generator) addAbandoned() {
+func (g *generator) addAbandoned() *role {
 	r := g.addSubscriber("gone")
 	r.subscriptions[0].QoS = pick[byte](g.Rand, 1, 2)
 	r.sessionExpiry, r.joinsAt = wire.NeverExpires, 0
 	r.incidents = []incident{{leaves, between(g.Rand, 0, g.duration/2), g.duration}}
+	return r
 }
 
 func (g *generator) addGroup(n int) {
@@ -244,7 +273,7 @@ func (g *generator) addGroup(n int) {
 		case isOnA && g.oneIn(3):
 			r.subscriptions = append(r.subscriptions, wire.Subscription{Filter: "b/+", QoS: pick[byte](g.Rand, 0, 1, 2)})
 		case g.oneIn(10):
-			r.load = g.newLoad()
+			r.load = g.newLoad(pick(g.Rand, bursts...))
 		}
 		if outage.kind != "" {
 			r.incidents = []incident{outage}

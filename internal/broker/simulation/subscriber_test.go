@@ -8,10 +8,10 @@ import (
 	"example.com/mq/internal/mqtt/wire"
 )
 
-// A job is a delivery that the client has yet to acknowledge.
+// A job is an acknowledgement that the client has yet to send.
 type job struct {
-	*receipt
-	ack wire.Ack
+	*receipt // nil for a PUBCOMP
+	ack      wire.Ack
 }
 
 // subscriptionFor returns the index of the subscription that a topic matches, or -1.
@@ -63,7 +63,7 @@ func (c *client) receive(p *wire.Publish) {
 
 func (c *client) handlePubrel(p *wire.Ack) {
 	delete(c.unreleased, p.PacketID)
-	c.send(&wire.Ack{Type: wire.TypePubcomp, PacketID: p.PacketID})
+	c.link.jobs = append(c.link.jobs, job{ack: wire.Ack{Type: wire.TypePubcomp, PacketID: p.PacketID}})
 }
 
 // doJobs acknowledges as many deliveries as the client has had time for.
@@ -73,8 +73,11 @@ func (c *client) doJobs() {
 		j := l.jobs[0]
 		l.jobs = l.jobs[1:]
 		c.send(&j.ack)
-		j.ackedAt, l.nextJobAt = d.now(), d.now()+c.jobTime
-		l.acks = append(l.acks, j.receipt)
+		l.nextJobAt = d.now() + c.jobTime
+		if j.receipt != nil {
+			j.ackedAt = d.now()
+			l.acks = append(l.acks, j.receipt)
+		}
 	}
 }
 
