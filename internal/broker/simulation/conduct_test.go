@@ -184,6 +184,9 @@ const buffered = 200<<10 + receiveBuffer
 // checkBound holds that slowing works. An acknowledgement is withheld until the queue has room for its
 // message, unless the queue stalls or goes offline, or the publisher's connection ends.
 func (q *queue) checkBound() {
+	if q.config.MaxQueueBytes == 0 && !q.keeps() { // its limit is that for memory, which is out of reach
+		return
+	}
 	if len(q.connected) != 1 || q.connected[0].to != never || slices.ContainsFunc(q.warnings, func(w warning) bool {
 		return w.queue == q.name && w.text != lineSlows
 	}) {

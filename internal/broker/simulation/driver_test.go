@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"os"
@@ -98,7 +99,11 @@ func (d *driver) settle() {
 
 // observe reads the log and the figures.
 func (d *driver) observe() {
-	added := d.readLog()
+	added, stored := 0, 0
+	for _, m := range d.readLog() {
+		added += d.mostMemoryFor(m.size)
+		stored += d.mostDiskFor(m)
+	}
 	stats := d.broker.Stats()
 	for refusal, n := range stats.Refused { // watchers may have been given these
 		added += int(n-d.lastStats.Refused[refusal]) * d.mostMemoryFor(d.largestMessage())
@@ -106,6 +111,11 @@ func (d *driver) observe() {
 	since := period{d.lastStatsAt, d.now()}
 	if most := max(d.lastStats.QueuedBytes+added, stats.QueuedBytes); most >= d.config.MaxTotalQueueBytes {
 		d.memory = append(d.memory, peak{since, most})
+	}
+	if limit := d.config.MaxDiskBytes; limit > 0 {
+		if most := max(d.lastStats.DiskBytes+int64(stored), stats.DiskBytes); most >= limit {
+			d.disk = append(d.disk, peak{since, int(most)})
+		}
 	}
 	if stats.QueuedBytes >= d.config.MaxTotalQueueBytes && d.lastStats.QueuedBytes < d.config.MaxTotalQueueBytes {
 		d.met[allQueuesFull]++
@@ -119,10 +129,20 @@ func (d *driver) observe() {
 // mostMemoryFor returns what a message takes if every client's queue holds it.
 func (d *driver) mostMemoryFor(size int) int { return size + overhead + 2*64*len(d.clients) }
 
+// mostDiskFor counts the message once for each subscription that can store it.
+func (d *driver) mostDiskFor(m *message) (bytes int) {
+	for _, r := range d.roles {
+		if at := r.subscriptionFor(m.topic); m.qos > 0 && at >= 0 && !r.watches(r.subscriptions[at]) {
+			bytes += m.cost()
+		}
+	}
+	return bytes
+}
+
 // memoryBound is the limit and two margins, past which no full queue takes anything. Each queue
 // that is not full yet may still fill, with as much again unacknowledged, and two messages on their way out.
 func (d *driver) memoryBound() int {
-	eachQueue := 2*min(d.queueLimit(), smallQueue) + 4*d.mostMemoryFor(d.largestMessage())
+	eachQueue := 2*min(cmp.Or(d.config.MaxQueueBytes, smallQueue), smallQueue) + 4*d.mostMemoryFor(d.largestMessage())
 	bound := d.config.MaxTotalQueueBytes + 2*d.margin()
 	for _, c := range d.clients {
 		bound += len(c.subscriptions) * eachQueue
@@ -253,8 +273,11 @@ func (d *driver) finish() {
 }
 
 func (d *driver) checkNothingIsQueued() {
-	if s := d.lastStats; s.QueuedBytes != 0 || s.OldestUnacknowledged != 0 {
+	if s := d.lastStats; s.QueuedBytes != 0 || s.DiskBytes != 0 || s.OldestUnacknowledged != 0 || s.HeldPublishers != 0 {
 		d.fault(d.now(), "", "all is drained, but a gauge is not at zero: %+v", s)
+	}
+	for _, q := range d.broker.FullQueues() {
+		d.fault(d.now(), q.Name, "all is drained, but it is listed as full: %+v", q)
 	}
 	for _, g := range d.broker.Groups() {
 		if g.Backlog != 0 || g.Unacknowledged != 0 || g.OldestUnacknowledged != 0 {
@@ -267,7 +290,7 @@ func (d *driver) checkNothingIsQueued() {
 func (d *driver) checkNothingIsLeft() {
 	s := d.lastStats
 	gauges := [...]int{
-		s.Connections, s.Sessions, s.Subscriptions, s.SharedSubscriptions, s.Queued, s.Unacknowledged,
+		s.Connections, s.Sessions, s.Subscriptions, s.SharedSubscriptions, s.Queued, s.Unacknowledged, s.HeldPublishers,
 		s.QueuedBytes, s.SubscriptionBytes, s.OfflineBytes,
 	}
 	if gauges != [len(gauges)]int{} {

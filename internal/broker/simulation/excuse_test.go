@@ -40,7 +40,9 @@ func (d *delivery) excusesOnceQueued() (all []excuse) {
 	allow(slices.ContainsFunc(d.receipts, func(r *receipt) bool { return r.rejected }), embedbroker.DropRejected, messageRejected)
 	allow(d.qos == 0 && !q.isGroup() && q.wasOffline(period{d.made.from, min(d.goneBy, never-1)}), embedbroker.DropOffline, "")
 	allow(d.mayEndWithQueue() || d.mayEndWithMember() || !d.isStored() && d.met(stop.isOrderly), embedbroker.DropSessionEnded, endedWithBacklog)
-	allow(d.mayBeReclaimed(), embedbroker.DropQueueFull, reclaimed)
+	isReclaimed := d.mayBeReclaimed()
+	allow(isReclaimed && !d.isStored(), embedbroker.DropQueueFull, reclaimed)
+	allow(isReclaimed && d.isStored(), embedbroker.DropQueueFull, reclaimedOnDisk)
 	return all
 }
 
@@ -102,12 +104,13 @@ func (d *delivery) mayBeReclaimed() bool {
 
 // lastOfflineAndFull returns the last moment of a period at which the queue may have been offline while all queues were full.
 func (q *queue) lastOfflineAndFull(p period) (at moment, found bool) {
+	room, _ := q.offlineRoom()
 	for i := len(q.connected) - 1; i >= 0; i-- {
 		away := period{max(p.from, q.connected[i].to), p.to}
 		if i+1 < len(q.connected) {
 			away.to = min(p.to, q.connected[i+1].from)
 		}
-		if away.from <= away.to && q.crowding(away) > hasRoom {
+		if away.from <= away.to && room.during(away) > 0 {
 			return away.to, true
 		}
 	}
@@ -122,7 +125,8 @@ func (h *history) smallQueue() int {
 			persistent++
 		}
 	}
-	return min(smallQueue, h.config.MaxTotalQueueBytes/(2*max(persistent, 1)))
+	_, limit := h.offlineRoom()
+	return min(smallQueue, limit/(2*max(persistent, 1)))
 }
 
 // mayMeetFullQueue is the table in "When a queue is full", and the last resorts.

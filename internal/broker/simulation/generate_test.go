@@ -14,6 +14,14 @@ import (
 // ample is a limit that no scenario reaches.
 const ample = 1 << 28
 
+// Some seeds have a theme, to bring about what chance alone seldom would.
+const (
+	feedback = 1 + iota
+	crowded
+	paging      // stored backlogs that are longer than the head that stays in memory
+	themes = 12 // of which the others are left to chance
+)
+
 // A generator makes a scenario.
 type generator struct {
 	*rand.Rand
@@ -52,10 +60,10 @@ func newScenario(seed uint64) scenario {
 	for range between(g.Rand, 1, 3) {
 		g.addPublisher()
 	}
-	switch seed % 8 { // what chance alone would seldom bring about
-	case 1:
+	switch seed % themes {
+	case feedback:
 		g.makePublishersFeedEachOther()
-	case 2:
+	case crowded:
 		g.crowdASmallQueue()
 	}
 	for n := range g.IntN(3) {
@@ -118,12 +126,21 @@ func (g *generator) chooseLimits() {
 	g.size = pick(g.Rand, 100, 1<<10, 4<<10, 4<<10, 12<<10, 12<<10, 60<<10)
 	g.messages = min(200, 3<<20/g.size)
 	c.MaxQueueBytes = (g.size + 200) * between(g.Rand, 5, 40)
-	if g.isStored && g.oneIn(4) { // so that a connected client's backlog is longer than what stays in memory
-		g.size, g.messages = 40<<10, 150
+	if g.seed%themes == paging {
+		g.isStored, g.size, g.messages = true, 40<<10, 150
 		c.MaxQueueBytes = between(g.Rand, 2<<20, 4<<20)
 	}
 	if g.oneIn(2) {
 		c.MaxTotalQueueBytes = c.MaxQueueBytes * between(g.Rand, 2, 6) / 2
+	}
+	if !g.isStored {
+		return
+	}
+	switch g.IntN(4) {
+	case 0, 1:
+		c.MaxDiskBytes = int64(c.MaxQueueBytes * between(g.Rand, 2, 6) / 2)
+	case 2:
+		c.MaxDiskBytes, c.MaxQueueBytes = int64(4*c.MaxQueueBytes), 0
 	}
 }
 
@@ -141,7 +158,11 @@ func (g *generator) makePublishersFeedEachOther() {
 
 // crowdASmallQueue has an offline group fill all queues, beside an offline session that gets little.
 func (g *generator) crowdASmallQueue() {
-	g.config.MaxTotalQueueBytes = g.queueLimit()
+	if g.isStored {
+		g.config.MaxDiskBytes = int64(g.queueLimit())
+	} else {
+		g.config.MaxTotalQueueBytes = g.queueLimit()
+	}
 	g.roles[0].load.topics, g.roles[0].load.levels = append(slices.Repeat(topics[:3], 20), "c/0"), []byte{1, 2}
 	g.addAbandoned().subscriptions[0].Filter = "c/0"
 	g.addAbandoned().subscriptions[0].Filter = "$share/g3/a/+"

@@ -44,7 +44,7 @@ type history struct {
 	unloggedDrops int
 	warnings      []warning
 	lacksLogLines bool
-	memory        usage
+	memory, disk  usage
 
 	trace  []traceLine
 	faults []traceLine

@@ -96,15 +96,15 @@ func fieldsOf(line slog.Record) (f logFields) {
 	return f
 }
 
-// readLog adds the new lines to the history. It returns the most memory that the accepted publishes can take.
-func (d *driver) readLog() (added int) {
+// readLog adds the new lines to the history. It returns the messages that they say were accepted.
+func (d *driver) readLog() (accepted []*message) {
 	for _, line := range d.log.take() {
 		at, f := line.Time.Sub(d.began), fieldsOf(line)
 		switch line.Message {
 		case linePublished:
 			m := d.byLine[publishLine{f.subject, f.topic, f.bytes}]
 			m.publisher.wasAccepted(m, at)
-			added += d.mostMemoryFor(m.size)
+			accepted = append(accepted, m)
 			continue
 		case lineConnected:
 			d.byID[f.subject].wasLetIn(at)
@@ -127,7 +127,7 @@ func (d *driver) readLog() (added int) {
 			d.note(at, f.subject, "log: %s", formatLine(line))
 		}
 	}
-	return added
+	return accepted
 }
 
 // readLastDrops takes only the sums that the broker logs as it stops.

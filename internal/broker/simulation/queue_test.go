@@ -279,8 +279,19 @@ const (
 // crowding returns the worst that it can have been during a period.
 func (h *history) crowding(p period) crowding {
 	over := h.memory.during(p) - h.config.MaxTotalQueueBytes
-	if over < 0 {
-		return hasRoom
+	switch {
+	case over >= 0:
+		return min(atLimit+crowding(over/h.margin()), overTwoMargins)
+	case h.disk.during(p) > 0: // its margins are more than any scenario publishes
+		return atLimit
 	}
-	return min(atLimit+crowding(over/h.margin()), overTwoMargins)
+	return hasRoom
+}
+
+// offlineRoom returns the usage and the limit of where offline sessions have their queues.
+func (h *history) offlineRoom() (u usage, limit int) {
+	if h.isStored {
+		return h.disk, cmp.Or(int(h.config.MaxDiskBytes), ample)
+	}
+	return h.memory, h.config.MaxTotalQueueBytes
 }

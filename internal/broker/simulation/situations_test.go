@@ -30,7 +30,8 @@ const (
 	farBehind          situation = "a subscriber was far behind"
 	farBehindUnread    situation = "a subscriber was far behind because the broker was not reading it"
 	allQueuesFull      situation = "all queues together were full"
-	reclaimed          situation = "an offline session gave up room"
+	reclaimed          situation = "an offline session gave up room in memory"
+	reclaimedOnDisk    situation = "an offline session gave up room on disk"
 	smallQueueSpared   situation = "a small offline queue kept its message while all queues were full"
 	droppedByChoice    situation = "a full queue dropped a message under WhenFull drop"
 	messageExpired     situation = "a message expired"
@@ -53,7 +54,7 @@ var (
 	promiseSituations = []situation{
 		promiseKept, exactBalance, acksWithheld, notRead, pingWhileNotRead, slowedByItself,
 		refusedForStalled, refusedForOffline, refusedForRoom, refusedOnMQTT3, keptByAnother, watcherGotRefused,
-		sessionStalled, groupStalled, evicted, farBehind, allQueuesFull, reclaimed, smallQueueSpared, droppedByChoice,
+		sessionStalled, groupStalled, evicted, farBehind, allQueuesFull, reclaimed, reclaimedOnDisk, smallQueueSpared, droppedByChoice,
 		messageExpired, messageRejected, endedWithBacklog, sessionExpired, timedOut, takenOver,
 		redelivered, repeatedAtQoS2, restartWithBacklog, crashWithBacklog, longStoredBacklog,
 	}
