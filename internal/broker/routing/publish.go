@@ -86,7 +86,7 @@ func (r *Router) deliverAll(m *message.Message, to *recipients, groupsHaveRoom b
 func (r *Router) deliverToWatchers(to *recipients, publisher *backpressure.Publisher) {
 	for _, recipient := range to.sessions {
 		if recipient.isWatcher() {
-			recipient.session.deliver(recipient.delivery, false, publisher)
+			recipient.session.deliver(recipient.delivery, recipient.reserved, publisher)
 		}
 	}
 	to.finish()

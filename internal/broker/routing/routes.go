@@ -47,7 +47,7 @@ type recipients struct {
 type recipient struct {
 	session  *Session
 	delivery message.Delivery
-	reserved bool // the publish was taken because this one has room
+	reserved bool // it was found to have room before the publish was taken
 }
 
 func (r *recipients) count() int { return len(r.sessions) + len(r.groups) }

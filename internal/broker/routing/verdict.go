@@ -29,7 +29,7 @@ func (r *Router) checkLimits(m *message.Message, to *recipients, durable bool) *
 		return errRetainedIsFull
 	case durable && r.journal.Err() != nil && !m.ClearsRetained():
 		return ErrCannotStore
-	case !r.budget.Memory.IsFull():
+	case !r.budget.Memory.IsFull() && !r.budget.Disk.IsFull():
 		return nil
 	}
 	// From here on, only a copy that was never promised may be lost to what others have queued.
@@ -40,18 +40,29 @@ func (r *Router) checkLimits(m *message.Message, to *recipients, durable bool) *
 		}
 		to.dropAll()
 	}
-	if mayRefuse && slices.ContainsFunc(to.sessions, recipient.isCrowdedOut) {
-		return errQueuesAreFull
+	if mayRefuse {
+		return reserveInDrainingSessions(to)
 	}
 	return nil
 }
 
 func (r recipient) isPromised() bool { return r.delivery.QoS > 0 }
 
-// isCrowdedOut reports whether a subscriber that does its part would lose its copy.
-func (r recipient) isCrowdedOut() bool {
-	pressure := &r.session.queue.pressure
-	return r.isPromised() && pressure.IsDraining() && !pressure.HasRoom(r.delivery.QoS)
+// reserveInDrainingSessions refuses a publish if a subscriber that does its part would lose its copy. Otherwise
+// each of those keeps its room, even when the copies for the others make all queues overflow.
+func reserveInDrainingSessions(to *recipients) *wire.Error {
+	for i := range to.sessions {
+		r := &to.sessions[i]
+		pressure := &r.session.queue.pressure
+		if !r.isPromised() || !pressure.IsDraining() {
+			continue
+		}
+		r.reserved = pressure.HasRoom(r.delivery.QoS)
+		if !r.reserved {
+			return errQueuesAreFull
+		}
+	}
+	return nil
 }
 
 // isWatcher reports whether the recipient does not keep the message while it is away.
@@ -73,6 +84,10 @@ func (r *Router) checkGroups(m *message.Message, to *recipients) *wire.Error {
 		}
 		if g.isConnected() {
 			return errGroupIsStalled
+		}
+		// A group that is under its own limit lacks room only for what others have queued, and must not pay for that.
+		if bytes, pool := g.queue.FillAt(m.QoS); bytes < pool.QueueLimit() {
+			return errQueuesAreFull
 		}
 		missed = true
 	}
