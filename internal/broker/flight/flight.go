@@ -17,6 +17,7 @@ type Flight[G any] struct {
 	Sent     Tick   // when it was first sent to this session, or restored
 	ID       uint16
 	Received bool // QoS 2: the PUBREC has come, and the PUBCOMP has not
+	isStale  bool // it is from an earlier connection, and has been neither answered nor sent again
 }
 
 // Awaits returns the type of packet that the client must send next.
@@ -45,10 +46,8 @@ type Table[G any] struct {
 	shared   int32
 	qos2     int32
 
-	// stale holds the flights from an earlier connection that the client has neither
-	// answered nor been sent again. resendOrder has them in order, among answered ones.
-	stale       map[uint16]bool
-	resendOrder []uint16
+	stale       int
+	resendOrder []uint16 // the stale flights, among some that have been answered since
 }
 
 // Len returns the number of flights.
@@ -64,7 +63,7 @@ func (t *Table[G]) Shared() int { return int(t.shared) }
 func (t *Table[G]) QoS2() int { return int(t.qos2) }
 
 // Stale returns how many have yet to be sent again.
-func (t *Table[G]) Stale() int { return len(t.stale) }
+func (t *Table[G]) Stale() int { return t.stale }
 
 // Track adds a flight, with the identifier that FreeID has just returned.
 func (t *Table[G]) Track(id uint16, d message.Delivery, from *G, sent Tick) *Flight[G] {
@@ -98,37 +97,36 @@ func (t *Table[G]) Complete(f *Flight[G]) {
 	if f.QoS == 2 {
 		t.qos2--
 	}
+	t.MarkAnswered(f)
 	t.remove(f)
 }
 
 // MarkAllStale is for a new connection, on which every flight must be sent again [MQTT-4.4.0-1].
 func (t *Table[G]) MarkAllStale() {
-	t.stale, t.resendOrder = nil, nil
-	if t.count == 0 {
-		return
-	}
-	t.stale = make(map[uint16]bool, t.count)
-	for _, f := range t.InOrder() {
-		t.stale[f.ID] = true
-		t.resendOrder = append(t.resendOrder, f.ID)
+	t.stale, t.resendOrder = t.count, make([]uint16, t.count)
+	for i, f := range t.InOrder() {
+		f.isStale = true
+		t.resendOrder[i] = f.ID
 	}
 }
 
 // MarkAnswered notes that a flight need not be sent again, since the client has answered it.
-func (t *Table[G]) MarkAnswered(id uint16) {
-	if len(t.stale) > 0 {
-		delete(t.stale, id)
+func (t *Table[G]) MarkAnswered(f *Flight[G]) {
+	if f.isStale {
+		f.isStale = false
+		t.stale--
 	}
 }
 
 // TakeStale returns the oldest stale flight, for the caller to send again. There must be one.
 func (t *Table[G]) TakeStale() *Flight[G] {
 	for {
-		id := t.resendOrder[0]
+		f := t.Find(t.resendOrder[0])
 		t.resendOrder = t.resendOrder[1:]
-		if t.stale[id] {
-			delete(t.stale, id)
-			return t.Find(id)
+		if f != nil && f.isStale {
+			f.isStale = false
+			t.stale--
+			return f
 		}
 	}
 }
@@ -136,5 +134,5 @@ func (t *Table[G]) TakeStale() *Flight[G] {
 // Shrink gives back the memory of a busy time, once the connection has ended.
 func (t *Table[G]) Shrink() {
 	t.shrink()
-	t.stale, t.resendOrder = nil, nil
+	t.resendOrder = nil
 }

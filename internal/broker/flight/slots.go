@@ -78,10 +78,11 @@ func (s *slots[G]) remove(f *Flight[G]) {
 
 // InOrder returns the flights in the order in which they were sent.
 func (s *slots[G]) InOrder() []*Flight[G] {
-	all := slices.Collect(maps.Values(s.earlier))
+	all := slices.AppendSeq(make([]*Flight[G], 0, s.count), maps.Values(s.earlier))
+	// Identifiers are taken in turn, so from the slot after the last one there is little to sort.
 	for i := range s.current {
-		if s.current[i].ID != 0 {
-			all = append(all, &s.current[i])
+		if f := s.slot(s.lastID + 1 + uint16(i)); f.ID != 0 {
+			all = append(all, f)
 		}
 	}
 	slices.SortFunc(all, func(x, y *Flight[G]) int { return cmp.Compare(x.sequence, y.sequence) })

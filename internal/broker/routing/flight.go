@@ -51,6 +51,7 @@ func (s *Session) HandleAck(ack *wire.Ack) *wire.Error {
 	case !f.Accepts(ack.Type): // [MQTT-4.3.2-4], [MQTT-4.3.3-8]
 		return wire.Errorf(wire.ProtocolError, "%v for packet %d, a QoS %d message that awaits %v", ack.Type, f.ID, f.QoS, f.Awaits())
 	case isGoodPubrec:
+		s.flights.MarkAnswered(f)
 		s.markReceived(f)
 	default:
 		if ack.Code.Failed() && !f.Received { // [MQTT-4.8.2-6]
@@ -58,7 +59,6 @@ func (s *Session) HandleAck(ack *wire.Ack) *wire.Error {
 		}
 		s.complete(f)
 	}
-	s.flights.MarkAnswered(ack.PacketID)
 	return nil
 }
 
@@ -129,14 +129,21 @@ func (s *Session) abandon(f *flight.Flight[Group], reason report.DropReason) {
 // their groups, in order, and returns those groups. QoS 2 stays with the
 // session [MQTT-4.8.2-4].
 func (s *Session) returnSharedFlights() (groups []*Group) {
+	if s.flights.Shared() == 0 {
+		return nil
+	}
 	for _, f := range slices.Backward(s.flights.InOrder()) {
-		if g := f.Group; f.QoS == 1 && g != nil && !g.hasEnded() {
-			g.takeBack(f.Delivery)
-			s.complete(f)
+		g := f.Group
+		if f.QoS != 1 || g == nil || g.hasEnded() {
+			continue
+		}
+		g.takeBack(f.Delivery)
+		s.complete(f)
+		if len(groups) == 0 || groups[len(groups)-1] != g {
 			groups = append(groups, g)
 		}
 	}
-	return slices.Compact(groups)
+	return groups
 }
 
 // dropFlights is for a session that has ended. What it had at QoS 2 from a group never
