@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"math"
 	"runtime"
 	"sync"
 
@@ -16,7 +17,8 @@ const (
 	// that other connections can add their packets to the same writes.
 	minOutboxesToYield = 3
 	// A round of more than maxOutboxesToAwait does not count against spareRounds, since
-	// it takes too long for other output to wait.
+	// it takes too long for other output to wait. Nor does it wait for a spare one, or else it
+	// would fall to some goroutine other than the one that has caused it.
 	maxOutboxesToAwait = 64
 )
 
@@ -46,6 +48,7 @@ type Flusher struct {
 
 	// The broker's lock guards the rest.
 	waiting      *Outbox // for the next round, as a list through nextToFlush
+	lastWaiting  *Outbox
 	waitingCount int
 	spareRounds  int                  // how many more may be under way at once
 	gated        map[*Outbox]struct{} // those that wait for a commit
@@ -79,15 +82,23 @@ func (o *Outbox) scheduleFlush() {
 	}
 	f := o.flusher
 	o.flushing = true
-	o.nextToFlush = f.waiting
-	f.waiting = o
+	switch {
+	case f.waitingCount == 0:
+		f.waiting, f.lastWaiting = o, o
+	case f.waitingCount < maxOutboxesToAwait:
+		o.nextToFlush = f.waiting
+		f.waiting = o
+	default: // those that were waiting before a large fan-out stay ahead of it
+		f.lastWaiting.nextToFlush = o
+		f.lastWaiting = o
+	}
 	f.waitingCount++
 }
 
 // StartRound is the last step under the lock, and may give up the mutex for a moment.
 // The caller passes the result to Write once it has unlocked.
 func (f *Flusher) StartRound() Round {
-	if f.waitingCount == 0 || f.spareRounds == 0 {
+	if f.waitingCount == 0 || f.spareRounds <= 0 && f.waitingCount <= maxOutboxesToAwait {
 		return Round{}
 	}
 	f.spareRounds--
@@ -97,7 +108,7 @@ func (f *Flusher) StartRound() Round {
 		f.mutex.Lock()
 	}
 	r := Round{first: f.waiting, counted: f.waitingCount > 0 && f.waitingCount <= maxOutboxesToAwait}
-	f.waiting, f.waitingCount = nil, 0
+	f.waiting, f.lastWaiting, f.waitingCount = nil, nil, 0
 	if !r.counted {
 		f.spareRounds++
 	}
@@ -128,21 +139,50 @@ func (f *Flusher) writeAll(r Round) {
 // finishRound waits for no socket: one that does not take everything gets a goroutine.
 // It returns the next round.
 func (f *Flusher) finishRound(r Round) Round {
-	for o := r.first; o != nil; o = o.nextToFlush {
-		o.sent = o.writer.TryWrite(o.sending)
+	rest := tryWrites(r.first, maxOutboxesToAwait)
+	if rest != nil {
+		f.releaseEarly(r.first, rest)
+		r.first = rest
+		tryWrites(rest, math.MaxInt)
 	}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	for r.first != nil {
-		o := r.first
-		r.first = o.nextToFlush
-		o.nextToFlush = nil
-		o.afterTryWrite()
-	}
+	release(r.first, nil)
 	if r.counted {
 		f.spareRounds++
 	}
 	return f.StartRound()
+}
+
+// releaseEarly lets the first outboxes of a large round be written again before it is over.
+// They may have nothing to do with the fan-out that has made it large.
+func (f *Flusher) releaseEarly(first, end *Outbox) {
+	f.mutex.Lock()
+	release(first, end)
+	next := f.StartRound()
+	f.mutex.Unlock()
+	if next.first != nil {
+		go f.writeAll(next)
+	}
+}
+
+// tryWrites writes to at most limit outboxes of a list, and returns the rest of it.
+func tryWrites(o *Outbox, limit int) (rest *Outbox) {
+	for ; o != nil && limit > 0; limit-- {
+		o.sent = o.writer.TryWrite(o.sending)
+		o = o.nextToFlush
+	}
+	return o
+}
+
+// release takes the outboxes before end out of their round. It needs the mutex.
+func release(first, end *Outbox) {
+	for first != end {
+		o := first
+		first = o.nextToFlush
+		o.nextToFlush = nil
+		o.afterTryWrite()
+	}
 }
 
 func (o *Outbox) afterTryWrite() {
