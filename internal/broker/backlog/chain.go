@@ -1,81 +1,108 @@
 package backlog
 
-import "github.com/gammazero/deque"
+// minPageLength is small because one publish may start the backlogs of very many sessions.
+const minPageLength = 4
 
-// A chain is a deque that grows and shrinks by a page at a time. Copying a long one to change
-// its size would hold the broker's lock for too long. The zero chain is empty.
+// A chain is a deque that grows and shrinks by a page at a time, and never copies its values.
+// A new page adds only a quarter, since the backlogs of a topic's subscribers all grow under
+// the same hold of the broker's lock. The zero chain is empty.
 type chain[T any] struct {
-	first deque.Deque[T]                // empty only if the chain is
-	rest  *deque.Deque[*deque.Deque[T]] // nil while first is all; none of them is empty
-	later int                           // how many values rest has
+	first, last *page[T] // nil while it is empty; no page between them is empty
+	spare       *page[T] // so that a chain of steady length allocates nothing
+	length      int
 }
 
-func (c *chain[T]) Len() int { return c.first.Len() + c.later }
+// A page holds values[start:end].
+type page[T any] struct {
+	values         []T
+	start, end     int32
+	previous, next *page[T]
+}
 
-func (c *chain[T]) Front() T { return c.first.Front() }
+func (c *chain[T]) Len() int { return c.length }
+
+func (c *chain[T]) Front() T { return c.first.values[c.first.start] }
 
 func (c *chain[T]) PushBack(value T) {
-	if c.rest == nil && c.first.Len() < pageLength {
-		c.first.PushBack(value)
-		return
+	if c.last == nil || int(c.last.end) == len(c.last.values) {
+		c.link(c.last, c.emptyPage(), nil)
 	}
-	if c.rest == nil || c.rest.Back().Len() == pageLength {
-		page := &deque.Deque[T]{}
-		page.SetBaseCap(pageLength)
-		c.pages().PushBack(page)
-	}
-	c.rest.Back().PushBack(value)
-	c.later++
+	p := c.last
+	p.values[p.end] = value
+	p.end++
+	c.length++
 }
 
 func (c *chain[T]) PushFront(value T) {
-	if c.first.Len() == pageLength {
-		c.pages().PushFront(new(c.first))
-		c.later += pageLength
-		c.first = deque.Deque[T]{}
+	if c.first == nil || c.first.start == 0 {
+		p := c.emptyPage()
+		p.start, p.end = int32(len(p.values)), int32(len(p.values))
+		c.link(nil, p, c.first)
 	}
-	c.first.PushFront(value)
+	p := c.first
+	p.start--
+	p.values[p.start] = value
+	c.length++
 }
 
 func (c *chain[T]) PopFront() T {
-	value := c.first.PopFront()
-	switch {
-	case c.first.Len() > 0:
-	case c.rest != nil:
-		c.first = *c.rest.PopFront()
-		c.later -= c.first.Len()
-		c.forgetRestIfEmpty()
-	case c.first.Cap() == pageLength: // a page does not shrink by itself
-		c.first = deque.Deque[T]{}
-	}
-	return value
+	p := c.first
+	p.start++
+	return c.take(p, p.start-1)
 }
 
 func (c *chain[T]) PopBack() T {
-	if c.Len() == 1 {
-		return c.PopFront()
-	}
-	if c.rest == nil {
-		return c.first.PopBack()
-	}
-	value := c.rest.Back().PopBack()
-	c.later--
-	if c.rest.Back().Len() == 0 {
-		c.rest.PopBack()
-		c.forgetRestIfEmpty()
+	p := c.last
+	p.end--
+	return c.take(p, p.end)
+}
+
+// take clears and returns a value that has just been left outside its page's bounds.
+func (c *chain[T]) take(p *page[T], at int32) T {
+	var none T
+	value := p.values[at]
+	p.values[at] = none
+	c.length--
+	if p.start == p.end {
+		c.release(p)
 	}
 	return value
 }
 
-func (c *chain[T]) pages() *deque.Deque[*deque.Deque[T]] {
-	if c.rest == nil {
-		c.rest = &deque.Deque[*deque.Deque[T]]{}
+func (c *chain[T]) emptyPage() *page[T] {
+	p := c.spare
+	if p == nil {
+		return &page[T]{values: make([]T, min(max(c.length/4, minPageLength), pageLength))}
 	}
-	return c.rest
+	c.spare = nil
+	return p
 }
 
-func (c *chain[T]) forgetRestIfEmpty() {
-	if c.later == 0 {
-		c.rest = nil
+// release unlinks an empty page. It becomes the spare unless it is too large for what is left.
+func (c *chain[T]) release(p *page[T]) {
+	c.join(p.previous, p.next)
+	*p = page[T]{values: p.values}
+	c.spare = nil
+	if len(p.values) <= max(c.length, minPageLength) {
+		c.spare = p
+	}
+}
+
+func (c *chain[T]) link(previous, p, next *page[T]) {
+	c.join(previous, p)
+	c.join(p, next)
+}
+
+// join makes two pages neighbours. Nil stands for either end of the chain.
+func (c *chain[T]) join(previous, next *page[T]) {
+	if previous == nil {
+		c.first = next
+	} else {
+		previous.next = next
+	}
+	if next == nil {
+		c.last = previous
+	} else {
+		next.previous = previous
 	}
 }
