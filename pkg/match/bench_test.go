@@ -64,3 +64,23 @@ func BenchmarkCheckAndMatch(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkWideLevel has all of its filters differ on one level.
+func BenchmarkWideLevel(b *testing.B) {
+	for _, n := range []int{10_000, 100_000, 1_000_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			index, topics := &match.Index[int]{}, make([]string, n)
+			for i, device := range seeded().Perm(n) {
+				index.Set(match.MustParse(fmt.Sprint("device/", i)), i)
+				topics[i] = fmt.Sprint("device/", device)
+			}
+			found := make([]int, 0, 1)
+			for i := 0; b.Loop(); i++ {
+				found = index.AppendMatches(found[:0], topics[i%n])
+				if len(found) != 1 {
+					b.Fatalf("%d matches", len(found))
+				}
+			}
+		})
+	}
+}

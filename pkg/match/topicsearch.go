@@ -15,7 +15,7 @@ type searchTask[V any] struct {
 	pattern []string // what has yet to match below the node, or below those in the table
 	node    *node[topicEntry[V]]
 
-	// A table that is resized leaves its old slots as they were, so these stay good.
+	// A table that is resized, split or joined leaves its old slots as they were, so these stay good.
 	slots    []levelSlot[topicEntry[V]]
 	at, left int
 }
@@ -68,13 +68,19 @@ func (s *TopicSearch[V]) visit(n *node[topicEntry[V]], pattern []string, found f
 	}
 	if n.only != nil {
 		s.pushChild(n.only, pattern)
-	} else if slots := n.literals.slots; len(slots) > 0 {
-		free := 0
-		for slots[free].child != nil {
-			free++
+	} else if n.literals.count > 0 {
+		for slots := range n.literals.parts {
+			s.pushTable(slots, pattern)
 		}
-		s.stack = append(s.stack, searchTask[V]{pattern: pattern, slots: slots, at: free, left: len(slots)})
 	}
+}
+
+func (s *TopicSearch[V]) pushTable(slots []levelSlot[topicEntry[V]], pattern []string) {
+	free := 0
+	for slots[free].child != nil {
+		free++
+	}
+	s.stack = append(s.stack, searchTask[V]{pattern: pattern, slots: slots, at: free, left: len(slots)})
 }
 
 // takeRun takes a table's next run of nodes, from one free slot to another. A removal moves

@@ -117,9 +117,11 @@ func (n *node[P]) eachLiteral(yield func(*node[P]) bool) {
 		yield(n.only)
 		return
 	}
-	for _, s := range n.literals.slots {
-		if s.child != nil && !yield(s.child) {
-			return
+	for slots := range n.literals.parts {
+		for _, s := range slots {
+			if s.child != nil && !yield(s.child) {
+				return
+			}
 		}
 	}
 }
