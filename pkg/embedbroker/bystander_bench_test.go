@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -23,10 +24,7 @@ import (
 // others make large requests. Run it with -benchtime=1x, on an idle machine. The clients are in
 // the broker's process, so their requests are encoded beforehand and the answers only counted.
 func BenchmarkBystander(b *testing.B) {
-	for _, kind := range []struct {
-		name    string
-		prepare func(*scene) (request func())
-	}{
+	kinds := []requestKind{
 		{"nothing", func(*scene) func() { return func() { observe(time.Second) } }},
 		{"retained/200k", subscribeToRetained(200_000, 1, "#", 200_000)},
 		{"retained/2M", subscribeToRetained(2_000_000, 1, "#", 2_000_000)},
@@ -55,6 +53,7 @@ func BenchmarkBystander(b *testing.B) {
 		{"65535-unacknowledged/takeover", takeOver(withFlights("t"))},
 		{"65535-unacknowledged/end", end(withFlights("t"))},
 		{"65535-unacknowledged/back-to-group", disconnectFrom(withFlights("$share/g/t"))},
+		{"65535-unacknowledged/keys-back-to-group", disconnectFrom(withFlightsOfManyKeys)},
 		{"1.2M-backlog/fill", fillBacklog},
 		{"1.2M-backlog/end-session", end(withBacklog("t"))},
 		{"1.2M-backlog/end-group", end(withBacklog("$share/g/t"))},
@@ -63,11 +62,12 @@ func BenchmarkBystander(b *testing.B) {
 		{"publish/16MiB", publishLarge},
 		{"100k-sessions/set-access", setAccess},
 		{"100k-sessions/expire", expireSessions},
-	} {
+	}
+	for _, kind := range slices.Concat(kinds, storedKinds()) {
 		b.Run(kind.name, func(b *testing.B) {
 			var worst time.Duration
 			for range b.N {
-				s := newScene(b)
+				s := &scene{rig: listen(b, wire.V5, configFor(b, kind.name))}
 				worst = max(worst, s.worstWaitDuring(kind.prepare(s)))
 			}
 			b.ReportMetric(0, "ns/op") // that would be mostly the time to prepare
@@ -76,32 +76,58 @@ func BenchmarkBystander(b *testing.B) {
 	}
 }
 
-// A scene is a broker whose limits on memory are out of the way.
-type scene struct{ *rig }
+type requestKind struct {
+	name    string
+	prepare func(*scene) (request func())
+}
 
-func newScene(b *testing.B) *scene {
+// A scene is a broker whose limits are out of the way.
+type scene struct {
+	*rig
+	roundTrip func() error // what the bystander does over and over; nil for a ping
+}
+
+// configFor takes the storage and the strategy from the name of a kind of request.
+func configFor(b *testing.B, kind string) config {
 	const plenty = 1<<29 - 1 // the most on 32 bits
 	const ample = plenty << (strconv.IntSize / 64 * 3)
-	return &scene{listen(b, wire.V5, config{
+	c := config{
 		Strategy: embedbroker.HashTopic, Logger: slog.New(slog.DiscardHandler), ReceiveMaximum: wire.MaxInFlight,
 		MaxQueueBytes: ample, MaxTotalQueueBytes: ample, MaxRetainedBytes: ample, MaxOfflineBytes: ample,
-	})}
+	}
+	if strings.HasPrefix(kind, "stored/") {
+		c.DataDir = b.TempDir()
+	}
+	if strings.Contains(kind, "round-robin") {
+		c.Strategy = embedbroker.RoundRobin
+	}
+	return c
+}
+
+func (s *scene) pinging() func() error {
+	nc := s.connect("bystander").nc
+	_ = nc.SetDeadline(time.Time{})
+	ping, answer := (&wire.Ping{Type: wire.TypePingreq}).Append(nil, wire.V5), make([]byte, 2)
+	return func() error {
+		_, _ = nc.Write(ping)
+		_, err := io.ReadFull(nc, answer)
+		return err
+	}
 }
 
 func (s *scene) worstWaitDuring(request func()) time.Duration {
 	var worst time.Duration
-	bystander := s.connect("bystander").nc
-	_ = bystander.SetDeadline(time.Time{})
+	if s.roundTrip == nil {
+		s.roundTrip = s.pinging()
+	}
 	runtime.GC() // of what the preparation has left
 	ctx, stop := context.WithCancel(s.Context())
 	defer stop()
 	var pinging sync.WaitGroup
 	pinging.Go(func() {
-		ping, answer := (&wire.Ping{Type: wire.TypePingreq}).Append(nil, wire.V5), make([]byte, 2)
 		for ctx.Err() == nil {
 			start := time.Now()
-			_, _ = bystander.Write(ping)
-			if _, err := io.ReadFull(bystander, answer); err != nil {
+			if err := s.roundTrip(); err != nil {
 				s.Error("the bystander:", err)
 				return
 			}
@@ -328,6 +354,14 @@ func withFlights(filter string) largeSession {
 		c.skip(wire.MaxInFlight, wire.TypePublish)
 		return c
 	}
+}
+
+func withFlightsOfManyKeys(s *scene) *client {
+	c := s.connectLarge()
+	c.subscribe(everything, 1)
+	s.publishing(wire.MaxInFlight, func(n int) *wire.Publish { return reading(deviceTopic(n), 1) })()
+	c.skip(wire.MaxInFlight, wire.TypePublish)
+	return c
 }
 
 func withBacklog(filter string) largeSession {
