@@ -7,8 +7,8 @@
 // member's unacknowledged QoS 1 messages go to another at once.
 //
 // Every queue is bounded. A full queue slows its publishers for as long as it
-// drains, and every message that the broker gives up on is counted in [Stats]
-// and logged.
+// drains, as [WhenFull] describes, and every message that the broker gives up on
+// is counted in [Stats] and logged.
 package embedbroker
 
 // This package has the public API, the lock, and the reading half of each connection: it

@@ -7,7 +7,7 @@ type DropReason string
 
 // The reasons for a drop. Later releases may add more.
 const (
-	DropQueueFull    DropReason = "queue-full"    // the queue was full and not draining
+	DropQueueFull    DropReason = "queue-full"    // the queue was full and could slow nobody, or gave up room for others
 	DropExpired      DropReason = "expired"       // the message expired while it waited
 	DropTooLarge     DropReason = "too-large"     // it was over the subscriber's Maximum Packet Size
 	DropOffline      DropReason = "offline"       // QoS 0 is not kept for a subscriber that is offline
