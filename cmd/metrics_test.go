@@ -101,6 +101,27 @@ func TestMetricsShowUnacknowledgedMessages(t *testing.T) {
 	}
 }
 
+func TestMetricsNameAFullQueueAndWhoWaitsForIt(t *testing.T) {
+	t.Parallel()
+	b := startServe(t, "--metrics", "0", "--max-queue-bytes", "1KiB")
+	wantMetrics(t, b, "mq_held_publishers 0", "mq_full_queues 0", "mq_disk_bytes 0", "mq_store_failing 0")
+
+	// The worker publishes its own jobs, and takes only the first. Its group has five seconds before it stalls.
+	worker := dialBroker(t, b)
+	connect := &wire.Connect{Version: wire.V5, ClientID: "worker", CleanStart: true, Properties: wire.Properties(nil).WithInt(wire.ReceiveMaximum, 1)}
+	subscribe := &wire.Subscribe{PacketID: 1, Subscriptions: []wire.Subscription{{Filter: "$share/workers/jobs", QoS: 2}}}
+	packets := subscribe.Append(connect.Append(nil, wire.V5), wire.V5)
+	for id := range uint16(20) {
+		packets = (&wire.Publish{Topic: "jobs", QoS: 2, PacketID: 2 + id}).Append(packets, wire.V5)
+	}
+	if _, err := worker.Write(packets); err != nil {
+		t.Fatal(err)
+	}
+	await(t, b.log, `a full queue slows a publisher" group=\$share/workers/jobs publisher=worker`, 1)
+	wantMetrics(t, b, "mq_held_publishers 1", "mq_full_queues 1", `mq_full_queue_stalled{filter="$share/workers/jobs"} 0`,
+		`mq_full_queue_holds{filter="$share/workers/jobs",publisher="worker"} 1`)
+}
+
 func TestUnfinishedWebSocketRequestsAreBounded(t *testing.T) {
 	t.Parallel()
 	const request = "GET / HTTP/1.1\r\nHost: localhost\r\n"

@@ -23,6 +23,9 @@ func TestNewRejectsLimitsOutOfRange(t *testing.T) {
 		{config{MaxConnections: -1}, "connections"},
 		{config{MaxQueueBytes: -1}, "queue size"},
 		{config{MaxTotalQueueBytes: -1}, "all queues"},
+		{config{MaxDiskBytes: -1, DataDir: t.TempDir()}, "size on disk"},
+		{config{MaxDiskBytes: 1 << 20}, "needs a data directory"},
+		{config{WhenFull: "block"}, "wait-all"},
 		{config{MaxKeepAlive: 1500 * time.Millisecond}, "keep-alive"},
 		{config{MaxKeepAlive: 65536 * time.Second}, "keep-alive"},
 	} {

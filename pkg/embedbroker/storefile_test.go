@@ -22,7 +22,7 @@ import (
 var writeSample = flag.String("write-sample", "", "write a sample of the current store format to this file")
 
 // samples holds a store of each format version. None may ever change.
-var samples = []string{"testdata/store-v1.db"}
+var samples = []string{"testdata/store-v1.db", "testdata/store-v2.db"}
 
 var sampleProperties = wire.Properties(nil).WithText(wire.ContentType, "text/plain")
 
@@ -88,6 +88,10 @@ func TestEveryFormatOpens(t *testing.T) {
 	})
 	for _, name := range samples {
 		simulate(t, wire.V5, withStore(t, config{Access: rules(nil)}, readSample(t, name)), (*rig).wantSample)
+		simulate(t, wire.V5, withStore(t, config{Access: rules(nil)}, readSample(t, name)), func(r *rig) {
+			r.settle() // an earlier version has been converted by now
+			r.crash(0).wantSample()
+		})
 	}
 }
 
