@@ -33,9 +33,9 @@ func TestSpaceComesBack(t *testing.T) {
 		size  int
 		empty func(*rig)
 	}{
-		"a drain":                   {2000, func(r *rig) { r.drain(1) }},
+		"a drain":                   {7000, func(r *rig) { r.drain(1) }},
 		"a drain of large messages": {50_000, func(r *rig) { r.drain(1) }},
-		"a drop and a restart": {2000, func(r *rig) {
+		"a drop and a restart": {7000, func(r *rig) {
 			r.batch.DropQueue(1)
 			r.commit()
 			r.step()

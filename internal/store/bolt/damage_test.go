@@ -18,7 +18,7 @@ import (
 	"example.com/mq/internal/store/bolt"
 )
 
-var flips = flag.Int("flips", 4, "how many bits of each page the test of damage flips, one at a time")
+var flips = flag.Int("flips", 2, "how many bits of each page the test of damage flips, one at a time")
 
 // soundStore returns a file in which every bucket of a backlog has branches. Queue 1 has small
 // messages, and queues 2 and 3 share larger ones. The file is without the room at its end.

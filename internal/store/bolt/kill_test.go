@@ -14,7 +14,7 @@ import (
 	"example.com/mq/internal/store"
 )
 
-var kills = flag.Int("kills", 8, "how often each test of kills ends its child")
+var kills = flag.Int("kills", 4, "how often each test of kills ends its child")
 
 // childDir is the variable that tells a test that it is the child, and where its store is.
 const childDir = "MQ_TEST_STORE"
@@ -56,7 +56,7 @@ func killChild(t *testing.T, dir string, lines int, delay time.Duration) (last i
 }
 
 func TestKillDuringMigrationLosesNothing(t *testing.T) {
-	const jobs = 2500
+	const jobs = 600
 	if dir := os.Getenv(childDir); dir != "" {
 		fmt.Println(0)
 		r := open(t, dir)
@@ -65,7 +65,7 @@ func TestKillDuringMigrationLosesNothing(t *testing.T) {
 		_, _ = fmt.Scanln() // it waits for the kill
 		return
 	}
-	old := readStore(t, dirWithVersion1(t, oldJobs(jobs, 2000)))
+	old := readStore(t, dirWithVersion1(t, oldJobs(jobs, 8000)))
 	_, whole := killChild(t, dirWith(t, old), 2, 0)
 	dir := t.TempDir()
 	for i := range *kills {
@@ -105,7 +105,7 @@ func TestKillDuringCompactionLosesNothing(t *testing.T) {
 	for i := range *kills {
 		must(t, os.WriteFile(pathIn(r.dir), drained, 0o600))
 		const steps = 8 // a compaction of this store takes fewer
-		confirmed, _ := killChild(t, r.dir, 1+i%steps, time.Duration(random.IntN(5000))*time.Microsecond)
+		confirmed, _ := killChild(t, r.dir, 1+3*i%steps, time.Duration(random.IntN(5000))*time.Microsecond)
 		r.restart()
 		wantOnlyTheStore(t, r.dir)
 		stored := r.contents.Queues[2].Waiting

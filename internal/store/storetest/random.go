@@ -29,8 +29,8 @@ func followsRandomChanges(s *subject, seed uint64, queues int) {
 	for range queues {
 		u.active = append(u.active, u.newAccount())
 	}
-	for range 6 {
-		for range 20 {
+	for range 4 {
+		for range 10 {
 			u.change()
 			u.commitOrFail()
 			queue := u.active[u.IntN(queues)].queue

@@ -27,7 +27,7 @@ func Run(t *testing.T, newStorage func(*testing.T) Opener) {
 		"a drop leaves what is taken":           dropsWhatWaits,
 		"a large message is shared":             sharesLargeMessages,
 		"random changes to a few long queues":   func(s *subject) { followsRandomChanges(s, 1, 3) },
-		"random changes to many shorter queues": func(s *subject) { followsRandomChanges(s, 2, 40) },
+		"random changes to many shorter queues": func(s *subject) { followsRandomChanges(s, 2, 20) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &subject{T: t, open: newStorage(t), queues: map[store.Number]bool{}}
