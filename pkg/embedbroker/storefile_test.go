@@ -131,8 +131,12 @@ func TestUnusableStoreIsRefused(t *testing.T) {
 		}), "format version 99, which is newer"},
 		"another program's": {edited(t, func(tx *bbolt.Tx) error { return tx.DeleteBucket([]byte("mq")) }), "is not mq's"},
 		"a record short": {edited(t, func(tx *bbolt.Tx) error {
-			key, _ := tx.Bucket([]byte("deliveries")).Cursor().Last()
-			return tx.Bucket([]byte("deliveries")).Delete(key)
+			key, _ := tx.Bucket([]byte("subscriptions")).Cursor().Last()
+			return tx.Bucket([]byte("subscriptions")).Delete(key)
+		}), "damaged"},
+		"a chunk short": {edited(t, func(tx *bbolt.Tx) error {
+			key, _ := tx.Bucket([]byte("chunks")).Cursor().Last()
+			return tx.Bucket([]byte("chunks")).Delete(key)
 		}), "damaged"},
 		"empty":            {[]byte{}, "damaged"},
 		"text":             {bytes.Repeat([]byte("not a store\n"), 5000), "damaged"},

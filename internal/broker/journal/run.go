@@ -10,8 +10,12 @@ import (
 	"example.com/mq/internal/store"
 )
 
-// retryInterval is the time between commits while they fail.
-const retryInterval = 500 * time.Millisecond
+const (
+	// retryInterval is the time between commits while they fail.
+	retryInterval = 500 * time.Millisecond
+	// idleTime is how long after the last work the back end may tidy once more, for what it has put off.
+	idleTime = time.Minute + time.Second
+)
 
 // Hooks are called by [Journal.Run] for each commit, under the broker's lock.
 type Hooks struct {
@@ -23,10 +27,14 @@ type Hooks struct {
 // and lets the back end tidy. The changes of a failed commit stay in the batch, and are tried again.
 func (j *Journal) Run(lock sync.Locker, hooks Hooks) {
 	var retry <-chan time.Time // nil unless a failed commit waits for it
+	idle := time.NewTimer(idleTime)
+	defer idle.Stop()
 	for {
 		j.tidy(lock)
 		select {
 		case <-j.wake:
+		case <-idle.C:
+			continue
 		case <-retry:
 			retry = nil
 		case <-j.stop:
@@ -41,6 +49,7 @@ func (j *Journal) Run(lock sync.Locker, hooks Hooks) {
 			}
 		}
 		j.readPages(lock)
+		idle.Reset(idleTime)
 	}
 }
 
