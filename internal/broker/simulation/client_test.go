@@ -165,7 +165,8 @@ func (c *client) work() {
 			c.ping()
 			c.publish()
 		}
-		if read+len(l.output) == 0 && !(isFirst && d.inLockstep) { // there, publish has flushed
+		hasFlushed := isFirst && d.inLockstep // in publish, so there may be more to read
+		if read+len(l.output) == 0 && !hasFlushed {
 			break
 		}
 		c.flush()

@@ -19,7 +19,7 @@ type excuse struct {
 }
 
 func (l *ledger) excusesFor(d *delivery) []excuse {
-	all := d.excusesOnceQueued()
+	all := l.excusesOnceQueued(d)
 	if len(d.receipts) > 0 && d.most == 1 {
 		return all
 	}
@@ -29,7 +29,7 @@ func (l *ledger) excusesFor(d *delivery) []excuse {
 	return all
 }
 
-func (d *delivery) excusesOnceQueued() (all []excuse) {
+func (l *ledger) excusesOnceQueued(d *delivery) (all []excuse) {
 	q := d.queue
 	allow := func(allowed bool, reason embedbroker.DropReason, shows situation) {
 		if allowed {
@@ -40,7 +40,7 @@ func (d *delivery) excusesOnceQueued() (all []excuse) {
 	allow(slices.ContainsFunc(d.receipts, func(r *receipt) bool { return r.rejected }), embedbroker.DropRejected, messageRejected)
 	allow(d.qos == 0 && !q.isGroup() && q.wasOffline(period{d.made.from, min(d.goneBy, never-1)}), embedbroker.DropOffline, "")
 	allow(d.mayEndWithQueue() || d.mayEndWithMember() || !d.isStored() && d.met(stop.isOrderly), embedbroker.DropSessionEnded, endedWithBacklog)
-	isReclaimed := d.mayBeReclaimed()
+	isReclaimed := l.mayBeReclaimed(d)
 	allow(isReclaimed && !d.isStored(), embedbroker.DropQueueFull, reclaimed)
 	allow(isReclaimed && d.isStored(), embedbroker.DropQueueFull, reclaimedOnDisk)
 	return all
@@ -86,7 +86,7 @@ func (d *delivery) mayBeLostUncounted() bool {
 
 // mayBeReclaimed requires an offline session, while all queues are full. The oldest copy goes
 // first, so this one and those after it must have made more than a small queue.
-func (d *delivery) mayBeReclaimed() bool {
+func (l *ledger) mayBeReclaimed(d *delivery) bool {
 	q := d.queue
 	if q.isGroup() || len(d.receipts) >= d.most {
 		return false
@@ -99,7 +99,7 @@ func (d *delivery) mayBeReclaimed() bool {
 	for _, later := range q.copies[q.firstAfter(d.made.from-1):q.firstAfter(latest)] {
 		bytes += later.most * later.cost()
 	}
-	return bytes > q.smallQueue()
+	return bytes > l.smallQueue(period{d.made.from, latest})
 }
 
 // lastOfflineAndFull returns the last moment of a period at which the queue may have been offline while all queues were full.
@@ -117,16 +117,16 @@ func (q *queue) lastOfflineAndFull(p period) (at moment, found bool) {
 	return 0, false
 }
 
-// smallQueue is less than usual where the sessions that can be offline would take over half of the room.
-func (h *history) smallQueue() int {
-	persistent := 0
-	for _, r := range h.roles {
-		if r.sessionExpiry > 0 && len(r.subscriptions) > 0 {
-			persistent++
+// smallQueue is less than usual where the sessions that are offline in a period would take over half of the room.
+func (l *ledger) smallQueue(p period) int {
+	offline := 0
+	for _, q := range l.queues {
+		if !q.isGroup() && q.subscribers[0].sessionExpiry > 0 && q.wasOffline(p) {
+			offline++
 		}
 	}
-	_, limit := h.offlineRoom()
-	return min(smallQueue, limit/(2*max(persistent, 1)))
+	_, limit := l.offlineRoom()
+	return min(smallQueue, limit/(2*max(offline, 1)))
 }
 
 // mayMeetFullQueue is the table in "When a queue is full", and the last resorts.
@@ -159,7 +159,7 @@ func (l *ledger) mayMeetFullQueue(d *delivery) (shows situation, allowed bool) {
 func (l *ledger) isKeptByAnother(missed *delivery) bool {
 	return slices.ContainsFunc(l.queues, func(q *queue) bool {
 		d := q.byMessage[missed.message]
-		return d != nil && d != missed && q.keeps() && (len(d.receipts) > 0 || d.mayBeLostUncounted() || len(d.excusesOnceQueued()) > 0)
+		return d != nil && d != missed && q.keeps() && (len(d.receipts) > 0 || d.mayBeLostUncounted() || len(l.excusesOnceQueued(d)) > 0)
 	})
 }
 

@@ -158,14 +158,21 @@ func (g *generator) makePublishersFeedEachOther() {
 
 // crowdASmallQueue has an offline group fill all queues, beside an offline session that gets little.
 func (g *generator) crowdASmallQueue() {
+	limit := 60 * (g.size + overhead)
+	g.config.MaxQueueBytes = limit
 	if g.isStored {
-		g.config.MaxDiskBytes = int64(g.queueLimit())
+		g.config.MaxDiskBytes = int64(limit)
 	} else {
-		g.config.MaxTotalQueueBytes = g.queueLimit()
+		g.config.MaxTotalQueueBytes = limit
 	}
-	g.roles[0].load.topics, g.roles[0].load.levels = append(slices.Repeat(topics[:3], 20), "c/0"), []byte{1, 2}
-	g.addAbandoned().subscriptions[0].Filter = "c/0"
-	g.addAbandoned().subscriptions[0].Filter = "$share/g3/a/+"
+	const rare = "d/0"
+	publisher := &g.roles[0]
+	publisher.subscriptions, publisher.incidents, publisher.joinsAt = nil, nil, 0
+	publisher.load.topics, publisher.load.levels = append(slices.Repeat(topics[:3], 12), rare), []byte{1, 2}
+	for _, filter := range []string{rare, "$share/g3/a/+"} {
+		r := g.addAbandoned()
+		r.subscriptions[0].Filter, r.incidents[0].at = filter, 0
+	}
 }
 
 func (g *generator) addStops() {

@@ -167,9 +167,9 @@ func (l *ledger) countSituations(d *delivery) {
 	waited := period{d.made.from, d.receipts[0].at}
 	count(redelivered, len(d.receipts) > d.most)
 	count(watcherGotRefused, d.acceptedAt == never)
-	count(promiseKept, d.confirmedAt != never && d.qos > 0 && len(d.excusesOnceQueued()) == 0)
+	count(promiseKept, d.confirmedAt != never && d.qos > 0 && len(l.excusesOnceQueued(d)) == 0)
 	count(smallQueueSpared, !q.isGroup() && d.qos > 0 && q.wasOffline(d.made) && l.crowding(d.made) > hasRoom &&
-		!q.mayHaveHeld(l.smallQueue(), d.made, nil))
+		!q.mayHaveHeld(l.smallQueue(d.made), d.made, nil))
 	for _, s := range l.stopped {
 		count(restartWithBacklog, !s.isCrash && d.isStored() && waited.surrounds(instant(s.at)))
 		count(crashWithBacklog, s.isCrash && d.isStored() && waited.surrounds(instant(s.at)))
