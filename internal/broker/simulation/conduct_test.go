@@ -108,7 +108,7 @@ func (l *ledger) mayEnd(conn *connection) bool {
 		return conn.givenUpAt <= conn.open.to
 	case wire.KeepAliveTimeout:
 		l.met[timedOut]++
-		return c.wasSilent(at.widened(tick))
+		return c.wasSilent(at.widened(longestPause + 4*tick)) // its next ping can be a pause and a few turns away
 	case wire.QuotaExceeded:
 		if c.version != wire.V5 && slices.ContainsFunc(conn.refusals(), l.mayRefuse) {
 			l.met[refusedOnMQTT3]++

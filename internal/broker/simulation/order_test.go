@@ -1,6 +1,10 @@
 package simulation
 
-import "example.com/mq/pkg/embedbroker"
+import (
+	"cmp"
+
+	"example.com/mq/pkg/embedbroker"
+)
 
 // A stream is messages whose order is promised: those of one publisher at one QoS, that have one key.
 type stream struct {
@@ -28,6 +32,20 @@ func (q *queue) streamOf(d *delivery) (s stream, isOrdered bool) {
 	return s, true
 }
 
+// follows compares two messages of one publisher. One that was refused and tried again has the place of the try that was accepted.
+func (m *message) follows(other *message) bool {
+	return cmp.Or(cmp.Compare(m.sentAt(), other.sentAt()), m.number-other.number) > 0
+}
+
+func (m *message) sentAt() moment {
+	for _, a := range m.attempts {
+		if a.accepted {
+			return a.sentAt
+		}
+	}
+	return m.attempts[0].sentAt
+}
+
 // checkOrder holds that a stream is in order on each connection, where redeliveries count too. It
 // also holds that across connections and members no message first arrives after a later one.
 func (q *queue) checkOrder() {
@@ -50,12 +68,12 @@ func (q *queue) checkOrder() {
 		// A member is free to read late what nobody waits for: QoS 0, and the rest of a connection that has ended.
 		isAwaited := !q.isGroup() || d.qos > 0 && r.at <= r.connection.open.to
 		if isAwaited && !seen[r.message] {
-			if last[s] != nil && last[s].number > r.number {
+			if last[s] != nil && last[s].follows(r.message) {
 				before = last[s]
 			}
 			last[s], seen[r.message] = r.message, true
 		}
-		if before != nil && before.number > r.number {
+		if before != nil && before.follows(r.message) {
 			q.fault(r.at, q.name, "%v arrives after %v", r.message, before)
 			return
 		}
