@@ -79,7 +79,7 @@ func (p *Publisher) HoldFor(q *Queue, d message.Delivery, qos byte) {
 	if !isAcknowledged {
 		s.due += recovery(limit)
 	}
-	if !s.mustWait() {
+	if q.IsStalled() || !s.mustWait() { // nothing would end a wait for a stalled queue
 		return
 	}
 	p.prepare(q.policy)

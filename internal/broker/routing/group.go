@@ -73,7 +73,8 @@ func (g *Group) hasUnreadSubscriber() (found bool) {
 // makeRoom reports whether the group takes m.
 func (g *Group) makeRoom(m *message.Message) (hasRoom bool) {
 	if g.undeliverable.Len() > 0 && g.isUndeliverable(message.Delivery{Message: m}) {
-		return g.makeRoomAside()
+		// It waits its turn in the backlog before it is set aside, so it needs room in both.
+		return g.makeRoomAside() && g.queue.makeRoom(m.QoS)
 	}
 	return g.queue.makeRoom(m.QoS)
 }
@@ -90,8 +91,8 @@ func (g *Group) deliver(m *message.Message, reserved bool, publisher *backpressu
 		d = journal.MarkForQueue(d, g.queue.tail.id)
 	}
 	if !reserved && g.undeliverable.Len() > 0 && g.isUndeliverable(d) {
-		reserved = g.makeRoomAside()
-		if !reserved {
+		hasRoom := g.makeRoomAside()
+		if !hasRoom {
 			g.queue.countDrop(g.whyUndeliverable(d))
 			return
 		}
