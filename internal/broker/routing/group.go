@@ -3,6 +3,7 @@ package routing
 import (
 	"example.com/mq/internal/broker/backlog"
 	"example.com/mq/internal/broker/backpressure"
+	"example.com/mq/internal/broker/clock"
 	"example.com/mq/internal/broker/flight"
 	"example.com/mq/internal/broker/journal"
 	"example.com/mq/internal/broker/message"
@@ -26,6 +27,7 @@ type Group struct {
 	// undeliverable holds the messages that no connected member may read or take the size of.
 	// They wait out of the backlog's way, until another member arrives.
 	undeliverable backlog.FIFO
+	asideTimer    *clock.Timer // runs while they keep a stored backlog from being read
 
 	bindsAtOnce bool // see [Strategy]
 	nextToBind  int
@@ -114,10 +116,10 @@ func (g *Group) enqueue(d message.Delivery, reserved bool, publisher *backpressu
 	g.queue.push(d, d.Message.QoS, publisher)
 }
 
-// headLimit implements taker. The head takes nothing while no more can be set aside.
+// headLimit implements taker. The head takes nothing while it has brought more than can be set aside.
 func (g *Group) headLimit() int {
 	switch {
-	case !g.hasRoomAside():
+	case g.asideTimer != nil && !g.hasRoomAside():
 		return 0
 	case g.queue.tail.skips != nil:
 		return maxKeyedHeadBytes
@@ -187,6 +189,7 @@ func (g *Group) remove(member *Subscription) {
 		g.memberDeparted()
 	}
 	if g.hasEnded() {
+		g.asideTimer.Stop()
 		g.queue.dropAll()
 		g.purge(&g.undeliverable, g.queue.owner)
 		g.journal.RemoveGroup(g.stored)

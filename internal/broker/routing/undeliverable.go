@@ -1,13 +1,18 @@
 package routing
 
 import (
+	"log/slog"
 	"slices"
+	"time"
 
 	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/broker/report"
 )
 
 // This file keeps a group's messages that no connected member may read, or take the size of.
+
+// asideInterval is how often a group looks for room to set more aside, while its backlog on disk waits for that.
+const asideInterval = time.Second
 
 // isUndeliverable reports whether members are connected, and none of them can take d.
 func (g *Group) isUndeliverable(d message.Delivery) bool {
@@ -21,8 +26,27 @@ func (g *Group) isDenied(m *message.Message) bool {
 	return !slices.ContainsFunc(g.members(), func(member *Subscription) bool { return member.mayReceive(m) })
 }
 
-// setAside adds to undeliverable.
-func (g *Group) setAside(d message.Delivery) { g.undeliverable.PushBack(g.keep(d)) }
+// setAside adds to undeliverable, however full that is. A backlog on disk could so fill memory,
+// and is read no further until there is room again.
+func (g *Group) setAside(d message.Delivery) {
+	g.trimUndeliverable()
+	if g.queue.hasTail() && g.asideTimer == nil && !g.hasRoomAside() {
+		g.asideTimer = g.clock.After(asideInterval, g.awaitRoomAside)
+		g.report.LogAbout(slog.LevelWarn, "a backlog on disk waits behind messages that no member can take", g.queue.owner)
+	}
+	g.undeliverable.PushBack(g.keep(d))
+}
+
+// awaitRoomAside needs a timer, since room also comes when messages expire or the limit rises.
+func (g *Group) awaitRoomAside() {
+	hasRoom := g.makeRoomAside()
+	if !hasRoom {
+		g.asideTimer = g.clock.After(asideInterval, g.awaitRoomAside)
+		return
+	}
+	g.asideTimer = nil
+	g.queue.refillHead()
+}
 
 // retryUndeliverable puts those messages back in front, since some member may now take them.
 func (g *Group) retryUndeliverable() {
