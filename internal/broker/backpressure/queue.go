@@ -37,7 +37,6 @@ type Queue struct {
 	owner       Owner
 	subscribers int // the connected sessions that take from the backlog
 
-	exempt  int64        // see Exempt
 	written atomic.Int64 // see Written
 
 	// How many bytes have joined the backlog since it last had nothing to catch up on, and when that was.
@@ -73,7 +72,6 @@ func (q *Queue) RemoveSubscriber() {
 	if q.subscribers == 0 {
 		q.endEpisode()
 		q.forgetPace()
-		q.exempt = 0
 	}
 }
 
@@ -85,7 +83,7 @@ func (q *Queue) IsDraining() bool { return q.subscribers > 0 && !q.IsStalled() }
 
 func (q *Queue) fill() (bytes, limit int64, in *budget.Pool) {
 	bytes, in = q.owner.Fill()
-	return bytes - q.exempt, in.QueueLimit(), in
+	return bytes, in.QueueLimit(), in
 }
 
 // HasRoom reports whether the backlog may take one more delivery of a QoS.
@@ -95,7 +93,6 @@ func (q *Queue) HasRoom(qos byte) bool {
 		return true
 	}
 	bytes, pool := q.owner.FillAt(qos)
-	bytes -= q.exempt
 	limit := pool.QueueLimit()
 	switch {
 	case !slowsPublishers:
@@ -107,10 +104,6 @@ func (q *Queue) HasRoom(qos byte) bool {
 	}
 	return !q.IsStalled() && (bytes < limit || !pool.Overflows())
 }
-
-// Exempt comes before Added for a retained message. Those are in memory anyway, so a
-// subscriber's asking for many of them does not make its queue full and slow others.
-func (q *Queue) Exempt(cost int) { q.exempt += int64(cost) }
 
 // Added follows each delivery that joins the end of the backlog, and reports whether
 // the queue is full. If so, its caller passes the queue to [Publisher.HoldFor].
@@ -142,7 +135,6 @@ func (q *Queue) Returned(cost int) {
 
 // Removed follows each delivery that leaves the backlog.
 func (q *Queue) Removed(cost int) {
-	q.exempt = max(0, q.exempt-int64(cost))
 	if q.pace != nil {
 		q.pace.drained += int64(cost)
 	}

@@ -61,8 +61,9 @@ func (s *Session) enqueueRetained(d message.Delivery) {
 		s.dropForLackOfRoom(d)
 		return
 	}
-	s.queue.pressure.Exempt(d.Cost())
-	s.enqueue(s.markForStorage(d), true, nil)
+	d = s.markForStorage(d)
+	s.queue.exempt(d)
+	s.enqueue(d, true, nil)
 }
 
 // hasUnreadSubscriber implements taker.

@@ -110,6 +110,7 @@ const maxFlightsToShrink = 4096
 // Disconnect takes a session offline. Its will is published and it is ended, each at once
 // or when its time has come.
 func (r *Router) Disconnect(s *Session) {
+	s.queue.endExemption()
 	r.sessions.detach(s)
 	s.queue.pressure.RemoveSubscriber()
 	affected := s.returnSharedFlights()

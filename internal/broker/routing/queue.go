@@ -23,6 +23,8 @@ type queue struct {
 	backlog  backlog.Backlog
 	tail     *tail // nil unless the owner is stored
 	pressure backpressure.Queue
+
+	exemptBytes int64 // of the deliveries that are not stored; see exempt.go
 }
 
 // A taker is the session or the group that takes from a queue.
@@ -52,11 +54,11 @@ func (q *queue) IsEmpty() bool { return q.len() == 0 }
 func (q *queue) FillAt(qos byte) (bytes int64, in *budget.Pool) {
 	switch t := q.tail; {
 	case t == nil:
-		return int64(q.backlog.Bytes()), &q.budget.Memory
+		return int64(q.backlog.Bytes()) - q.exemptBytes, &q.budget.Memory
 	case qos == 0:
-		return int64(q.backlog.Bytes() - t.headBytes + t.unstored.Bytes()), &q.budget.Memory
+		return int64(q.backlog.Bytes()-t.headBytes+t.unstored.Bytes()) - q.exemptBytes, &q.budget.Memory
 	default:
-		return t.bytes + int64(t.headBytes), &q.budget.Disk
+		return t.bytes + int64(t.headBytes) - t.exemptBytes, &q.budget.Disk
 	}
 }
 
@@ -140,6 +142,7 @@ func (q *queue) afterPop(d message.Delivery) {
 		q.tail.removeFromHead(d)
 		q.refillHead()
 	}
+	q.reduceExemption(d)
 	q.pressure.Removed(d.Cost())
 }
 

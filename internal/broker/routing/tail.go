@@ -38,6 +38,8 @@ type tail struct {
 
 	headLength, headBytes int // of the stored deliveries that are in memory too
 
+	exemptBytes int64 // of all the stored deliveries; see exempt.go
+
 	// QoS 0 is never stored. It waits here to keep its order, each delivery behind a position.
 	unstored          backlog.FIFO
 	unstoredPositions deque.Deque[journal.Position]
