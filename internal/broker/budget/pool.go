@@ -17,10 +17,19 @@ type Pool struct {
 	used                      int64
 	// retained is the bytes of retained messages, which are in memory whether or not they are queued.
 	retained int64
+	exempt   int64 // see AddExempt
 }
 
 // Add counts bytes as used. A negative number gives them back.
 func (p *Pool) Add(bytes int64) { p.used += bytes }
+
+// AddExempt notes that so many of the used bytes are copies of retained messages, which do not make
+// the pool full. A negative number takes that back.
+func (p *Pool) AddExempt(bytes int64) { p.exempt += bytes }
+
+// excess returns how far the pool is over its limit. Copies share their message, so however
+// many are exempt, they stand for no more than the retained messages take.
+func (p *Pool) excess() int64 { return p.used - min(p.exempt, p.retained) - p.limit }
 
 // Used returns the sum of Add.
 func (p *Pool) Used() int64 { return p.used }
@@ -29,11 +38,11 @@ func (p *Pool) Used() int64 { return p.used }
 func (p *Pool) Limit() int64 { return p.limit }
 
 // IsFull reports whether the pool has reached its limit.
-func (p *Pool) IsFull() bool { return p.used >= p.limit }
+func (p *Pool) IsFull() bool { return p.used >= p.limit && p.excess() >= 0 }
 
 // IsCrowded reports whether the pool is full, and reclaiming does not make up for that.
 func (p *Pool) IsCrowded() bool {
-	return p.IsFull() && (!p.CanReclaim || p.used-p.limit >= p.margin)
+	return p.IsFull() && (!p.CanReclaim || p.excess() >= p.margin)
 }
 
 // Overflows reports whether slowing publishers has failed to bound the queues. It does

@@ -3,7 +3,8 @@ package routing
 import "example.com/mq/internal/broker/message"
 
 // The retained messages that a connected subscriber has asked for do not count towards the limit
-// of its queue. They are in memory anyway, so its asking for many must not slow others.
+// of its queue, or of all queues. They are in memory anyway, so its asking for many must not
+// slow others, or take the room of offline sessions.
 
 // exempt comes before push, for a retained message.
 func (q *queue) exempt(d message.Delivery) {
@@ -33,4 +34,5 @@ func (q *queue) endExemption() {
 
 func (q *queue) addExemptBytes(bytes int64) {
 	q.exemptBytes += bytes
+	q.budget.Memory.AddExempt(bytes)
 }
