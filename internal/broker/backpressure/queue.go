@@ -101,8 +101,12 @@ func (q *Queue) HasRoom(qos byte) bool {
 		return bytes < limit && !isUnbounded
 	case qos == 0 && q.lags():
 		return q.pace.hasRoom(bytes, limit, q.policy.Clock.Now())
+	case q.IsStalled():
+		// A backlog that is full only of QoS 0 messages, in memory, still has its room on disk.
+		_, _, fullIn := q.fill()
+		return qos > 0 && pool != fullIn && bytes < limit
 	}
-	return !q.IsStalled() && (bytes < limit || !pool.Overflows())
+	return bytes < limit || !pool.Overflows()
 }
 
 // Added follows each delivery that joins the end of the backlog, and reports whether
