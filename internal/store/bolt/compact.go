@@ -16,18 +16,17 @@ type compaction struct {
 	key    []byte
 	// bytes is the header's count at the last step. Each step also copies as much as was added since.
 	bytes int64
+	// deleted is how many bytes were copied and then deleted, which another compaction would win.
+	deleted int64
 }
 
 // changes are the keys that have been written, deleted or discarded since the last step.
-type changes struct {
-	keys    [bucketCount][]string
-	hasSome bool // at any time
-}
+type changes struct{ keys [bucketCount][]string }
 
 // note may be called on nil.
 func (c *changes) note(b bucket, key []byte) {
 	if c != nil {
-		c.keys[b], c.hasSome = append(c.keys[b], string(key)), true
+		c.keys[b] = append(c.keys[b], string(key))
 	}
 }
 
@@ -44,7 +43,7 @@ const (
 type schedule struct {
 	finished time.Time
 	size     int64 // of the file that the last one made
-	waste    int64 // in that file, if no compaction could do better
+	waste    int64 // in that file, as far as copying made it and would make it again
 
 	abandoned time.Time
 	inUse     int64 // at that time
@@ -111,22 +110,20 @@ func (s *Store) continueCompaction() (hasWorked bool, err error) {
 		return true, nil
 	}
 	s.file, s.compaction = c.draft, nil
-	s.schedule = schedule{finished: time.Now(), size: s.file.size}
-	if !c.changes.hasSome {
-		s.schedule.waste = s.file.waste()
-	}
+	s.schedule = schedule{finished: time.Now(), size: s.file.size, waste: max(s.file.waste()-c.deleted, 0)}
 	return true, nil
 }
 
 // step brings what has been copied up to date, and copies some more.
 func (c *compaction) step(from *txn) error {
-	b, key := c.bucket, c.key
+	b, key, deleted := c.bucket, c.key, c.deleted
 	err := c.draft.update(func(to *txn) error {
 		c.bucket, c.key = b, key
 		to.header.Last, to.header.Shared = from.header.Last, from.header.Shared
 		if err := c.copyChanged(from, to); err != nil {
 			return err
 		}
+		c.deleted = deleted + to.deleted
 		if err := c.copyMore(from, to, stepSize+max(from.header.Bytes-c.bytes, 0)); err != nil {
 			return err
 		}

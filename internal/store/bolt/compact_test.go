@@ -138,3 +138,23 @@ func TestCompactionKeepsTheCommitsMadeMeanwhile(t *testing.T) {
 		wantEqual(t, "page", got, want)
 	}
 }
+
+// bbolt writes a whole leaf again to add to it, so even a new copy of large values has many free pages.
+func TestCompactionThatGainsNothingIsNotRepeated(t *testing.T) {
+	r := open(t, t.TempDir())
+	for range 5 {
+		r.batch.Add(&store.Retained{Message: job(0, 1<<20)})
+		r.commit()
+	}
+	compactions := 0
+	for range 20 {
+		r.removePage(1, mebibyte)
+		r.fill(1, 1, 64)
+		before := r.info()
+		r.step()
+		if !os.SameFile(before, r.info()) {
+			compactions++
+		}
+	}
+	wantEqual(t, "compactions", compactions, 1)
+}
