@@ -5,6 +5,7 @@ package bolt
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"sync"
 
@@ -23,7 +24,7 @@ const Version = 2
 // A Store is an open file. It is a [store.Backend].
 type Store struct {
 	path   string // as the user knows it
-	target string // the path without symbolic links, which a draft is renamed to
+	target string // the absolute path without symbolic links, which a draft is renamed to
 	file   *file
 	// old is a file of version 1 that is still in place. Until it is replaced, file is its draft.
 	old *file
@@ -55,7 +56,7 @@ func (s *Store) open() error {
 	if err != nil {
 		return err
 	}
-	s.target, err = filepath.EvalSymlinks(s.path)
+	s.target, err = resolve(s.path)
 	if err != nil {
 		return err
 	}
@@ -74,6 +75,20 @@ func (s *Store) open() error {
 		_ = s.old.close()
 	}
 	return err
+}
+
+// resolve returns a path that leads to the same file after a change of the working directory.
+func resolve(path string) (string, error) {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil || filepath.IsAbs(target) {
+		return target, err
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	dir, err = filepath.EvalSymlinks(dir) // so that a leading ".." means what it does to the system
+	return filepath.Join(dir, target), err
 }
 
 // explain names the file in an error, and says what the user can do.

@@ -121,6 +121,9 @@ func (s *Store) replaceOld() error {
 // rename puts a draft in the place of the old file, and closes that after a delay. The draft has
 // its own lock, so the store is locked throughout.
 func (s *Store) rename(draft, old *file, delay time.Duration) error {
+	if !old.isAt(s.target) { // what is there now may be another broker's store
+		return errors.New("it has been moved or replaced since it was opened")
+	}
 	if info, err := old.os.Stat(); err == nil {
 		copyOwner(draft.os, info)
 		_ = draft.os.Chmod(info.Mode().Perm()) // not every file system has permissions
