@@ -66,8 +66,9 @@ func removeDrafts(path string) {
 	}
 }
 
+// createIfMissing leaves a symbolic link alone: its store may be on a disk that is not mounted.
 func createIfMissing(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

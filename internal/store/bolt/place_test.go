@@ -2,8 +2,11 @@ package bolt_test
 
 import (
 	"os"
+	"path/filepath"
 	"runtime"
 	"testing"
+
+	"example.com/mq/internal/store/bolt"
 )
 
 // dropLargeQueue leaves a store that is due for a compaction.
@@ -43,4 +46,18 @@ func TestStoreThatWasMovedAwayDoesNotReplaceItsSuccessor(t *testing.T) {
 	if err == nil {
 		t.Error("Tidy did not report that the file has been moved")
 	}
+}
+
+func TestLinkToAStoreThatIsMissingIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.Symlink(filepath.Join(t.TempDir(), "not-mounted", "mq.db"), pathIn(dir)); err != nil {
+		t.Skip(err)
+	}
+	s, err := bolt.Open(dir)
+	if err == nil {
+		_ = s.Close()
+		t.Error("an empty store was opened")
+	}
+	_, err = os.Readlink(pathIn(dir))
+	must(t, err)
 }
