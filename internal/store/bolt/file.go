@@ -148,9 +148,11 @@ func (f *file) update(change func(*txn) error) error {
 			}
 			return t.tx.Commit()
 		})
+		// This reads the new header and size. A commit whose last sync has failed has changed them too.
+		viewErr := f.view(func(*txn) error { return nil })
 		switch {
 		case err == nil:
-			return f.view(func(*txn) error { return nil }) // for the new header and size
+			return viewErr
 		case !errors.Is(err, bolterrors.ErrMaxSizeReached):
 			return err
 		case f.room.shortage != nil:
