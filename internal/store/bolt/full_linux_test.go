@@ -148,3 +148,13 @@ func TestCompactionWithoutRoomIsTriedLater(t *testing.T) {
 	r.drain(2)
 	r.wantSizeBelow(4 << 20)
 }
+
+func TestOneLargeMessageFitsOnASmallDisk(t *testing.T) {
+	if !isChild(t) {
+		return
+	}
+	limitFiles(t, 10<<20)
+	r := open(t, t.TempDir())
+	r.fill(1, 1, 1<<20)
+	r.wantSizeBelow(5 << 20)
+}

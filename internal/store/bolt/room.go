@@ -19,9 +19,10 @@ type room struct {
 }
 
 // largestLeaf returns the size of a leaf with as many of the largest values as bbolt puts in one.
+// No leaf holds more than the whole file does.
 func (h *header) largestLeaf() int64 {
 	const values, framing = 4, 4 << 10
-	return values*min(max(h.Largest, chunkSize), 8<<20) + framing
+	return max(min(values*min(h.Largest, 8<<20), h.Bytes), values*chunkSize) + framing
 }
 
 // reserve returns the size of the reserve, for a file whose pages have a certain size.
