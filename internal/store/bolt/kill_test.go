@@ -22,6 +22,7 @@ const childDir = "MQ_TEST_STORE"
 func child(t *testing.T, dir string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=1m")
 	cmd.Env = append(os.Environ(), childDir+"="+dir)
+	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE")) // it would wait a second to exit
 	return cmd
 }
 
