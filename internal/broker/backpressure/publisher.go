@@ -4,7 +4,6 @@ import (
 	"log/slog"
 	"time"
 
-	"example.com/mq/internal/broker/budget"
 	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/mqtt/wire"
 )
@@ -15,7 +14,7 @@ const (
 	maxHeldBytes = 16 << 20
 	// maxTakeoverBytes is that bound with all of the client's takeovers counted in.
 	maxTakeoverBytes = 2 * maxHeldBytes
-	// maxDeadlock is how long clients may wait for each other, with no memory left to read them further.
+	// maxDeadlock is how long a client is read further in the hope of its acknowledgements.
 	maxDeadlock = 10 * time.Second
 	// The log names a queue again once it has not held the publisher for quietTime.
 	quietTime       = time.Minute
@@ -49,7 +48,6 @@ type Publisher struct {
 // slowed is what only a publisher that has been held needs.
 type slowed struct {
 	hold      hold
-	pool      *budget.Pool     // of the queue that last held it
 	last      *message.Message // what it was last held for, which counts once for all queues
 	allowance int              // bytes that it may be held for without a pause, if over the usual
 	resumeAt  int              // bytes at which a pause ends
@@ -87,18 +85,16 @@ func (p *Publisher) HoldFor(q *Queue, d message.Delivery, qos byte) {
 		s.size += d.Size()
 		q.policy.Report.Held++
 	}
-	p.pool, p.last = pool, d.Message
+	p.last = d.Message
 	p.hold.add(s)
 	p.logCause(q)
 	if qos == 0 && q.policy.Mode == Wait {
 		q.watchPace()
 	}
-	switch {
-	case pool.IsCrowded():
-		p.pauseOver(0)
-	case q == p.Own && qos > 0: // only the acknowledgements that it sends can make room
+	switch isCrowded := pool.IsCrowded(); {
+	case q == p.Own && qos > 0 && !isCrowded: // only the acknowledgements that it sends can make room
 		p.allowance = p.hold.bytes + maxHeldBytes
-	case isAcknowledged:
+	case isAcknowledged && !isCrowded:
 		p.pauseOver(max(p.allowance, maxHeldBytes))
 	default:
 		p.pauseOver(p.allowance)
@@ -163,7 +159,7 @@ func (p *Publisher) Acknowledge(ack wire.Ack) {
 
 // IsUnread is for a client that owes acknowledgements. It reports whether the broker has kept
 // itself from reading them. If what the client waits for does not move either, the two may be
-// waiting for each other, so it is read further while memory allows.
+// waiting for each other, so it is read further. Should that make memory overflow, its publishes are refused.
 func (p *Publisher) IsUnread() bool {
 	if p.slowed == nil {
 		return p.awaitsDisk
@@ -173,12 +169,14 @@ func (p *Publisher) IsUnread() bool {
 		return p.awaitsDisk || p.resumed > 0 && now-p.resumed < stallPeriod
 	}
 	waited := now - p.hold.advanced
-	if waited >= stallPeriod/2 && !p.pool.IsCrowded() {
+	if waited >= maxDeadlock {
+		return false
+	}
+	if waited >= stallPeriod/2 {
 		p.allowance = p.hold.bytes + maxHeldBytes
 		p.resume()
-		return true
 	}
-	return waited < maxDeadlock
+	return true
 }
 
 // PauseForDisk stops the reading of the connection until [Policy.ResumeAfterDisk].
@@ -242,7 +240,6 @@ func (p *Publisher) Inherit(from Hold) {
 		if s.mustWait() {
 			q := s.episode.queue
 			p.prepare(q.policy)
-			_, p.pool = q.owner.Fill()
 			p.hold.add(s)
 		}
 	}
