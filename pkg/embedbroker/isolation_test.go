@@ -367,6 +367,39 @@ func TestAbandonedSessionsPayForTheRoomThatTheyTake(t *testing.T) {
 	})
 }
 
+func TestAbandonedSessionsPayWithWhatTheyNeverAcknowledged(t *testing.T) {
+	for _, qos := range []byte{1, 2} {
+		simulate(t, wire.V5, config{MaxQueueBytes: 1 << 20, MaxTotalQueueBytes: 4 << 20}, func(r *rig) {
+			const sessions, each = 6, 20
+			pub := r.connect("pub")
+			for _, id := range numbers(0, sessions) {
+				c := r.subscriber(id, id, qos, persistent)
+				for _, n := range numbers(0, each) {
+					pub.publishAll(id, qos, padded(n, 50_000))
+					c.wantPending(n)
+				}
+				c.die()
+			}
+			r.subscriber("away", "jobs", 1, persistent).disconnect()
+			pub.publishBatch(200, bulkyJob)
+			r.resume("away").wantDrained(numbers(0, 200)...)
+
+			resent, released := 0, 0
+			for _, id := range numbers(0, sessions) {
+				for _, p := range r.resume(id).arrived() {
+					if _, isMessage := p.(*wire.Publish); isMessage {
+						resent++
+					} else {
+						released++
+					}
+				}
+			}
+			dropped := r.dropped(embedbroker.DropQueueFull)
+			r.equal("sent again or dropped, and identifiers released", []int{resent + dropped, released}, []int{sessions * each, dropped * int(qos-1)})
+		})
+	}
+}
+
 func TestSmallQueueDoesNotPayForConnectedOnes(t *testing.T) {
 	simulate(t, wire.V5, config{MaxQueueBytes: 1 << 20, MaxTotalQueueBytes: 1 << 20}, func(r *rig) {
 		r.subscriber("away", "away", 1, persistent).disconnect()

@@ -50,5 +50,12 @@ func (b *Broker) restore(backend store.Backend) error {
 	if err != nil {
 		return fmt.Errorf("%s was written under other rules for filters: %w", backend.Location(), err)
 	}
+	if err := j.Accept(); err != nil {
+		b.router.BeginShutdown()
+		j.Freeze()
+		b.router.Close()
+		b.report.Close()
+		return err
+	}
 	return nil
 }

@@ -38,6 +38,9 @@ type Policy struct {
 	Clock   *clock.Clock
 	Journal *journal.Journal // a wait for it is no stall; nil without storage
 	Report  *report.Reporter
+	// MaxSelfHeld bounds the bytes that a client is held for by its own queue. If that is on
+	// disk, nothing else bounds the memory of the acknowledgements that are withheld.
+	MaxSelfHeld int
 
 	full         map[*Queue]struct{}
 	held         int          // publishers that wait for a queue

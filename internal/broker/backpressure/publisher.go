@@ -92,7 +92,8 @@ func (p *Publisher) HoldFor(q *Queue, d message.Delivery, qos byte) {
 		q.watchPace()
 	}
 	switch isCrowded := pool.IsCrowded(); {
-	case q == p.Own && qos > 0 && !isCrowded: // only the acknowledgements that it sends can make room
+	case q == p.Own && qos > 0 && !isCrowded && p.hold.bytes < q.policy.MaxSelfHeld:
+		// Only the acknowledgements that it sends can make room.
 		p.allowance = p.hold.bytes + maxHeldBytes
 	case isAcknowledged && !isCrowded:
 		p.pauseOver(max(p.allowance, maxHeldBytes))

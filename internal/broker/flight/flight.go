@@ -88,6 +88,12 @@ func (t *Table[G]) fill(f *Flight[G], d message.Delivery, from *G, sent Tick) *F
 	return f
 }
 
+// Replace gives a flight another delivery of the same QoS.
+func (t *Table[G]) Replace(f *Flight[G], d message.Delivery) {
+	t.bytes += d.Cost() - f.Cost()
+	f.Delivery = d
+}
+
 // Complete removes a flight.
 func (t *Table[G]) Complete(f *Flight[G]) {
 	t.bytes -= f.Cost()

@@ -54,6 +54,8 @@ type Journal struct {
 	failure   error  // of the last commit
 	damage    error  // the first that was found since the start
 
+	tidyFailed bool // that has been logged
+
 	batchSize batchSize
 	shared    int64 // what the back end last said of its SharedBytes
 	// The last message that was appended to batch, and its record.

@@ -23,6 +23,13 @@ type Hooks struct {
 	Finished func(error)
 }
 
+// Accept comes before Run, once the broker has taken what was stored. A back end may have put off
+// changing its storage until then, and if it cannot, the broker must not start.
+func (j *Journal) Accept() error {
+	_, err := j.backend.Tidy()
+	return err
+}
+
 // Run commits batches until Freeze, and then closes the back end. Between commits it reads pages,
 // and lets the back end tidy. The changes of a failed commit stay in the batch, and are tried again.
 func (j *Journal) Run(lock sync.Locker, hooks Hooks) {
@@ -81,23 +88,25 @@ func (j *Journal) commit(lock sync.Locker, hooks Hooks) (stored bool) {
 	return err == nil
 }
 
-// tidy reads shared without the lock, since only this goroutine changes it. An error other than
-// damage is most likely a full disk, which the next commit reports.
+// tidy reads shared without the lock, since only this goroutine changes it.
 func (j *Journal) tidy(lock sync.Locker) {
 	more, err := j.backend.Tidy()
 	if more && err == nil {
 		j.wakeUp()
 	}
 	shared := j.backend.SharedBytes()
-	isDamaged := errors.Is(err, store.ErrDamaged)
-	if shared == j.shared && !isDamaged {
+	if shared == j.shared && err == nil {
 		return
 	}
 	lock.Lock()
 	defer lock.Unlock()
 	j.noteShared(shared)
-	if isDamaged {
+	switch {
+	case errors.Is(err, store.ErrDamaged):
 		j.noteDamage(err)
+	case err != nil && !j.tidyFailed && j.failure == nil:
+		j.tidyFailed = true
+		j.report.Log(slog.LevelWarn, "cannot give back space in the store", "file", j.backend.Location(), "error", err.Error())
 	}
 }
 

@@ -127,6 +127,7 @@ func (r *Router) Disconnect(s *Session) {
 	if s.flights.Len() <= maxFlightsToShrink {
 		s.flights.Shrink()
 	}
+	s.offerFlights()
 	s.shrinkUnreleased()
 	s.updateOfflineBytes()
 	s.save()

@@ -63,7 +63,7 @@ func New(c Config) *Router {
 		timetable: c.Clock.NewTimetable(),
 		journal:   c.Journal,
 		report:    c.Reporter,
-		policy:    backpressure.Policy{Mode: c.WhenFull, Clock: c.Clock, Journal: c.Journal, Report: c.Reporter},
+		policy:    backpressure.Policy{Mode: c.WhenFull, Clock: c.Clock, Journal: c.Journal, Report: c.Reporter, MaxSelfHeld: c.Budget.Limits().AllQueues},
 		offline:   offlineQueues{pool: &c.Budget.Memory},
 	}
 	if c.Journal != nil {

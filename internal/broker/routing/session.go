@@ -44,7 +44,11 @@ type Session struct {
 	awaitingRoom  deque.Deque[*Subscription] // memberships that its groups have passed over
 	groupsFirst   bool                       // the last message sent was not a group's
 	ended         bool
-	offlineAt     int32 // 1 + its place in offlineQueues, or zero
+
+	// These belong to offlineQueues.
+	offlineAt          int32 // 1 + its place there, or zero
+	reclaimable        int64 // bytes, as of the last update
+	reclaimableFlights int64 // the part of those that has been sent
 
 	// These belong to routeTable.findRecipients.
 	recipientAt int32  // 1 + its place among the recipients of the message in hand, or zero
@@ -79,6 +83,7 @@ func (t *sessionTable) remove(s *Session) {
 
 func (t *sessionTable) attach(s *Session, c *Client) {
 	s.client = c
+	s.reclaimableFlights = 0
 	s.overdue.connected = flight.TickAt(s.clock.Now())
 	s.offline.update(s)
 	c.Publisher.ClientID, c.Publisher.Own = s.id, &s.queue.pressure

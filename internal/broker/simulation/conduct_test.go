@@ -115,9 +115,6 @@ func (l *ledger) mayEnd(conn *connection) bool {
 			return true
 		}
 		l.met[evicted]++
-		if !c.wasStuck(at.widened(2 * sessionStallTime)) {
-			l.met[evictedUnread]++
-		}
 		q := l.queue(c.id)
 		return q != nil && q.QoS > 0 && l.wasWarned(lineStalled, q, at.to) && q.mayHaveBeenFull(at, nil) && q.mayHaveStalled(at)
 	}

@@ -88,7 +88,7 @@ func (d *delivery) mayBeLostUncounted() bool {
 // first, so this one and those after it must have made more than a small queue.
 func (l *ledger) mayBeReclaimed(d *delivery) bool {
 	q := d.queue
-	if q.isGroup() || len(d.receipts) >= d.most {
+	if q.isGroup() || d.isStored() && len(d.receipts) >= d.most { // in memory, one that was sent can go too
 		return false
 	}
 	latest, found := q.lastOfflineAndFull(d.stay())
@@ -183,11 +183,10 @@ func (q *queue) mayHaveStalled(p period) bool {
 	return q.wasIdle(sessionStallTime, p) && q.hadTrouble(p.widened(2*sessionStallTime))
 }
 
-// hadTrouble reports whether a subscriber was stuck or away. One that publishes may also have gone
-// unread, once there was no memory left to read it further.
+// hadTrouble reports whether a subscriber was stuck or away.
 func (q *queue) hadTrouble(p period) bool {
 	return slices.ContainsFunc(q.subscribers, func(c *client) bool {
 		wasAway := !slices.ContainsFunc(c.connections(), func(conn *connection) bool { return conn.open.from < p.from && p.to <= conn.open.to })
-		return c.wasStuck(p) || q.isGroup() && wasAway || c.load != nil && q.crowding(p) > hasRoom
+		return c.wasStuck(p) || q.isGroup() && wasAway
 	})
 }

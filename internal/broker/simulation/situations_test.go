@@ -26,7 +26,6 @@ const (
 	sessionStalled     situation = "a subscriber stalled"
 	groupStalled       situation = "a group stalled"
 	evicted            situation = "a stalled subscriber was disconnected"
-	evictedUnread      situation = "a subscriber was disconnected because there was no memory to read it further"
 	farBehind          situation = "a subscriber was far behind"
 	farBehindUnread    situation = "a subscriber was far behind because the broker was not reading it"
 	allQueuesFull      situation = "all queues together were full"
