@@ -170,7 +170,7 @@ func (q *queue) mayHaveFallenBehind(p period) bool {
 // publishes. Its queue then waits for the broker, but QoS 0 deliveries to it still may not delay others.
 func (q *queue) mayHaveGoneUnread(by moment) bool {
 	return q.QoS > 0 && slices.ContainsFunc(q.subscribers, func(c *client) bool {
-		return c.load != nil && slices.Contains(c.load.levels, 0) &&
+		return c.load != nil && (slices.Contains(c.load.levels, 0) || q.crowding(instant(by).widened(time.Second)) > hasRoom) &&
 			slices.ContainsFunc(q.warnings, func(w warning) bool { return w.publisher == c.id && w.at <= by })
 	})
 }
