@@ -2,9 +2,11 @@ package embedbroker_test
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"example.com/mq/internal/mqtt/wire"
@@ -60,7 +62,7 @@ func readPacket(in *bufio.Reader, buffer []byte) (kind wire.Type, body []byte, e
 	if err != nil {
 		return 0, nil, err
 	}
-	body = append(buffer[:0], make([]byte, length)...)
+	body = slices.Grow(buffer[:0], int(length))[:length]
 	_, err = io.ReadFull(in, body)
 	return wire.TypeOf(first), body, err
 }
@@ -68,7 +70,7 @@ func readPacket(in *bufio.Reader, buffer []byte) (kind wire.Type, body []byte, e
 // acknowledgeAll takes so many QoS 1 messages, and acknowledges them whenever it has to wait for more.
 func (c *client) acknowledgeAll(count int) {
 	_ = c.nc.SetDeadline(time.Now().Add(time.Minute))
-	in := bufio.NewReaderSize(c.nc, 64<<10)
+	in := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(c.unread), c.nc), 64<<10)
 	var acks []byte
 	buffer := make([]byte, 1024)
 	for count > 0 {
