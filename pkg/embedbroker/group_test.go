@@ -1,6 +1,7 @@
 package embedbroker_test
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -333,4 +334,27 @@ func TestFilterThatLostItsShareIsOrdinary(t *testing.T) {
 		c.publishAll("/workers/jobs", 0, "yes")
 		c.wantPending("yes")
 	})
+}
+
+func TestManyUnacknowledgedMessagesGoBackInOrder(t *testing.T) {
+	const count = 1500
+	for _, strategy := range embedbroker.Strategies() {
+		t.Run(string(strategy), func(t *testing.T) {
+			simulate(t, wire.V5, config{Strategy: strategy}, func(r *rig) {
+				first := r.subscriber("member", workers, 1, persistent)
+				pub := r.connect("pub")
+				for _, n := range numbers(0, count) {
+					pub.publishAll("jobs", 1, n)
+					first.receive()
+				}
+				second := r.connect("member", persistent)
+				pub.publishAll("jobs", 1, strconv.Itoa(count))
+				second.wantPending(numbers(0, count+1)...)
+
+				r.connect("member", cleanStart)
+				r.wantDrops(drops{embedbroker.DropSessionEnded: count + 1})
+				r.wantNothingQueued()
+			})
+		})
+	}
 }

@@ -3,6 +3,7 @@ package journal
 import (
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync"
 
 	"example.com/mq/internal/broker/message"
@@ -14,6 +15,8 @@ const (
 	// least that one page counts as.
 	maxReadBytes = 4 << 20
 	minPageBytes = 16 << 10
+	// maxPartLength is how many deliveries are handed over in one hold of the lock; see [PageRequest].
+	maxPartLength = 256
 )
 
 // A Reader is a backlog that has deliveries on disk. It is called under the broker's lock.
@@ -29,6 +32,8 @@ type PageRequest struct {
 	Queue QueueID
 	After Position
 	Bytes int // the page ends once its deliveries cost so much
+	// InParts lets a long page come as several in a row, with the lock given up in between.
+	InParts bool
 }
 
 // A Page is the answer to a [PageRequest]. The reader passes each delivery that it keeps to [Journal.Ref].
@@ -36,6 +41,7 @@ type Page struct {
 	Deliveries []message.Delivery
 	After      Position // as requested
 	Through    Position // where the next page begins
+	IsPart     bool     // another follows unasked
 	IsLast     bool
 	Failed     bool // the queue cannot be read from here on, and the log says why
 }
@@ -79,6 +85,16 @@ func (j *Journal) readPage(lock sync.Locker) int {
 	limit := store.Limit{Bytes: request.Bytes, Overhead: message.FixedCost}
 	stored, more, err := j.backend.Read(store.Number(request.Queue), store.Number(request.After), limit)
 
+	for request.InParts && len(stored) > maxPartLength {
+		lock.Lock()
+		part := j.makePage(request, stored[:maxPartLength], true)
+		part.IsPart = true
+		reader.TakePage(part)
+		lock.Unlock()
+		runtime.Gosched()
+		request.After, stored = part.Through, stored[maxPartLength:]
+	}
+
 	lock.Lock()
 	defer lock.Unlock()
 	if err != nil {
@@ -111,7 +127,7 @@ func (j *Journal) makePage(request PageRequest, stored []store.Delivery, more bo
 		return page
 	}
 	for d := range changes.AddedAfter(store.Number(page.Through)) {
-		if room <= 0 {
+		if room <= 0 || request.InParts && len(page.Deliveries) >= 2*maxPartLength {
 			return page
 		}
 		add(d)

@@ -1,8 +1,6 @@
 package routing
 
 import (
-	"slices"
-
 	"example.com/mq/internal/broker/flight"
 	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/broker/report"
@@ -77,14 +75,21 @@ func (s *Session) saveFlight(f *flight.Flight[Group]) {
 
 // complete ends f, which must not be used again.
 func (s *Session) complete(f *flight.Flight[Group]) {
-	d, g, sent := f.Delivery, f.Group, f.Sent
-	s.flights.Complete(f)
-	s.unacknowledged.Remove(sent)
+	d, g := f.Delivery, f.Group
+	s.untrack(f)
 	if g != nil {
-		g.flights.Remove(sent)
 		g.dispatcher.onComplete(d.Message)
 	}
 	s.free(d)
+}
+
+// untrack is the part of complete that concerns the session. The delivery is still kept.
+func (s *Session) untrack(f *flight.Flight[Group]) {
+	s.unacknowledged.Remove(f.Sent)
+	if f.Group != nil {
+		f.Group.flights.Remove(f.Sent)
+	}
+	s.flights.Complete(f)
 }
 
 // resendFlights repeats what an earlier connection left open [MQTT-4.4.0-1],
@@ -123,27 +128,6 @@ func (s *Session) abandon(f *flight.Flight[Group], reason report.DropReason) {
 	} else {
 		s.complete(f)
 	}
-}
-
-// returnSharedFlights puts unacknowledged QoS 1 messages back at the head of
-// their groups, in order, and returns those groups. QoS 2 stays with the
-// session [MQTT-4.8.2-4].
-func (s *Session) returnSharedFlights() (groups []*Group) {
-	if s.flights.Shared() == 0 {
-		return nil
-	}
-	for _, f := range slices.Backward(s.flights.InOrder()) {
-		g := f.Group
-		if f.QoS != 1 || g == nil || g.hasEnded() {
-			continue
-		}
-		g.takeBack(f.Delivery)
-		s.complete(f)
-		if len(groups) == 0 || groups[len(groups)-1] != g {
-			groups = append(groups, g)
-		}
-	}
-	return groups
 }
 
 // dropFlights is for a session that has ended. What it had at QoS 2 from a group never

@@ -27,7 +27,9 @@ type Group struct {
 	// undeliverable holds the messages that no connected member may read or take the size of.
 	// They wait out of the backlog's way, until another member arrives.
 	undeliverable backlog.FIFO
-	asideTimer    *clock.Timer // runs while they keep a stored backlog from being read
+	// returning holds the messages on their way back from a member, newest first; see return.go.
+	returning  backlog.FIFO
+	asideTimer *clock.Timer // runs while they keep a stored backlog from being read
 
 	bindsAtOnce bool // see [Strategy]
 	nextToBind  int
@@ -99,7 +101,7 @@ func (g *Group) deliver(m *message.Message, reserved bool, publisher *backpressu
 			return
 		}
 	}
-	taken := !g.queue.hasTail() && g.dispatcher.offer(d)
+	taken := !g.queue.hasTail() && g.returning.Len() == 0 && g.dispatcher.offer(d)
 	if taken {
 		publisher.Reached(&g.queue.pressure)
 	} else {
@@ -153,17 +155,6 @@ func (g *Group) Dispatch() {
 	}
 }
 
-// takeBack returns to the head of the backlog a message that a member has not acknowledged.
-func (g *Group) takeBack(d message.Delivery) {
-	g.retryUndeliverable() // or else d could be set aside behind messages that came after it
-	if d.Stored != nil {
-		g.journal.SaveReturned(d)
-	}
-	g.queue.putBack(d.Unbound())
-	g.report.Redelivered++
-	g.redelivered++
-}
-
 // memberArrived is called when a connected session subscribes, or a member connects again.
 func (g *Group) memberArrived() {
 	g.queue.pressure.AddSubscriber()
@@ -192,6 +183,8 @@ func (g *Group) remove(member *Subscription) {
 		g.asideTimer.Stop()
 		g.queue.dropAll()
 		g.purge(&g.undeliverable, g.queue.owner)
+		g.purge(new(g.returning), g.queue.owner)
+		g.returning = backlog.FIFO{}
 		g.journal.RemoveGroup(g.stored)
 	}
 	g.Dispatch() // the first message may have been waiting for this member

@@ -186,6 +186,9 @@ func (k *keyed) step(reassigns bool) (done bool) {
 	if k.group.stopping || k.group.queue.pressure.Subscribers() == 0 { // the next member to arrive goes on
 		return true
 	}
+	if k.group.returning.Len() > 0 { // a dispatch follows the last of them
+		return true
+	}
 	if k.hasChanged {
 		k.beginReassigning()
 	}

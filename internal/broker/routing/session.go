@@ -143,7 +143,7 @@ func (s *Session) Progress() *atomic.Int64 { return s.queue.pressure.Written() }
 // HasUndelivered reports whether a message waits for the session or is on its way there.
 func (s *Session) HasUndelivered() bool {
 	for g := range s.groups {
-		if g.queue.len() > 0 {
+		if g.queue.len()+g.returning.Len() > 0 {
 			return true
 		}
 	}

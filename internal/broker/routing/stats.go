@@ -45,7 +45,7 @@ func (g *Group) stats() report.GroupStats {
 		Filter:      g.filter.String(),
 		Members:     len(g.members()),
 		Connected:   g.queue.pressure.Subscribers(),
-		Backlog:     g.queue.len() + g.undeliverable.Len(),
+		Backlog:     g.queue.len() + g.undeliverable.Len() + g.returning.Len(),
 		Redelivered: g.redelivered,
 	}
 }

@@ -184,6 +184,8 @@ func (q *queue) WantedPage() journal.PageRequest {
 			request.Bytes = min(q.headLimit(), maxPageBytes)
 		}
 	}
+	// Each page costs a look at every skipped slot, and one for an offline session goes back at once.
+	request.InParts = q.pressure.Subscribers() > 0 && t.forAll && t.notSkipped() == t.length
 	t.requested, t.toDiscard = request.Bytes > 0, 0
 	return request
 }
@@ -191,7 +193,7 @@ func (q *queue) WantedPage() journal.PageRequest {
 // TakePage implements [journal.Reader].
 func (q *queue) TakePage(page journal.Page) {
 	t := q.tail
-	t.requested, t.unreadable = false, page.Failed
+	t.requested, t.unreadable = page.IsPart, page.Failed
 	if page.Failed || t.length == 0 { // the owner may have ended meanwhile
 		return
 	}

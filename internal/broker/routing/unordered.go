@@ -23,7 +23,7 @@ func (u *unordered) offer(d message.Delivery) bool {
 
 func (u *unordered) dispatch() {
 	g := u.group
-	for discards := 0; u.backlog.Len() > 0; {
+	for discards := 0; u.backlog.Len() > 0 && g.returning.Len() == 0; {
 		if discards == maxDiscards {
 			g.clock.After(0, g.Dispatch)
 			return
