@@ -101,6 +101,9 @@ func (b *Budget) Refund(d message.Delivery) {
 // AddOnDisk counts deliveries that are not in memory as queued. A negative number takes them off.
 func (b *Budget) AddOnDisk(deliveries int) { b.used.Queued += deliveries }
 
+// HasFullPool reports whether all queues together are full, in memory or on disk.
+func (b *Budget) HasFullPool() bool { return b.Memory.IsFull() || b.Disk.IsFull() }
+
 // HasRoomToQueue reports whether memory has room for so many bytes at once.
 func (b *Budget) HasRoomToQueue(bytes int) bool { return b.Memory.HasRoomFor(bytes) }
 

@@ -25,9 +25,12 @@ func (r *Router) Publish(m *message.Message, from *Session) (wire.Code, *wire.Er
 	if to.count() == 0 {
 		code = wire.NoMatchingSubscribers
 	}
-	if refusal := r.checkLimits(m, to, durable); refusal != nil {
-		to.finish()
-		return 0, refusal
+	if m.Retain || durable || r.budget.HasFullPool() { // checked here to save a call for each message
+		refusal := r.checkLimits(m, to, durable)
+		if refusal != nil {
+			to.finish()
+			return 0, refusal
+		}
 	}
 	publisher := &from.client.Publisher
 	groupsHaveRoom := len(to.groups) > 0 && m.QoS > 0 && r.policy.Mode != backpressure.Drop

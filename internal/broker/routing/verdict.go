@@ -29,7 +29,7 @@ func (r *Router) checkLimits(m *message.Message, to *recipients, durable bool) *
 		return errRetainedIsFull
 	case durable && r.journal.Err() != nil && !m.ClearsRetained():
 		return ErrCannotStore
-	case !r.budget.Memory.IsFull() && !r.budget.Disk.IsFull():
+	case !r.budget.HasFullPool():
 		return nil
 	}
 	// From here on, only a copy that was never promised may be lost to what others have queued.
