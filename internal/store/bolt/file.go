@@ -24,6 +24,8 @@ type file struct {
 	size     int64  // of the pages, as of the last transaction; the room for more follows them
 	room     room
 
+	transactions uint // so far
+
 	check   *check   // nil once every page has been checked
 	changes *changes // nil unless the file is being compacted
 
@@ -127,8 +129,24 @@ func (f *file) begin(isWriting bool, use func(*txn) error) error {
 			return err
 		}
 		f.header, f.size = t.header, tx.Size()
+		f.limitResidentPages()
 		return use(t)
 	})
+}
+
+// bbolt maps the whole file, and each page that it has read counts as the process's memory from then
+// on. So a broker that had drained a backlog would seem to be as large as that.
+const (
+	maxResidentFile      = 32 << 20
+	transactionsResident = 256
+)
+
+// limitResidentPages needs a transaction that has not written yet, during which the mapping cannot move.
+func (f *file) limitResidentPages() {
+	f.transactions++
+	if f.size > maxResidentFile && f.transactions%transactionsResident == 0 {
+		forgetPages(f.db.Info().Data, f.size)
+	}
 }
 
 func (f *file) view(read func(*txn) error) error { return f.begin(false, read) }

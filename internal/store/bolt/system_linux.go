@@ -36,3 +36,8 @@ func copyOwner(to *os.File, from fs.FileInfo) {
 		_ = to.Chown(int(owner.Uid), int(owner.Gid))
 	}
 }
+
+// forgetPages has the system unmap the pages of a mapped file until they are next read. They stay in its cache.
+func forgetPages(address uintptr, size int64) {
+	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, address, uintptr(size), syscall.MADV_DONTNEED)
+}

@@ -16,3 +16,6 @@ func availableBeside(*os.File) int64 { return math.MaxInt64 }
 
 // copyOwner leaves a new file to the user that made it.
 func copyOwner(*os.File, fs.FileInfo) {}
+
+// forgetPages leaves the pages of a mapped file to the system.
+func forgetPages(uintptr, int64) {}
