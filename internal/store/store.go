@@ -23,6 +23,7 @@ type Backend interface {
 	Read(queue, after Number, limit Limit) (page []Delivery, more bool, err error)
 	// Commit returns nil once all of the batch would survive a crash. After an error,
 	// either all of it or none of it is stored, and its changes may be committed again.
+	// The error names the storage.
 	Commit(Batch) error
 	// Tidy does a few milliseconds of the work that no commit should wait for, such as giving
 	// space back. It is called between commits, and again at once for as long as there is more.

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -128,5 +127,5 @@ func (j *Journal) noteFailure(err error) {
 		j.report.Log(slog.LevelError, "cannot write the store; publishes that need it are refused until there is room",
 			"file", j.backend.Location(), "error", err.Error())
 	}
-	j.failure = fmt.Errorf("cannot write %s: %w", j.backend.Location(), err)
+	j.failure = err
 }
