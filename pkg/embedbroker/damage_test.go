@@ -14,6 +14,7 @@ import (
 
 // A store of this size is not read whole before the broker listens.
 func TestDamageInALargeStoreIsNamedAndNeverDelivered(t *testing.T) {
+	t.Parallel()
 	const count, size, damagedAt = 8000, 5000, 6000
 	job := func(n int) string { return padded(strconv.Itoa(n), size) }
 	var content []byte

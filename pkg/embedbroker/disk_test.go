@@ -49,6 +49,7 @@ func eachStoredQueue(t *testing.T, c func(testing.TB) config, test func(r *rig, 
 }
 
 func TestBacklogIsBoundedByTheDiskAndDrainsInOrder(t *testing.T) {
+	t.Parallel()
 	const count = 1500
 	eachStoredQueue(t, littleMemory, func(r *rig, filter string) {
 		r.subscriber("sub", filter, 1, persistent).disconnect()
@@ -80,6 +81,7 @@ func TestBacklogIsBoundedByTheDiskAndDrainsInOrder(t *testing.T) {
 }
 
 func TestSlowSubscriberSpillsToDiskAndSlowsNobody(t *testing.T) {
+	t.Parallel()
 	const count = 1500
 	eachStoredQueue(t, littleMemory, func(r *rig, filter string) {
 		slow := []option{persistent, speaking(wire.V5), with(wire.ReceiveMaximum, 50)}
@@ -174,6 +176,7 @@ func TestDiskFullOfExpiredMessagesTakesNewOnes(t *testing.T) {
 }
 
 func TestBacklogOnDiskEndsWithItsOwner(t *testing.T) {
+	t.Parallel()
 	const count = 2000
 	eachStoredQueue(t, littleMemory, func(r *rig, filter string) {
 		r.subscriber("sub", filter, 1, persistent)
@@ -218,6 +221,7 @@ func keyedOnDisk(t *testing.T) config {
 }
 
 func TestStuckMemberHoldsUpNoOtherKeyOnDisk(t *testing.T) {
+	t.Parallel()
 	const count, keys, filter = 4000, 40, "$share/g/#"
 	job := func(n int) *wire.Publish { return bulky(fmt.Sprint("key/", n%keys), n, 1) }
 	simulate(t, wire.V5, keyedOnDisk(t), func(r *rig) {
@@ -243,6 +247,7 @@ func TestStuckMemberHoldsUpNoOtherKeyOnDisk(t *testing.T) {
 }
 
 func TestKeysKeepTheirOrderThroughTheDisk(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(3) {
 		simulate(t, wire.V5, keyedOnDisk(t), func(r *rig) {
 			const filter = "$share/g/#"

@@ -68,6 +68,7 @@ func (r *rig) streamBeside(filter string, first, second int) (s *stream, firstGo
 var oneMegabyteQueues = config{MaxQueueBytes: 1 << 20}
 
 func TestSubscriberFarBehindLosesItsOwnCopies(t *testing.T) {
+	t.Parallel()
 	for _, filter := range []string{"jobs", workers} {
 		for _, bytesPerTick := range []int{0, 3000, 15_000} {
 			t.Run(fmt.Sprint(filter, " ", bytesPerTick), func(t *testing.T) {
@@ -260,6 +261,7 @@ func (c *client) pump(packets <-chan wire.Packet) {
 
 // The client's acknowledgements are behind all its publishes, as they are in a library with one queue for both.
 func TestClientThatFeedsItselfGetsEverything(t *testing.T) {
+	t.Parallel()
 	const count = 4000
 	for _, filter := range []string{"jobs", workers} {
 		t.Run(filter, func(t *testing.T) {
