@@ -39,7 +39,7 @@ func (s *step) mustWait() bool {
 	return e != nil && s.generation == e.generation && e.drained < s.due && (!s.isQoS0 || !e.queue.lags())
 }
 
-func (h *hold) isEmpty() bool { return h == nil || h.steps.Len() == 0 }
+func (h *hold) isEmpty() bool { return h.steps.Len() == 0 }
 
 func (h *hold) due() int64 { return h.steps.Front().due }
 

@@ -183,7 +183,7 @@ func (k *keyed) continueInSteps() {
 
 // step assigns partitions, and then sends from them. It reports whether nothing is left to do.
 func (k *keyed) step(reassigns bool) (done bool) {
-	if k.group.stopping || k.group.queue.pressure.Subscribers() == 0 { // the next member to arrive goes on
+	if k.group.stopping || !k.group.isConnected() { // the next member to arrive goes on
 		return true
 	}
 	if k.group.returning.Len() > 0 { // a dispatch follows the last of them

@@ -122,7 +122,7 @@ func (r *Router) announce(m *message.Message) (recipients int) {
 	to := r.routes.findRecipients(m)
 	defer to.finish()
 	for _, g := range to.groups {
-		if m.QoS > 0 || g.queue.pressure.Subscribers() > 0 {
+		if m.QoS > 0 || g.isConnected() {
 			g.deliver(m, false, nil)
 		}
 	}
