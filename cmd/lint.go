@@ -6,10 +6,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	lintcmd "example.com/mq/internal/command/lint"
-	"example.com/mq/internal/lint"
 	"example.com/mq/internal/lint/rules"
 	"example.com/mq/internal/text/words"
 )
@@ -38,13 +36,13 @@ or finds nothing to check.`,
 		ValidArgsFunction: anyFile,
 		RunE:              func(_ *cobra.Command, args []string) error { return o.run(args) },
 	}
-	types, formats := lint.Types(), lintcmd.Formats()
+	formats := lintcmd.Formats()
 	flags := command.Flags()
 	registerLike(flags, &o.Like)
 	flags.BoolVar(&o.Strict, "strict", false, "exit 1 on a warning too")
 	flags.Func("disable", "turn a `rule` off; it can be repeated", o.disable)
 	offer(flags, "disable", rules.IDs())
-	flags.Var(choice(&o.Type, types...), "type", "read the files as this `type`: "+words.Or(types))
+	registerSelection(flags, &o.Selection, &o.Verbose)
 	flags.Var(choice(&o.Format, formats...), "format", "the output's `format`: "+words.Or(formats))
 	return command
 }
@@ -61,35 +59,15 @@ func (o *lintOptions) disable(list string) error {
 }
 
 func (o *lintOptions) run(paths []string) error {
-	if len(paths) == 0 {
-		paths = []string{"."}
-	}
-	o.Paths = paths
-	// A script may call any command, and the root that is running has only lint.
-	root := newRoot(o.streams, nil)
-	o.Reader.Flags = func(name string) *pflag.FlagSet { return flagsOfCommand(root, name) }
-
+	completeSelection(&o.Selection, o.streams, paths)
 	outcome, err := lintcmd.Run(o.standard(), o.Options)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	switch outcome {
-	case lintcmd.Unreadable:
+	case outcome == lintcmd.Unreadable || outcome == lintcmd.NothingToCheck:
 		return statusInvalid
-	case lintcmd.NothingToCheck:
-		return usagef("found nothing to check in %s", strings.Join(paths, ", "))
-	case lintcmd.Failed:
+	case outcome == lintcmd.Failed:
 		return statusNo
 	}
 	return nil
-}
-
-// flagsOfCommand returns every flag that a command takes, or nil if there is no such command.
-func flagsOfCommand(root *cobra.Command, name string) *pflag.FlagSet {
-	command, _, _ := root.Find([]string{name})
-	if command == nil || command == root {
-		return nil
-	}
-	command.InitDefaultHelpFlag() // this also brings in the flags of the root
-	return command.Flags()
 }

@@ -20,8 +20,8 @@ import (
 )
 
 type finding struct {
-	Rule, Severity, File, Message, Example string
-	Line, Column                           int
+	Rule, Severity, File, Message, Example, Fix string
+	Line, Column                                int
 }
 
 // lintFiles lints the first of some files, given as name and text in turn.

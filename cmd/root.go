@@ -65,6 +65,7 @@ func commands() []command {
 		{"match", topics, newMatch},
 		{"route", topics, newRoute},
 		{"lint", topics, newLint},
+		{"topics", topics, newTopics},
 		{"convert", topics, newConvert},
 		{"sub", messages, newSub},
 		{"pub", messages, newPub},

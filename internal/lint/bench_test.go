@@ -55,9 +55,10 @@ func BenchmarkCrossed(b *testing.B) {
 
 func benchmarkList(b *testing.B, list string, leastFindings int) {
 	for b.Loop() {
-		r := lint.Run(lint.Options{Paths: []string{"-"}, Stdin: strings.NewReader(list)})
-		if len(r.Findings) < leastFindings {
-			b.Fatalf("%d findings, %v", len(r.Findings), r.Errors)
+		project := lint.Selection{Paths: []string{"-"}, Stdin: strings.NewReader(list)}.Read()
+		findings := lint.Check(project, lint.Options{})
+		if len(findings) < leastFindings {
+			b.Fatalf("%d findings, %v", len(findings), project.Errors)
 		}
 	}
 }

@@ -21,7 +21,7 @@ func TestWhichReaderGetsAFile(t *testing.T) {
 		{"notes.txt", "asyncapi: 3.0.0", ""},
 	} {
 		got := ""
-		if r := reader.Detect(lint.Readers, c.path, func(int) string { return c.text }); r != nil {
+		if r := reader.Detect(lint.Readers, reader.NewCandidate(c.path, func(int) string { return c.text })); r != nil {
 			got = r.Name
 		}
 		if got != c.want {

@@ -3,13 +3,14 @@ package lint
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/text/textfile"
 )
 
-// suppress drops those of one file's findings whose rule is turned off, by a flag or by a comment.
-// It also drops the warnings about a text that has an error, even if that error is turned off.
+// suppress drops the findings whose rule is turned off, by a flag or by a comment. It also
+// drops the warnings about a text that has an error, even if that error is turned off.
 func suppress(findings []*model.Finding, disabled []string) []*model.Finding {
 	hasError := map[textfile.Value]bool{}
 	for _, f := range findings {
@@ -22,46 +23,65 @@ func suppress(findings []*model.Finding, disabled []string) []*model.Finding {
 		if f.Severity == model.Warning && hasError[f.Subject.Value] {
 			return true
 		}
-		return slices.Contains(disabled, f.Rule) || comments.silences(f)
+		if f.Related != nil && comments.silences(f.Rule, f.Related.Place, f.Related) {
+			return true
+		}
+		return slices.Contains(disabled, f.Rule) || comments.silences(f.Rule, f.Place, f.Subject)
 	})
 }
 
 // A directive is a comment that turns rules off.
 type directive struct {
+	all   bool // it names no rule, and so is for every one
 	rules []string
 	alone bool // nothing else is on its line
 }
 
+func (d directive) covers(rule string) bool { return d.all || slices.Contains(d.rules, rule) }
+
+// commentOpeners are those of every language that lint reads, with the longer of two that end alike first.
+var commentOpeners = []string{"#", "///", "//", "{/*", "/**", "/*", "<!--", ";"}
+
 func parseDirective(line string) directive {
-	code, list, found := strings.Cut(line, "mq-lint disable=")
-	code, isComment := strings.CutSuffix(strings.TrimSpace(code), "#")
-	if !found || !isComment {
+	code, rest, found := strings.Cut(line, "mq-lint disable")
+	if !found {
 		return directive{}
 	}
-	list, _, _ = strings.Cut(strings.ReplaceAll(list, ", ", ","), " ")
-	return directive{rules: strings.Split(list, ","), alone: code == ""}
+	code = strings.TrimSpace(code)
+	at := slices.IndexFunc(commentOpeners, func(opener string) bool { return strings.HasSuffix(code, opener) })
+	if at < 0 {
+		return directive{}
+	}
+	alone := code == commentOpeners[at]
+	list, hasList := strings.CutPrefix(rest, "=")
+	if !hasList {
+		// Words after it may be rules that lack their =, and must not turn off all the others too.
+		return directive{all: !strings.ContainsFunc(rest, unicode.IsLetter), alone: alone}
+	}
+	list = strings.NewReplacer(", ", ",", "*/", " ", "-->", " ", "\t", " ").Replace(list)
+	list, _, _ = strings.Cut(list, " ")
+	return directive{rules: strings.Split(list, ","), alone: alone}
 }
 
-// directives caches one file's directives by line, since one long line can have many findings.
-type directives map[int]directive
+// directives caches the directive of each line, since one long line can have many findings.
+type directives map[textfile.Place]directive
 
 func (all directives) at(file *textfile.File, line int) directive {
-	d, known := all[line]
+	place := textfile.Place{File: file, Line: line}
+	d, known := all[place]
 	if !known {
-		d = parseDirective(textfile.Place{File: file, Line: line}.Source())
-		all[line] = d
+		d = parseDirective(place.Source())
+		all[place] = d
 	}
 	return d
 }
 
-// silences reports whether a directive turns a finding off. It can be on the finding's
-// line, or alone on the line before that one or before the finding's statement.
-func (all directives) silences(f *model.Finding) bool {
-	if slices.Contains(all.at(f.File, f.Line).rules, f.Rule) {
-		return true
-	}
-	for _, line := range []int{f.Line - 1, int(f.Subject.Statement) - 1} {
-		if d := all.at(f.File, line); d.alone && slices.Contains(d.rules, f.Rule) {
+// silences reports whether a directive turns a rule off at a place in a subject. It can be on that
+// line or the first one of the subject's statement, or alone on the line before either.
+func (all directives) silences(rule string, place textfile.Place, subject *model.Subject) bool {
+	for _, line := range []int{place.Line, int(subject.Statement)} {
+		before := all.at(place.File, line-1)
+		if all.at(place.File, line).covers(rule) || before.alone && before.covers(rule) {
 			return true
 		}
 	}

@@ -3,7 +3,9 @@ package lint
 
 import (
 	"bufio"
+	"fmt"
 	"slices"
+	"strings"
 
 	"example.com/mq/internal/lint"
 	"example.com/mq/internal/lint/model"
@@ -25,9 +27,11 @@ func Formats() []string {
 
 // Options are the flags and arguments of mq lint.
 type Options struct {
+	lint.Selection
 	lint.Options
-	Strict bool   // a warning fails the run too
-	Format string // one of Formats
+	Strict  bool // a warning fails the run too
+	Verbose bool
+	Format  string // one of Formats
 }
 
 // An Outcome sums up a run whose findings and faults have been printed.
@@ -37,38 +41,57 @@ type Outcome int
 const (
 	Passed         Outcome = iota
 	Failed                 // there is an error finding, or under Strict any finding
-	NothingToCheck         // no file was of a kind that lint reads
+	NothingToCheck         // a folder was named, and there is no topic use
 	Unreadable             // some input could not be read
 )
 
 // Run checks the paths and prints the findings. Its error is a failure to print them.
 func Run(streams ui.Streams, o Options) (Outcome, error) {
 	o.Stdin = streams.Stdin
-	result := lint.Run(o.Options)
-	if err := writeFindings(streams.Stdout, o.Format, result.Findings); err != nil {
+	project := o.Read()
+	findings := lint.Check(project, o.Options)
+	if err := writeFindings(streams.Stdout, o.Format, project, findings); err != nil {
 		return Failed, err
 	}
-	for _, err := range result.Errors {
+	for _, err := range project.Errors {
 		streams.Stderr.Error(err)
 	}
-	if result.Files > 0 && o.Format == TextFormat && (streams.Stderr.ForPeople || len(result.Findings) > 0) {
-		printSummary(streams.Stderr, result)
+	if o.Verbose {
+		report.ListGaps(streams.Stderr, project)
 	}
-	switch {
-	case len(result.Errors) > 0:
-		return Unreadable, nil
-	case result.Files == 0:
-		return NothingToCheck, nil
-	case result.Count(model.Error) > 0 || o.Strict && len(result.Findings) > 0:
-		return Failed, nil
+	outcome := o.outcomeOf(project, findings)
+	if outcome == NothingToCheck {
+		streams.Stderr.Error(fmt.Errorf("found nothing to check in %s", strings.Join(o.Paths, ", ")))
 	}
-	return Passed, nil
+	streams.Stderr.Status("%s in %s", countFindings(findings), report.Coverage(project, o.Verbose))
+	return outcome, nil
 }
 
-func writeFindings(stdout *ui.Output, format string, findings []*model.Finding) error {
+func (o *Options) outcomeOf(project *lint.Project, findings []*model.Finding) Outcome {
+	switch {
+	case len(project.Errors) > 0:
+		return Unreadable
+	case project.HasFolder && len(project.Uses) == 0 && len(findings) == 0:
+		return NothingToCheck
+	case count(findings, model.Error) > 0 || o.Strict && len(findings) > 0:
+		return Failed
+	}
+	return Passed
+}
+
+func count(findings []*model.Finding, severity model.Severity) (n int) {
+	for _, f := range findings {
+		if f.Severity == severity {
+			n++
+		}
+	}
+	return n
+}
+
+func writeFindings(stdout *ui.Output, format string, project *lint.Project, findings []*model.Finding) error {
 	out := bufio.NewWriter(stdout)
 	if i := slices.IndexFunc(report.Formats, func(f report.Format) bool { return f.Name == format }); i >= 0 {
-		_ = report.Formats[i].Write(stdout.JSON(out), findings) // out keeps the error for Flush
+		_ = report.Formats[i].Write(stdout.JSON(out), project, findings) // out keeps the error for Flush
 	} else {
 		for _, f := range findings {
 			out.WriteString(renderFinding(stdout, f))

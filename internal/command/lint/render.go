@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"example.com/mq/internal/lint"
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/ui"
 )
@@ -46,11 +45,9 @@ func sourceAround(f *model.Finding) (before, after string) {
 
 func expandTabs(text string) string { return strings.ReplaceAll(text, "\t", "    ") }
 
-// printSummary counts what a run found.
-func printSummary(o *ui.Output, r *lint.Result) {
-	what := "no findings"
-	if len(r.Findings) > 0 {
-		what = ui.Count(r.Count(model.Error), "error", "errors") + " and " + ui.Count(r.Count(model.Warning), "warning", "warnings")
+func countFindings(findings []*model.Finding) string {
+	if len(findings) == 0 {
+		return "no findings"
 	}
-	o.Status("%s in %s", what, ui.Count(r.Files, "file", "files"))
+	return ui.Count(count(findings, model.Error), "error", "errors") + " and " + ui.Count(count(findings, model.Warning), "warning", "warnings")
 }

@@ -25,6 +25,8 @@ type Finding struct {
 	Example string // a topic that proves it, if one does
 
 	Subject *Subject
+	// Related is the other place of a mistake that is in one of two, or nil.
+	Related *Subject
 }
 
 // Finding returns a finding at a byte of the subject. Its rule and its severity are

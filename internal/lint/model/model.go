@@ -37,8 +37,13 @@ const (
 	Subscribe Role = iota
 	Publish
 	Exclude // a filter for the messages that a client ignores, or for unsubscribing
-	Access  // a filter in an access rule
+	Allow   // a filter in an access rule that grants
+	Deny    // a filter in an access rule that denies
 )
+
+func (r Role) String() string {
+	return [...]string{"subscribe", "publish", "exclude", "allow", "deny"}[r]
+}
 
 // UnknownQoS is the QoS of a use that states none.
 const UnknownQoS = -1
@@ -53,6 +58,15 @@ type Use struct {
 	Retain        bool // the publish is retained
 	NoLocal       bool // the subscription has the option No Local
 	WantsRetained bool // the subscription is made for the retained messages
+
+	// Reason says why the text is unresolved, where a reader knows more than that it is
+	// only known at run time. It is a clause, such as "secrets.yaml is not in the tree".
+	Reason string
+}
+
+// NewUse returns a use that states no QoS.
+func NewUse(role Role, text textfile.Value) *Use {
+	return &Use{Subject: Subject{Value: text}, Role: role, QoS: UnknownQoS}
 }
 
 // A Client is one connection to the broker.
@@ -90,8 +104,18 @@ type Document struct {
 	Scope   Scope
 	// Like is the broker that the document names, or nil.
 	Like *dialect.Dialect
+	// Example is set when the document shows people what to type, and is not run as it stands.
+	Example bool
 	// Expansions are the topics that never reach their command as they were written.
 	Expansions []Expansion
+	// YAMLComments are the filters that an unquoted # turned into comments. The text of each is the comment.
+	YAMLComments []*Use
+
+	// Includes are the files that this one names, and that are to be read as documents of their own.
+	Includes []Include
+	// Skipped says which parts could not be read, where that is no fault of the file's: a
+	// statement that the parser does not know, or an included file that is not in the tree.
+	Skipped []error
 
 	// HasACL is set when the document names an ACL, which replaces the broker's
 	// default one. ACL is nil all the same if that file could not be read.
@@ -102,12 +126,25 @@ type Document struct {
 
 	// ACLSections are the rules of an ACL file: those of each user, and the patterns.
 	ACLSections [][]*ACLRule
-	Artemis     Artemis
+	// Policy has the topics of other access rules, such as those of AWS IoT.
+	Policy  []*Use
+	Artemis Artemis
+}
+
+// AddCall adds the uses of one call or setting as a client of their own. Source code and
+// configuration files rarely show which of their uses share a connection at one time.
+func (d *Document) AddCall(uses ...*Use) { d.Clients = append(d.Clients, &Client{Uses: uses}) }
+
+// An Include is a file that is known for what it is because another one names it.
+type Include struct {
+	Path string // as [reader.Tree.Locate] gave it
+	Type string // the name of its reader
 }
 
 // An Expansion is a topic that the shell changes before the command gets it.
 type Expansion struct {
 	Subject
+	Role Role
 	// Variable is the start of the topic that the shell takes for a variable, such as
 	// "share". It is empty when the shell takes a filter of # for a comment.
 	Variable string
@@ -119,6 +156,8 @@ type Expansion struct {
 type ACLRule struct {
 	Use
 	Access acl.Access
+	// Pattern is set when %u and %c in the filter stand for the user's name and the client id.
+	Pattern bool
 }
 
 // Artemis is what a deployment of ActiveMQ Artemis configures.

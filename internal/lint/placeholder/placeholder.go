@@ -53,3 +53,15 @@ func Narrow(topic string, f match.Filter) string {
 	}
 	return topic
 }
+
+// Replace returns text with the result of replace in place of each {name}.
+func Replace(text string, replace func(name string) string) string {
+	var b strings.Builder
+	for In(text) {
+		before, rest, _ := strings.Cut(text, "{")
+		name, after, _ := strings.Cut(rest, "}")
+		b.WriteString(before + replace(name))
+		text = after
+	}
+	return b.String() + text
+}

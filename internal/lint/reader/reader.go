@@ -30,17 +30,23 @@ type Reader struct {
 
 	// Read returns the documents in a file. An error is a fault of the file itself,
 	// such as its syntax. Documents that are returned with an error are still judged.
+	// It is called for several files at once.
 	Read func(*textfile.File, Options) ([]*model.Document, error)
+	// MustParse is set for files that exist only to declare topics. A fault in one makes
+	// the run exit 2 even if the file was found in a folder, where others are skipped.
+	MustParse bool
 }
 
 // Options is what a reader may need to know beyond its file.
 type Options struct {
 	// Flags returns the flags of one of mq's commands, or nil if there is no such command.
 	Flags func(command string) *pflag.FlagSet
+	// Tree is the other files of the run.
+	Tree *Tree
 }
 
 // ErrOtherKind says that a file is not what its name or its content suggested.
-// For a file that was found in a folder that is no error, and the file is skipped.
+// For a file that was found in a folder that is never an error, and the file is skipped.
 var ErrOtherKind = errors.New("does not look like")
 
 // OtherKind returns an [ErrOtherKind] that says what the file was taken for.

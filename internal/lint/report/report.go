@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/mq/internal/lint"
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/rules"
 )
@@ -17,7 +18,7 @@ import (
 // A Format is one way to write findings.
 type Format struct {
 	Name  string // its value of --format
-	Write func(io.Writer, []*model.Finding) error
+	Write func(io.Writer, *lint.Project, []*model.Finding) error
 }
 
 // Formats lists every format, in the order of the help.
@@ -49,7 +50,7 @@ func encode(w io.Writer, value any) error {
 }
 
 // writeJSON writes mq's own format.
-func writeJSON(w io.Writer, findings []*model.Finding) error {
+func writeJSON(w io.Writer, project *lint.Project, findings []*model.Finding) error {
 	type finding struct {
 		Rule     string         `json:"rule"`
 		Severity model.Severity `json:"severity"`
@@ -64,11 +65,16 @@ func writeJSON(w io.Writer, findings []*model.Finding) error {
 	for _, f := range findings {
 		all = append(all, finding{f.Rule, f.Severity, f.File.Path, f.Line, f.Column(), f.Message, f.Example, f.Fix})
 	}
-	return encode(w, object{"findings": all})
+	skipped := []object{}
+	for _, skip := range project.Skipped {
+		skipped = append(skipped, object{"file": skip.Path, "reason": skip.Reason})
+	}
+	checked := object{"files": project.Files, "uses": len(project.Uses), "unresolved": len(project.Unresolved())}
+	return encode(w, object{"findings": all, "checked": checked, "skipped": skipped})
 }
 
 // writeSARIF writes SARIF 2.1.0.
-func writeSARIF(w io.Writer, findings []*model.Finding) error {
+func writeSARIF(w io.Writer, _ *lint.Project, findings []*model.Finding) error {
 	return encode(w, object{
 		"$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
 		"version": "2.1.0",
@@ -121,7 +127,7 @@ func fileURI(path string) string {
 }
 
 // writeGitHub writes the workflow commands that GitHub Actions shows as annotations.
-func writeGitHub(w io.Writer, findings []*model.Finding) error {
+func writeGitHub(w io.Writer, _ *lint.Project, findings []*model.Finding) error {
 	escapes := []string{"%", "%25", "\r", "%0D", "\n", "%0A"}
 	messageEscaper := strings.NewReplacer(escapes...)
 	parameterEscaper := strings.NewReplacer(append(escapes, ":", "%3A", ",", "%2C")...)

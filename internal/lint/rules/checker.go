@@ -65,6 +65,9 @@ func newChecker(document *model.Document, like *dialect.Dialect) *checker {
 		}
 		c.aclSections = append(c.aclSections, rules)
 	}
+	for _, rule := range document.Policy {
+		c.addAccessRule(rule)
+	}
 	for _, topic := range document.Artemis.Topics {
 		u := c.addAccessRule(topic)
 		if u != nil {

@@ -35,6 +35,7 @@ var All = []*Rule{
 	invalidFilter,
 	invalidTopic,
 	shellExpansion,
+	yamlComment,
 	limit,
 	unsupported,
 	expectation,

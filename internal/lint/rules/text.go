@@ -50,26 +50,6 @@ func findSyntaxError(u *use, p parsedText, kind string) *model.Finding {
 	return f
 }
 
-var shellExpansion = &Rule{
-	ID:       "shell-expansion",
-	Severity: model.Error,
-	Doc:      "Part of a topic that the shell would eat",
-	run:      checkShellExpansion,
-}
-
-func checkShellExpansion(c *checker) {
-	for _, e := range c.document.Expansions {
-		if e.Variable == "" {
-			c.report(e.Finding(0, "the shell takes this # for the start of a comment, so the command gets no filter").
-				WithFix("put it in single quotes: '#'"))
-			continue
-		}
-		left := model.FillUnknowns(e.Left, unknownValues[0])
-		c.report(e.Finding(0, "the shell replaces $%s with nothing, which leaves %.120q", e.Variable, left).
-			WithFix(`put $%s in single quotes, or write \$%[1]s`, e.Variable))
-	}
-}
-
 var foreignWildcard = &Rule{
 	ID:       "foreign-wildcard",
 	Severity: model.Warning,

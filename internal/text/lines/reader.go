@@ -10,8 +10,11 @@ import (
 )
 
 // Text reads a text file as UTF-8, with no byte order mark, and LF for every line end.
-func Text(file io.Reader) io.Reader {
-	return &lineEnds{Reader: transform.NewReader(bufio.NewReaderSize(file, 64<<10), unicode.BOMOverride(transform.Nop))}
+func Text(file io.Reader) io.Reader { return UnbufferedText(bufio.NewReaderSize(file, 64<<10)) }
+
+// UnbufferedText is Text without its large buffer, which costs more than it saves on a small file.
+func UnbufferedText(file io.Reader) io.Reader {
+	return &lineEnds{Reader: transform.NewReader(file, unicode.BOMOverride(transform.Nop))}
 }
 
 type lineEnds struct {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"example.com/mq/internal/text/lines"
 )
@@ -14,14 +15,16 @@ import (
 // MaxSize is the largest file that is read, in bytes.
 const MaxSize = 8 << 20
 
-// A File is text in UTF-8, with LF line ends and no byte order mark.
+// A File is text in UTF-8, with LF line ends and no byte order mark. Several goroutines may use it at once.
 type File struct {
-	Path  string
-	Text  string
-	lines []string
+	Path string
+	Text string
+
 	// These are filled in on demand, so that a place costs little even in a file that is one long line.
+	split           sync.Once
+	lines           []string
 	lineStarts      []int
-	characterStarts map[int][]int32 // by line
+	characterStarts sync.Map // of []int32, by line
 }
 
 // Read reads a file, and refuses it as soon as it is over [MaxSize].
@@ -36,7 +39,7 @@ func Read(path string) (*File, error) {
 
 // From is Read for a stream.
 func From(path string, r io.Reader) (*File, error) {
-	text, err := io.ReadAll(io.LimitReader(lines.Text(r), MaxSize+1))
+	text, err := io.ReadAll(io.LimitReader(lines.UnbufferedText(r), MaxSize+1))
 	if err != nil {
 		return nil, err
 	}
@@ -48,10 +51,16 @@ func From(path string, r io.Reader) (*File, error) {
 
 // Lines returns the lines without their ends.
 func (f *File) Lines() []string {
-	if f.lines == nil {
-		f.lines = strings.Split(f.Text, "\n")
-	}
+	f.split.Do(f.splitLines)
 	return f.lines
+}
+
+func (f *File) splitLines() {
+	f.lines = strings.Split(f.Text, "\n")
+	f.lineStarts = make([]int, len(f.lines))
+	for i := 1; i < len(f.lines); i++ {
+		f.lineStarts[i] = f.lineStarts[i-1] + len(f.lines[i-1]) + 1
+	}
 }
 
 // A Place is a position in a file. Line and Offset count from 1 and 0, and
@@ -63,15 +72,17 @@ type Place struct {
 
 // PlaceOf returns the place of a byte of the text.
 func (f *File) PlaceOf(offset int) Place {
-	if f.lineStarts == nil {
-		start := 0
-		for _, line := range f.Lines() {
-			f.lineStarts = append(f.lineStarts, start)
-			start += len(line) + 1
-		}
-	}
+	f.split.Do(f.splitLines)
 	line, _ := slices.BinarySearch(f.lineStarts, offset+1)
 	return Place{f, line, offset - f.lineStarts[line-1]}
+}
+
+// Index is the reverse of [File.PlaceOf].
+func (p Place) Index() int {
+	if p.Line < 1 || p.Line > len(p.File.Lines()) {
+		return len(p.File.Text)
+	}
+	return p.File.lineStarts[p.Line-1] + len(p.Before())
 }
 
 // PlaceAt is the reverse of [Place.Column].
@@ -88,16 +99,14 @@ func (p Place) Column() int {
 
 // characters returns the offset of each character of a line, and then of its end.
 func (f *File) characters(line int) []int32 {
-	starts := f.characterStarts[line]
-	if starts == nil {
-		for offset := range (Place{File: f, Line: line}).Source() + "\n" {
-			starts = append(starts, int32(offset))
-		}
-		if f.characterStarts == nil {
-			f.characterStarts = map[int][]int32{}
-		}
-		f.characterStarts[line] = starts
+	if known, found := f.characterStarts.Load(line); found {
+		return known.([]int32)
 	}
+	var starts []int32
+	for offset := range (Place{File: f, Line: line}).Source() + "\n" {
+		starts = append(starts, int32(offset))
+	}
+	f.characterStarts.Store(line, starts)
 	return starts
 }
 

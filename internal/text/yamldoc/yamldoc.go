@@ -60,6 +60,42 @@ func (n Node) Place() textfile.Place { return n.file.PlaceAt(n.raw.Line, n.raw.C
 // Value returns the text and the place of a node that exists.
 func (n Node) Value() textfile.Value { return textfile.Value{Text: n.Text(), Place: n.Place()} }
 
+// Excerpt returns a scalar that exists, with the place of each of its bytes.
+func (n Node) Excerpt() textfile.Excerpt {
+	value := n.Value()
+	if n.raw.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+		value.Place = textfile.Place{File: n.file, Line: value.Line + 1}
+	}
+	return value.Excerpt()
+}
+
+// Tag returns a tag of the application's own, such as !secret, or "".
+func (n Node) Tag() string {
+	if n.raw == nil || strings.HasPrefix(n.raw.Tag, "!!") {
+		return ""
+	}
+	return n.raw.Tag
+}
+
+// IsPlain reports whether the node is a scalar with no quotes and in no block, so that " #" ends it.
+func (n Node) IsPlain() bool { return n.is(yaml.ScalarNode) && n.raw.Style&^yaml.TaggedStyle == 0 }
+
+// HashComment returns the comment that stands where a null's value would, as in "topic: #" or
+// "- #/state". A comment with words after its "# " is taken to be meant as one, and is not returned.
+func (n Node) HashComment() (comment textfile.Value, found bool) {
+	if !n.IsPlain() || n.raw.Value != "" {
+		return textfile.Value{}, false
+	}
+	place := n.Place()
+	rest := strings.TrimLeft(place.Source()[len(place.Before()):], " \t")
+	place.Offset = len(place.Source()) - len(rest)
+	words := strings.Fields(rest)
+	if len(words) == 0 || words[0] != "#" && !strings.HasPrefix(words[0], "#/") || len(words) > 1 && words[1][0] != '#' {
+		return textfile.Value{}, false
+	}
+	return textfile.Value{Text: words[0], Place: place}, true
+}
+
 // Items returns the items of a list.
 func (n Node) Items() (items []Node) {
 	if n.IsList() {

@@ -18,6 +18,7 @@ var Reader = &reader.Reader{
 	Doc:       "mosquitto ACL files",
 	MatchName: func(name reader.Name) bool { return name.HasExtension(".acl") || name == "acl" || name == "aclfile" },
 	Read:      read,
+	MustParse: true,
 }
 
 func read(file *textfile.File, _ reader.Options) ([]*model.Document, error) {
@@ -52,8 +53,11 @@ func sectionsOf(list *acl.List) (sections [][]*model.ACLRule) {
 			indexOf[key] = i
 			sections = append(sections, nil)
 		}
-		use := model.Use{Subject: model.Subject{Value: rule.Filter}, Role: model.Access}
-		sections[i] = append(sections[i], &model.ACLRule{Use: use, Access: rule.Access})
+		use := model.Use{Subject: model.Subject{Value: rule.Filter}, Role: model.Allow}
+		if rule.Access == acl.Deny {
+			use.Role = model.Deny
+		}
+		sections[i] = append(sections[i], &model.ACLRule{Use: use, Access: rule.Access, Pattern: rule.Pattern})
 	}
 	return sections
 }

@@ -20,6 +20,7 @@ var Reader = &reader.Reader{
 	Doc:          rolesKey,
 	MatchContent: func(c *reader.Candidate) bool { return c.MentionsKey(rolesKey) },
 	Read:         read,
+	MustParse:    true,
 }
 
 // read returns one document for the whole file, since all its roles go to one broker.
@@ -47,7 +48,7 @@ func readConfig(roots []yamldoc.Node) (model.Artemis, error) {
 		}
 		for _, role := range roles {
 			if !isJinja(role.Topic.Text) {
-				config.Topics = append(config.Topics, &model.Use{Subject: model.Subject{Value: role.Topic}, Role: model.Access})
+				config.Topics = append(config.Topics, model.NewUse(model.Allow, role.Topic))
 			}
 		}
 		allRoles = append(allRoles, roles...)

@@ -22,6 +22,7 @@ var Reader = &reader.Reader{
 	Doc:          "AsyncAPI documents",
 	MatchContent: func(c *reader.Candidate) bool { return c.MentionsKey(versionKey) },
 	Read:         read,
+	MustParse:    true,
 }
 
 // An application gathers the uses of one document.

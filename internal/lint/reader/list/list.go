@@ -15,6 +15,7 @@ var Reader = &reader.Reader{
 	Doc:       "lists (*.topics, or - for standard input)",
 	MatchName: func(name reader.Name) bool { return name.HasExtension(".topics") },
 	Read:      read,
+	MustParse: true,
 }
 
 func read(file *textfile.File, _ reader.Options) ([]*model.Document, error) {

@@ -17,6 +17,7 @@ var Reader = &reader.Reader{
 	Doc:       "plans (mq.yaml)",
 	MatchName: matchName,
 	Read:      read,
+	MustParse: true,
 }
 
 func matchName(name reader.Name) bool {

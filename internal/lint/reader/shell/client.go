@@ -80,7 +80,7 @@ func (s *script) addClient(c *call) {
 		SubscribesAtOnce: c.mosquitto,
 	}
 	add := func(use model.Use, args ...[]model.Subject) {
-		subjects := s.takeExpansions(slices.Concat(args...))
+		subjects := s.takeExpansions(use.Role, slices.Concat(args...))
 		for _, arg := range subjects {
 			added := use
 			added.Subject = arg
@@ -107,7 +107,7 @@ func (s *script) addClient(c *call) {
 		add(model.Use{Role: model.Publish, QoS: c.qos()}, c.flags["response-topic"])
 	case "match", "route":
 		// Their arguments may be wrong on purpose, so they are not uses.
-		s.takeExpansions(slices.Concat(positional, c.flags["filter"], c.flags["subscribe"]))
+		s.takeExpansions(model.Exclude, slices.Concat(positional, c.flags["filter"], c.flags["subscribe"]))
 	}
 	add(model.Use{Role: model.Publish, QoS: model.UnknownQoS, Retain: c.isOn("will-retain")}, c.flags["will-topic"])
 	s.document.Clients = append(s.document.Clients, client)
@@ -115,9 +115,10 @@ func (s *script) addClient(c *call) {
 
 // takeExpansions records the arguments that lose their $share, $queue or $SYS to
 // the shell, and returns the others.
-func (s *script) takeExpansions(args []model.Subject) (intact []model.Subject) {
+func (s *script) takeExpansions(role model.Role, args []model.Subject) (intact []model.Subject) {
 	for _, arg := range args {
 		if e, found := expansionOf(arg); found {
+			e.Role = role
 			s.document.Expansions = append(s.document.Expansions, e)
 		} else {
 			intact = append(intact, arg)

@@ -1,0 +1,253 @@
+package lint
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader"
+	"example.com/mq/internal/text/lines"
+	"example.com/mq/internal/text/textfile"
+)
+
+const stdinPath = "-"
+
+// A Selection says which files to read, and how.
+type Selection struct {
+	Paths       []string // files and folders; "-" is Stdin
+	Stdin       io.Reader
+	Type        string // one of Types, or "" to tell by name and content
+	Exclude     Exclusions
+	NoGitignore bool
+	Reader      reader.Options
+}
+
+// A Skip is a file that was not read, or not all of it.
+type Skip struct{ Path, Reason string }
+
+// A Project is what the selected files say.
+type Project struct {
+	Uses      []model.ListedUse // in the order of their places
+	Files     int               // how many were read
+	HasFolder bool              // a folder was among the paths
+	Skipped   []Skip
+	Ignored   []Skip  // the files and folders that the user's own patterns left out
+	Errors    []error // those of Skipped that make the run fail
+
+	readings []*reading
+}
+
+// A reading is the outcome of looking at one file.
+type reading struct {
+	entry
+	reader    *reader.Reader // nil if the file is of no known kind
+	documents []*model.Document
+	err       error // why it was not read, or not all of it
+	fatal     bool  // err makes the run fail
+}
+
+// Read reads every file that it can, several at a time.
+func (s Selection) Read() *Project {
+	files := s.list()
+	paths := make([]string, len(files.entries))
+	readings := make([]*reading, len(files.entries))
+	for i, e := range files.entries {
+		paths[i] = filepath.Clean(e.path)
+	}
+	s.Reader.Tree = reader.NewTree(paths)
+	inParallel(len(readings), func(i int) { readings[i] = s.read(files.entries[i]) })
+
+	p := &Project{HasFolder: files.hasFolder, Ignored: files.ignored, readings: s.withIncludes(readings)}
+	for _, fault := range files.faults {
+		p.Errors = append(p.Errors, fault)
+		if pathError, ok := errors.AsType[*fs.PathError](fault); ok {
+			p.skip(pathError.Path, fault)
+		}
+	}
+	for _, r := range p.readings {
+		p.count(r)
+	}
+	p.Uses = listUses(p.readings)
+	return p
+}
+
+// inParallel calls do with each number below n, on every processor.
+func inParallel(n int, do func(int)) {
+	const run = 16 // so that a goroutine's stack grows once for many small files
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	size := min(run, n/(4*runtime.GOMAXPROCS(0))+1)
+	for start := 0; start < n; start += size {
+		group.Go(func() error {
+			for i := start; i < min(start+size, n); i++ {
+				do(i)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // none of them fails
+}
+
+func (s *Selection) read(e entry) *reading {
+	if e.inFolder {
+		return s.readFound(e)
+	}
+	return s.readNamed(e)
+}
+
+// readFound reads a file of a folder, if some reader knows it. Type, if set, picks among the readers.
+func (s *Selection) readFound(e entry) *reading {
+	var whole *textfile.File
+	candidate := reader.NewCandidate(e.path, func(size int) (start string) {
+		if whole == nil {
+			start, whole = peek(e.path, size)
+		}
+		if whole != nil {
+			return whole.Text
+		}
+		return start
+	})
+	r := reader.Detect(Readers, candidate)
+	switch {
+	case r == nil && s.Type == "":
+		return &reading{entry: e, err: unreadKind(candidate)}
+	case r == nil || s.Type != "" && s.Type != r.Name:
+		return &reading{entry: e}
+	case whole != nil:
+		return s.parse(e, r, whole)
+	}
+	return s.open(e, r)
+}
+
+// peek returns the start of a file, and the file too if that is all of it.
+// It returns "" if the file cannot be read, so that no reader takes it.
+func peek(path string, size int) (start string, whole *textfile.File) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", nil
+	}
+	defer file.Close()
+	size = max(size, 4096) // a smaller read costs as much
+	text, err := io.ReadAll(io.LimitReader(lines.UnbufferedText(file), int64(size)))
+	if err == nil && len(text) < size {
+		return "", &textfile.File{Path: path, Text: string(text)}
+	}
+	return string(text), nil
+}
+
+// readNamed reads a file that the user named. Type, if set, says what it holds.
+func (s *Selection) readNamed(e entry) *reading {
+	r := readerNamed(s.Type)
+	if e.path == stdinPath {
+		file, err := textfile.From(e.path, s.Stdin)
+		if err != nil {
+			return &reading{entry: e, err: err, fatal: true}
+		}
+		return s.parse(e, cmp.Or(r, stdinReader), file)
+	}
+	file, err := textfile.Read(e.path)
+	if err != nil {
+		return &reading{entry: e, err: err, fatal: true}
+	}
+	candidate := reader.NewCandidate(e.path, func(int) string { return file.Text })
+	if r == nil {
+		r = reader.Detect(Readers, candidate)
+	}
+	if r != nil {
+		return s.parse(e, r, file)
+	}
+	err = fmt.Errorf("cannot tell what %s holds; say so with --type", e.path)
+	return &reading{entry: e, err: err, fatal: !isCodeOrSettings(candidate.Name)}
+}
+
+func (s *Selection) open(e entry, r *reader.Reader) *reading {
+	file, err := textfile.Read(e.path)
+	if err != nil {
+		return &reading{entry: e, reader: r, err: err, fatal: r.MustParse}
+	}
+	return s.parse(e, r, file)
+}
+
+func (s *Selection) parse(e entry, r *reader.Reader, file *textfile.File) *reading {
+	documents, err := r.Read(file, s.Reader)
+	fatal := err != nil && (!e.inFolder || r.MustParse && !errors.Is(err, reader.ErrOtherKind))
+	return &reading{entry: e, reader: r, documents: documents, err: err, fatal: fatal}
+}
+
+// withIncludes adds the files that others name, as a mosquitto.conf does its ACL. What
+// such a file was taken for by its own name or content gives way to what it is named as.
+func (s *Selection) withIncludes(readings []*reading) []*reading {
+	indexOf := map[string]int{}
+	for i, r := range readings {
+		indexOf[filepath.Clean(r.path)] = i
+	}
+	queue := slices.Clone(readings)
+	followed := map[string]bool{}
+	for len(queue) > 0 {
+		for _, include := range queue[0].includes() {
+			path, r := filepath.Clean(include.Path), readerNamed(include.Type)
+			i, listed := indexOf[path]
+			if followed[path] || listed && readings[i].reader == r || s.Exclude.has(absolute(path), false) {
+				continue
+			}
+			followed[path] = true
+			included := s.open(entry{path: path, inFolder: true}, r)
+			queue = append(queue, included)
+			if listed {
+				readings[i] = included
+			} else {
+				readings = append(readings, included)
+			}
+		}
+		queue = queue[1:]
+	}
+	return readings
+}
+
+func (r *reading) includes() (all []model.Include) {
+	for _, document := range r.documents {
+		all = append(all, document.Includes...)
+	}
+	return all
+}
+
+// count adds a reading to the project's totals.
+func (p *Project) count(r *reading) {
+	if r.reader != nil && (r.err == nil || len(r.documents) > 0) {
+		p.Files++
+	}
+	faults := []error{r.err}
+	for _, document := range r.documents {
+		faults = append(faults, document.Skipped...)
+	}
+	if err := errors.Join(faults...); err != nil {
+		p.skip(r.path, err)
+	}
+	if r.fatal {
+		p.Errors = append(p.Errors, r.err)
+	}
+}
+
+// skip records a file with its faults in one line, less the path that each of them starts with.
+func (p *Project) skip(path string, err error) {
+	const mostReasons = 5
+	withoutPath := strings.NewReplacer(path+", line", "line", path+": ", "", path+" ", "it ")
+	var reasons []string
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		line = withoutPath.Replace(line)
+		if !slices.Contains(reasons, line) && len(reasons) < mostReasons {
+			reasons = append(reasons, line)
+		}
+	}
+	p.Skipped = append(p.Skipped, Skip{path, strings.Join(reasons, "; ")})
+}

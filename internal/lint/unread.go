@@ -1,0 +1,43 @@
+package lint
+
+import (
+	"errors"
+	"strings"
+
+	"example.com/mq/internal/lint/reader"
+)
+
+// This file is about the files that no reader takes.
+
+// isCodeOrSettings reports whether a name is that of source code or of a program's settings.
+// Such a file of no known kind is skipped even when it is named, as a hook names every changed file.
+func isCodeOrSettings(name reader.Name) bool {
+	return name.IsYAML() || name.HasExtension(".toml", ".conf", ".cfg", ".ini", ".properties", ".tf", ".j2") || isOtherLanguage(name)
+}
+
+func isOtherLanguage(name reader.Name) bool {
+	return name.HasExtension(
+		".be", ".clj", ".dart", ".erl", ".ex", ".exs", ".fs", ".gd", ".groovy", ".hs", ".lua", ".m", ".mm",
+		".nim", ".pas", ".php", ".pl", ".pm", ".ps1", ".qml", ".rb", ".scala", ".swift", ".vb", ".zig",
+	)
+}
+
+var errUnreadKind = errors.New("it speaks of MQTT topics, but is of no kind that mq reads")
+
+// unreadKind returns why a file that no reader takes counts as skipped, or nil if it seems to hold no topics.
+func unreadKind(c *reader.Candidate) error {
+	if !isCodeOrSettings(c.Name) {
+		return nil
+	}
+	const enough = 256 << 10
+	text := c.Start(enough)
+	text = strings.ToLower(text[:min(len(text), enough)])
+	mentions := func(word string) bool { return strings.Contains(text, word) }
+	if !mentions("mqtt") && !mentions("mosquitto") {
+		return nil
+	}
+	if mentions("topic") || isOtherLanguage(c.Name) && (mentions("publish") || mentions("subscribe")) {
+		return errUnreadKind
+	}
+	return nil
+}
