@@ -22,8 +22,8 @@ func (s *script) readCommand(statement *syntax.Stmt, command *syntax.CallExpr) {
 	}
 	for c := s.findCall(args); c != nil; c = s.findCall(c.child) {
 		if offset, comment, found := s.commentAfter(command); found && c.lostFilterTo(comment) {
-			subject := s.subject("", s.file.PlaceOf(offset), firstLine)
-			s.document.Expansions = append(s.document.Expansions, model.Expansion{Subject: subject})
+			subject := s.subject("", s.code.PlaceOf(offset), firstLine)
+			s.document.Expansions = append(s.document.Expansions, model.Expansion{Subject: subject, Role: c.roleOfLostFilter()})
 		}
 		s.addClient(c)
 	}
@@ -40,13 +40,13 @@ func (s *script) subject(text string, place textfile.Place, firstLine int) model
 // commentAfter returns the comment that follows a command, on the same line or after
 // a backslash on the next: the offset of its # in the file, and the text after that.
 func (s *script) commentAfter(command *syntax.CallExpr) (offset int, comment string, found bool) {
-	rest := s.file.Text[min(int(command.End().Offset()), len(s.file.Text)):]
+	rest := s.code.Text[min(int(command.End().Offset()), len(s.code.Text)):]
 	rest = strings.TrimLeft(rest, " \t")
 	rest = strings.TrimPrefix(rest, "\\\n")
 	rest = strings.TrimLeft(rest, " \t")
 	line, _, _ := strings.Cut(rest, "\n")
 	comment, found = strings.CutPrefix(line, "#")
-	return len(s.file.Text) - len(rest), strings.TrimSpace(comment), found
+	return len(s.code.Text) - len(rest), strings.TrimSpace(comment), found
 }
 
 var (
@@ -69,6 +69,17 @@ func (c *call) lostFilterTo(comment string) bool {
 	// After the filter of mq match comes a topic, which can look like any comment.
 	// The other commands would go on with a flag, more levels, a pipe or a redirection.
 	return c.command == "match" || comment == "" || strings.ContainsAny(comment[:1], "-/|>")
+}
+
+// roleOfLostFilter returns what the call would have done with a filter that a comment took.
+func (c *call) roleOfLostFilter() model.Role {
+	switch {
+	case c.command == "pub" || c.command == "rr":
+		return model.Publish
+	case c.command == "match" || c.command == "route" || c.dangling == "filter-out" || c.dangling == "unsubscribe":
+		return model.Exclude
+	}
+	return model.Subscribe
 }
 
 func (s *script) addClient(c *call) {

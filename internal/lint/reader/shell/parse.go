@@ -21,9 +21,10 @@ const maxTreeDepth = 2000
 var errTooDeep = fmt.Errorf("its syntax tree is over the limit of %d levels", maxTreeDepth)
 
 // parse tries the grammar of each shell, since the #! line is often wrong about which one it is.
-func parse(file *textfile.File) (*syntax.File, error) {
+func parse(code textfile.Excerpt) (*syntax.File, error) {
+	file := code.File
 	var first error
-	text := withoutStrayBytes(file.Text)
+	text := withoutStrayBytes(code.Text)
 	for _, language := range []syntax.LangVariant{syntax.LangBash, syntax.LangPOSIX, syntax.LangMirBSDKorn, syntax.LangZsh} {
 		guard := &depthGuard{Reader: strings.NewReader(text)}
 		parsed, err := syntax.NewParser(syntax.Variant(language)).Parse(guard, "")
@@ -37,15 +38,16 @@ func parse(file *textfile.File) (*syntax.File, error) {
 			first = err
 		}
 	}
-	return nil, syntaxError(file, first)
+	return nil, syntaxError(code, first)
 }
 
 // syntaxError words the parser's error. It adds [reader.ErrOtherKind] if the file may
 // well be right, as a template for a script or in zsh, which the parser has only in part.
-func syntaxError(file *textfile.File, cause error) error {
+func syntaxError(code textfile.Excerpt, cause error) error {
+	file := code.File
 	err := fmt.Errorf("%s is not valid shell: %w", file.Path, cause)
 	if fault, ok := errors.AsType[syntax.ParseError](cause); ok {
-		err = fmt.Errorf("%s, line %d: it is not valid shell: %s", file.Path, fault.Pos.Line(), fault.Text)
+		err = fmt.Errorf("%s, line %d: it is not valid shell: %s", file.Path, code.PlaceOf(int(fault.Pos.Offset())).Line, fault.Text)
 	}
 	contains := func(tag string) bool { return strings.Contains(file.Text, tag) }
 	if slices.ContainsFunc([]string{"<%", "{{", "{%"}, contains) {

@@ -14,7 +14,7 @@ import (
 
 // A script is the state of following one shell script.
 type script struct {
-	file     *textfile.File
+	code     textfile.Excerpt
 	options  reader.Options
 	document *model.Document
 
@@ -33,9 +33,9 @@ type script struct {
 	unrolledBytes int // the size of all the loops that were read again
 }
 
-func newScript(file *textfile.File, options reader.Options) *script {
+func newScript(code textfile.Excerpt, options reader.Options) *script {
 	return &script{
-		file:          file,
+		code:          code,
 		options:       options,
 		document:      &model.Document{},
 		writes:        map[string]int{},
@@ -284,4 +284,4 @@ func (s *script) itemsAfter(a *syntax.Assign, old []string) (items []string) {
 	return items
 }
 
-func (s *script) place(at syntax.Pos) textfile.Place { return s.file.PlaceOf(int(at.Offset())) }
+func (s *script) place(at syntax.Pos) textfile.Place { return s.code.PlaceOf(int(at.Offset())) }

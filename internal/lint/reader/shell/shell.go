@@ -42,21 +42,38 @@ func hasShellShebang(text string) bool {
 }
 
 func read(file *textfile.File, options reader.Options) ([]*model.Document, error) {
-	if !mayCallMQTT(file.Text) {
+	if !MayCallMQTT(file.Text) {
 		return nil, nil
 	}
-	parsed, err := parse(file)
+	document, err := ReadExcerpt(file.Whole(), nil, options)
 	if err != nil {
 		return nil, err
 	}
-	s := newScript(file, options)
-	s.runFile(parsed)
-	return []*model.Document{s.document}, nil
+	return []*model.Document{document}, nil
 }
 
-// mayCallMQTT is a quick test that most scripts fail. Those are not parsed, so
+// ReadExcerpt reads shell code that is part of another kind of file. The variables are those that
+// its environment is known to set. Their values and the code may hold the marks of package model.
+// The document is never nil, and with an error it has the calls that could be read.
+func ReadExcerpt(code textfile.Excerpt, variables map[string]string, options reader.Options) (*model.Document, error) {
+	s := newScript(code, options)
+	parsed, err := parse(code)
+	if err != nil {
+		return s.document, err
+	}
+	for variable, value := range variables {
+		s.writes[variable]++
+		if value != "" {
+			s.values[variable] = []string{value}
+		}
+	}
+	s.runFile(parsed)
+	return s.document, nil
+}
+
+// MayCallMQTT is a quick test that most scripts fail. Those are not parsed, so
 // their syntax errors are not reported either.
-func mayCallMQTT(text string) bool {
+func MayCallMQTT(text string) bool {
 	if strings.Contains(text, "mosquitto_") {
 		return true
 	}

@@ -178,7 +178,7 @@ func (s *script) variable(p *syntax.ParamExp) []string {
 	}
 	variable := p.Param.Value
 	// Comparing with the source text rules out every operator, whichever shell has it.
-	written := s.file.Text[p.Pos().Offset():min(int(p.End().Offset()), len(s.file.Text))]
+	written := s.code.Text[p.Pos().Offset():min(int(p.End().Offset()), len(s.code.Text))]
 	simple := p.Short && p.Index == nil || written == "${"+variable+"}"
 	items, known := s.values[variable]
 	if !known && p.Exp != nil && p.Exp.Word != nil && slices.Contains(defaulting, p.Exp.Op) {
