@@ -6,6 +6,7 @@ import (
 	"example.com/mq/internal/lint/reader/artemisroles"
 	"example.com/mq/internal/lint/reader/asyncapi"
 	"example.com/mq/internal/lint/reader/list"
+	"example.com/mq/internal/lint/reader/mosquitto"
 	"example.com/mq/internal/lint/reader/planfile"
 	"example.com/mq/internal/lint/reader/shell"
 )
@@ -17,6 +18,7 @@ var Readers = []*reader.Reader{
 	planfile.Reader,
 	shell.Reader,
 	aclfile.Reader,
+	mosquitto.Reader,
 	asyncapi.Reader,
 	artemisroles.Reader,
 }

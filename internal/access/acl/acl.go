@@ -8,9 +8,6 @@
 package acl
 
 import (
-	"fmt"
-	"strings"
-
 	"example.com/mq/internal/access/artemis"
 	"example.com/mq/internal/text/textfile"
 	"example.com/mq/internal/text/yamldoc"
@@ -25,8 +22,6 @@ const (
 	Read  Access = 1
 	Write Access = 2
 )
-
-var accessWords = map[string]Access{"read": Read, "write": Write, "readwrite": Read | Write, "deny": Deny}
 
 // A Rule is one topic or pattern line. Its filter has not been checked.
 type Rule struct {
@@ -77,62 +72,22 @@ func Parse(file *textfile.File) (*List, error) {
 func ParseMosquitto(file *textfile.File) (*List, error) {
 	list := &List{byUser: map[string][]Rule{}}
 	user := ""
-	for i, line := range file.Lines() {
-		line = strings.TrimRight(line, blanks)
-		keyword, rest := cutWord(line)
-		keyword = strings.ToLower(keyword)
-		if keyword == "" || keyword[0] == '#' {
-			continue
+	for number := range len(file.Lines()) {
+		line := SplitLine(file, number+1)
+		if err := line.Check(); err != nil {
+			return nil, err
 		}
-		place := textfile.Place{File: file, Line: i + 1}
-		switch {
-		case strings.Contains(keyword, ":"):
-			// The error does not quote the line, since this may be the password file.
-			return nil, place.Errorf("a line must start with user, topic or pattern, and no colon")
-		case keyword != "user" && keyword != "topic" && keyword != "pattern":
-			return nil, place.Errorf("a line must start with user, topic or pattern, not %.40q", keyword)
-		case rest == "":
-			return nil, place.Errorf("nothing follows %q", keyword)
-		case keyword == "user":
-			user = rest
+		switch line.Kind {
+		case UserLine:
+			user = line.Argument.Text
 			list.byUser[artemis.UserKey(user)] = list.RulesOf(user) // so that the user is known even with no rules
-			continue
+		case TopicLine:
+			list.add(Rule{User: user, Access: line.Access(), Filter: line.Argument})
+		case PatternLine:
+			list.add(Rule{Pattern: true, Access: line.Access(), Filter: line.Argument})
 		}
-		access, filter, err := cutAccess(rest)
-		if err != nil {
-			return nil, place.Errorf("%w", err)
-		}
-		place.Offset = len(line) - len(filter)
-		rule := Rule{Pattern: keyword == "pattern", Access: access, Filter: textfile.Value{Text: filter, Place: place}}
-		if !rule.Pattern {
-			rule.User = user
-		}
-		list.add(rule)
 	}
 	return list, nil
-}
-
-// cutAccess splits what follows "topic" or "pattern". A filter alone may be read and written.
-func cutAccess(text string) (access Access, filter string, err error) {
-	word, filter := cutWord(text)
-	if filter == "" {
-		return Read | Write, text, nil
-	}
-	access, known := accessWords[strings.ToLower(word)]
-	if !known {
-		return Deny, "", fmt.Errorf("%.40q is not read, write, readwrite or deny; a topic with a space needs one of them first", word)
-	}
-	return access, filter, nil
-}
-
-const blanks = " \t"
-
-func cutWord(text string) (word, rest string) {
-	text = strings.TrimLeft(text, blanks)
-	if end := strings.IndexAny(text, blanks); end >= 0 {
-		return text[:end], strings.TrimLeft(text[end:], blanks)
-	}
-	return text, ""
 }
 
 func (l *List) add(rule Rule) {

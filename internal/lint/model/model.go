@@ -58,6 +58,9 @@ type Use struct {
 	Retain        bool // the publish is retained
 	NoLocal       bool // the subscription has the option No Local
 	WantsRetained bool // the subscription is made for the retained messages
+	// Forwarded is set on the uses of a bridge. With the role Publish, the use
+	// is a publish of whatever matches the text, which is a filter.
+	Forwarded bool
 
 	// Reason says why the text is unresolved, where a reader knows more than that it is
 	// only known at run time. It is a clause, such as "secrets.yaml is not in the tree".
@@ -81,6 +84,8 @@ type Client struct {
 	BeforeV5 bool
 	// SubscribesAtOnce is set when the client sends all its filters in one SUBSCRIBE.
 	SubscribesAtOnce bool
+	// MayRepeat is set when a filter is listed once for each purpose, and subscribed to only once.
+	MayRepeat bool
 }
 
 // A Scope says how much of a system a document describes, and so what it means
@@ -126,6 +131,8 @@ type Document struct {
 
 	// ACLSections are the rules of an ACL file: those of each user, and the patterns.
 	ACLSections [][]*ACLRule
+	// ACLFile is set when the document is such a file.
+	ACLFile *ACLFile
 	// Policy has the topics of other access rules, such as those of AWS IoT.
 	Policy  []*Use
 	Artemis Artemis
@@ -158,6 +165,18 @@ type ACLRule struct {
 	Access acl.Access
 	// Pattern is set when %u and %c in the filter stand for the user's name and the client id.
 	Pattern bool
+}
+
+// An ACLFile is an ACL in mosquitto's format, as it is written.
+type ACLFile struct {
+	// Lines are those that could be read and are not blank.
+	Lines []acl.Line
+	// Partial is set when other lines could not be read, or a template decides which lines there are.
+	Partial bool
+	// ByteOrderMark is the start of a file that has one, or nil.
+	ByteOrderMark *Subject
+	// NoPasswords is set when the file has no user line, and its broker is known to let in anyone without a password.
+	NoPasswords bool
 }
 
 // Artemis is what a deployment of ActiveMQ Artemis configures.

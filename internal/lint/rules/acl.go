@@ -99,17 +99,26 @@ var aclShadowed = &Rule{
 	ID:       "acl-shadowed",
 	Severity: model.Warning,
 	Doc:      "An ACL rule that can never take effect",
-	run: func(c *checker) {
-		for _, section := range c.aclSections {
-			checkShadowed(c, section)
+	run:      checkShadowed,
+}
+
+func checkShadowed(c *checker) {
+	for _, section := range c.aclSections {
+		// Rules that lack their user lines cover each other only for that reason, which acl-no-users reports.
+		if len(section) > 0 && !section[0].isPattern && c.unownedRules().lackUsers {
+			continue
 		}
-	},
+		eachShadowed(section, func(r aclRule, by *use, denied bool) {
+			c.report(describeShadowed(r, by, denied).WithExample(exampleOf(r.filter, by.filter)))
+		})
+	}
 }
 
 // An aclRule is a [model.ACLRule] with a valid filter.
 type aclRule struct {
 	*use
-	access acl.Access
+	access    acl.Access
+	isPattern bool
 }
 
 // kinds splits a rule that grants both reading and writing into the two.
@@ -120,9 +129,9 @@ func (r aclRule) kinds() []acl.Access {
 	return []acl.Access{r.access}
 }
 
-// checkShadowed takes the rules of one user, or the patterns. A denial beats a grant
+// eachShadowed takes the rules of one user, or the patterns. A denial beats a grant
 // wherever it stands. A rule that earlier ones of its own kind cover adds nothing.
-func checkShadowed(c *checker, section []aclRule) {
+func eachShadowed(section []aclRule, visit func(r aclRule, by *use, denied bool)) {
 	var denials ruleIndex
 	for _, r := range section {
 		if r.access == acl.Deny {
@@ -146,8 +155,7 @@ func checkShadowed(c *checker, section []aclRule) {
 		if !effective {
 			by := cover[0]
 			denial, _ := denials.Get(by.filter)
-			denied := r.access != acl.Deny && denial == by
-			c.report(describeShadowed(r, by, denied).WithExample(exampleOf(r.filter, by.filter)))
+			visit(r, by, r.access != acl.Deny && denial == by)
 		}
 	}
 }

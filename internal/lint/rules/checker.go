@@ -25,6 +25,8 @@ type checker struct {
 	groupRules []*model.Use
 	// counterparts is nil unless the document's scope lets its topics be compared with its filters.
 	counterparts *counterparts
+	// cachedUnowned is worked out on demand, by the method unownedRules.
+	cachedUnowned *unownedRules
 	// expected is filled in by publishExpected.
 	expected expected
 
@@ -60,7 +62,7 @@ func newChecker(document *model.Document, like *dialect.Dialect) *checker {
 		for _, rule := range section {
 			u := c.addAccessRule(&rule.Use)
 			if u != nil {
-				rules = append(rules, aclRule{u, rule.Access})
+				rules = append(rules, aclRule{u, rule.Access, rule.Pattern})
 			}
 		}
 		c.aclSections = append(c.aclSections, rules)
@@ -96,6 +98,9 @@ func (c *checker) addClient(written *model.Client) {
 		}
 	}
 	cl.distinct, cl.repeats = splitRepeats(cl.subscriptions)
+	if cl.MayRepeat {
+		cl.repeats = nil
+	}
 	c.clients = append(c.clients, cl)
 	c.subscriptions = append(c.subscriptions, cl.subscriptions...)
 	c.publications = append(c.publications, cl.publications...)

@@ -94,6 +94,7 @@ func checkSupport(c *checker) {
 	for _, topic := range c.expected.invalid {
 		c.checkText(topic, findUnsupportedText)
 	}
+	checkACLSupport(c)
 	dotted := indexDottedTopics(c)
 	for cl, s := range c.comparedSubscriptions {
 		checkRetainedWildcard(c, s)

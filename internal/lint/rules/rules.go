@@ -57,6 +57,9 @@ var All = []*Rule{
 	shareQoS0,
 	aclShare,
 	aclShadowed,
+	aclNoUsers,
+	aclOpenPattern,
+	aclPlaceholder,
 	artemisRole,
 	artemisAddress,
 }

@@ -16,7 +16,7 @@ var invalidFilter = &Rule{
 	Severity: model.Error,
 	Doc:      "A filter that the specification forbids",
 	run: eachText(func(u *use, p parsedText) *model.Finding {
-		if u.Role == model.Publish {
+		if u.isTopic() {
 			return nil
 		}
 		return findSyntaxError(u, p, "filter")
@@ -28,7 +28,7 @@ var invalidTopic = &Rule{
 	Severity: model.Error,
 	Doc:      "A topic that cannot be published to",
 	run: eachText(func(u *use, p parsedText) *model.Finding {
-		if u.Role != model.Publish {
+		if !u.isTopic() {
 			return nil
 		}
 		return findSyntaxError(u, p, "topic")
@@ -130,7 +130,8 @@ var catchAll = &Rule{
 }
 
 func findCatchAll(u *use, p parsedText) *model.Finding {
-	if u.Role != model.Subscribe || p.filter.Pattern() != match.MultiLevel {
+	// To forward everything is an ordinary job for a bridge.
+	if u.Role != model.Subscribe || u.Forwarded || p.filter.Pattern() != match.MultiLevel {
 		return nil
 	}
 	return u.Finding(len(p.text)-1, "%.120q takes every message on the broker", p.text).

@@ -33,6 +33,9 @@ type parsedText struct {
 // hasFilter reports whether the use has a filter to compare with other uses.
 func (u *use) hasFilter() bool { return u.filter != match.Filter{} }
 
+// isTopic reports whether the text must be a topic. That of any other use is a filter.
+func (u *use) isTopic() bool { return u.Role == model.Publish && !u.Forwarded }
+
 // hasExactFilter reports whether the use has a filter that matches no more than the use really does.
 func (u *use) hasExactFilter() bool { return u.hasFilter() && !u.approximate }
 
@@ -62,7 +65,7 @@ func parseUse(like *dialect.Dialect, written *model.Use) use {
 }
 
 func parseText(like *dialect.Dialect, u *model.Use, text string) parsedText {
-	f, err := parseAs(like, u.Role, text)
+	f, err := parseAs(like, u, text)
 	// The value of a placeholder may be shorter than its name, so the broker's limits are tried without the names.
 	if _, refused := errors.AsType[*dialect.Refusal](err); refused && u.Template && acceptsWidened(like, text) {
 		err = nil
@@ -74,11 +77,11 @@ func parseText(like *dialect.Dialect, u *model.Use, text string) parsedText {
 }
 
 // parseAs applies the broker's limits only to what a client would send as a topic or a subscription.
-func parseAs(like *dialect.Dialect, role model.Role, text string) (match.Filter, error) {
-	switch role {
-	case model.Subscribe:
+func parseAs(like *dialect.Dialect, u *model.Use, text string) (match.Filter, error) {
+	switch {
+	case u.Role == model.Subscribe || u.Forwarded:
 		return like.Parse(text)
-	case model.Publish:
+	case u.Role == model.Publish:
 		f, _ := like.Rules.Parse(text)
 		return f, like.CheckPublish(text)
 	}
