@@ -3,7 +3,7 @@
 package asyncapi
 
 import (
-	"net/url"
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -27,29 +27,33 @@ var Reader = &reader.Reader{
 
 // An application gathers the uses of one document.
 type application struct {
-	root yamldoc.Node
-	// children indexes the mappings that references have led through.
-	children map[yamldoc.Node]map[string]yamldoc.Node
+	*resolver
 	// operationBeatsTraits is set in version 3. In version 2 the traits' bindings win.
 	operationBeatsTraits bool
 
-	uses []*model.Use
-	seen map[addressRole]bool
+	client   *model.Client
+	document *model.Document
+	seen     map[useKey]bool
+	// addresses are those that some operation uses.
+	addresses map[string]bool
 }
 
-type addressRole struct {
-	address string
-	role    model.Role
+// A useKey is all in which the uses of two operations can differ.
+type useKey struct {
+	place  textfile.Place
+	role   model.Role
+	qos    int
+	retain bool
 }
 
-func read(file *textfile.File, _ reader.Options) ([]*model.Document, error) {
+func read(file *textfile.File, options reader.Options) ([]*model.Document, error) {
 	roots, err := reader.ParseYAML(file, versionKey)
 	if err != nil {
 		return nil, err
 	}
 	var documents []*model.Document
 	for _, root := range roots {
-		a := &application{root: root, children: map[yamldoc.Node]map[string]yamldoc.Node{}, seen: map[addressRole]bool{}}
+		a := newApplication(root, options.Tree)
 		major, _, _ := strings.Cut(root.Get(versionKey).Text(), ".")
 		switch major {
 		case "2":
@@ -59,13 +63,26 @@ func read(file *textfile.File, _ reader.Options) ([]*model.Document, error) {
 		default:
 			return documents, reader.OtherKind(file, "AsyncAPI 2 or 3")
 		}
-		documents = append(documents, &model.Document{Scope: model.Application, Clients: []*model.Client{{Uses: a.uses}}})
+		if a.mayUseMQTT() {
+			a.document.Skipped = a.broken
+		}
+		documents = append(documents, a.document)
 	}
 	return documents, nil
 }
 
-// In version 2, "publish" is what others do to the application, and "subscribe"
-// what they do to get its messages. A channel with a wildcard is a filter either way.
+func newApplication(root yamldoc.Node, tree *reader.Tree) *application {
+	client := &model.Client{MayRepeat: true}
+	return &application{
+		resolver:  newResolver(root, tree),
+		client:    client,
+		document:  &model.Document{Scope: model.Application, Clients: []*model.Client{client}},
+		seen:      map[useKey]bool{},
+		addresses: map[string]bool{},
+	}
+}
+
+// In version 2, "publish" is what others do to the application, and "subscribe" what they do to get its messages.
 func (a *application) readVersion2() {
 	for address, channel := range a.root.Get("channels").Pairs() {
 		channel = a.resolve(channel)
@@ -73,14 +90,13 @@ func (a *application) readVersion2() {
 		if !a.usesMQTT(address, channel, publish, subscribe) {
 			continue
 		}
-		isFilter := match.CheckTopic(address.Text()) != nil
-		if publish.Exists() || isFilter {
+		if publish.Exists() {
 			a.add(address, publish, model.Subscribe)
 		}
-		if !isFilter && (subscribe.Exists() || !publish.Exists()) {
+		if subscribe.Exists() || !publish.Exists() {
 			role := model.Publish
-			// Nobody can publish to a group, so its name can only be meant as a filter.
-			if (match.Rules{}).NamesGroup(address.Text()) {
+			// Nobody can publish to a wildcard or a group, so such a name can only be meant as a filter.
+			if match.CheckTopic(address.Text()) != nil || (match.Rules{}).NamesGroup(address.Text()) {
 				role = model.Subscribe
 			}
 			a.add(address, subscribe, role)
@@ -88,29 +104,23 @@ func (a *application) readVersion2() {
 	}
 }
 
-// In version 3, an operation says what the application itself does on a channel.
+// In version 3, an operation says what the application itself does on a channel. Its reply goes the other way.
 func (a *application) readVersion3() {
 	a.operationBeatsTraits = true
 	for _, operation := range a.root.Get("operations").Pairs() {
 		operation = a.resolve(operation)
-		channel := a.resolve(operation.Get("channel"))
-		address := channel.Get("address")
-		if !a.usesMQTT(address, channel, operation) {
-			continue
-		}
 		switch strings.ToLower(operation.Get("action").Text()) {
 		case "send":
-			a.add(address, operation, model.Publish)
+			a.addOperation(operation, model.Publish, model.Subscribe)
 		case "receive":
-			a.add(address, operation, model.Subscribe)
+			a.addOperation(operation, model.Subscribe, model.Publish)
 		}
 	}
 	// A channel that no operation uses is taken for a topic if it can be one.
 	for _, channel := range a.root.Get("channels").Pairs() {
 		channel = a.resolve(channel)
 		address := channel.Get("address")
-		used := a.seen[addressRole{address.Text(), model.Subscribe}] || a.seen[addressRole{address.Text(), model.Publish}]
-		if used || !a.usesMQTT(address, channel) {
+		if a.addresses[address.Text()] || !a.usesMQTT(address, channel) {
 			continue
 		}
 		role := model.Publish
@@ -121,23 +131,67 @@ func (a *application) readVersion3() {
 	}
 }
 
-// add records an address once for each role, as several channels may have the same one.
-// It leaves out an address that is null, which means that it is only known at run time.
+func (a *application) addOperation(operation yamldoc.Node, role, replyRole model.Role) {
+	channel := a.resolve(operation.Get("channel"))
+	isMQTT := a.usesMQTT(channel.Get("address"), channel, operation)
+	if isMQTT && channel.Exists() {
+		a.addChannel(channel, operation, role)
+	}
+	reply := a.resolve(operation.Get("reply"))
+	channel = a.resolve(reply.Get("channel"))
+	switch {
+	case channel.Exists():
+		// The operation's QoS and retain flag are those of the request.
+		if a.usesMQTT(channel.Get("address"), channel, operation) {
+			a.addChannel(channel, yamldoc.Node{}, replyRole)
+		}
+	case isMQTT && reply.Get("address").Exists():
+		a.addUnknown(reply.Get("address"), replyRole, "the request names the address of its reply")
+	}
+}
+
+func (a *application) addChannel(channel, operation yamldoc.Node, role model.Role) {
+	address := channel.Get("address")
+	a.addresses[address.Text()] = true
+	comment, isComment := address.HashComment()
+	switch {
+	case isComment && role == model.Subscribe:
+		a.document.YAMLComments = append(a.document.YAMLComments, model.NewUse(role, comment))
+	case address.Text() == "":
+		a.addUnknown(cmp.Or(address, channel), role, "the channel has no address")
+	default:
+		a.add(address, operation, role)
+	}
+}
+
+func (a *application) addUnknown(at yamldoc.Node, role model.Role, reason string) {
+	use := model.NewUse(role, textfile.Value{Text: model.NamedUnknown("address"), Place: at.Place()})
+	use.Reason = reason
+	a.addOnce(use)
+}
+
 func (a *application) add(address, operation yamldoc.Node, role model.Role) {
-	key := addressRole{address.Text(), role}
-	if key.address == "" || a.seen[key] {
+	if address.Text() == "" {
 		return
 	}
-	a.seen[key] = true
-	qos, err := strconv.Atoi(a.binding(operation, "qos").Text())
-	if err != nil {
-		qos = model.UnknownQoS
+	use := model.NewUse(role, address.Value())
+	use.Template = true
+	if qos, err := strconv.Atoi(a.binding(operation, "qos").Text()); err == nil {
+		use.QoS = qos
 	}
-	use := &model.Use{Subject: model.Subject{Value: address.Value()}, Role: role, Template: true, QoS: qos}
 	if role == model.Publish {
 		a.binding(operation, "retain").Decode(&use.Retain)
 	}
-	a.uses = append(a.uses, use)
+	a.addOnce(use)
+}
+
+// addOnce leaves out an operation that does with a channel just what an earlier one did.
+func (a *application) addOnce(use *model.Use) {
+	key := useKey{use.Place, use.Role, use.QoS, use.Retain}
+	if !a.seen[key] {
+		a.seen[key] = true
+		a.client.Uses = append(a.client.Uses, use)
+	}
 }
 
 // binding returns a key of the operation's mqtt binding, or of one of its traits'.
@@ -187,36 +241,15 @@ func (a *application) usesMQTT(address, channel yamldoc.Node, operations ...yaml
 	return strings.Contains(strings.ToLower(strings.Join(protocols, " ")), "mqtt")
 }
 
-// resolve follows references within the document. One that leads elsewhere gives nothing.
-func (a *application) resolve(n yamldoc.Node) yamldoc.Node {
-	const longestChain = 16
-	for range longestChain {
-		reference := n.Get("$ref")
-		if !reference.Exists() {
-			return n
+// mayUseMQTT is false only if the document has servers, and all are known to speak something else.
+func (a *application) mayUseMQTT() bool {
+	hasServers := false
+	for _, server := range a.root.Get("servers").Pairs() {
+		protocol := strings.ToLower(a.resolve(server).Get("protocol").Text())
+		if protocol == "" || strings.Contains(protocol, "mqtt") {
+			return true
 		}
-		pointer, local := strings.CutPrefix(reference.Text(), "#/")
-		if !local {
-			break
-		}
-		n = a.root
-		for key := range strings.SplitSeq(pointer, "/") {
-			if unescaped, err := url.PathUnescape(key); err == nil {
-				key = unescaped
-			}
-			n = a.child(n, strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~"))
-		}
+		hasServers = true
 	}
-	return yamldoc.Node{}
-}
-
-// child is parent.Get(key) through an index, so that many references into one large mapping stay cheap.
-func (a *application) child(parent yamldoc.Node, key string) yamldoc.Node {
-	if a.children[parent] == nil {
-		a.children[parent] = map[string]yamldoc.Node{}
-		for k, v := range parent.Pairs() {
-			a.children[parent][k.Text()] = v
-		}
-	}
-	return a.children[parent][key]
+	return !hasServers
 }
