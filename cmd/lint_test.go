@@ -142,6 +142,38 @@ func TestMarkedFiles(t *testing.T) {
 	}
 }
 
+// GitHub refuses a SARIF file in which a rule lacks one of these texts.
+func TestSARIFDescribesEveryRule(t *testing.T) {
+	t.Parallel()
+	type message struct{ Text string }
+	var log struct {
+		Runs []struct {
+			Tool struct {
+				Driver struct {
+					Rules []struct {
+						ID                                      string
+						ShortDescription, FullDescription, Help message
+					}
+				}
+			}
+		}
+	}
+	if err := json.Unmarshal([]byte(run(t, "a\n", "mq", "lint", "--format", "sarif", "-")), &log); err != nil {
+		t.Fatal(err)
+	}
+	described := log.Runs[0].Tool.Driver.Rules
+	if len(described) != len(rules.All) {
+		t.Errorf("%d of %d rules are described", len(described), len(rules.All))
+	}
+	for _, rule := range described {
+		for _, m := range []message{rule.ShortDescription, rule.FullDescription, rule.Help} {
+			if m.Text == "" || len(m.Text) > 1024 {
+				t.Errorf("%s has a text of %d bytes", rule.ID, len(m.Text))
+			}
+		}
+	}
+}
+
 func TestFactoryExample(t *testing.T) {
 	t.Parallel()
 	if got := run(t, "", "mq", "lint", "--strict", "../examples"); got != "" {

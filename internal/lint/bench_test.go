@@ -1,7 +1,10 @@
 package lint_test
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -59,6 +62,76 @@ func benchmarkList(b *testing.B, list string, leastFindings int) {
 		findings := lint.Check(project, lint.Options{})
 		if len(findings) < leastFindings {
 			b.Fatalf("%d findings, %v", len(findings), project.Errors)
+		}
+	}
+}
+
+// siteFiles are the kinds of file in a tree of sites. %[1]s is the site's name, and the last has a typo.
+var siteFiles = []struct{ name, text string }{
+	{"sensor.py", "import paho.mqtt.client as mqtt\n\nBASE = \"site/%[1]s\"\n\ndef report(client, room):\n    client.publish(f\"{BASE}/{room}/temperature\", \"21\")\n"},
+	{"panel.js", "const mqtt = require('mqtt')\nconst client = mqtt.connect(url)\nclient.subscribe('site/%[1]s/+/temperature')\n"},
+	{"door.ino", "#include <PubSubClient.h>\n#define TOPIC \"site/%[1]s/hall/door\"\nvoid loop() { client.publish(TOPIC, \"open\"); }\n"},
+	{"pump.go", "package pump\n\nimport mqtt \"github.com/eclipse/paho.mqtt.golang\"\n\nfunc start(c mqtt.Client) { c.Publish(\"site/%[1]s/pump/set\", 1, false, \"on\") }\n"},
+	{"sensors.yaml", "mqtt:\n  binary_sensor:\n    - name: door\n      state_topic: site/%[1]s/hall/door\n"},
+	{"Dockerfile", "FROM alpine\nHEALTHCHECK CMD mosquitto_sub -t site/%[1]s/alive -C 1\n"},
+	{"README.md", "# %[1]s\n\n```sh\nmosquitto_sub -t 'site/%[1]s/pump/#'\n```\n"},
+	{"site.acl", "user %[1]s\ntopic readwrite site/%[1]s/#\n"},
+	{"alarm.sh", "#!/bin/sh\nmosquitto_pub -t site/%[1]s/cellar/moisture -m 3\n"},
+	{"Alarm.java", "import org.eclipse.paho.client.mqttv3.MqttClient;\nclass Alarm { void run(MqttClient client) { client.subscribe(\"site/%[1]s/cellar/moistrue\"); } }\n"},
+}
+
+// BenchmarkTree reads and checks a tree in which every file has a topic use.
+func BenchmarkTree(b *testing.B) {
+	for _, files := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(files), func(b *testing.B) {
+			root, sites := b.TempDir(), files/len(siteFiles)
+			for i := range sites {
+				site := fmt.Sprint("site", i)
+				err := os.Mkdir(filepath.Join(root, site), 0o700)
+				for _, file := range siteFiles {
+					err = errors.Join(err, os.WriteFile(filepath.Join(root, site, file.name), fmt.Appendf(nil, file.text, site), 0o600))
+				}
+				if err != nil {
+					b.Fatal(err)
+				}
+			}
+			benchmarkFolder(b, root, files, sites)
+		})
+	}
+}
+
+// BenchmarkTopics has ten scripts with ever more topics, of which one in a hundred is a near miss.
+func BenchmarkTopics(b *testing.B) {
+	for _, uses := range []int{1000, 10_000, 100_000} {
+		b.Run(fmt.Sprint(uses), func(b *testing.B) {
+			root, scripts := b.TempDir(), make([]strings.Builder, 10)
+			for i := range uses / 4 {
+				name := "temperature"
+				if i%25 == 0 {
+					name = "temprature"
+				}
+				script := &scripts[i%len(scripts)]
+				fmt.Fprintf(script, "mosquitto_pub -t plant%d/press%d/temperature\nmosquitto_sub -t plant%[1]d/press%[2]d/%s\n", i/50, i%50, name)
+				fmt.Fprintf(script, "mosquitto_pub -t plant%d/$line/lamp%d/set\nmosquitto_sub -t plant%[1]d/+/fan%[2]d/state\n", i/50, i%50)
+			}
+			for i := range scripts {
+				if err := os.WriteFile(filepath.Join(root, fmt.Sprint(i, ".sh")), []byte(scripts[i].String()), 0o600); err != nil {
+					b.Fatal(err)
+				}
+			}
+			benchmarkFolder(b, root, uses, uses/100)
+		})
+	}
+}
+
+func benchmarkFolder(b *testing.B, folder string, wantUses, wantFindings int) {
+	for b.Loop() {
+		selection := lint.Selection{Paths: []string{folder}}
+		selection.Reader.Flags = topicFlag
+		project := selection.Read()
+		findings := lint.Check(project, lint.Options{})
+		if len(project.Uses) != wantUses || len(findings) != wantFindings {
+			b.Fatalf("%d uses and %d findings, want %d and %d", len(project.Uses), len(findings), wantUses, wantFindings)
 		}
 	}
 }

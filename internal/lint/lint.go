@@ -4,8 +4,11 @@
 //	model        what passes between the others: uses, documents and findings
 //	reader/...   one package for each kind of file, listed in readers.go
 //	rules        one value for each kind of mistake, listed in rules/rules.go
+//	spelling     the search for topics that only just miss each other
+//	baseline     the findings that a project has put up with
 //	report       the formats for programs: JSON, SARIF and GitHub's
 //	plan         the format of mq.yaml, which mq route reads too
+//	partial      topics that are known only in part
 //	placeholder  topics with a {name} in place of a level
 package lint
 
@@ -21,8 +24,9 @@ import (
 
 // Options says how to judge a project.
 type Options struct {
-	Like     *dialect.Dialect // nil for what a plan names, or else the specification
-	Disabled []string         // the ids of rules
+	// Like is the broker whatever a plan names, and DefaultLike the one where none is named. Either may be nil.
+	Like, DefaultLike *dialect.Dialect
+	Disabled          []string // the ids of rules
 }
 
 // Check returns the findings in a project, in the order of their places. A plan whose
@@ -32,7 +36,7 @@ func Check(p *Project, options Options) []*model.Finding {
 	faults := make([]error, len(p.readings))
 	inParallel(len(p.readings), func(i int) {
 		for _, document := range p.readings[i].documents {
-			findings, err := rules.Check(document, cmp.Or(options.Like, document.Like, dialect.Standard))
+			findings, err := rules.Check(document, cmp.Or(options.Like, document.Like, options.DefaultLike, dialect.Standard))
 			found[i] = append(found[i], findings...)
 			faults[i] = cmp.Or(faults[i], err)
 		}
@@ -43,7 +47,8 @@ func Check(p *Project, options Options) []*model.Finding {
 			p.skip(p.readings[i].path, fault)
 		}
 	}
-	findings := suppress(slices.Concat(found...), options.Disabled)
+	findings := rules.CheckProject(p.Uses, slices.Concat(found...), options.Disabled)
+	findings = suppress(findings, options.Disabled)
 	// A file that is named twice or included, or a YAML alias, gives the same finding more than
 	// once. Such repeats can differ in their fix, and the stable sort keeps the first.
 	slices.SortStableFunc(findings, compareFindings)

@@ -30,6 +30,8 @@ type Selection struct {
 	Exclude     Exclusions
 	NoGitignore bool
 	Reader      reader.Options
+
+	settingsPath string // absolute, once LoadSettings has found the file
 }
 
 // A Skip is a file that was not read, or not all of it.
@@ -99,6 +101,12 @@ func inParallel(n int, do func(int)) {
 }
 
 func (s *Selection) read(e entry) *reading {
+	if filepath.Base(e.path) == SettingsName {
+		if absolute(e.path) == s.settingsPath {
+			return &reading{entry: e}
+		}
+		return &reading{entry: e, err: errors.New("it counts only in a run on its own folder")}
+	}
 	if e.inFolder {
 		return s.readFound(e)
 	}

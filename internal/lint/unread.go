@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"example.com/mq/internal/lint/baseline"
 	"example.com/mq/internal/lint/reader"
 )
 
@@ -33,7 +34,7 @@ func unreadKind(c *reader.Candidate) error {
 	text := c.Start(enough)
 	text = strings.ToLower(text[:min(len(text), enough)])
 	mentions := func(word string) bool { return strings.Contains(text, word) }
-	if !mentions("mqtt") && !mentions("mosquitto") {
+	if !mentions("mqtt") && !mentions("mosquitto") || mentions(baseline.Marker) {
 		return nil
 	}
 	if mentions("topic") || isOtherLanguage(c.Name) && (mentions("publish") || mentions("subscribe")) {

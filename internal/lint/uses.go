@@ -14,9 +14,9 @@ func listUses(readings []*reading) []model.ListedUse {
 	var all []model.ListedUse
 	for _, r := range readings {
 		for _, document := range r.documents {
-			eachUse(document, func(u *model.Use, topic string) {
+			eachUse(document, func(client *model.Client, u *model.Use, topic string) {
 				if u.Role != model.Exclude {
-					all = append(all, model.ListedUse{Use: u, Topic: topic, Type: r.reader.Name, Document: document})
+					all = append(all, model.ListedUse{Use: u, Topic: topic, Type: r.reader.Name, Document: document, Client: client})
 				}
 			})
 		}
@@ -56,22 +56,22 @@ func distinctUses(uses []model.ListedUse) []model.ListedUse {
 }
 
 // eachUse visits every use of a document, with the text for [model.ListedUse.Topic].
-func eachUse(d *model.Document, visit func(u *model.Use, topic string)) {
+func eachUse(d *model.Document, visit func(client *model.Client, u *model.Use, topic string)) {
 	for _, client := range d.Clients {
 		for _, u := range client.Uses {
 			if u.Template {
-				visit(u, placeholder.Replace(u.Text, model.NamedUnknown))
+				visit(client, u, placeholder.Replace(u.Text, model.NamedUnknown))
 			} else {
-				visit(u, u.Text)
+				visit(client, u, u.Text)
 			}
 		}
 	}
 	for _, e := range d.Expansions {
 		u := &model.Use{Subject: e.Subject, Role: e.Role, QoS: model.UnknownQoS}
-		visit(u, cmp.Or(e.Text, "#"))
+		visit(nil, u, cmp.Or(e.Text, "#"))
 	}
 	for _, u := range slices.Concat(d.YAMLComments, d.Policy, d.Artemis.Topics) {
-		visit(u, u.Text)
+		visit(nil, u, u.Text)
 	}
 	for _, section := range d.ACLSections {
 		for _, rule := range section {
@@ -80,7 +80,7 @@ func eachUse(d *model.Document, visit func(u *model.Use, topic string)) {
 				topic = strings.ReplaceAll(topic, "%u", model.NamedUnknown("user"))
 				topic = strings.ReplaceAll(topic, "%c", model.NamedUnknown("client"))
 			}
-			visit(&rule.Use, topic)
+			visit(nil, &rule.Use, topic)
 		}
 	}
 }

@@ -141,7 +141,7 @@ func (p *patternSet) addFileOf(folder string) {
 // newGitignore returns what the .gitignore files above a folder say, up to the top of its
 // repository. If they name the folder itself they are left out, since the user asked for it.
 func newGitignore(folder string) *patternSet {
-	above := foldersUpToRepository(folder)
+	above, _ := foldersUpToRepository(folder)
 	set := newPatternSet(above[len(above)-1])
 	for _, parent := range slices.Backward(above[1:]) {
 		set.addFileOf(parent)
@@ -154,15 +154,15 @@ func newGitignore(folder string) *patternSet {
 
 // foldersUpToRepository returns an absolute folder and its parents, up to the one that
 // has .git. Outside a repository it returns the folder alone.
-func foldersUpToRepository(folder string) []string {
-	folders := []string{folder}
+func foldersUpToRepository(folder string) (folders []string, inRepository bool) {
+	folders = []string{folder}
 	for {
 		last := folders[len(folders)-1]
 		if _, err := os.Lstat(filepath.Join(last, ".git")); err == nil {
-			return folders
+			return folders, true
 		}
 		if filepath.Dir(last) == last {
-			return folders[:1]
+			return folders[:1], false
 		}
 		folders = append(folders, filepath.Dir(last))
 	}

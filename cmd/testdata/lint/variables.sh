@@ -3,7 +3,7 @@
 R=site/demo
 mosquitto_sub -t "$R/#" -t "${R}/x" # ! redundant=site/demo/x
 readonly SLASHED="$R/"
-mosquitto_sub -t "$SLASHED/#" # ! empty-level
+mosquitto_sub -t "$SLASHED/#" # ! empty-level near-miss
 OPTS="-h broker -t a#"
 mosquitto_sub $OPTS # ! invalid-filter
 ARGS=(-h broker -t 'two words')
@@ -25,7 +25,7 @@ listen() {
 for EACH in fine "$OUTSIDE" "$R#" 'b#'; do
   mq sub "$EACH" | head -n 1 # ! invalid-filter
   for LEVEL in x +; do mq pub "fine/$LEVEL" x; done # ! invalid-topic
-  mq pub "/$R" x # ! empty-level
+  mq pub "/$R" x # ! empty-level near-miss
 done
 mq sub "$EACH"
 for ROOM in hall attic; do mq sub "$ROOM/a#"; done # ! invalid-filter

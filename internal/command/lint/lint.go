@@ -3,11 +3,13 @@ package lint
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"example.com/mq/internal/lint"
+	"example.com/mq/internal/lint/baseline"
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/report"
 	"example.com/mq/internal/ui"
@@ -29,9 +31,12 @@ func Formats() []string {
 type Options struct {
 	lint.Selection
 	lint.Options
-	Strict  bool // a warning fails the run too
-	Verbose bool
-	Format  string // one of Formats
+	// Strict makes a warning fail the run too. If it is nil, the project's settings decide.
+	Strict *bool
+	// Baseline is the file whose findings are hidden, and WriteBaseline the one to record them in.
+	Baseline, WriteBaseline string
+	Verbose                 bool
+	Format                  string // one of Formats
 }
 
 // An Outcome sums up a run whose findings and faults have been printed.
@@ -45,11 +50,18 @@ const (
 	Unreadable             // some input could not be read
 )
 
-// Run checks the paths and prints the findings. Its error is a failure to print them.
+// Run checks the paths and prints the findings. Its error is a fault of the settings or the baseline, or a failure to print.
 func Run(streams ui.Streams, o Options) (Outcome, error) {
 	o.Stdin = streams.Stdin
+	if err := o.applySettings(); err != nil {
+		return Unreadable, err
+	}
 	project := o.Read()
-	findings := lint.Check(project, o.Options)
+	all := lint.Check(project, o.Options)
+	findings, err := o.applyBaseline(project, all)
+	if err != nil {
+		return Unreadable, err
+	}
 	if err := writeFindings(streams.Stdout, o.Format, project, findings); err != nil {
 		return Failed, err
 	}
@@ -63,8 +75,40 @@ func Run(streams ui.Streams, o Options) (Outcome, error) {
 	if outcome == NothingToCheck {
 		streams.Stderr.Error(fmt.Errorf("found nothing to check in %s", strings.Join(o.Paths, ", ")))
 	}
-	streams.Stderr.Status("%s in %s", countFindings(findings), report.Coverage(project, o.Verbose))
+	found := countFindings(findings)
+	if hidden := len(all) - len(findings); hidden > 0 {
+		found += fmt.Sprintf(", apart from %d that %s has", hidden, cmp.Or(o.WriteBaseline, o.Baseline))
+	}
+	streams.Stderr.Status("%s; checked %s", found, report.Coverage(project, o.Verbose))
 	return outcome, nil
+}
+
+// applySettings takes from the project's settings what the flags leave open.
+func (o *Options) applySettings() error {
+	settings, err := o.LoadSettings()
+	o.DefaultLike = settings.Like
+	o.Disabled = append(o.Disabled, settings.Disabled...)
+	o.Strict = cmp.Or(o.Strict, &settings.Strict)
+	o.Baseline = cmp.Or(o.Baseline, settings.Baseline)
+	return err
+}
+
+// applyBaseline returns the findings that the baseline does not hide. It first writes that
+// if it is asked to, but not from a run that could not check all that it was given.
+func (o *Options) applyBaseline(project *lint.Project, findings []*model.Finding) ([]*model.Finding, error) {
+	switch {
+	case o.WriteBaseline != "" && o.outcomeOf(project, findings) > Failed:
+		project.Errors = append(project.Errors, fmt.Errorf("did not write %s, since the check is not complete", o.WriteBaseline))
+	case o.WriteBaseline != "":
+		return nil, baseline.Write(o.WriteBaseline, findings)
+	case o.Baseline != "":
+		known, err := baseline.Read(o.Baseline)
+		if err != nil {
+			return nil, err
+		}
+		return known.New(findings), nil
+	}
+	return findings, nil
 }
 
 func (o *Options) outcomeOf(project *lint.Project, findings []*model.Finding) Outcome {
@@ -73,7 +117,7 @@ func (o *Options) outcomeOf(project *lint.Project, findings []*model.Finding) Ou
 		return Unreadable
 	case project.HasFolder && len(project.Uses) == 0 && len(findings) == 0:
 		return NothingToCheck
-	case count(findings, model.Error) > 0 || o.Strict && len(findings) > 0:
+	case count(findings, model.Error) > 0 || *o.Strict && len(findings) > 0:
 		return Failed
 	}
 	return Passed

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"strings"
 
+	"charm.land/lipgloss/v2"
+
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/text/textfile"
 	"example.com/mq/internal/ui"
 )
 
@@ -20,11 +23,12 @@ func renderFinding(o *ui.Output, f *model.Finding) string {
 	severity := o.Paint(style, string(f.Severity)+":")
 	fmt.Fprintf(&b, "%s %s %s %s\n", place, severity, ui.Escape(f.Message), o.Paint(ui.Faint, "["+f.Rule+"]"))
 
-	before, after := sourceAround(f)
-	line, caret := o.PointAt(before, after, style)
-	number := fmt.Sprintf("%5d", f.Line)
-	gutter := ui.Pad("", len(number))
-	fmt.Fprintf(&b, "%s %s\n%s %s\n", o.Paint(ui.Faint, number+" |"), line, o.Paint(ui.Faint, gutter+" |"), caret)
+	gutter := writeSource(o, &b, f.Place, style)
+	if other := f.Related; other != nil {
+		place := fmt.Sprintf("%s:%d:%d", ui.Escape(other.File.Path), other.Line, other.Column())
+		fmt.Fprintf(&b, "%s %s\n", o.Paint(ui.Faint, gutter+" = other:"), o.Paint(ui.Strong, place))
+		gutter = writeSource(o, &b, other.At(0), ui.Accent)
+	}
 	if f.Example != "" {
 		fmt.Fprintf(&b, "%s %s\n", o.Paint(ui.Faint, gutter+" = example:"), o.Paint(ui.Accent, ui.Shorten(f.Example, 200)))
 	}
@@ -34,10 +38,20 @@ func renderFinding(o *ui.Output, f *model.Finding) string {
 	return b.String() + "\n"
 }
 
-// sourceAround returns the finding's line on either side of its place, with spaces for tabs.
-func sourceAround(f *model.Finding) (before, after string) {
+// writeSource writes the line of a place with a caret under it, and returns the blanks that are as wide as its number.
+func writeSource(o *ui.Output, b *strings.Builder, at textfile.Place, style lipgloss.Style) (gutter string) {
+	before, after := sourceAround(at)
+	line, caret := o.PointAt(before, after, style)
+	number := fmt.Sprintf("%5d", at.Line)
+	gutter = ui.Pad("", len(number))
+	fmt.Fprintf(b, "%s %s\n%s %s\n", o.Paint(ui.Faint, number+" |"), line, o.Paint(ui.Faint, gutter+" |"), caret)
+	return gutter
+}
+
+// sourceAround returns the line on either side of a place, with spaces for tabs.
+func sourceAround(place textfile.Place) (before, after string) {
 	const widest = 2000 // more bytes than any screen shows on either side of a caret
-	source, at := f.Source(), len(f.Before())
+	source, at := place.Source(), len(place.Before())
 	before = source[max(0, at-widest):at]
 	after = source[at:min(len(source), at+widest)]
 	return expandTabs(before), expandTabs(after)

@@ -8,8 +8,10 @@ import (
 
 	"example.com/mq/internal/lint"
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/partial"
 	"example.com/mq/internal/lint/report"
 	"example.com/mq/internal/ui"
+	"example.com/mq/pkg/match"
 )
 
 // A Format is a value of --format.
@@ -17,13 +19,15 @@ type Format string
 
 // The formats.
 const (
-	Text Format = "text"
-	JSON Format = "json"
+	Text    Format = "text"
+	JSON    Format = "json"
+	Mermaid Format = "mermaid"
 )
 
 // Options are the flags and arguments of mq topics.
 type Options struct {
 	lint.Selection
+	Match   *match.Filter // nil for every use
 	Format  Format
 	Verbose bool
 }
@@ -38,15 +42,26 @@ const (
 	Unreadable // some input could not be read
 )
 
-// Run prints the uses in the paths. Its error is a failure to print them.
+// Run prints the uses in the paths. Its error is a fault of the settings, or a failure to print.
 func Run(streams ui.Streams, o Options) (Outcome, error) {
 	o.Stdin = streams.Stdin
+	if _, err := o.LoadSettings(); err != nil {
+		return Unreadable, err
+	}
 	project := o.Read()
 	uses := project.Uses
+	if o.Match != nil {
+		uses = matching(uses, *o.Match)
+	}
 	out := bufio.NewWriter(streams.Stdout)
-	switch o.Format {
-	case JSON:
+	switch {
+	case len(uses) == 0:
+	case o.Format == JSON:
 		writeJSON(streams.Stdout, out, uses)
+	case o.Format == Mermaid:
+		writeMermaid(streams.Stderr, out, uses)
+	case streams.Stdout.ForPeople:
+		writeTree(streams.Stdout, out, uses)
 	default:
 		writeLines(out, uses)
 	}
@@ -59,7 +74,11 @@ func Run(streams ui.Streams, o Options) (Outcome, error) {
 	if o.Verbose {
 		report.ListGaps(streams.Stderr, project)
 	}
-	streams.Stderr.Status("read %s", report.Coverage(project, o.Verbose))
+	if o.Match == nil {
+		streams.Stderr.Status("%s", report.Coverage(project, o.Verbose))
+	} else {
+		streams.Stderr.Status("%s among %s", ui.Count(len(uses), "match", "matches"), report.Coverage(project, o.Verbose))
+	}
 	switch {
 	case len(project.Errors) > 0:
 		return Unreadable, nil
@@ -67,6 +86,25 @@ func Run(streams ui.Streams, o Options) (Outcome, error) {
 		return NoneListed, nil
 	}
 	return Listed, nil
+}
+
+// matching leaves out the unresolved uses, which could match anything. The summary counts them.
+func matching(uses []model.ListedUse, f match.Filter) (kept []model.ListedUse) {
+	for _, u := range uses {
+		if !u.IsUnresolved() && partial.Overlaps(u.Topic, f) {
+			kept = append(kept, u)
+		}
+	}
+	return kept
+}
+
+func writeMermaid(stderr *ui.Output, out *bufio.Writer, uses []model.ListedUse) {
+	text, edges := drawMermaid(uses)
+	out.WriteString(text)
+	if edges > mermaidMaxEdges || len(text) > mermaidMaxText {
+		stderr.Warn("the graph has %d arrows in %d characters, and Mermaid draws at most %d in %d; narrow it with --match or a PATH",
+			edges, len(text), mermaidMaxEdges, mermaidMaxText)
+	}
 }
 
 // writeLines escapes paths and topics even for a program, since a tab or a line end in one would shift the columns.

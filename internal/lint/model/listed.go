@@ -15,6 +15,7 @@ type ListedUse struct {
 	// Type is the name of the reader that found it.
 	Type     string
 	Document *Document
+	Client   *Client // nil for a use that is no client's, such as an access rule
 }
 
 // IsUnresolved reports whether too little of the topic is known to check it.

@@ -5,14 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net/url"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"example.com/mq/internal/lint"
 	"example.com/mq/internal/lint/model"
-	"example.com/mq/internal/lint/rules"
 )
 
 // A Format is one way to write findings.
@@ -60,10 +57,15 @@ func writeJSON(w io.Writer, project *lint.Project, findings []*model.Finding) er
 		Message  string         `json:"message"`
 		Example  string         `json:"example"`
 		Fix      string         `json:"fix"`
+		Related  object         `json:"related,omitempty"`
 	}
 	all := []finding{}
 	for _, f := range findings {
-		all = append(all, finding{f.Rule, f.Severity, f.File.Path, f.Line, f.Column(), f.Message, f.Example, f.Fix})
+		var related object
+		if other := f.Related; other != nil {
+			related = object{"file": other.File.Path, "line": other.Line, "column": other.Column()}
+		}
+		all = append(all, finding{f.Rule, f.Severity, f.File.Path, f.Line, f.Column(), f.Message, f.Example, f.Fix, related})
 	}
 	skipped := []object{}
 	for _, skip := range project.Skipped {
@@ -71,59 +73,6 @@ func writeJSON(w io.Writer, project *lint.Project, findings []*model.Finding) er
 	}
 	checked := object{"files": project.Files, "uses": len(project.Uses), "unresolved": len(project.Unresolved())}
 	return encode(w, object{"findings": all, "checked": checked, "skipped": skipped})
-}
-
-// writeSARIF writes SARIF 2.1.0.
-func writeSARIF(w io.Writer, _ *lint.Project, findings []*model.Finding) error {
-	return encode(w, object{
-		"$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
-		"version": "2.1.0",
-		"runs": []object{{
-			"tool":       object{"driver": object{"name": "mq", "rules": sarifRules()}},
-			"columnKind": "unicodeCodePoints",
-			"results":    sarifResults(findings),
-		}},
-	})
-}
-
-func sarifRules() (table []object) {
-	for _, r := range rules.All {
-		table = append(table, object{
-			"id":                   r.ID,
-			"shortDescription":     object{"text": r.Doc},
-			"defaultConfiguration": object{"level": r.Severity},
-		})
-	}
-	return table
-}
-
-func sarifResults(findings []*model.Finding) []object {
-	// In a SARIF message, [a](b) is a link and {a} is a placeholder.
-	escaper := strings.NewReplacer(`[`, `\[`, `]`, `\]`, "{", "{{", "}", "}}")
-	ids := rules.IDs()
-	results := []object{}
-	for _, f := range findings {
-		results = append(results, object{
-			"ruleId":    f.Rule,
-			"ruleIndex": slices.Index(ids, f.Rule),
-			"level":     f.Severity,
-			"message":   object{"text": escaper.Replace(fullMessage(f))},
-			"locations": []object{{"physicalLocation": object{
-				"artifactLocation": object{"uri": fileURI(f.File.Path)},
-				"region":           object{"startLine": f.Line, "startColumn": f.Column()},
-			}}},
-		})
-	}
-	return results
-}
-
-func fileURI(path string) string {
-	location := url.URL{Path: filepath.ToSlash(path)}
-	if filepath.IsAbs(path) {
-		location.Scheme = "file"
-		location.Path = "/" + strings.TrimPrefix(location.Path, "/") // a Windows path starts with its drive
-	}
-	return location.String()
 }
 
 // writeGitHub writes the workflow commands that GitHub Actions shows as annotations.

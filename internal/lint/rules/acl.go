@@ -15,7 +15,9 @@ var aclDenied = &Rule{
 	ID:       "acl-denied",
 	Severity: model.Error,
 	Doc:      "A publish or subscription that the ACL blocks",
-	run:      checkDenied,
+	Help: "The ACL blocks all or part of what a client publishes or subscribes to, and brokers often do so in " +
+		"silence. Narrow the topic, or grant it.",
+	run: checkDenied,
 }
 
 func checkDenied(c *checker) {
@@ -81,7 +83,9 @@ var aclShare = &Rule{
 	ID:       "acl-share",
 	Severity: model.Warning,
 	Doc:      "An ACL rule on a shared filter",
-	run:      checkGroupRules,
+	Help: "A broker checks access on the real topic, so a rule on a $share/ string grants and denies nothing. Write " +
+		"the rule on the topic that is published.",
+	run: checkGroupRules,
 }
 
 func checkGroupRules(c *checker) {
@@ -99,6 +103,7 @@ var aclShadowed = &Rule{
 	ID:       "acl-shadowed",
 	Severity: model.Warning,
 	Doc:      "An ACL rule that can never take effect",
+	Help:     "A denial or an earlier rule already decides every topic of this rule. Remove it, or narrow the other.",
 	run:      checkShadowed,
 }
 

@@ -15,7 +15,9 @@ var aclNoUsers = &Rule{
 	ID:       "acl-no-users",
 	Severity: model.Warning,
 	Doc:      "An ACL with several sections and no user line",
-	run:      checkNoUsers,
+	Help: "Rules that come before any user line are for anonymous clients, so this ACL gives them everything and " +
+		"named users nothing. Put a user line before each section.",
+	run: checkNoUsers,
 }
 
 func checkNoUsers(c *checker) {
@@ -98,7 +100,9 @@ var aclOpenPattern = &Rule{
 	ID:       "acl-open-pattern",
 	Severity: model.Warning,
 	Doc:      "An ACL pattern that is the same for every user",
-	run:      checkOpenPatterns,
+	Help: "A pattern line is for every user, and without %u or %c it gives them all the same access. Add one of " +
+		"those, or make it a topic line under a user.",
+	run: checkOpenPatterns,
 }
 
 // checkOpenPatterns is sparing, since a pattern is also the only way to grant something to everyone.
@@ -168,6 +172,7 @@ var aclPlaceholder = &Rule{
 	ID:       "acl-placeholder",
 	Severity: model.Warning,
 	Doc:      "A placeholder in an ACL line that replaces none",
+	Help:     "Only a pattern line replaces %u and %c. In a topic line they are plain text. Write pattern in place of topic.",
 	run:      checkPlaceholders,
 }
 

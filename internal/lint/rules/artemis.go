@@ -14,7 +14,9 @@ var artemisRole = &Rule{
 	ID:       "artemis-role",
 	Severity: model.Warning,
 	Doc:      "A role that Artemis would apply to other topics",
-	run:      checkArtemisRoles,
+	Help: "Artemis reads a role's topic as an address and a regular expression, in which some characters mean " +
+		"something else. Use a topic without them.",
+	run: checkArtemisRoles,
 }
 
 func checkArtemisRoles(c *checker) {
@@ -35,7 +37,9 @@ var artemisAddress = &Rule{
 	ID:       "artemis-address",
 	Severity: model.Warning,
 	Doc:      "Artemis address settings that break MQTT",
-	run:      checkAddressDefaults,
+	Help: "MQTT on Artemis needs multicast addresses, and queues and addresses that are made on demand. Set those " +
+		"defaults.",
+	run: checkAddressDefaults,
 }
 
 func checkAddressDefaults(c *checker) {

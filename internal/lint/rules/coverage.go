@@ -15,7 +15,9 @@ var deadFilter = &Rule{
 	ID:       "dead-filter",
 	Severity: model.Warning,
 	Doc:      "A filter that matches no declared topic",
-	run:      checkDeadFilters,
+	Help: "No topic that the design declares matches this filter, so it receives nothing. Correct it, or declare " +
+		"its publisher.",
+	run: checkDeadFilters,
 }
 
 func checkDeadFilters(c *checker) {
@@ -79,7 +81,9 @@ var unheardTopic = &Rule{
 	ID:       "unheard-topic",
 	Severity: model.Warning,
 	Doc:      "A declared topic that no filter matches",
-	run:      checkUnheardTopics,
+	Help: "No filter that the design declares matches this topic, so its messages reach nobody. Correct it, or " +
+		"declare its subscriber.",
+	run: checkUnheardTopics,
 }
 
 func checkUnheardTopics(c *checker) {
@@ -112,7 +116,9 @@ var unevenDepth = &Rule{
 	ID:       "uneven-depth",
 	Severity: model.Warning,
 	Doc:      "A topic that a filter misses by one level",
-	run:      checkUnevenDepth,
+	Help: "A + matches exactly one level, and this topic has one more or fewer than the others that the filter " +
+		"takes. Give them all the same depth.",
+	run: checkUnevenDepth,
 }
 
 // An unevenTopic is a declared topic that fits a variant of a filter with one + more or fewer.

@@ -18,7 +18,9 @@ var limit = &Rule{
 	ID:       "limit",
 	Severity: model.Error,
 	Doc:      "Past a limit of the chosen broker",
-	run:      checkLimits,
+	Help: "The broker that --like names limits the levels and bytes of a topic, the subscriptions of a client or " +
+		"the length of a client id, and this is past one of them. Shorten it, or use fewer.",
+	run: checkLimits,
 }
 
 func checkLimits(c *checker) {
@@ -74,7 +76,9 @@ var unsupported = &Rule{
 	ID:       "unsupported",
 	Severity: model.Error,
 	Doc:      "What the chosen broker refuses or treats differently",
-	run:      checkSupport,
+	Help: "The broker that --like names refuses this or treats it differently from the specification. The finding " +
+		"says what to use in its place.",
+	run: checkSupport,
 }
 
 func checkSupport(c *checker) {

@@ -8,7 +8,9 @@ var shellExpansion = &Rule{
 	ID:       "shell-expansion",
 	Severity: model.Error,
 	Doc:      "Part of a topic that the shell would eat",
-	run:      checkShellExpansion,
+	Help: "A shell, Compose, Make or systemd takes $share or $SYS for a variable, or # for a comment, so the client " +
+		"gets another topic than the one written. Quote or escape it as that program asks.",
+	run: checkShellExpansion,
 }
 
 func checkShellExpansion(c *checker) {
@@ -28,6 +30,7 @@ var yamlComment = &Rule{
 	ID:       "yaml-comment",
 	Severity: model.Error,
 	Doc:      "A filter that an unquoted # turned into a comment",
+	Help:     "In YAML a # after a space starts a comment, so the filter never reaches the program. Put the value in quotes.",
 	run:      checkYAMLComments,
 }
 

@@ -17,7 +17,9 @@ var expectation = &Rule{
 	ID:       "expectation",
 	Severity: model.Error,
 	Doc:      "An expectation that the real routing does not meet",
-	run:      checkExpectations,
+	Help: "A plan's expect entry was published through a real broker, and did not reach the clients that it lists, " +
+		"or reached one that it rules out. Correct the filters or the entry.",
+	run: checkExpectations,
 }
 
 func checkExpectations(c *checker) {

@@ -13,6 +13,7 @@ var duplicate = &Rule{
 	ID:       "duplicate",
 	Severity: model.Warning,
 	Doc:      "A filter that a client has twice",
+	Help:     "A client's second subscription to a filter replaces its first, options and all. Remove one of them.",
 	run:      checkDuplicates,
 }
 
@@ -32,7 +33,9 @@ var redundant = &Rule{
 	ID:       "redundant",
 	Severity: model.Warning,
 	Doc:      "A filter that the client's others cover",
-	run:      checkRedundant,
+	Help: "The client's other filters already match every topic of this one, and some brokers then deliver each " +
+		"message twice. Remove it.",
+	run: checkRedundant,
 }
 
 func checkRedundant(c *checker) {
@@ -57,7 +60,9 @@ var overlap = &Rule{
 	ID:       "overlap",
 	Severity: model.Warning,
 	Doc:      "Two filters of a client that share topics",
-	run:      checkOverlaps,
+	Help: "Two filters of one client match some of the same topics, and some brokers deliver those twice. Narrow " +
+		"one, or join them.",
+	run: checkOverlaps,
 }
 
 func checkOverlaps(c *checker) {

@@ -24,7 +24,10 @@ type Rule struct {
 	ID       string
 	Severity model.Severity
 	Doc      string // one line that names the mistake
-	run      func(*checker)
+	Help     string // what goes wrong, and what to do about it
+	// A rule has one of these two. The first judges one document, and the second the uses of all.
+	run          func(*checker)
+	runOnProject func([]model.ListedUse) []*model.Finding
 	// perIteration is set when each iteration of an unrolled loop can make a mistake of its own
 	// at one place. Otherwise a place in a loop gets only the rule's first finding.
 	perIteration bool
@@ -45,6 +48,8 @@ var All = []*Rule{
 	emptyLevel,
 	whitespace,
 	catchAll,
+	reservedTopic,
+	nearMiss,
 	duplicate,
 	redundant,
 	overlap,
@@ -79,6 +84,9 @@ func Check(document *model.Document, like *dialect.Dialect) ([]*model.Finding, e
 	c := newChecker(document, like)
 	err := c.publishExpected()
 	for _, rule := range All {
+		if rule.run == nil {
+			continue
+		}
 		c.rule = rule
 		before := len(c.findings)
 		rule.run(c)

@@ -15,7 +15,9 @@ var shareNoLocal = &Rule{
 	ID:       "share-no-local",
 	Severity: model.Error,
 	Doc:      "No Local on a shared filter",
-	run:      checkShareNoLocal,
+	Help: "MQTT 5 forbids the option No Local on a shared subscription, and the broker ends the connection. Remove " +
+		"the option.",
+	run: checkShareNoLocal,
 }
 
 func checkShareNoLocal(c *checker) {
@@ -30,7 +32,9 @@ var sharePerInstance = &Rule{
 	ID:       "share-per-instance",
 	Severity: model.Warning,
 	Doc:      "A group name that differs for each instance",
-	run:      checkSharePerInstance,
+	Help: "Subscribers share the work only if they name the same group. With a host name or a process id in it, " +
+		"each instance gets every message. Use one fixed name.",
+	run: checkSharePerInstance,
 }
 
 // perInstance matches a placeholder for what differs between copies of a program, or a UUID.
@@ -53,9 +57,11 @@ func checkSharePerInstance(c *checker) {
 }
 
 var shareSplit = &Rule{
-	ID:           "share-split",
-	Severity:     model.Warning,
-	Doc:          "One group name on different, overlapping filters",
+	ID:       "share-split",
+	Severity: model.Warning,
+	Doc:      "One group name on different, overlapping filters",
+	Help: "A group is its name together with its filter, so one name on two filters makes two groups, and each gets " +
+		"a copy. Use exactly the same filter.",
 	run:          checkShareSplit,
 	perIteration: true,
 }
@@ -84,6 +90,7 @@ var shareRetained = &Rule{
 	ID:       "share-retained",
 	Severity: model.Warning,
 	Doc:      "A group that will never see retained state",
+	Help:     "A broker never sends retained messages to a shared subscription. Read the state with a plain one.",
 	run:      checkShareRetained,
 }
 
@@ -104,6 +111,7 @@ var shareQoS0 = &Rule{
 	ID:       "share-qos0",
 	Severity: model.Warning,
 	Doc:      "A group with no redelivery",
+	Help:     "At QoS 0 a message that a member holds when it dies goes to no other. Subscribe at QoS 1.",
 	run:      checkShareQoS0,
 }
 

@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"strings"
+	"sync"
 	"unicode"
 
 	"example.com/mq/internal/lint/model"
@@ -15,6 +16,8 @@ var invalidFilter = &Rule{
 	ID:       "invalid-filter",
 	Severity: model.Error,
 	Doc:      "A filter that the specification forbids",
+	Help: "A broker refuses a filter in which + or # is not a whole level, or # is not last, and may close the " +
+		"connection. Write each wildcard as a level of its own.",
 	run: eachText(func(u *use, p parsedText) *model.Finding {
 		if u.isTopic() {
 			return nil
@@ -27,6 +30,8 @@ var invalidTopic = &Rule{
 	ID:       "invalid-topic",
 	Severity: model.Error,
 	Doc:      "A topic that cannot be published to",
+	Help: "A topic to publish to must not be empty, hold + or #, or start with $share/. Publish to the plain topic, " +
+		"and leave wildcards and groups to subscribers.",
 	run: eachText(func(u *use, p parsedText) *model.Finding {
 		if !u.isTopic() {
 			return nil
@@ -54,7 +59,9 @@ var foreignWildcard = &Rule{
 	ID:       "foreign-wildcard",
 	Severity: model.Warning,
 	Doc:      "Another system's wildcard",
-	run:      eachText(findForeignWildcard),
+	Help: "The text has a wildcard of another system, which here matches only itself. MQTT has + for one level and " +
+		"# for the rest.",
+	run: eachText(findForeignWildcard),
 }
 
 // mqttWildcardFor returns what MQTT has in place of another system's wildcard, or "" for any other level.
@@ -81,7 +88,9 @@ var emptyLevel = &Rule{
 	ID:       "empty-level",
 	Severity: model.Warning,
 	Doc:      "A leading, trailing or double slash",
-	run:      eachText(findEmptyLevel),
+	Help: "A leading, trailing or double slash adds an empty level, so the topic differs from the one without it. " +
+		"Drop the slash, unless the whole project has it.",
+	run: eachText(findEmptyLevel),
 }
 
 func findEmptyLevel(u *use, p parsedText) *model.Finding {
@@ -103,7 +112,9 @@ var whitespace = &Rule{
 	ID:       "whitespace",
 	Severity: model.Warning,
 	Doc:      "Spaces at the edge of a level, or invisible characters",
-	run:      eachText(findWhitespace),
+	Help: "Spaces and invisible characters are part of a topic, so it differs from the one that it looks like. " +
+		"Remove them.",
+	run: eachText(findWhitespace),
 }
 
 func findWhitespace(u *use, p parsedText) *model.Finding {
@@ -126,7 +137,14 @@ var catchAll = &Rule{
 	ID:       "catch-all",
 	Severity: model.Warning,
 	Doc:      "A subscription to everything",
-	run:      eachText(findCatchAll),
+	Help: "A subscription to # receives every message on the broker, and some brokers deny it. Name the branch that " +
+		"the client needs.",
+	run: func(c *checker) {
+		// Watching everything is the usual first step of a guide.
+		if !c.document.Example {
+			eachText(findCatchAll)(c)
+		}
+	},
 }
 
 func findCatchAll(u *use, p parsedText) *model.Finding {
@@ -136,6 +154,27 @@ func findCatchAll(u *use, p parsedText) *model.Finding {
 	}
 	return u.Finding(len(p.text)-1, "%.120q takes every message on the broker", p.text).
 		WithFix("name the branch that this client needs")
+}
+
+var reservedTopic = &Rule{
+	ID:       "reserved-topic",
+	Severity: model.Warning,
+	Doc:      "A client's publish under $SYS",
+	Help: "Topics under $SYS are the broker's own, and most brokers drop or refuse a client's publish there. " +
+		"Publish under a first level of your own.",
+	run: eachText(findReservedTopic),
+}
+
+// bridgeState is the one place under $SYS that brokers leave to clients: a bridge says there whether it is up.
+var bridgeState = sync.OnceValue(func() match.Filter { return match.MustParse("$SYS/broker/connection/+/state") })
+
+func findReservedTopic(u *use, p parsedText) *model.Finding {
+	isUnderSys := p.text == "$SYS" || strings.HasPrefix(p.text, "$SYS/")
+	if u.Role != model.Publish || !isUnderSys || bridgeState().Match(p.text) {
+		return nil
+	}
+	return u.Finding(0, "%.120q is under $SYS, which is the broker's own; most brokers drop or refuse a client's publish there", p.text).
+		WithFix("publish under a first level of your own")
 }
 
 // patternOffset returns where the levels start in the text, which is after any $share/NAME/.

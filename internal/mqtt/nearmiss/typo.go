@@ -19,7 +19,7 @@ func isTypo(a, b string) bool {
 	if max(len(a), len(b)) > maxSpelled || max(len(a)-len(b), len(b)-len(a)) > 2*utf8.UTFMax {
 		return false
 	}
-	these, those := words(a), words(b)
+	these, those := Words(a), Words(b)
 	if len(these) != len(those) {
 		return strings.Join(these, "") == strings.Join(those, "") && slices.Equal(numbers(a), numbers(b))
 	}
@@ -40,8 +40,8 @@ func numbers(level string) []string {
 	return strings.FieldsFunc(level, func(r rune) bool { return !unicode.IsDigit(r) })
 }
 
-// words splits at punctuation, around numbers and in camel case, and gives lower case.
-func words(level string) []string {
+// Words splits a level at punctuation, around numbers and in camel case, and gives lower case.
+func Words(level string) []string {
 	var spaced strings.Builder
 	last := ' '
 	for _, r := range level {

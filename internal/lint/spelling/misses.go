@@ -1,0 +1,149 @@
+package spelling
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/mqtt/nearmiss"
+	"example.com/mq/pkg/match"
+)
+
+// A Miss is two uses that were probably meant to agree.
+type Miss struct {
+	// Use is the one that is more likely to be wrong.
+	Use, Other model.ListedUse
+	Causes     []nearmiss.Cause
+	// Mended is the text of Use as it would agree with Other.
+	Mended string
+	// Orphans is set when one is a topic that nothing receives, and the other a filter that nothing feeds.
+	Orphans bool
+}
+
+// A pair is two spellings that are near each other.
+type pair struct {
+	spellings [2]*spelling
+	*difference
+	wrong int // the side that is more likely to be wrong
+}
+
+func (p pair) areOrphans() bool {
+	a, b := p.spellings[0], p.spellings[1]
+	return !a.hasPartner && !b.hasPartner && a.role != b.role && a.role != model.Allow && b.role != model.Allow
+}
+
+// Find returns the near misses among some uses. A spelling is taken to be wrong in at most one.
+func Find(uses []model.ListedUse) (misses []Miss) {
+	all := collect(uses)
+	findPartners(all)
+	words := newVocabulary(all)
+	var pairs []pair
+	eachCandidate(all, words, func(a, b *spelling) {
+		p := pair{spellings: [2]*spelling{a, b}, difference: compare(a, b, words)}
+		if p.difference != nil && p.isSuspect() {
+			p.wrong = p.blame(words)
+			pairs = append(pairs, p)
+		}
+	})
+	slices.SortFunc(pairs, comparePairs)
+
+	explained := map[*spelling]bool{}
+	for _, p := range pairs {
+		wrong, other := p.spellings[p.wrong], p.spellings[1-p.wrong]
+		// A doubtful difference is no second explanation of why the other has no partner.
+		if explained[wrong] || explained[other] && p.grade == doubtful {
+			continue
+		}
+		explained[wrong] = true
+		explained[other] = explained[other] || p.areOrphans()
+		use := wrong.firstUse()
+		group := strings.TrimSuffix(use.Topic, match.MustParse(use.Topic).Pattern())
+		misses = append(misses, Miss{use, other.firstUse(), p.causes, group + strings.Join(p.mended[p.wrong], "/"), p.areOrphans()})
+	}
+	return misses
+}
+
+// comparePairs puts the surest pairs first, and is a total order so that each run reports the same ones.
+func comparePairs(p, q pair) int {
+	rank := func(p pair) int {
+		if p.areOrphans() {
+			return 0
+		}
+		return 1
+	}
+	compareSides := func(a, b *spelling) int {
+		return cmp.Or(model.ComparePlaces(a.uses[0].Place, b.uses[0].Place), int(a.role)-int(b.role), slices.Compare(a.levels, b.levels))
+	}
+	return cmp.Or(int(q.grade-p.grade), rank(p)-rank(q), len(p.causes)-len(q.causes), q.shared-p.shared,
+		compareSides(p.spellings[p.wrong], q.spellings[q.wrong]), compareSides(p.spellings[1-p.wrong], q.spellings[1-q.wrong]))
+}
+
+// firstUse prefers a use that runs to one in an example.
+func (s *spelling) firstUse() model.ListedUse {
+	return s.uses[max(slices.IndexFunc(s.uses, func(u model.ListedUse) bool { return !u.Document.Example }), 0)]
+}
+
+// isSuspect reports whether the rest of the project leaves room for the difference to be a slip.
+func (p pair) isSuspect() bool {
+	a, b := p.spellings[0], p.spellings[1]
+	if a.isConfirmedAt(p.at[0]) && b.isConfirmedAt(p.at[1]) || areJudgedTogether(a.firstUse(), b.firstUse()) {
+		return false
+	}
+	if p.grade == likely {
+		return true
+	}
+	// The broker is the partner of what starts with $.
+	if !p.areOrphans() || match.Reserved(a.levels[0]) || a.firstUse().Document.Example || b.firstUse().Document.Example {
+		return false
+	}
+	return !p.meantInOneFile || !shareFile(a, b)
+}
+
+// areJudgedTogether reports whether two uses are left to the rules of their document. A plan has
+// dead-filter, and one client or one ACL that has two spellings takes both on purpose.
+func areJudgedTogether(a, b model.ListedUse) bool {
+	return a.Document == b.Document && (a.Document.Scope != model.Fragment || a.Client == b.Client)
+}
+
+func shareFile(a, b *spelling) bool {
+	if len(a.uses) > len(b.uses) {
+		a, b = b, a
+	}
+	return slices.ContainsFunc(a.uses, func(u model.ListedUse) bool {
+		_, found := slices.BinarySearchFunc(b.uses, u.File.Path, func(v model.ListedUse, path string) int { return strings.Compare(v.File.Path, path) })
+		return found
+	})
+}
+
+// blame returns the side that has less in its favour.
+func (p pair) blame(words *vocabulary) int {
+	evidence := func(side int) []int {
+		s := p.spellings[side]
+		common, uses := true, 0
+		if p.at[side] != 0 {
+			level := s.levels[bits.TrailingZeros32(uint32(p.at[side]))]
+			common = level != "" && strings.TrimSpace(level) == level && !slices.ContainsFunc(nearmiss.Words(level), isUncommon)
+			uses = words.uses[level]
+		}
+		if slices.Contains(p.causes, oneLevel) {
+			return []int{count(s.role == model.Publish)} // either may be right, and a filter is the easier to change
+		}
+		if p.at[0] == 0 || p.at[1] == 0 {
+			uses = 0
+		}
+		return []int{count(s.isConfirmedAt(p.at[side])), count(!s.firstUse().Document.Example), count(common), uses, len(s.uses), count(s.role == model.Publish)}
+	}
+	order := cmp.Or(slices.Compare(evidence(0), evidence(1)), model.ComparePlaces(p.spellings[1].uses[0].Place, p.spellings[0].uses[0].Place))
+	return count(order > 0)
+}
+
+func isUncommon(word string) bool { return !isCommon(word) }
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
