@@ -5,10 +5,17 @@ import (
 	"example.com/mq/internal/lint/reader/aclfile"
 	"example.com/mq/internal/lint/reader/artemisroles"
 	"example.com/mq/internal/lint/reader/asyncapi"
+	"example.com/mq/internal/lint/reader/compose"
+	"example.com/mq/internal/lint/reader/dockerfile"
+	"example.com/mq/internal/lint/reader/kubernetes"
 	"example.com/mq/internal/lint/reader/list"
+	"example.com/mq/internal/lint/reader/makefile"
+	"example.com/mq/internal/lint/reader/markdown"
 	"example.com/mq/internal/lint/reader/mosquitto"
 	"example.com/mq/internal/lint/reader/planfile"
 	"example.com/mq/internal/lint/reader/shell"
+	"example.com/mq/internal/lint/reader/systemd"
+	"example.com/mq/internal/lint/reader/workflow"
 )
 
 // Readers lists every reader, in the order of the help. Where several match a file the
@@ -16,6 +23,13 @@ import (
 var Readers = []*reader.Reader{
 	list.Reader,
 	planfile.Reader,
+	dockerfile.Reader,
+	makefile.Reader,
+	systemd.Reader,
+	kubernetes.Reader,
+	compose.Reader,
+	workflow.Reader,
+	markdown.Reader,
 	shell.Reader,
 	aclfile.Reader,
 	mosquitto.Reader,

@@ -148,17 +148,6 @@ type Include struct {
 	Type string // the name of its reader
 }
 
-// An Expansion is a topic that the shell changes before the command gets it.
-type Expansion struct {
-	Subject
-	Role Role
-	// Variable is the start of the topic that the shell takes for a variable, such as
-	// "share". It is empty when the shell takes a filter of # for a comment.
-	Variable string
-	// Left is the text that the command gets. It may hold unknowns.
-	Left string
-}
-
 // An ACLRule is a line of an ACL file that grants or denies a filter.
 type ACLRule struct {
 	Use

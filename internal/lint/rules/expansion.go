@@ -1,6 +1,11 @@
 package rules
 
-import "example.com/mq/internal/lint/model"
+import (
+	"cmp"
+	"fmt"
+
+	"example.com/mq/internal/lint/model"
+)
 
 // This file has the rules about topics that are changed before their client gets them.
 
@@ -15,15 +20,48 @@ var shellExpansion = &Rule{
 
 func checkShellExpansion(c *checker) {
 	for _, e := range c.document.Expansions {
-		if e.Variable == "" {
-			c.report(e.Finding(0, "the shell takes this # for the start of a comment, so the command gets no filter").
-				WithFix("put it in single quotes: '#'"))
-			continue
-		}
-		left := model.FillUnknowns(e.Left, unknownValues[0])
-		c.report(e.Finding(0, "the shell replaces $%s with nothing, which leaves %.120q", e.Variable, left).
-			WithFix(`put $%s in single quotes, or write \$%[1]s`, e.Variable))
+		c.report(e.Finding(0, "%s", describeExpansion(e)).WithFix("%s", fixExpansion(e)))
 	}
+}
+
+func describeExpansion(e model.Expansion) string {
+	by := cmp.Or(e.By, "the shell")
+	left := model.FillUnknowns(e.Left, unknownValues[0])
+	switch {
+	case e.Variable == "" && left == "":
+		return by + " takes this # for the start of a comment, so the command gets no filter"
+	case e.Variable == "":
+		return fmt.Sprintf("%s takes this # for the start of a comment, which leaves %.120q", by, left)
+	case e.Change == model.FirstLetterRemoved:
+		return fmt.Sprintf("%s replaces the $%.1s of $%[2]s with nothing, which leaves %.120[3]q", by, e.Variable, left)
+	case e.Change == model.ArgumentRemoved:
+		return fmt.Sprintf("%s takes all of an argument that starts with $%s for the name of a variable, and drops it", by, e.Variable)
+	case e.Change == model.ProcessID:
+		return fmt.Sprintf("%s replaces the $$ of $$%s with its process id", by, e.Variable)
+	case e.Change == model.EscapeKept:
+		return fmt.Sprintf("nothing removes the escape before $%s, so the command gets %.120q", e.Variable, left)
+	}
+	return fmt.Sprintf("%s replaces $%s with nothing, which leaves %.120q", by, e.Variable, left)
+}
+
+func fixExpansion(e model.Expansion) string {
+	spelling := cmp.Or(e.Spelling, "$"+e.Variable)
+	isAlreadySpelled := e.Change == model.Removed && (e.By == "" || e.Spelling == "")
+	switch {
+	case e.Protection == model.NoProtection:
+		return "write " + spelling
+	case e.Variable == "" && e.Protection == model.Backslash:
+		return `write \#`
+	case e.Variable == "":
+		return "put it in single quotes: '#'"
+	case e.Protection == model.Backslash:
+		return `write \` + spelling
+	case !isAlreadySpelled:
+		return fmt.Sprintf("write %s, and put it in single quotes for the shell", spelling)
+	case e.Protection == model.SingleQuotes:
+		return fmt.Sprintf("put %s in single quotes", spelling)
+	}
+	return fmt.Sprintf(`put %s in single quotes, or write \%[1]s`, spelling)
 }
 
 var yamlComment = &Rule{
@@ -37,6 +75,6 @@ var yamlComment = &Rule{
 func checkYAMLComments(c *checker) {
 	for _, u := range c.document.YAMLComments {
 		c.report(u.Finding(0, "YAML takes this # for the start of a comment, so the filter is lost").
-			WithFix("put the value in quotes"))
+			WithFix("put the value in quotes: '%s'", u.Text))
 	}
 }

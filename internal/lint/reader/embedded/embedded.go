@@ -1,0 +1,123 @@
+// Package embedded is what the readers of commands in other kinds of file have in common.
+//
+// Such a file is a host. Its reader cuts out each command, does to it what the host's own
+// program does, and passes the result to a [Host], which has the shell reader find the calls.
+// Where the host's program would damage a topic, the reader records a [Loss].
+package embedded
+
+import (
+	"fmt"
+	"strings"
+
+	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader"
+	"example.com/mq/internal/text/textfile"
+)
+
+// A Format is what holds for every command in one kind of file.
+type Format struct {
+	// DoublesDollar is set when a $ that is meant for the command has to be written $$.
+	DoublesDollar bool
+	// IsYAML is set when " #" after a command starts a comment of YAML's.
+	IsYAML bool
+}
+
+// A Host collects the calls in the commands of one file.
+type Host struct {
+	Format
+	File    *textfile.File
+	Options reader.Options
+
+	document model.Document
+	losses   []Loss
+	// A value that several commands use has its loss reported once.
+	reported map[textfile.Place]bool
+	// hasDirective caches whether a line has a comment for lint, since one line can have many commands.
+	hasDirective map[int]bool
+	budget       int // how many more bytes may be substituted and read
+}
+
+// The text that a file's variables and aliases expand to is limited to
+// baseBudget bytes, and budgetPerByte more for each byte of the file.
+const (
+	baseBudget    = 1 << 20
+	budgetPerByte = 8
+)
+
+// NewHost returns the host for a file.
+func NewHost(file *textfile.File, options reader.Options, format Format) *Host {
+	return &Host{
+		Format:       format,
+		File:         file,
+		Options:      options,
+		reported:     map[textfile.Place]bool{},
+		hasDirective: map[int]bool{},
+		budget:       baseBudget + budgetPerByte*len(file.Text),
+	}
+}
+
+// Documents returns what has been read, as the result of a reader.
+func (h *Host) Documents() []*model.Document { return []*model.Document{&h.document} }
+
+// Skip records a part of the file that could not be read.
+func (h *Host) Skip(err error) { h.document.Skipped = append(h.document.Skipped, err) }
+
+// Spend counts bytes of expanded text, and reports whether they are within the file's limit.
+func (h *Host) Spend(size int) bool {
+	if h.budget < 0 {
+		return false
+	}
+	h.budget -= size + 1
+	if h.budget < 0 {
+		h.Skip(fmt.Errorf("%s: its commands expand past the limit of %d MiB and %d times its size", h.File.Path, baseBudget>>20, budgetPerByte))
+	}
+	return h.budget >= 0
+}
+
+// NamesClient is a quick test for a text that may call an MQTT client, however its words are quoted.
+func NamesClient(text string) bool {
+	return IndexClient(text) >= 0 || strings.Contains(text, "mosquitto_$")
+}
+
+// IndexClient returns the offset of the first word that is the name of an MQTT client, or -1.
+func IndexClient(text string) int {
+	for at := 0; ; at++ {
+		next := strings.IndexByte(text[at:], 'm')
+		if next < 0 {
+			return -1
+		}
+		at += next
+		if StartsWithClient(text[at:]) && (at == 0 || !isNameByte(text[at-1])) {
+			return at
+		}
+	}
+}
+
+// StartsWithClient reports whether text starts with the name of an MQTT client.
+func StartsWithClient(text string) bool {
+	for _, client := range [...]string{"mq", "mosquitto_sub", "mosquitto_pub", "mosquitto_rr"} {
+		if rest, found := strings.CutPrefix(text, client); found {
+			return rest == "" || !isNameByte(rest[0]) && rest[0] != '-'
+		}
+	}
+	return false
+}
+
+func isNameByte(c byte) bool {
+	return c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+}
+
+// NameAt returns the name of the variable that text starts with, or "".
+func NameAt(text string) string {
+	if text == "" || '0' <= text[0] && text[0] <= '9' {
+		return ""
+	}
+	end := 0
+	for end < len(text) && isNameByte(text[end]) {
+		end++
+	}
+	return text[:end]
+}
+
+// IsName reports whether text is the name of a variable.
+func IsName(text string) bool { return text != "" && NameAt(text) == text }

@@ -1,0 +1,109 @@
+package embedded
+
+import (
+	"maps"
+	"strconv"
+	"strings"
+
+	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader/shell"
+	"example.com/mq/internal/text/textfile"
+)
+
+// A Loss is text that a host's program removes, and that is a mistake if it was meant for a topic.
+// Its fields are those of [model.Expansion].
+type Loss struct {
+	textfile.Place
+	Change   model.Change
+	By       string
+	Variable string
+	Spelling string
+}
+
+// byYAML is the By of a list's item that is only a comment.
+const byYAML = "YAML"
+
+// Mark returns what stands for a loss in a command or in the value of a variable.
+// It is reported if it ends up in a topic. The mark's name is the number of the loss.
+func (h *Host) Mark(loss Loss) string {
+	h.losses = append(h.losses, loss)
+	return h.markOf(len(h.losses) - 1)
+}
+
+func (h *Host) markOf(number int) string { return model.Named(model.UnsetSys, strconv.Itoa(number)) }
+
+// replaceLosses returns text with the result of replace in place of the mark of each loss.
+func (h *Host) replaceLosses(text string, replace func(loss Loss, mark string) string) string {
+	return model.ReplaceUnknowns(text, func(mark rune, name string) string {
+		number, err := strconv.Atoi(name)
+		if mark != model.UnsetSys || err != nil || number >= len(h.losses) {
+			return model.Named(mark, name)
+		}
+		return replace(h.losses[number], h.markOf(number))
+	})
+}
+
+// withoutLosses returns text as it is listed: with an unknown for a lost variable, and # for a comment.
+func (h *Host) withoutLosses(text string) string {
+	return h.replaceLosses(text, func(loss Loss, _ string) string {
+		if loss.Variable == "" {
+			return "#"
+		}
+		return model.NamedUnknown(loss.Variable)
+	})
+}
+
+// expansionOf returns the first loss that damages a topic: a comment, or a variable that was its first level.
+func (h *Host) expansionOf(subject model.Subject, role model.Role) (e model.Expansion, found bool) {
+	h.replaceLosses(subject.Text, func(loss Loss, mark string) string {
+		before, after, _ := strings.Cut(subject.Text, mark)
+		isFirstLevel := (before == "" || before == `\`) && (strings.HasPrefix(after, "/") || loss.Change == model.ArgumentRemoved)
+		if found || loss.Variable != "" && !isFirstLevel {
+			return ""
+		}
+		switch {
+		case loss.Variable == "":
+			after = ""
+		case loss.Change == model.FirstLetterRemoved:
+			before += loss.Variable[1:]
+		}
+		found = true
+		e = model.Expansion{
+			Subject: subject, Role: role, Variable: loss.Variable, Left: h.withoutLosses(before + after),
+			Change: loss.Change, By: loss.By, Spelling: loss.Spelling, Protection: model.NoProtection,
+		}
+		e.Value = textfile.Value{Text: h.withoutLosses(strings.TrimPrefix(subject.Text, `\`)), Place: loss.Place}
+		if loss.File != subject.File {
+			e.Statement = 0
+		}
+		return ""
+	})
+	return e, found
+}
+
+// lostToShell returns the places of the topics that the shell would damage if the host's program did not.
+func (h *Host) lostToShell(c *command, variables map[string]string) map[textfile.Place]bool {
+	restore := func(loss Loss, mark string) string {
+		if loss.Variable == "" {
+			return mark
+		}
+		return "$" + loss.Variable
+	}
+	r := NewRewriter(c.code)
+	h.replaceLosses(c.code.Text, func(loss Loss, mark string) string {
+		r.Keep(max(strings.Index(r.Rest(), mark), 0))
+		r.Replace(len(mark), restore(loss, mark))
+		return ""
+	})
+	r.Keep(len(r.Rest()))
+	restored := maps.Clone(variables)
+	for name, value := range restored {
+		restored[name] = h.replaceLosses(value, restore)
+	}
+	places := map[textfile.Place]bool{}
+	document, _ := shell.ReadExcerpt(r.Take(), restored, h.Options) // its error is that of the first reading
+	for _, e := range document.Expansions {
+		places[e.Place] = true
+	}
+	return places
+}

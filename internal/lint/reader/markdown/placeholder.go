@@ -1,0 +1,97 @@
+package markdown
+
+import (
+	"strings"
+
+	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader/embedded"
+	"example.com/mq/internal/text/textfile"
+)
+
+// longestPlaceholder bounds the search for the end of one.
+const longestPlaceholder = 120
+
+// withoutPlaceholders puts an unknown where the user is to fill something in, as for <room>,
+// {room}, ... and TOPIC. It leaves out a whole word such as [options] or ..., which may be nothing.
+func withoutPlaceholders(command textfile.Excerpt) textfile.Excerpt {
+	if !embedded.NamesClient(command.Text) && !strings.Contains(command.Text, "=") {
+		return command
+	}
+	r := embedded.NewRewriter(command)
+	for r.KeepUntil("<{[.…TF") {
+		rest := r.Rest()
+		before := command.Text[:len(command.Text)-len(rest)]
+		size := placeholderSize(before, rest[:min(len(rest), longestPlaceholder)])
+		switch {
+		case size == 0:
+			r.Keep(1)
+		case strings.ContainsAny(rest[:1], "[.") && isWholeWord(before, rest[size:]) && !embedded.IsTopicFlag(lastWord(before)):
+			r.Drop(size)
+		default:
+			r.Replace(size, model.NamedUnknown(rest[:size]))
+		}
+	}
+	return r.Take()
+}
+
+// placeholderSize returns the length of the placeholder that text starts with, or zero.
+func placeholderSize(before, text string) int {
+	switch text[0] {
+	case '<':
+		return angledSize(before, text)
+	case '{', '[':
+		return bracketedSize(before, text)
+	case '.':
+		if strings.HasPrefix(text, "...") {
+			return len(text) - len(strings.TrimLeft(text, "."))
+		}
+		return 0
+	case 'T', 'F':
+		name := embedded.NameAt(text)
+		if (name == "TOPIC" || name == "FILTER") && strings.HasSuffix(before, " ") && !strings.HasPrefix(text[len(name):], "=") {
+			return len(name)
+		}
+		return 0
+	}
+	return len("…")
+}
+
+// angledSize tells <name>, <<name>> and < name > from the redirections in "<in >out", "<<EOF" and "<(command)".
+func angledSize(before, text string) int {
+	inner := strings.TrimLeft(text, "<")
+	depth := len(text) - len(inner)
+	inner, _, isClosed := strings.Cut(inner, strings.Repeat(">", depth))
+	isLopsided := strings.HasPrefix(inner, " ") != strings.HasSuffix(inner, " ")
+	if !isClosed || inner == "" || isLopsided || strings.HasSuffix(before, "<") || inner[0] == '(' || strings.ContainsAny(inner, "<\n\"'$;") {
+		return 0
+	}
+	return len(inner) + 2*depth
+}
+
+// bracketedSize tells {name} and [-x value] from ${name}, {1..9}, JSON and the shell's tests.
+func bracketedSize(before, text string) int {
+	depth, size := 0, 0
+	for size == 0 || depth > 0 {
+		if size == len(text) {
+			return 0
+		}
+		depth += strings.Count("{[", text[size:size+1]) - strings.Count("}]", text[size:size+1])
+		size++
+	}
+	inner := strings.TrimSpace(strings.Trim(text[:size], "{}[]"))
+	isSpaced := text[1] == ' ' || strings.HasPrefix(text, "[[ ")
+	isShell := strings.HasSuffix(before, "$") || isSpaced || text[0] == '{' && (strings.Contains(inner, ",") || strings.Contains(inner, ".."))
+	if inner == "" || isShell || strings.ContainsAny(inner, "\n\"'$;@") {
+		return 0
+	}
+	return size
+}
+
+func isWholeWord(before, after string) bool {
+	return strings.HasSuffix(before, " ") && (after == "" || strings.ContainsAny(after[:1], " \n."))
+}
+
+func lastWord(text string) string {
+	text = strings.TrimRight(text, " ")
+	return text[strings.LastIndexAny(text, " \t\n")+1:]
+}
