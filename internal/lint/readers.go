@@ -14,6 +14,7 @@ import (
 	"example.com/mq/internal/lint/reader/mosquitto"
 	"example.com/mq/internal/lint/reader/planfile"
 	"example.com/mq/internal/lint/reader/shell"
+	"example.com/mq/internal/lint/reader/source"
 	"example.com/mq/internal/lint/reader/systemd"
 	"example.com/mq/internal/lint/reader/workflow"
 )
@@ -31,6 +32,13 @@ var Readers = []*reader.Reader{
 	workflow.Reader,
 	markdown.Reader,
 	shell.Reader,
+	source.Python,
+	source.JavaScript,
+	source.C,
+	source.Java,
+	source.Kotlin,
+	source.CSharp,
+	source.Rust,
 	aclfile.Reader,
 	mosquitto.Reader,
 	asyncapi.Reader,

@@ -1,0 +1,228 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader/source/eval"
+	"example.com/mq/internal/lint/reader/source/outline"
+	"example.com/mq/internal/lint/reader/source/project"
+	"example.com/mq/internal/text/textfile"
+)
+
+// An analysis is the uses in all the files of a project.
+type analysis struct {
+	project *project.Project
+	uses    map[string][]use // by path
+	// faults says why a file that seems to use MQTT could not be read.
+	faults map[*project.Source]error
+}
+
+// A use is a topic at the place where it is listed.
+type use struct {
+	topic
+	role model.Role
+	// statement is the first token of the call. isAlternative is set when one run of that call has only some of its uses.
+	statement     int
+	isAlternative bool
+}
+
+// findings are what one file leads to. The uses may be in other files, where its wrappers are called.
+type findings struct {
+	uses  []use
+	fault error
+	// hasBuilder is set when the file makes messages or filters apart from sending them.
+	hasBuilder bool
+	// followed has the calls of wrappers, and senders the functions that hand a topic on to a client.
+	followed map[*outline.Call]bool
+	senders  []*outline.Scope
+	// deferred are the sites that call a function of the project, or that only their names suggest.
+	deferred []deferredSite
+}
+
+type deferredSite struct {
+	*site
+	callee *outline.Scope
+}
+
+// analyse finds the uses of a project. With isMQTT, each file is taken to be about MQTT.
+func analyse(p *project.Project, isMQTT bool) *analysis {
+	a := &analysis{project: p, uses: map[string][]use{}, faults: map[*project.Source]error{}}
+	all := make([]findings, len(p.Sources))
+	project.InParallel(len(all), func(i int) { all[i] = a.examine(p.Sources[i], isMQTT) })
+
+	followed, senders := map[*outline.Call]bool{}, map[*outline.Scope]bool{}
+	for _, f := range all {
+		for c := range f.followed {
+			followed[c] = true
+		}
+		for _, function := range f.senders {
+			senders[function] = true
+		}
+	}
+	// A deferred site stands for itself only if no client's call was found behind it.
+	project.InParallel(len(all), func(i int) {
+		for _, d := range all[i].deferred {
+			if !followed[d.call] && !senders[d.callee] {
+				a.follow(d.site, &all[i])
+			}
+		}
+	})
+	for i, f := range all {
+		a.faults[p.Sources[i]] = f.fault
+		for _, u := range f.uses {
+			a.uses[u.at.File.Path] = append(a.uses[u.at.File.Path], u)
+		}
+	}
+	return a
+}
+
+// mayHaveSites is a quick test that spares most files from being lexed.
+func mayHaveSites(text string) (mayHave, seemsMQTT bool) {
+	text = strings.ToLower(text)
+	hasVerb := hasAny(text, "publish", "subscribe")
+	seemsMQTT = isMQTTName(text) && (hasVerb || hasAny(text, "topic", "will", "send", "destinationname", "observe"))
+	return seemsMQTT || hasVerb && hasQuotedCall(text) || hasAny(text, "@messagepattern", "@eventpattern"), seemsMQTT
+}
+
+// hasQuotedCall reports whether a call of publish or subscribe may be given a topic. Those of RxJS and stores get a function.
+func hasQuotedCall(text string) bool {
+	for _, verb := range []string{"publish", "subscribe"} {
+		for _, after := range strings.Split(text, verb)[1:] {
+			name, arguments, isCall := strings.Cut(after[:min(len(after), 80)], "(")
+			first, _, _ := strings.Cut(arguments, ",")
+			if isCall && !strings.ContainsAny(name, " \n.") && !hasAny(first, "=>", "->", "function") && !strings.HasPrefix(first, ")") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (a *analysis) examine(source *project.Source, isMQTT bool) (found findings) {
+	mayHave, seemsMQTT := mayHaveSites(source.Text)
+	if !mayHave && !isMQTT {
+		return found
+	}
+	f, err := source.Outline()
+	if err != nil {
+		if seemsMQTT {
+			found.fault = err
+		}
+		return found
+	}
+	e := evidenceIn(a.project, f)
+	e.hasMQTT = e.hasMQTT || isMQTT
+	found.followed = map[*outline.Call]bool{}
+	found.hasBuilder = slices.ContainsFunc(f.Calls, func(c *outline.Call) bool {
+		_, isBuilder := builderSignature(c)
+		return isBuilder
+	})
+	for _, c := range f.Calls {
+		s := siteOf(c, e)
+		if s == nil {
+			continue
+		}
+		var callee *outline.Scope
+		if s.proof != byName && s.proof != byFile {
+			callee = a.project.Callee(c)
+		}
+		if callee != nil || s.proof == byTopicOnly {
+			found.deferred = append(found.deferred, deferredSite{s, callee})
+		} else {
+			a.follow(s, &found)
+		}
+	}
+	for _, p := range f.Properties {
+		if role, isTopic := propertyRole(p); isTopic && e.hasMQTT && !p.Value.IsEmpty() && !isReceived(p) {
+			a.follow(&site{signature: signature{role: role, isBuilder: true}, belief: always, topics: []outline.Span{p.Value}}, &found)
+		}
+	}
+	return found
+}
+
+// isReceived reports whether a property is only copied from another message.
+func isReceived(p outline.Property) bool { return p.Value.Len() > 1 && p.Value.Last() == p.Name }
+
+// siteOf returns the site that a call is, or nil.
+func siteOf(c *outline.Call, e evidence) *site {
+	signature, found := signatureOf(c)
+	if !found {
+		signature, found = ownSignature(c)
+	}
+	if !found {
+		return nil
+	}
+	s := &site{signature: signature, call: c, arguments: c.Arguments()}
+	if first := outline.Pick(s.arguments, s.topic, topicNames()...); !first.IsEmpty() {
+		s.topics = append(s.topics, first)
+	}
+	for i := s.topic + 1; s.isVariadic && i < len(s.arguments); i++ {
+		s.topics = append(s.topics, s.arguments[i].Value)
+	}
+	if len(s.topics) == 0 || isNeverSent(c) {
+		return nil
+	}
+	s.belief = e.judge(c, signature)
+	if s.belief == never {
+		return nil
+	}
+	return s
+}
+
+// callsIn returns the uses of each call in a source, with their places in the text that it was made from.
+func (a *analysis) callsIn(source *project.Source, code textfile.Excerpt) (calls [][]*model.Use) {
+	uses := a.uses[source.Path]
+	slices.SortStableFunc(uses, func(a, b use) int { return cmp.Or(a.statement-b.statement, a.at.From-b.at.From) })
+	type key struct {
+		at   int
+		role model.Role
+		text string
+	}
+	seen, perPlace := map[key]bool{}, map[int]int{}
+	for _, u := range uses {
+		perPlace[u.at.From]++
+	}
+	var previous use
+	for _, u := range uses {
+		if seen[key{u.at.From, u.role, u.text}] {
+			continue
+		}
+		seen[key{u.at.From, u.role, u.text}] = true
+		place := func(token int) textfile.Place { return code.PlaceOf(int(u.at.Tokens[token].Offset)) }
+		listed := model.NewUse(u.role, textfile.Value{Text: u.text, Place: place(u.at.From)})
+		listed.Statement = int32(place(u.at.StatementStart(u.statement)).Line)
+		listed.QoS, listed.Retain, listed.Unrolled = u.qos, u.retain && u.role == model.Publish, perPlace[u.at.From] > 1
+		if len(calls) == 0 || u.statement != previous.statement || u.isAlternative || previous.isAlternative {
+			calls = append(calls, nil)
+		}
+		calls[len(calls)-1], previous = append(calls[len(calls)-1], listed), u
+	}
+	return calls
+}
+
+// follow adds the uses of a site.
+func (a *analysis) follow(s *site, found *findings) {
+	w := walk{analysis: a, site: s, found: found}
+	uses := w.usesAt(nil)
+	options, _ := eval.Each(a.project, s.scope(), s.options)
+	for _, u := range uses {
+		if s.belief == ifTopicShaped && !isTopicShaped(u.text) || w.isSentElsewhere(u) {
+			continue
+		}
+		if len(options) == 1 {
+			u.qos, u.retain = max(u.qos, options[0].qos), u.retain || options[0].retain
+		}
+		found.uses = append(found.uses, u)
+		w.isSender = true
+	}
+	if w.isSender || s.belief == always {
+		found.senders = append(found.senders, s.scope().Nearest(outline.Function, outline.Root))
+		for _, c := range w.callers {
+			found.followed[c] = true
+			found.senders = append(found.senders, c.Scope().Nearest(outline.Function, outline.Root))
+		}
+	}
+}

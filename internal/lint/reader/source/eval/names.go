@@ -1,0 +1,305 @@
+package eval
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/mq/internal/lint/reader/source/outline"
+	"example.com/mq/internal/lint/reader/source/project"
+)
+
+// name evaluates a bare name at the place of x.
+func (e *Evaluator) name(x Expression, name string) Value {
+	if outline.IsSelf(name) {
+		return e.self(x)
+	}
+	bindings, isLocal := e.project.Lookup(x.File, x.From, name)
+	if len(bindings) > 0 {
+		return e.variable(x, bindings, isLocal).named(name)
+	}
+	if len(x.Functions[name]) > 0 && x.Language != outline.C {
+		return Value{Kind: Function, Text: name}
+	}
+	if x.Language == outline.C && strings.ToUpper(name) == name {
+		if value, found := e.project.Configured(x.File, name); found && value != "" {
+			return text(value)
+		}
+	}
+	return unknown(name).named(name)
+}
+
+func (e *Evaluator) self(x Expression) Value {
+	owner := x.ScopeAt(x.From).Owner
+	if classes := e.project.Classes(x.File, owner); len(classes) > 0 {
+		return Value{Kind: Class, Text: "self", scope: classes[0], frame: x.Frame}
+	}
+	return unknown("self")
+}
+
+// member evaluates owner.name.
+func (e *Evaluator) member(x Expression) Value {
+	owner, name := x.At(x.Before(x.To-2)), x.Last()
+	if owner.IsEmpty() {
+		return unknown(name)
+	}
+	if v, found := e.written(x); found {
+		return v.named(name)
+	}
+	of := e.Value(owner)
+	if name == "await" || name == "Result" {
+		return of
+	}
+	v := e.part(of, name)
+	if v.Kind == Unknown && (of.isBlank() || of.Kind == Object && of.scope == nil) {
+		v = e.memberByType(owner, name)
+	}
+	return v.named(name)
+}
+
+// written returns the value of a path that is assigned to as a whole, as in "config.topic = ...", or of a member of self.
+func (e *Evaluator) written(x Expression) (Value, bool) {
+	path := x.Dotted()
+	if path == "" {
+		return Value{}, false
+	}
+	first, rest, _ := strings.Cut(path, ".")
+	bindings, isLocal := []*outline.Binding(nil), false
+	if outline.IsSelf(first) {
+		bindings = e.project.Member(x.File, x.ScopeAt(x.From).Owner, rest)
+	} else {
+		bindings, isLocal = e.project.Lookup(x.File, x.From, path)
+	}
+	if len(bindings) == 0 {
+		return Value{}, false
+	}
+	v := e.variable(x, bindings, isLocal)
+	return v, !v.isBlank() || outline.IsSelf(first)
+}
+
+// memberByType finds a member where the value of its owner is not known.
+func (e *Evaluator) memberByType(owner Expression, name string) Value {
+	e.steps += 100
+	if owner.Len() == 1 && outline.IsSelf(owner.First()) {
+		return e.anyOf(owner, name, e.project.Keys(owner.File, name))
+	}
+	origin := e.project.Origin(owner.Span)
+	for _, class := range origin.Classes[:min(len(origin.Classes), 2)] {
+		// The fields of a message or of a device's record differ from one to the next.
+		isClassItself := owner.Last() == class.Name
+		if v := e.classMember(Value{Kind: Class, scope: class}, name); !v.isBlank() && (isClassItself || isSetting(owner.Span) || e.isFixed(class, name)) {
+			return v
+		}
+	}
+	if owner.Dotted() != "" && !owner.Language.HasModules {
+		if classes := e.project.Classes(owner.File, name); len(classes) > 0 && len(origin.Classes) > 0 {
+			return Value{Kind: Class, scope: classes[0]}
+		}
+		if v := e.shared(e.project.Member(owner.File, owner.Last(), name), nil); !v.isBlank() {
+			return v
+		}
+		if v := e.shared(e.project.Qualified(owner.File, owner.Last(), name), nil); !v.isBlank() {
+			return v
+		}
+	}
+	if owner.Language == outline.Python && strings.Contains(strings.ToLower(owner.Last()), "arg") {
+		return e.optionDefault(owner, name)
+	}
+	lower := strings.ToLower(name)
+	if isSetting(owner.Span) && owner.Last() != "env" && lower != "topic" && (strings.Contains(lower, "topic") || strings.Contains(lower, "prefix")) {
+		return e.agreed(e.project.Settings(owner.File, name))
+	}
+	return unknown(name)
+}
+
+// isFixed reports whether a class gives a member one value that no caller changes.
+func (e *Evaluator) isFixed(class *outline.Scope, name string) bool {
+	values := 0
+	for _, b := range e.project.Member(class.File, class.Owner, name) {
+		if b.Kind == outline.Passed {
+			return false
+		}
+		if b.Kind != outline.Declared {
+			values++
+		}
+	}
+	return values <= 1 && (strings.Contains(strings.ToLower(name), "topic") && !strings.EqualFold(name, "topic") || strings.ToUpper(name) == name)
+}
+
+func (e *Evaluator) anyOf(x Expression, name string, spans []outline.Span) Value {
+	type key struct {
+		*outline.File
+		name string
+	}
+	var values []Value
+	for _, s := range spans {
+		if !s.Contains(x.From) {
+			values = append(values, e.Value(Expression{Span: s}))
+		}
+	}
+	return e.oneOf(key{x.File, name}, values)
+}
+
+// agreed returns the text that some expressions have, if all that say anything say the same.
+func (e *Evaluator) agreed(spans []outline.Span) (agreed Value) {
+	for _, s := range spans {
+		if !e.enter(activeWrite{span: s}) {
+			continue
+		}
+		v := e.Value(Expression{Span: s})
+		e.leave()
+		switch {
+		case v.Kind != Text || v.Text == "":
+		case agreed.Kind == Unknown:
+			agreed = v
+		case agreed.Text != v.Text:
+			return unknown("")
+		}
+	}
+	return agreed
+}
+
+// optionDefault returns the default of an option that the file adds to argparse.
+func (e *Evaluator) optionDefault(x Expression, name string) Value {
+	for _, c := range e.project.CallsOf(x.File, "add_argument") {
+		e.steps++
+		arguments := c.Arguments()
+		isIt := slices.ContainsFunc(arguments, func(a outline.Argument) bool {
+			flag, _ := a.Value.Literal()
+			return (a.Name == "" || a.Name == "dest") && strings.ReplaceAll(strings.TrimLeft(flag, "-"), "-", "_") == name
+		})
+		if isIt || e.steps > mostSteps {
+			return e.Value(Expression{Span: outline.Pick(arguments, -1, "default")})
+		}
+	}
+	return unknown(name)
+}
+
+// classMember evaluates a constant, a field or a property of a class or of one of its objects.
+func (e *Evaluator) classMember(v Value, name string) Value {
+	class := v.scope
+	bindings := e.project.Member(class.File, class.Owner, name)
+	if v.Kind == Object && v.frame.Function == class && len(class.Parameters) == 0 {
+		if argument := fieldArgument(v, bindings); !argument.IsEmpty() {
+			return e.Value(Expression{Span: argument, Frame: v.frame.Caller})
+		}
+	}
+	if len(bindings) > 0 {
+		return e.shared(bindings, v.frame)
+	}
+	for _, method := range e.project.Methods(class.File, class.Owner, name) {
+		if method.Header.Find("property", "cached_property", "get") >= 0 {
+			return e.result(&Frame{Function: method, Outer: v.frame})
+		}
+		return Value{Kind: Function}
+	}
+	for _, inner := range class.Classes[name] {
+		return Value{Kind: Class, scope: inner}
+	}
+	return unknown(name)
+}
+
+// fieldArgument returns the argument that a data class, which has no constructor of its own, stores in a field.
+func fieldArgument(object Value, bindings []*outline.Binding) outline.Span {
+	if len(bindings) == 0 || bindings[0].Home != object.scope {
+		return outline.Span{}
+	}
+	position := 0
+	for i := object.scope.From; i < min(bindings[0].At, object.scope.From+400); i++ {
+		if object.scope.Tokens[i].StartsLine && object.scope.Text(i+1) == ":" && object.scope.ScopeAt(i) == object.scope {
+			position++
+		}
+	}
+	return outline.Pick(object.frame.Arguments, position, bindings[0].Name)
+}
+
+// export evaluates a name of a module.
+func (e *Evaluator) export(module *outline.File, name string) Value {
+	e.steps += 10
+	if name == outline.DefaultExport && !module.Export.IsEmpty() {
+		return e.Value(Expression{Span: module.Export})
+	}
+	if name == "" || name == outline.DefaultExport {
+		return Value{Kind: Module, scope: module.Root}
+	}
+	if !module.Export.IsEmpty() {
+		if v := e.part(e.Value(Expression{Span: module.Export}), name); !v.isBlank() {
+			return v
+		}
+	}
+	if bindings := e.project.Global(module, name); len(bindings) > 0 {
+		return e.shared(bindings, nil)
+	}
+	for _, f := range append([]*outline.File{module}, e.project.Visible(module)...) {
+		if classes := f.Classes[name]; len(classes) > 0 {
+			return Value{Kind: Class, scope: classes[0]}
+		}
+	}
+	return unknown(name)
+}
+
+// parameter evaluates one by the call that led here, or else by its default or by what the callers pass.
+func (e *Evaluator) parameter(b *outline.Binding, frame *Frame) Value {
+	function := b.Home
+	for f := frame; f != nil; f = f.Outer {
+		if f.Function == function {
+			return e.argument(f, b.Index)
+		}
+	}
+	fallback := Expression{Span: function.Parameters[b.Index].Default}
+	if function.Kind == outline.Function && function.File == e.place.File && function.Encloses(e.place) {
+		if !slices.Contains(e.Open, function) {
+			e.Open = append(e.Open, function)
+		}
+		return e.settled(e.Value(fallback))
+	}
+	const mostCallers = 16
+	var values []Value
+	callers := e.project.Callers(function)
+	for _, c := range callers[:min(len(callers), mostCallers+1)] {
+		if project.IsTest(function.Path) || !project.IsTest(c.Path) {
+			values = append(values, e.argument(&Frame{Function: function, Arguments: c.Arguments()}, b.Index))
+		}
+	}
+	if v := e.oneOf(function, values); len(callers) <= mostCallers && !v.isBlank() && !slices.ContainsFunc(values, Value.isBlank) {
+		return v
+	}
+	if len(values) > 0 && !isSetting(b.Span(b.At, b.At+1)) {
+		return unknown(b.Name)
+	}
+	return e.settled(e.Value(fallback))
+}
+
+// settled makes an unknown of a value that only holds the place of the real one.
+func (e *Evaluator) settled(v Value) Value {
+	if v.isBlank() || v.Kind == Boolean {
+		return unknown(v.Text)
+	}
+	return v
+}
+
+func (e *Evaluator) argument(f *Frame, index int) Value {
+	parameter := f.Function.Parameters[index]
+	if parameter.IsRest {
+		rest := Value{Kind: List}
+		for _, a := range f.Arguments[min(index, len(f.Arguments)):] {
+			rest.Entries = append(rest.Entries, Entry{Expression: Expression{Span: a.Value, Frame: f.Caller}})
+		}
+		return rest
+	}
+	given := outline.Pick(f.Arguments, index, parameter.Name)
+	isSpread := slices.ContainsFunc(f.Arguments, func(a outline.Argument) bool {
+		first := a.Value.First()
+		return (given.IsEmpty() || a.Value.From <= given.From) && (first == "..." || a.Value.Language == outline.Python && (first == "*" || first == "**"))
+	})
+	switch {
+	case isSpread:
+		return unknown(parameter.Name)
+	case !given.IsEmpty():
+		v := e.Value(Expression{Span: given, Frame: f.Caller})
+		v.isGiven = v.Kind == Unknown
+		return v
+	case parameter.Default.IsEmpty() && f.Function.Language == outline.JavaScript:
+		return Value{Kind: Null}
+	}
+	return e.Value(Expression{Span: parameter.Default, Frame: f})
+}

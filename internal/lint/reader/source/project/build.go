@@ -1,0 +1,83 @@
+package project
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"example.com/mq/internal/lint/reader/source/outline"
+)
+
+// This file reads the values that reach a program from its build or its framework's settings.
+
+// A setting is a value and the file that gives it.
+type setting struct{ path, value string }
+
+// Configured returns what the nearest Kconfig, sdkconfig or platformio.ini gives a macro, or what the
+// nearest of Spring's application files gives a property. It fails if equally near ones disagree.
+func (p *Project) Configured(from *outline.File, name string) (value string, found bool) {
+	type settings struct{}
+	all := once(p, settings{}, p.readSettings)[settingKey(name)]
+	best := -1
+	for _, s := range all[:min(len(all), 4*mostCandidates)] {
+		switch score := closeness(s.path, from.Path) / 2; {
+		case score > best:
+			value, found, best = s.value, true, score
+		case score == best && s.value != value:
+			found = false
+		}
+	}
+	return value, found
+}
+
+// settingKey makes one of the spellings that Spring takes for the same property.
+func settingKey(name string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "-", ""), "_", ""))
+}
+
+func (p *Project) readSettings() map[string][]setting {
+	all := map[string][]setting{}
+	read := func(names []string, parse func(text string, add func(name, value string))) {
+		for _, name := range names {
+			for _, path := range p.tree.Named(name) {
+				file, err := p.tree.Open(path)
+				if err != nil || slices.Contains(strings.Split(path, string(filepath.Separator)), "test") {
+					continue
+				}
+				parse(file.Text, func(name, value string) { all[settingKey(name)] = append(all[settingKey(name)], setting{path, value}) })
+			}
+		}
+	}
+	pairs := func(pattern, prefix string) func(string, func(name, value string)) {
+		return func(text string, add func(name, value string)) {
+			type expression string
+			for _, match := range once(p, expression(pattern), func() *regexp.Regexp { return regexp.MustCompile(pattern) }).FindAllStringSubmatch(text, -1) {
+				add(prefix+match[1], match[2])
+			}
+		}
+	}
+	read([]string{"Kconfig", "Kconfig.projbuild"}, pairs(`(?m)^\s*config\s+(\w+)\s+string.*\n(?:\s*(?:prompt|depends)\b.*\n)*\s*default\s+"([^"\n]*)"\s*$`, "CONFIG_"))
+	read([]string{"platformio.ini"}, pairs(`(?m)^[^;#\n]*?-D\s*(\w+)='?\\?"+\\?"?([^"\\\n$]*)\\?"`, ""))
+	read([]string{"application.properties"}, pairs(`(?m)^[ \t]*([\w.-]+)[ \t]*[=:][ \t]*([^\\\n]*?)[ \t]*$`, ""))
+	read([]string{"application.yml", "application.yaml"}, func(text string, add func(name, value string)) {
+		var root yaml.Node
+		if yaml.Unmarshal([]byte(text), &root) == nil && len(root.Content) > 0 {
+			flatten(root.Content[0], "", add)
+		}
+	})
+	return all
+}
+
+// flatten adds each scalar of a mapping under its keys, joined by dots.
+func flatten(n *yaml.Node, path string, add func(name, value string)) {
+	const longestPath = 200
+	if n.Kind == yaml.ScalarNode {
+		add(strings.TrimPrefix(path, "."), n.Value)
+	}
+	for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content) && len(path) < longestPath; i += 2 {
+		flatten(n.Content[i+1], path+"."+n.Content[i].Value, add)
+	}
+}

@@ -1,0 +1,250 @@
+// Package project finds what a name in source code refers to, in its own file or in another of the tree.
+// A file is outlined only when something in it is needed. All of it is safe for several goroutines.
+package project
+
+import (
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"example.com/mq/internal/lint/reader"
+	"example.com/mq/internal/lint/reader/source/lex"
+	"example.com/mq/internal/lint/reader/source/outline"
+	"example.com/mq/internal/text/textfile"
+)
+
+// A Project is the files of one family of languages.
+type Project struct {
+	// Sources are in the order of their paths.
+	Sources []*Source
+
+	tree        *reader.Tree
+	byPath      map[string]*Source
+	byStem      map[string][]*Source
+	definitions func() wordIndex
+	calls       func() wordIndex
+}
+
+// A Source is one file.
+type Source struct {
+	// Path is "" for code that is part of another kind of file. Such code imports nothing.
+	Path, Text string
+	// Outline fails for a file that cannot be lexed, and for one that is not the project's own work.
+	Outline func() (*outline.File, error)
+}
+
+// NewSource returns a file of a language.
+func NewSource(path, text string, language *outline.Language) *Source {
+	return &Source{Path: path, Text: text, Outline: sync.OnceValues(func() (*outline.File, error) {
+		if err := checkIsOwnWork(path, text, language); err != nil {
+			return nil, err
+		}
+		return outline.Parse(path, text, language, language.GrammarOf(path))
+	})}
+}
+
+// file returns the outline of a source, or nil if there is none.
+func (s *Source) file() *outline.File {
+	if s == nil {
+		return nil
+	}
+	f, _ := s.Outline()
+	return f
+}
+
+// Load returns the project of the tree's files in a family of languages.
+func Load(tree *reader.Tree, family *outline.Language) *Project {
+	paths := slices.DeleteFunc(slices.Clone(tree.Paths()), func(path string) bool {
+		language := outline.LanguageOf(path)
+		return language == nil || language.Family() != family
+	})
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
+	sources := make([]*Source, len(paths))
+	InParallel(len(paths), func(i int) {
+		// A file that cannot be read is reported when its own turn comes.
+		if file, err := textfile.Read(paths[i]); err == nil {
+			sources[i] = NewSource(paths[i], file.Text, outline.LanguageOf(paths[i]))
+		}
+	})
+	return New(tree, slices.DeleteFunc(sources, func(s *Source) bool { return s == nil })...)
+}
+
+// New returns the project of some sources.
+func New(tree *reader.Tree, sources ...*Source) *Project {
+	p := &Project{Sources: sources, tree: tree, byPath: make(map[string]*Source, len(sources)), byStem: map[string][]*Source{}}
+	for _, s := range sources {
+		p.byPath[s.Path] = s
+		p.byStem[stem(s.Path)] = append(p.byStem[stem(s.Path)], s)
+	}
+	p.definitions = sync.OnceValue(func() wordIndex { return indexWords(sources, mayDefine) })
+	p.calls = sync.OnceValue(func() wordIndex { return indexWords(sources, mayCall) })
+	return p
+}
+
+// Source returns the source at a path, or nil.
+func (p *Project) Source(path string) *Source { return p.byPath[filepath.Clean(path)] }
+
+// Mentions reports whether any source has a text.
+func (p *Project) Mentions(text string) bool {
+	type mention string
+	return once(p, mention(text), func() bool {
+		return slices.ContainsFunc(p.Sources, func(s *Source) bool { return strings.Contains(s.Text, text) })
+	})
+}
+
+// InParallel calls do with each number below n, on every processor.
+func InParallel(n int, do func(int)) {
+	var next atomic.Int64
+	var group sync.WaitGroup
+	for range min(n, runtime.GOMAXPROCS(0)) {
+		group.Go(func() {
+			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+				do(i)
+			}
+		})
+	}
+	group.Wait()
+}
+
+// once returns what build makes, and keeps it for the next caller with that key.
+func once[K comparable, T any](p *Project, key K, build func() T) T {
+	type projectKey struct {
+		project *Project
+		key     K
+	}
+	return reader.Shared(p.tree, projectKey{p, key}, build)
+}
+
+// stem returns the name of a file without its extension, or that of its folder if the file stands for the folder.
+func stem(path string) string {
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	if name == "__init__" || name == "index" || name == "mod" {
+		return filepath.Base(filepath.Dir(path))
+	}
+	return name
+}
+
+// A wordIndex has for each word the sources in which it stands in a certain way, in the order of their paths.
+type wordIndex map[string][]*Source
+
+// indexWords goes over the plain text, which is many times faster than lexing it.
+func indexWords(sources []*Source, keep func(before, after string) bool) wordIndex {
+	index := wordIndex{}
+	for _, s := range sources {
+		for start, end := 0, 0; start < len(s.Text); start = end + 1 {
+			end = start
+			for end < len(s.Text) && lex.IsWordByte(s.Text[end]) {
+				end++
+			}
+			if word := s.Text[start:end]; word != "" && keep(s.Text[:start], s.Text[end:]) {
+				if list := index[word]; len(list) == 0 || list[len(list)-1] != s {
+					index[word] = append(list, s)
+				}
+			}
+		}
+	}
+	return index
+}
+
+func nextByte(text string) byte {
+	for i := range min(len(text), 80) {
+		if text[i] > ' ' {
+			return text[i]
+		}
+	}
+	return 0
+}
+
+func mayCall(_, after string) bool { return nextByte(after) == '(' || strings.HasPrefix(after, "<") }
+
+func mayDefine(before, after string) bool {
+	switch nextByte(after) {
+	case '=', '{', ':', '[', ';', '<':
+		return true
+	case '(':
+		return !strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "new ") && !strings.HasSuffix(before, "= ")
+	}
+	before = strings.TrimRight(before[max(len(before)-40, 0):], " \t")
+	return strings.HasSuffix(before, "define") || strings.HasSuffix(before, "class") || strings.HasSuffix(before, "enum")
+}
+
+// mostCandidates bounds the files that are searched for one name, which keeps the time linear.
+const mostCandidates = 48
+
+// near returns the sources if they are few. Otherwise it returns those
+// under the highest folder around from that has few enough of them.
+func near(sources []*Source, from string) []*Source {
+	for end := 0; len(sources) > mostCandidates; {
+		next := strings.IndexByte(from[end:], filepath.Separator)
+		if next < 0 {
+			return nil
+		}
+		end += next + 1
+		first, _ := slices.BinarySearchFunc(sources, from[:end], comparePath)
+		last, _ := slices.BinarySearchFunc(sources, from[:end]+"\xff", comparePath)
+		sources = sources[first:last]
+	}
+	return sources
+}
+
+func comparePath(s *Source, path string) int { return strings.Compare(s.Path, path) }
+
+// closeness grows with the folders that two paths share, and is highest for files of one folder.
+func closeness(a, b string) int {
+	shared := 0
+	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
+		if a[i] == filepath.Separator {
+			shared += 2
+		}
+	}
+	if filepath.Dir(a) == filepath.Dir(b) {
+		shared++
+	}
+	return shared
+}
+
+// nearest returns what pick finds in the other files that may define a name, keeping to those closest to from.
+func nearest[T any](p *Project, from *outline.File, name string, pick func(*outline.File) []T) (found []T) {
+	best := -1
+	for _, s := range near(p.definitions()[name], from.Path) {
+		score := closeness(s.Path, from.Path)
+		if score < best || s.Path == from.Path || !p.canUse(from.Path, s.Path) || s.file() == nil {
+			continue
+		}
+		if more := pick(s.file()); len(more) > 0 {
+			if score > best {
+				found, best = nil, score
+			}
+			found = append(found, more...)
+		}
+	}
+	return found
+}
+
+// canUse reports whether one file may be built with another. No program uses a test, or the files of another Arduino sketch.
+func (p *Project) canUse(from, other string) bool {
+	folder := filepath.Dir(other)
+	if folder == filepath.Dir(from) {
+		return IsTest(from) || !IsTest(other)
+	}
+	isSketch := p.byPath[filepath.Join(folder, filepath.Base(folder)+".ino")] != nil || strings.HasSuffix(other, ".ino")
+	if isSketch && folder != "." && !strings.HasPrefix(from, folder+string(filepath.Separator)) {
+		return false
+	}
+	return IsTest(from) || !IsTest(other)
+}
+
+// IsTest reports whether a path is that of a test, by the name of the file or of the folder that it is in.
+func IsTest(path string) bool {
+	name, folder := filepath.Base(path), filepath.Base(filepath.Dir(path))
+	for _, part := range []string{"test_", "_test.", ".test.", ".spec.", "Test.", "Tests."} {
+		if strings.Contains(name, part) && !strings.Contains(name, "latest") {
+			return true
+		}
+	}
+	return folder == "test" || folder == "tests" || folder == "__tests__" || folder == "__mocks__"
+}

@@ -1,0 +1,127 @@
+package source
+
+import (
+	"slices"
+
+	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader/source/eval"
+	"example.com/mq/internal/lint/reader/source/outline"
+)
+
+// Past one of these bounds a wrapper's own call is listed in place of its callers.
+const (
+	deepestWrapper = 5     // wrappers that call each other
+	mostPaths      = 20000 // ways to reach one site, or a twentieth of that through several wrappers
+)
+
+// A walk goes from a site up through the functions that pass their parameters into its topic.
+type walk struct {
+	*analysis
+	site     *site
+	found    *findings
+	callers  []*outline.Call // all that were followed
+	deep     int             // how many of them were beyond the first wrapper
+	isSender bool
+}
+
+// A step is a call of a wrapper.
+type step struct {
+	call     *outline.Call
+	function *outline.Scope
+}
+
+// usesAt returns the uses of the site when it is reached by a path of calls, the innermost first.
+func (w *walk) usesAt(path []step) []use {
+	own, wrapper := w.evaluate(path)
+	if wrapper == nil || len(path) == deepestWrapper || w.deep > mostPaths/20 {
+		return own
+	}
+	callers := w.project.Callers(wrapper)
+	if len(callers) == 0 || len(callers) > mostPaths {
+		return own
+	}
+	// A caller that adds nothing to what the wrapper already says of the topic is left to the wrapper's own use.
+	var general []string
+	for _, u := range own {
+		if !model.IsUnresolved(u.text) {
+			general = append(general, model.FillUnknowns(u.text, "\x00"))
+		}
+	}
+	var uses []use
+	needsOwn, isCalled := false, false
+	for _, c := range callers {
+		if slices.ContainsFunc(path, func(s step) bool { return s.call == c }) || c == w.site.call || wrapper.File == c.File && wrapper.Contains(c.At) {
+			continue
+		}
+		w.callers, isCalled = append(w.callers, c), true
+		w.deep += min(len(path), 1)
+		if isNeverSent(c) {
+			continue
+		}
+		for _, u := range w.usesAt(append(slices.Clip(path), step{c, wrapper})) {
+			if slices.Contains(general, model.FillUnknowns(u.text, "\x00")) {
+				needsOwn = true
+			} else {
+				uses = append(uses, u)
+			}
+		}
+	}
+	if needsOwn || !isCalled {
+		uses = append(uses, own...)
+	}
+	return uses
+}
+
+// evaluate returns the uses at the end of a path, and the function there whose parameters they still depend on, if any.
+func (w *walk) evaluate(path []step) (uses []use, wrapper *outline.Scope) {
+	var frame *eval.Frame
+	for _, s := range slices.Backward(path) {
+		frame = &eval.Frame{Function: s.function, Arguments: s.call.Arguments(), Caller: frame, Outer: frame}
+	}
+	place, statement := w.site.scope(), w.site.topics[0].From
+	if len(path) > 0 {
+		place, statement = path[len(path)-1].call.Scope(), path[len(path)-1].call.At
+	}
+	runs, open := eval.Each(w.project, place, func(e *eval.Evaluator) []topic { return w.site.extract(e, frame) })
+	for _, topics := range runs {
+		for _, t := range topics {
+			if len(path) > 0 {
+				t.at = argumentWith(path[len(path)-1].call, t.text)
+			}
+			uses = append(uses, use{topic: t, role: w.site.role, statement: statement, isAlternative: len(runs) > 1 || len(path) > 0})
+		}
+	}
+	if i := slices.IndexFunc(open, func(function *outline.Scope) bool { return function.Name != "" }); i >= 0 {
+		wrapper = open[i]
+	}
+	return uses, wrapper
+}
+
+// argumentWith returns the argument of a wrapper's call that a topic most likely comes from.
+func argumentWith(c *outline.Call, text string) outline.Span {
+	arguments := c.Arguments()
+	for _, a := range arguments {
+		if literal, isLiteral := a.Value.Literal(); isLiteral && len(literal) > 1 && hasAny(text, literal) {
+			return a.Value
+		}
+	}
+	if first := outline.Pick(arguments, 0, topicNames()...); !first.IsEmpty() {
+		return first
+	}
+	return c.Span(c.At, c.At+1)
+}
+
+// isSentElsewhere reports whether a site only sends what a builder made. The builder's own site lists the topic.
+func (w *walk) isSentElsewhere(u use) bool {
+	s := w.site
+	if s.call == nil || s.isBuilder && !u.isMessage {
+		return false
+	}
+	// Only Python's clients publish with a topic and no payload.
+	lacksPayload := s.role == model.Publish && s.proof == byContext && s.call.Language != outline.Python && !isTopicShaped(u.text) &&
+		(len(s.arguments) == 1 || s.call.Language == outline.CSharp && hasAny(s.arguments[1].Value.LastWord(), "oken", "None"))
+	if !u.isMessage && !lacksPayload {
+		return false
+	}
+	return !model.IsUnresolved(u.text) || w.found.hasBuilder
+}
