@@ -26,6 +26,7 @@ require (
 	github.com/libp2p/go-buffer-pool v0.1.0
 	github.com/mattn/go-isatty v0.0.24
 	github.com/ncruces/go-strftime v1.2.2
+	github.com/pelletier/go-toml/v2 v2.4.3
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.10

@@ -47,6 +47,7 @@ func Check(p *Project, options Options) []*model.Finding {
 			p.skip(p.readings[i].path, fault)
 		}
 	}
+	p.withholdTestFindings(found)
 	findings := rules.CheckProject(p.Uses, slices.Concat(found...), options.Disabled)
 	findings = suppress(findings, options.Disabled)
 	// A file that is named twice or included, or a YAML alias, gives the same finding more than

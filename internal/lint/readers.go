@@ -5,8 +5,10 @@ import (
 	"example.com/mq/internal/lint/reader/aclfile"
 	"example.com/mq/internal/lint/reader/artemisroles"
 	"example.com/mq/internal/lint/reader/asyncapi"
+	"example.com/mq/internal/lint/reader/awspolicy"
 	"example.com/mq/internal/lint/reader/compose"
 	"example.com/mq/internal/lint/reader/dockerfile"
+	"example.com/mq/internal/lint/reader/gosource"
 	"example.com/mq/internal/lint/reader/kubernetes"
 	"example.com/mq/internal/lint/reader/list"
 	"example.com/mq/internal/lint/reader/makefile"
@@ -16,6 +18,7 @@ import (
 	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/lint/reader/source"
 	"example.com/mq/internal/lint/reader/systemd"
+	"example.com/mq/internal/lint/reader/telegraf"
 	"example.com/mq/internal/lint/reader/workflow"
 )
 
@@ -41,6 +44,9 @@ var Readers = []*reader.Reader{
 	source.Rust,
 	aclfile.Reader,
 	mosquitto.Reader,
+	gosource.Reader,
+	telegraf.Reader,
+	awspolicy.Reader,
 	asyncapi.Reader,
 	artemisroles.Reader,
 }

@@ -61,6 +61,8 @@ type Use struct {
 	// Forwarded is set on the uses of a bridge. With the role Publish, the use
 	// is a publish of whatever matches the text, which is a filter.
 	Forwarded bool
+	// WildcardsAreText is set for a policy's rule on topics, in which + and # stand only for themselves.
+	WildcardsAreText bool
 
 	// Reason says why the text is unresolved, where a reader knows more than that it is
 	// only known at run time. It is a clause, such as "secrets.yaml is not in the tree".
@@ -111,6 +113,8 @@ type Document struct {
 	Like *dialect.Dialect
 	// Example is set when the document shows people what to type, and is not run as it stands.
 	Example bool
+	// Test is set for a program's tests, which use wrong topics on purpose. Their findings are not reported.
+	Test bool
 	// Expansions are the topics that never reach their command as they were written.
 	Expansions []Expansion
 	// YAMLComments are the filters that an unquoted # turned into comments. The text of each is the comment.

@@ -67,9 +67,7 @@ func newChecker(document *model.Document, like *dialect.Dialect) *checker {
 		}
 		c.aclSections = append(c.aclSections, rules)
 	}
-	for _, rule := range document.Policy {
-		c.addAccessRule(rule)
-	}
+	c.addPolicy(document.Policy)
 	for _, topic := range document.Artemis.Topics {
 		u := c.addAccessRule(topic)
 		if u != nil {

@@ -61,7 +61,7 @@ var foreignWildcard = &Rule{
 	Doc:      "Another system's wildcard",
 	Help: "The text has a wildcard of another system, which here matches only itself. MQTT has + for one level and " +
 		"# for the rest.",
-	run: eachText(findForeignWildcard),
+	run: checkForeignWildcards,
 }
 
 // mqttWildcardFor returns what MQTT has in place of another system's wildcard, or "" for any other level.

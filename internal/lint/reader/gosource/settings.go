@@ -1,0 +1,155 @@
+package gosource
+
+import (
+	"go/ast"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// This file knows where settings come from: the environment, flags, viper and the tags of fields.
+
+// evalSetting returns the default of the setting that a call reads, an unknown if it has none, or nil for any other call.
+func (e *evaluator) evalSetting(in scope, c *ast.CallExpr, target callee) []value {
+	pkg := likelyName(target.owner.importPath)
+	switch {
+	case pkg == "os" && (target.name == "Getenv" || target.name == "LookupEnv"):
+		return e.settingNamed(in, c.Args[0])
+	case pkg == "viper" && target.name == "GetString":
+		return e.evalViper(in, c.Args[0])
+	case pkg != "flag" && pkg != "pflag" && pkg != "cobra":
+		return nil
+	case target.name == "String" && len(c.Args) == 3, target.name == "StringP" && len(c.Args) == 4:
+		return e.evalFlag(in, c.Args[0], c.Args[len(c.Args)-2])
+	}
+	return nil
+}
+
+func (e *evaluator) settingNamed(in scope, key ast.Expr) []value {
+	name, _ := only(e.eval(in, key))
+	return unknownSetting(name)
+}
+
+// evalFlag returns a flag's default. An empty one means that the user gives the value.
+func (e *evaluator) evalFlag(in scope, name, byDefault ast.Expr) []value {
+	return withoutPlaceholders(append(e.settingNamed(in, name), e.eval(in, byDefault)...), "")
+}
+
+// flagOf returns the name and the default of the flag that a write binds a variable to, or nils.
+func flagOf(w *write) (name, byDefault ast.Expr) {
+	switch n := w.source.(type) {
+	case *ast.CallExpr:
+		if called := nameOf(n.Fun); called == "StringVar" && len(n.Args) == 4 || called == "StringVarP" && len(n.Args) == 5 {
+			return n.Args[1], n.Args[len(n.Args)-2]
+		}
+	case *ast.CompositeLit:
+		if nameOf(n.Type) == "StringFlag" && entryOf(n, "Name") != nil {
+			return entryOf(n, "Name"), entryOf(n, "Value")
+		}
+	}
+	return nil, nil
+}
+
+func isFlagVariable(w *write) bool {
+	name, _ := flagOf(w)
+	return name != nil
+}
+
+// evalFlagVariable returns what a variable is after its address has been handed on.
+func (e *evaluator) evalFlagVariable(in scope, w *write) []value {
+	switch name, byDefault := flagOf(w); {
+	case byDefault != nil:
+		return e.evalFlag(in, name, byDefault)
+	case name != nil:
+		return e.settingNamed(in, name)
+	case nameHas(nameOf(w.source), "env"):
+		return unknownSetting(nameOf(w.target))
+	}
+	return unknown(nameOf(w.target))
+}
+
+// evalViper returns what SetDefault gives to a key.
+func (e *evaluator) evalViper(in scope, key ast.Expr) []value {
+	name, _ := only(e.eval(in, key))
+	return agreed(append(unknownSetting(name), e.viperDefaults(name)...), name)
+}
+
+// viperDefaultsOf returns those for a field that viper fills in. The key for the
+// field Topic of a type MQTTConfig is taken to be mqtt.topic, and that of a type Config topic.
+func (e *evaluator) viperDefaultsOf(m member) []value {
+	key, _, _ := strings.Cut(tagOf(m).Get("mapstructure"), ",")
+	if key == "" || m.owner.symbol == nil {
+		return nil
+	}
+	section := strings.TrimSuffix(strings.TrimSuffix(m.owner.symbol.name.Name, "Config"), "Settings")
+	return e.viperDefaults(strings.TrimPrefix(section+"."+key, "."))
+}
+
+// viperDefaults returns the values in the calls of SetDefault for a key, which may be in any letter case.
+func (e *evaluator) viperDefaults(key string) (values []value) {
+	if e.viperKeys == nil {
+		e.indexViperKeys()
+	}
+	for _, c := range e.viperKeys[strings.ToLower(key)] {
+		if !e.step() {
+			return unknown(key)
+		}
+		values = append(values, e.eval(scope{file: c.file}, c.Args[1])...)
+	}
+	return values
+}
+
+func (e *evaluator) indexViperKeys() {
+	e.viperKeys = map[string][]*call{}
+	for _, f := range e.filesWith(nameKey{name: "SetDefault"}) {
+		for _, c := range f.calls["SetDefault"] {
+			if len(c.Args) != 2 || f.isTest() {
+				continue
+			}
+			fresh := &evaluator{program: e.program, depth: e.depth}
+			if key, isKnown := only(fresh.eval(scope{file: f}, c.Args[0])); isKnown && key != "" {
+				e.viperKeys[strings.ToLower(key)] = append(e.viperKeys[strings.ToLower(key)], c)
+			}
+		}
+	}
+}
+
+// declaredDefaults returns those that a setting has without any assignment, and an unknown for the user's own value.
+func (e *evaluator) declaredDefaults(m member) []value {
+	return slices.Concat(tagDefault(m), e.viperDefaultsOf(m), unknownSetting(m.name.Name))
+}
+
+// isConfiguration reports whether a field is one of the program's settings, by its tag or by the names around it.
+func isConfiguration(m member) bool {
+	names := m.owner.describe()
+	if m.owner.symbol == nil {
+		names = m.owner.file.path[strings.LastIndexAny(m.owner.file.path, `/\`)+1:]
+	}
+	return nameHas(names, "conf", "cfg", "setting", "option", "opts") || len(tagDefault(m)) > 0 || tagOf(m).Get("env") != ""
+}
+
+func tagOf(m member) reflect.StructTag {
+	if m.field.Tag == nil {
+		return ""
+	}
+	tag, _ := strconv.Unquote(m.field.Tag.Value)
+	return reflect.StructTag(tag)
+}
+
+// tagDefault returns the default that a field's tag gives it, in the forms of the usual libraries, or nothing.
+func tagDefault(m member) []value {
+	tag := tagOf(m)
+	_, inEnv, _ := strings.Cut(tag.Get("env"), "default=")
+	for _, s := range []string{tag.Get("default"), tag.Get("envDefault"), tag.Get("env-default"), inEnv} {
+		switch {
+		case s == "":
+		// The default of a list is split at commas, and some libraries expand variables.
+		case !isName(m.field.Type, "string") || strings.Contains(s, "${") || strings.Contains(s, ","):
+			return unknown(m.name.Name)
+		default:
+			return known(s)
+		}
+	}
+	return nil
+}
