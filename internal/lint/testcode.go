@@ -17,3 +17,7 @@ func (p *Project) withholdTestFindings(found [][]*model.Finding) {
 		}
 	}
 }
+
+func withoutTests(uses []model.ListedUse) []model.ListedUse {
+	return slices.DeleteFunc(slices.Clone(uses), func(u model.ListedUse) bool { return u.Document.Test })
+}

@@ -34,6 +34,8 @@ type evaluator struct {
 	// that has no binding is then what all the callers agree on, and otherwise it is unknown and a need.
 	isDefault bool
 	need      need
+	// fields has those with no one default that the expression reads.
+	fields []*ast.Ident
 }
 
 // A need is a parameter that would make a value better known.

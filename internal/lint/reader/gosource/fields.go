@@ -170,6 +170,9 @@ func (e *evaluator) defaultOf(m member) []value {
 	if values[0].kind == text && values[0].isBlank() && values[0].field == nil {
 		values[0].field = &m
 	}
+	if values[0].field != nil {
+		e.fields = append(e.fields, values[0].field.name)
+	}
 	return values
 }
 

@@ -9,20 +9,20 @@ import (
 // This file is about a program's own structs for messages and subscriptions. They often get to the
 // client through a channel or a table, which is not followed, so each write to their topic counts instead.
 
+// A fieldRole says that a field has been read for the topic of a site with a role.
+type fieldRole struct {
+	field *ast.Ident
+	role  model.Role
+}
+
 // followFields lists the uses in fromFields, each as the topics that are written to its field if there are any.
 func (s *search) followFields() {
-	roles := map[*ast.Ident]model.Role{}
-	hasBothRoles := map[*ast.Ident]bool{}
-	for _, u := range s.fromFields {
-		if role, found := roles[u.field.name]; found && role != u.role {
-			hasBothRoles[u.field.name] = true
-		}
-		roles[u.field.name] = u.role
-	}
 	isReplaced := map[*ast.Ident]bool{}
 	for _, u := range s.fromFields {
 		name := u.field.name
-		if _, isDone := isReplaced[name]; !isDone && !hasBothRoles[name] && !u.file.isTest() {
+		// With both roles, it is not known which of the topics go with which.
+		hasBothRoles := s.fieldRoles[fieldRole{name, model.Publish}] && s.fieldRoles[fieldRole{name, model.Subscribe}]
+		if _, isDone := isReplaced[name]; !isDone && !hasBothRoles && !u.file.isTest() {
 			isReplaced[name] = s.listWrites(*u.field, u.role)
 		}
 		if !isReplaced[name] {

@@ -33,7 +33,7 @@ type program struct {
 	implementers map[*ast.FuncType][]*function
 	defaults     map[*ast.Ident][]value
 	assigned     map[*ast.Ident]bool
-	viperKeys    map[string][]*call
+	keyDefaults  map[string][]keyDefault
 
 	typeDepth int
 	// stepsLeft is how much more evaluation may be spent on callers. It starts in proportion to the size of the files.

@@ -16,12 +16,12 @@ func (e *evaluator) evalSetting(in scope, c *ast.CallExpr, target callee) []valu
 	switch {
 	case pkg == "os" && (target.name == "Getenv" || target.name == "LookupEnv"):
 		return e.settingNamed(in, c.Args[0])
-	case pkg == "viper" && target.name == "GetString":
-		return e.evalViper(in, c.Args[0])
-	case pkg != "flag" && pkg != "pflag" && pkg != "cobra":
+	case pkg != "flag" && pkg != "pflag" && pkg != "cobra" && pkg != "viper":
 		return nil
-	case target.name == "String" && len(c.Args) == 3, target.name == "StringP" && len(c.Args) == 4:
-		return e.evalFlag(in, c.Args[0], c.Args[len(c.Args)-2])
+	case target.name == "GetString":
+		return e.evalKey(in, c.Args[0])
+	case defaultOfFlag(c) != nil:
+		return e.evalFlag(in, c.Args[0], defaultOfFlag(c))
 	}
 	return nil
 }
@@ -69,55 +69,74 @@ func (e *evaluator) evalFlagVariable(in scope, w *write) []value {
 	return unknown(nameOf(w.target))
 }
 
-// evalViper returns what SetDefault gives to a key.
-func (e *evaluator) evalViper(in scope, key ast.Expr) []value {
+// evalKey returns the default of a setting that is read by its name.
+func (e *evaluator) evalKey(in scope, key ast.Expr) []value {
 	name, _ := only(e.eval(in, key))
-	return agreed(append(unknownSetting(name), e.viperDefaults(name)...), name)
+	return agreed(append(unknownSetting(name), e.defaultsOfKey(name)...), name)
 }
 
-// viperDefaultsOf returns those for a field that viper fills in. The key for the
-// field Topic of a type MQTTConfig is taken to be mqtt.topic, and that of a type Config topic.
-func (e *evaluator) viperDefaultsOf(m member) []value {
+// viperDefaults returns those for a field that viper fills in. The key for the field
+// Topic of a type MQTTConfig is taken to be mqtt.topic, and that of a type Config topic.
+func (e *evaluator) viperDefaults(m member) []value {
 	key, _, _ := strings.Cut(tagOf(m).Get("mapstructure"), ",")
 	if key == "" || m.owner.symbol == nil {
 		return nil
 	}
 	section := strings.TrimSuffix(strings.TrimSuffix(m.owner.symbol.name.Name, "Config"), "Settings")
-	return e.viperDefaults(strings.TrimPrefix(section+"."+key, "."))
+	return e.defaultsOfKey(strings.TrimPrefix(section+"."+key, "."))
 }
 
-// viperDefaults returns the values in the calls of SetDefault for a key, which may be in any letter case.
-func (e *evaluator) viperDefaults(key string) (values []value) {
-	if e.viperKeys == nil {
-		e.indexViperKeys()
+// A keyDefault is the value in viper's SetDefault, or in the definition of a flag.
+type keyDefault struct {
+	file *file
+	node ast.Expr
+}
+
+// defaultsOfKey takes a key in any letter case, as viper does.
+func (e *evaluator) defaultsOfKey(key string) (values []value) {
+	if e.keyDefaults == nil {
+		e.indexKeys()
 	}
-	for _, c := range e.viperKeys[strings.ToLower(key)] {
+	for _, d := range e.keyDefaults[strings.ToLower(key)] {
 		if !e.step() {
 			return unknown(key)
 		}
-		values = append(values, e.eval(scope{file: c.file}, c.Args[1])...)
+		values = append(values, e.eval(scope{file: d.file}, d.node)...)
 	}
 	return values
 }
 
-func (e *evaluator) indexViperKeys() {
-	e.viperKeys = map[string][]*call{}
-	for _, f := range e.filesWith(nameKey{name: "SetDefault"}) {
-		for _, c := range f.calls["SetDefault"] {
-			if len(c.Args) != 2 || f.isTest() {
+func (e *evaluator) indexKeys() {
+	e.keyDefaults = map[string][]keyDefault{}
+	files := slices.DeleteFunc(slices.Clone(e.files), func(f *file) bool { return f.isTest() || !containsAny(f.text, "SetDefault(", "Flags()", "pflag") })
+	for _, f := range parseAll(files) {
+		for _, c := range slices.Concat(f.calls["SetDefault"], f.calls["String"], f.calls["StringP"]) {
+			node := defaultOfFlag(c.CallExpr)
+			if nameOf(c.Fun) == "SetDefault" && len(c.Args) == 2 {
+				node = c.Args[1]
+			}
+			if node == nil {
 				continue
 			}
 			fresh := &evaluator{program: e.program, depth: e.depth}
 			if key, isKnown := only(fresh.eval(scope{file: f}, c.Args[0])); isKnown && key != "" {
-				e.viperKeys[strings.ToLower(key)] = append(e.viperKeys[strings.ToLower(key)], c)
+				e.keyDefaults[strings.ToLower(key)] = append(e.keyDefaults[strings.ToLower(key)], keyDefault{f, node})
 			}
 		}
 	}
 }
 
+// defaultOfFlag returns the default in a call that has the form of flag.String or pflag.StringP, or nil.
+func defaultOfFlag(c *ast.CallExpr) ast.Expr {
+	if name := nameOf(c.Fun); name == "String" && len(c.Args) == 3 || name == "StringP" && len(c.Args) == 4 {
+		return c.Args[len(c.Args)-2]
+	}
+	return nil
+}
+
 // declaredDefaults returns those that a setting has without any assignment, and an unknown for the user's own value.
 func (e *evaluator) declaredDefaults(m member) []value {
-	return slices.Concat(tagDefault(m), e.viperDefaultsOf(m), unknownSetting(m.name.Name))
+	return slices.Concat(tagDefault(m), e.viperDefaults(m), unknownSetting(m.name.Name))
 }
 
 // isConfiguration reports whether a field is one of the program's settings, by its tag or by the names around it.

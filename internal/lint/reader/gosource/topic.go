@@ -38,6 +38,9 @@ func (s *search) evaluate(from *site, calls []binding, at place) (uses []use, ne
 			uses = append(uses, u)
 		}
 	}
+	for _, field := range e.fields {
+		s.fieldRoles[fieldRole{field, from.role}] = true
+	}
 	return uses, e.need
 }
 

@@ -44,6 +44,7 @@ type search struct {
 	prefixing map[*goPackage]bool
 	// fromFields has the uses whose topic is a field with no one default; see followFields.
 	fromFields []use
+	fieldRoles map[fieldRole]bool
 }
 
 func (p *program) findUses() map[*file][]use {
@@ -55,7 +56,10 @@ func (p *program) findUses() map[*file][]use {
 	for _, f := range p.files {
 		p.stepsLeft += stepsPerByte * int64(len(f.text))
 	}
-	s := &search{program: p, uses: map[*file][]use{}, seen: map[use]bool{}, followed: map[*call]bool{}, prefixing: map[*goPackage]bool{}}
+	s := &search{
+		program: p, uses: map[*file][]use{}, seen: map[use]bool{},
+		followed: map[*call]bool{}, prefixing: map[*goPackage]bool{}, fieldRoles: map[fieldRole]bool{},
+	}
 	files := parseAll(slices.DeleteFunc(slices.Clone(p.files), func(f *file) bool { return !mayHaveSites(f.text) }))
 	for _, f := range files {
 		for _, found := range p.sitesIn(f) {
