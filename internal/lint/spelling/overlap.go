@@ -1,6 +1,8 @@
 package spelling
 
 import (
+	"strings"
+
 	"example.com/mq/internal/lint/partial"
 	"example.com/mq/pkg/match"
 )
@@ -18,34 +20,51 @@ func newPattern(s *spelling, levels []string) pattern {
 }
 
 // eachOverlap visits each pair of one of these and one of those that have a topic in common.
-// A pattern with wildcards is never looked up among those without: that would visit most of them.
+//
+// A wildcard in a lookup visits every name that the index has at that level. So of each pair,
+// the one whose first wildcard comes earlier is put in an index, and the other is looked up.
 func eachOverlap(these, those []pattern, visit func(this, that pattern)) {
 	if len(these) == 0 || len(those) == 0 {
 		return
 	}
-	var wildThese, wildThose patternIndex
-	plainThose := map[string][]pattern{}
-	for _, this := range these {
-		if this.filter.HasWildcard() {
-			wildThese.add(this)
+	var earlierThese, earlierThose patternIndex
+	wildThese, plainThese := byFirstWildcard(these)
+	wildThose, plainThose := byFirstWildcard(those)
+	for level := range wildThese {
+		for _, that := range wildThose[level] {
+			earlierThese.each(that, func(this pattern) { visit(this, that) })
+			earlierThose.add(that)
+		}
+		for _, this := range wildThese[level] {
+			earlierThose.each(this, func(that pattern) { visit(this, that) })
+			earlierThese.add(this)
 		}
 	}
-	for _, that := range those {
-		if that.filter.HasWildcard() {
-			wildThose.add(that)
-			continue
-		}
-		text := that.filter.Pattern()
-		plainThose[text] = appendUpToLimit(plainThose[text], that)
-		wildThese.each(that, func(this pattern) { visit(this, that) })
+	byText := make(map[string][]pattern, len(plainThose))
+	for _, that := range plainThose {
+		earlierThese.each(that, func(this pattern) { visit(this, that) })
+		byText[that.filter.Pattern()] = appendUpToLimit(byText[that.filter.Pattern()], that)
 	}
-	delete(plainThose, "")
-	for _, this := range these {
-		for _, that := range plainThose[this.filter.Pattern()] {
+	for _, this := range plainThese {
+		earlierThose.each(this, func(that pattern) { visit(this, that) })
+		for _, that := range byText[this.filter.Pattern()] {
 			visit(this, that)
 		}
-		wildThose.each(this, func(that pattern) { visit(this, that) })
 	}
+}
+
+// byFirstWildcard sorts valid patterns by the level of their first wildcard.
+func byFirstWildcard(patterns []pattern) (wild [maxLevels + 1][]pattern, plain []pattern) {
+	for _, p := range patterns {
+		text := p.filter.Pattern()
+		if at := strings.IndexAny(text, match.SingleLevel+match.MultiLevel); at >= 0 {
+			level := strings.Count(text[:at], "/")
+			wild[level] = append(wild[level], p)
+		} else if text != "" {
+			plain = append(plain, p)
+		}
+	}
+	return wild, plain
 }
 
 // maxAlike bounds the patterns that are kept for one filter, so that the pairs stay in proportion to the patterns.
@@ -69,14 +88,10 @@ func (x *patternIndex) add(p pattern) {
 }
 
 func (x *patternIndex) each(p pattern, visit func(pattern)) {
-	switch {
-	case x.Len() == 0 || p.filter == match.Filter{}:
+	if x.Len() == 0 {
 		return
-	case p.filter.HasWildcard():
-		x.found = x.AppendOverlapping(x.found[:0], p.filter)
-	default:
-		x.found = x.AppendMatches(x.found[:0], p.filter.Pattern())
 	}
+	x.found = x.AppendOverlapping(x.found[:0], p.filter)
 	for _, alike := range x.found {
 		for _, other := range alike {
 			visit(other)
