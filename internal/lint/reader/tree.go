@@ -27,6 +27,9 @@ func NewTree(paths []string) *Tree {
 		for _, path := range paths {
 			byName[filepath.Base(path)] = append(byName[filepath.Base(path)], path)
 		}
+		for _, paths := range byName {
+			slices.Sort(paths)
+		}
 		return byName
 	})
 	return t
@@ -84,10 +87,17 @@ func (t *Tree) Locate(from, name string) (path string, found bool) {
 		return beside, true
 	}
 	if candidates := t.Named(filepath.Base(name)); len(candidates) > 0 {
-		return nearest(candidates, folder, name), true
+		return nearest(around(candidates, from), folder, name), true
 	}
 	beside := filepath.Join(folder, filepath.Base(name))
 	return beside, isRegular(beside)
+}
+
+// around returns the sorted paths that are next to from, so that thousands of files of one name take linear time.
+func around(paths []string, from string) []string {
+	const eachSide = 32
+	at, _ := slices.BinarySearch(paths, filepath.Clean(from))
+	return paths[max(0, at-eachSide):min(len(paths), at+eachSide)]
 }
 
 // nearest returns the candidate that shares the most folders with the end of name and the start of folder.

@@ -48,7 +48,7 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 	written := &model.ACLFile{ByteOrderMark: byteOrderMark(file)}
 	b := &builder{template: linefile.Mask(file), document: &model.Document{ACLFile: written}, sections: map[owner]int{}}
 	for _, line := range b.template.Generated {
-		b.document.Skipped = append(b.document.Skipped, linefile.Unreadable(line))
+		b.document.Skipped = linefile.AddFault(b.document.Skipped, linefile.Unreadable(line))
 	}
 	for number := range len(file.Lines()) {
 		b.readLine(number + 1)
@@ -76,7 +76,7 @@ func (b *builder) readLine(number int) {
 	}
 	accessIsUnknown := linefile.HasTag(line.AccessWord.Text)
 	if err := line.Check(); err != nil && !accessIsUnknown {
-		b.faults = append(b.faults, err)
+		b.faults = linefile.AddFault(b.faults, err)
 		b.endSections()
 		return
 	}

@@ -146,8 +146,3 @@ func (t *Template) nameAt(index int) string {
 	}
 	return t.tags[i].name
 }
-
-// Unreadable returns the reason to skip a line whose meaning depends on a template.
-func Unreadable(line textfile.Place) error {
-	return line.Errorf("what this line means is only known when the template is filled in")
-}

@@ -70,7 +70,7 @@ func locateFolder(tree *reader.Tree, from, name string) (string, bool) {
 	}
 	// The tree locates only files, so a folder is found through one that it is known to hold.
 	base := path.Base(name)
-	member := configurationByFolder(tree)[base]
+	member := configurationUnder(tree, base)
 	if member == "" {
 		return "", false
 	}
@@ -81,18 +81,28 @@ func locateFolder(tree *reader.Tree, from, name string) (string, bool) {
 	return filepath.Dir(file), true
 }
 
-// configurationByFolder maps the name of a folder to one of mosquitto's files in a folder of that name.
-func configurationByFolder(tree *reader.Tree) map[string]string {
-	type key struct{}
-	return reader.Shared(tree, key{}, func() map[string]string {
-		byFolder := map[string]string{}
-		for _, file := range tree.Paths() {
-			folder := filepath.Base(filepath.Dir(file))
-			if byFolder[folder] == "" && isConfiguration(tree, file) {
-				byFolder[folder] = file
+// configurationUnder returns one of mosquitto's files that is in some folder of a given name, or "".
+func configurationUnder(tree *reader.Tree, folderName string) string {
+	type key string
+	return reader.Shared(tree, key(folderName), func() string {
+		for _, file := range filesByFolderName(tree)[folderName] {
+			if isConfiguration(tree, file) {
+				return file
 			}
 		}
-		return byFolder
+		return ""
+	})
+}
+
+func filesByFolderName(tree *reader.Tree) map[string][]string {
+	type key struct{}
+	return reader.Shared(tree, key{}, func() map[string][]string {
+		byName := map[string][]string{}
+		for _, file := range tree.Paths() {
+			name := filepath.Base(filepath.Dir(file))
+			byName[name] = append(byName[name], file)
+		}
+		return byName
 	})
 }
 

@@ -69,14 +69,14 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 		include(d, options.Tree, path)
 	}
 	for _, line := range template.Generated {
-		d.Skipped = append(d.Skipped, linefile.Unreadable(line))
+		d.Skipped = linefile.AddFault(d.Skipped, linefile.Unreadable(line))
 	}
 	var faults []error
 	for _, fault := range config.Faults {
 		if linefile.HasTag(fault.Place.Source()) {
-			d.Skipped = append(d.Skipped, linefile.Unreadable(fault.Place))
+			d.Skipped = linefile.AddFault(d.Skipped, linefile.Unreadable(fault.Place))
 		} else {
-			faults = append(faults, fault.Err())
+			faults = linefile.AddFault(faults, fault.Err())
 		}
 	}
 	return []*model.Document{d}, errors.Join(faults...)
