@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -18,29 +16,38 @@ import (
 const maxAliased = 1_000_000
 
 // Parse returns the file's documents.
-func Parse(file *textfile.File) (documents []Node, err error) {
+func Parse(file *textfile.File) ([]Node, error) { return parse(&source{file: file}) }
+
+// ParseExcerpt returns the documents in a part of a file, such as a string that holds JSON.
+func ParseExcerpt(excerpt textfile.Excerpt) ([]Node, error) {
+	return parse(&source{&textfile.File{Path: excerpt.File.Path, Text: excerpt.Text}, &excerpt})
+}
+
+func parse(s *source) (documents []Node, err error) {
+	file := s.file
 	if json.Valid([]byte(file.Text)) {
-		return []Node{{file, parseJSON(file)}}, nil
+		return []Node{{s, parseJSON(file.Text)}}, nil
 	}
-	roots, err := parseYAML(file.Text)
+	input := &lineReader{rest: file.Text}
+	roots, err := parseYAML(input)
 	if err != nil && strings.HasSuffix(file.Path, ".json") {
-		return nil, jsonFault(file)
+		return nil, jsonFault(s)
 	}
 	if err != nil {
-		return nil, locate(file, err)
+		return nil, locate(s, err, len(file.Text)-len(input.rest))
 	}
 	for _, root := range roots {
 		limit := maxAliased + len(file.Text)
 		if expandedSize(root, map[*yaml.Node]int{}, limit) >= limit {
 			return nil, fmt.Errorf("%s: its aliases expand past the limit of %d nodes", file.Path, maxAliased)
 		}
-		documents = append(documents, wrap(file, root))
+		documents = append(documents, wrap(s, root))
 	}
 	return documents, nil
 }
 
-func parseYAML(text string) (roots []*yaml.Node, err error) {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
+func parseYAML(input io.Reader) (roots []*yaml.Node, err error) {
+	decoder := yaml.NewDecoder(input)
 	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
@@ -54,16 +61,47 @@ func parseYAML(text string) (roots []*yaml.Node, err error) {
 	}
 }
 
-// locate finds the first line at which the text fails with this fault. The parser's own
-// number is often that of the line before the enclosing block, or is missing.
-func locate(file *textfile.File, fault error) error {
-	lines := file.Lines()
-	line := 1 + sort.Search(len(lines)-1, func(i int) bool {
-		_, err := parseYAML(strings.Join(lines[:i+1], "\n") + "\n")
-		return err != nil && err.Error() == fault.Error()
-	})
-	problem := regexp.MustCompile(`^yaml: (line \d+: )?`).ReplaceAllString(fault.Error(), "")
-	return textfile.Place{File: file, Line: line}.Errorf("it is not valid YAML: %s", problem)
+// A lineReader gives out at most one line at a time, so what is left shows how far a parser got.
+type lineReader struct{ rest string }
+
+func (r *lineReader) Read(p []byte) (int, error) {
+	if r.rest == "" {
+		return 0, io.EOF
+	}
+	part := r.rest[:min(len(p), len(r.rest))]
+	if end := strings.IndexByte(part, '\n'); end >= 0 {
+		part = part[:end+1]
+	}
+	r.rest = r.rest[len(part):]
+	return copy(p, part), nil
+}
+
+// maxReparsed is the most bytes that are parsed again to find the line of a fault.
+const maxReparsed = 2 << 20
+
+// locate finds the first line at which the text fails with this fault. The parser's own number is
+// often that of the line before the enclosing block, or is missing. The fault is mostly just before
+// the end of what the parser has read, so the search goes back from there in steps that double.
+func locate(s *source, fault error, read int) error {
+	file := s.file
+	failing, passing := file.PlaceOf(max(read-1, 0)).Line, 0
+	budget := maxReparsed
+	for step := 1; failing-passing > 1 && budget > 0; step *= 2 {
+		line := max(failing-step, (failing+passing)/2)
+		start := file.Text[:textfile.Place{File: file, Line: line + 1}.Index()]
+		budget -= len(start)
+		if _, err := parseYAML(strings.NewReader(start)); err != nil && err.Error() == fault.Error() {
+			failing = line
+		} else {
+			passing = line
+		}
+		step = min(step, failing)
+	}
+	problem := strings.TrimPrefix(fault.Error(), "yaml: ")
+	if strings.HasPrefix(problem, "line ") {
+		_, problem, _ = strings.Cut(problem, ": ")
+	}
+	return s.outer(textfile.Place{File: file, Line: failing}).Errorf("it is not valid YAML: %s", problem)
 }
 
 // expandedSize counts nodes as a walk would meet them, up to limit, in linear time.

@@ -15,15 +15,29 @@ import (
 // A Node is a mapping, a list or a scalar, with aliases resolved. The zero Node
 // is one that is absent, and has no children.
 type Node struct {
-	file *textfile.File
-	raw  *yaml.Node
+	source *source
+	raw    *yaml.Node
 }
 
-func wrap(file *textfile.File, n *yaml.Node) Node {
+// A source is the text that was parsed.
+type source struct {
+	file *textfile.File
+	// excerpt is set when the text is a part of another file, in which the nodes have their places.
+	excerpt *textfile.Excerpt
+}
+
+func (s *source) outer(p textfile.Place) textfile.Place {
+	if s.excerpt == nil {
+		return p
+	}
+	return s.excerpt.PlaceOf(p.Index())
+}
+
+func wrap(s *source, n *yaml.Node) Node {
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
 	}
-	return Node{file, n}
+	return Node{s, n}
 }
 
 func (n Node) is(kind yaml.Kind) bool { return n.raw != nil && n.raw.Kind == kind }
@@ -55,7 +69,31 @@ func (n Node) Text() string {
 func (n Node) Decode(target any) bool { return n.IsScalar() && n.raw.Decode(target) == nil }
 
 // Place returns where a node that exists starts.
-func (n Node) Place() textfile.Place { return n.file.PlaceAt(n.raw.Line, n.raw.Column) }
+func (n Node) Place() textfile.Place { return n.source.outer(n.parsedPlace()) }
+
+// parsedPlace returns the place in the text that was parsed.
+func (n Node) parsedPlace() textfile.Place {
+	if n.raw.Line == 0 {
+		return n.source.file.PlaceOf(n.raw.Column) // see parseJSON
+	}
+	return n.source.file.PlaceAt(n.raw.Line, n.raw.Column)
+}
+
+// Line returns the line in which a node that exists starts. It costs less than Place.
+func (n Node) Line() int {
+	if n.raw.Line == 0 || n.source.excerpt != nil {
+		return n.Place().Line
+	}
+	return n.raw.Line
+}
+
+// File returns the file of a node that exists.
+func (n Node) File() *textfile.File {
+	if n.source.excerpt != nil {
+		return n.source.excerpt.File
+	}
+	return n.source.file
+}
 
 // Value returns the text and the place of a node that exists.
 func (n Node) Value() textfile.Value { return textfile.Value{Text: n.Text(), Place: n.Place()} }
@@ -64,7 +102,7 @@ func (n Node) Value() textfile.Value { return textfile.Value{Text: n.Text(), Pla
 func (n Node) Excerpt() textfile.Excerpt {
 	value := n.Value()
 	if n.raw.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
-		value.Place = textfile.Place{File: n.file, Line: value.Line + 1}
+		value.Place = n.source.outer(textfile.Place{File: n.source.file, Line: n.raw.Line + 1})
 	}
 	return value.Excerpt()
 }
@@ -86,24 +124,51 @@ func (n Node) HashComment() (comment textfile.Value, found bool) {
 	if !n.IsPlain() || n.raw.Value != "" {
 		return textfile.Value{}, false
 	}
-	place := n.Place()
+	place := n.parsedPlace()
 	rest := strings.TrimLeft(place.Source()[len(place.Before()):], " \t")
 	place.Offset = len(place.Source()) - len(rest)
 	words := strings.Fields(rest)
 	if len(words) == 0 || words[0] != "#" && !strings.HasPrefix(words[0], "#/") || len(words) > 1 && words[1][0] != '#' {
 		return textfile.Value{}, false
 	}
-	return textfile.Value{Text: words[0], Place: place}, true
+	return textfile.Value{Text: words[0], Place: n.source.outer(place)}, true
 }
 
 // Items returns the items of a list.
 func (n Node) Items() (items []Node) {
 	if n.IsList() {
 		for _, item := range n.raw.Content {
-			items = append(items, wrap(n.file, item))
+			items = append(items, wrap(n.source, item))
 		}
 	}
 	return items
+}
+
+// AsList returns the items of a list, or else the node itself if it exists.
+func (n Node) AsList() []Node {
+	if n.IsList() || !n.Exists() {
+		return n.Items()
+	}
+	return []Node{n}
+}
+
+// TaggedMerges returns what a mapping merges in with << under a tag of the application's own,
+// as in "<<: !include base.yaml". Pairs leaves those out.
+func (n Node) TaggedMerges() (tagged []Node) {
+	if !n.IsMapping() {
+		return nil
+	}
+	for pair := range slices.Chunk(n.raw.Content, 2) {
+		if pair[0].Tag != "!!merge" {
+			continue
+		}
+		for _, source := range wrap(n.source, pair[1]).AsList() {
+			if source.Tag() != "" {
+				tagged = append(tagged, source)
+			}
+		}
+	}
+	return tagged
 }
 
 // Pairs yields the keys and values of a mapping, and then those that it merges in with <<.
@@ -114,7 +179,7 @@ func (n Node) Pairs() iter.Seq2[Node, Node] {
 		}
 		var merged []Node
 		for pair := range slices.Chunk(n.raw.Content, 2) {
-			key, value := wrap(n.file, pair[0]), wrap(n.file, pair[1])
+			key, value := wrap(n.source, pair[0]), wrap(n.source, pair[1])
 			if key.raw.ShortTag() == "!!merge" {
 				merged = append(merged, value)
 				merged = append(merged, value.Items()...)
@@ -136,11 +201,19 @@ func (n Node) yieldMerged(sources []Node, yield func(Node, Node) bool) {
 		seen[pair[0].Value] = true
 	}
 	for _, source := range sources {
+		if source.Tag() != "" {
+			continue
+		}
+		var names []string
 		for key, value := range source.Pairs() {
 			if !seen[key.Text()] && !yield(key, value) {
 				return
 			}
-			seen[key.Text()] = true
+			names = append(names, key.Text())
+		}
+		// A key that one source repeats is yielded each time, as it is for the source itself.
+		for _, name := range names {
+			seen[name] = true
 		}
 	}
 }
@@ -156,6 +229,16 @@ func (n Node) Get(path ...string) Node {
 		}
 	}
 	return Node{}
+}
+
+// Last is Get for an application that takes the last value of a repeated key.
+func (n Node) Last(name string) (last Node) {
+	for key, value := range n.Pairs() {
+		if key.Text() == name {
+			last = value
+		}
+	}
+	return last
 }
 
 // CheckKeys refuses a key that is repeated or, when some are listed, unknown.
