@@ -48,7 +48,7 @@ func Check(p *Project, options Options) []*model.Finding {
 		}
 	}
 	p.withholdTestFindings(found)
-	findings := rules.CheckProject(withoutTests(p.Uses), slices.Concat(found...), options.Disabled)
+	findings := rules.CheckProject(withoutTests(p.Uses), withoutIncludedRepeats(found), options.Disabled)
 	findings = suppress(findings, options.Disabled)
 	// A file that is named twice or included, or a YAML alias, gives the same finding more than
 	// once. Such repeats can differ in their fix, and the stable sort keeps the first.
