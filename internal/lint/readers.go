@@ -8,12 +8,16 @@ import (
 	"example.com/mq/internal/lint/reader/awspolicy"
 	"example.com/mq/internal/lint/reader/compose"
 	"example.com/mq/internal/lint/reader/dockerfile"
+	"example.com/mq/internal/lint/reader/esphome"
 	"example.com/mq/internal/lint/reader/gosource"
+	"example.com/mq/internal/lint/reader/homeassistant"
 	"example.com/mq/internal/lint/reader/kubernetes"
 	"example.com/mq/internal/lint/reader/list"
 	"example.com/mq/internal/lint/reader/makefile"
 	"example.com/mq/internal/lint/reader/markdown"
 	"example.com/mq/internal/lint/reader/mosquitto"
+	"example.com/mq/internal/lint/reader/nodered"
+	"example.com/mq/internal/lint/reader/openhab"
 	"example.com/mq/internal/lint/reader/planfile"
 	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/lint/reader/source"
@@ -47,6 +51,10 @@ var Readers = []*reader.Reader{
 	gosource.Reader,
 	telegraf.Reader,
 	awspolicy.Reader,
+	homeassistant.Reader,
+	esphome.Reader,
+	openhab.Reader,
+	nodered.Reader,
 	asyncapi.Reader,
 	artemisroles.Reader,
 }

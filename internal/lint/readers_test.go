@@ -17,6 +17,11 @@ func TestWhichReaderGetsAFile(t *testing.T) {
 		{"aclfile", "#!/bin/sh\n", "acl"},
 		{"api.json", `{"asyncapi": "3.0.0"}`, "asyncapi"},
 		{"vars.yml", "asyncapi: 3.0.0\nartemis_roles: []", "artemis"},
+		{"node.yaml", "esphome:\nswitch:\n  - name: a\n    state_topic: b", "esphome"},
+		{"part.yaml", "- platform: gpio\n  pin: 4\n  state_topic: b", "esphome"},
+		{"part.yaml", "- name: a\n  state_topic: b", "homeassistant"},
+		{"configuration.yaml", "esphome:\nsensor:\n  - platform: mqtt\n    state_topic: b", "homeassistant"},
+		{"flows.json", `[{"type": "mqtt in", "func": "unique_id state_topic mqtt:topic"}]`, "nodered"},
 		{"rabbitmq.yaml", "#!/bin/sh\n", ""},
 		{"notes.txt", "asyncapi: 3.0.0", ""},
 	} {

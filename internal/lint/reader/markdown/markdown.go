@@ -48,17 +48,18 @@ var blockParser = sync.OnceValue(func() parser.Parser {
 const maxNesting = 64
 
 func read(file *textfile.File, options reader.Options) ([]*model.Document, error) {
-	if !embedded.NamesClient(file.Text) {
+	if !embedded.NamesClient(file.Text) && !mayShowConfiguration(file.Text) {
 		return nil, nil
 	}
 	if at := slices.IndexFunc(file.Lines(), isTooDeep); at >= 0 {
 		return nil, fmt.Errorf("%s, line %d: its lists and quotations are over the limit of %d levels", file.Path, at+1, maxNesting)
 	}
 	p := page{host: embedded.NewHost(file, options, embedded.Format{}), mentionsWindows: mentionsWindows(file.Text)}
-	p.walk(blockParser().ParseStringSource(file.Text))
+	root := blockParser().ParseStringSource(file.Text)
+	p.walk(root)
 	documents := p.host.Documents()
 	documents[0].Example = true
-	return documents, nil
+	return append(documents, readConfigurations(root, file, options)...), nil
 }
 
 func isTooDeep(line string) bool {
