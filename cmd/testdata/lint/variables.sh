@@ -36,7 +36,7 @@ done
 for FILE in * /var/log/*.log {1..3} ''; do mq pub "files/$FILE" x; done
 
 # What cannot be known is no fault.
-mq sub "$1" "$OUTSIDE" "$OUTSIDE#" "$OUTSIDE/#" "a/$OUTSIDE/b" "\$share/$OUTSIDE" "${R%/*}#" "${OUTSIDE:-a#}"
+mq sub "$1" "$OUTSIDE" "$OUTSIDE#" "$OUTSIDE/#" "a/$OUTSIDE/b" "\$share/$OUTSIDE" "${R%/*}#"
 mq pub "$(cat topic)" x
 mq sub $OUTSIDE 'a#'
 BRANCH='a#'
@@ -67,3 +67,6 @@ mq sub "$OUTSIDE/a#" # ! invalid-filter
 mq pub "$OUTSIDE/+" x # ! invalid-topic
 mq sub "$OUTSIDE/*/x" # ! foreign-wildcard
 mq sub "/home/$OUTSIDE" # ! empty-level
+
+# A default is a value like any other.
+mq sub "${OUTSIDE:-a#}" # ! invalid-filter

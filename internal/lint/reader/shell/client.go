@@ -4,103 +4,39 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/text/textfile"
 )
 
-// readCommand adds a client for the MQTT command in a simple command, if it has one,
-// and for each further one that mq work or mq serve would run.
-func (s *script) readCommand(statement *syntax.Stmt, command *syntax.CallExpr) {
-	firstLine := s.place(statement.Pos()).Line
-	var args []model.Subject
-	for _, word := range command.Args {
-		for _, field := range s.fields(word) {
-			args = append(args, s.subject(field, s.place(word.Pos()), firstLine))
-		}
-	}
-	for c := s.findCall(args); c != nil; c = s.findCall(c.child) {
-		if offset, comment, found := s.commentAfter(command); found && c.lostFilterTo(comment) {
-			subject := s.subject("", s.code.PlaceOf(offset), firstLine)
-			s.document.Expansions = append(s.document.Expansions, model.Expansion{Subject: subject, Role: c.roleOfLostFilter()})
-		}
-		s.addClient(c)
-	}
-}
-
-func (s *script) subject(text string, place textfile.Place, firstLine int) model.Subject {
-	return model.Subject{
-		Value:     textfile.Value{Text: text, Place: place},
-		Statement: int32(firstLine),
-		Unrolled:  s.unrolling > 0,
-	}
-}
-
-// commentAfter returns the comment that follows a command, on the same line or after
-// a backslash on the next: the offset of its # in the file, and the text after that.
-func (s *script) commentAfter(command *syntax.CallExpr) (offset int, comment string, found bool) {
-	rest := s.code.Text[min(int(command.End().Offset()), len(s.code.Text)):]
-	rest = strings.TrimLeft(rest, " \t")
-	rest = strings.TrimPrefix(rest, "\\\n")
-	rest = strings.TrimLeft(rest, " \t")
-	line, _, _ := strings.Cut(rest, "\n")
-	comment, found = strings.CutPrefix(line, "#")
-	return len(s.code.Text) - len(rest), strings.TrimSpace(comment), found
-}
-
-var (
-	// filterFlags take a filter as their value.
-	filterFlags = []string{"topic", "filter-out", "unsubscribe", "filter"}
-	// filterSubstitutes are the flags with which a command needs no filter among its arguments.
-	filterSubstitutes = []string{"topic", "unsubscribe", "url", "options-file", "filter", "file", "help", "version"}
-)
-
-// lostFilterTo reports whether the # that starts a comment after the call was meant as its filter.
-func (c *call) lostFilterTo(comment string) bool {
-	if slices.Contains(filterFlags, c.dangling) {
-		return true
-	}
-	needsFilter := !c.mosquitto && slices.Contains([]string{"sub", "work", "match"}, c.command)
-	mayHaveFilter := c.uncertain || len(c.positional) > 0 || slices.ContainsFunc(filterSubstitutes, c.has)
-	if !needsFilter || mayHaveFilter {
-		return false
-	}
-	// After the filter of mq match comes a topic, which can look like any comment.
-	// The other commands would go on with a flag, more levels, a pipe or a redirection.
-	return c.command == "match" || comment == "" || strings.ContainsAny(comment[:1], "-/|>")
-}
-
-// roleOfLostFilter returns what the call would have done with a filter that a comment took.
-func (c *call) roleOfLostFilter() model.Role {
-	switch {
-	case c.command == "pub" || c.command == "rr":
-		return model.Publish
-	case c.command == "match" || c.command == "route" || c.dangling == "filter-out" || c.dangling == "unsubscribe":
-		return model.Exclude
-	}
-	return model.Subscribe
-}
-
-func (s *script) addClient(c *call) {
+// addClient turns a call into a client with its uses.
+func (s *script) addClient(cmd command, c *call) {
+	s.clientCalls++
+	s.spent += costOfClient
+	s.checkComment(cmd, c)
 	client := &model.Client{
-		ID:       c.last("id"),
-		Version:  c.last("protocol-version"),
+		ID:       s.subjectIfGiven(cmd, c.last("id")),
+		Version:  s.subjectIfGiven(cmd, c.last("protocol-version")),
 		BeforeV5: c.beforeV5(),
 		// mq itself spreads its filters over as many requests as the broker needs.
 		SubscribesAtOnce: c.mosquitto,
 	}
-	add := func(use model.Use, args ...[]model.Subject) {
-		subjects := s.takeExpansions(use.Role, slices.Concat(args...))
-		for _, arg := range subjects {
+	add := func(use model.Use, args ...[]field) {
+		for _, arg := range s.takeExpansions(cmd, use.Role, slices.Concat(args...)) {
 			added := use
-			added.Subject = arg
+			added.Subject = s.subject(cmd, arg)
+			if reason := s.doubtAbout(use.Role, arg); reason != "" {
+				added.Text, added.Reason = unknown, reason
+			}
 			client.Uses = append(client.Uses, &added)
 		}
 	}
 	topics, positional := c.topics(), c.positional
 	if c.mosquitto {
-		positional = nil // mosquitto's clients take topics only from flags
+		// Its clients take topics only from flags, and an unknown word may be any of those.
+		positional = nil
+		if len(topics) == 0 && !c.has("unsubscribe") {
+			topics = lastUnknown(c.positional, cmd.args)
+		}
 	}
 	subscription := model.Use{Role: model.Subscribe, QoS: c.qos(), WantsRetained: c.has("retained-only") || c.has("remove-retained")}
 	switch c.command {
@@ -118,19 +54,79 @@ func (s *script) addClient(c *call) {
 		add(model.Use{Role: model.Publish, QoS: c.qos()}, c.flags["response-topic"])
 	case "match", "route":
 		// Their arguments may be wrong on purpose, so they are not uses.
-		s.takeExpansions(model.Exclude, slices.Concat(positional, c.flags["filter"], c.flags["subscribe"]))
+		s.takeExpansions(cmd, model.Exclude, slices.Concat(positional, c.flags["filter"], c.flags["subscribe"]))
 	}
 	add(model.Use{Role: model.Publish, QoS: model.UnknownQoS, Retain: c.isOn("will-retain")}, c.flags["will-topic"])
-	s.document.Clients = append(s.document.Clients, client)
+	if len(client.Uses) > 0 {
+		s.results.addClient(client.Uses[0].File.Path, client)
+	}
+}
+
+// lastUnknown returns the last of a command's words if that may be its topic, or else an earlier one that may.
+func lastUnknown(positional, words []field) []field {
+	at := slices.IndexFunc(positional, func(f field) bool { return isOneUnknown(f.text) })
+	switch {
+	case at < 0:
+		return nil
+	case words[len(words)-1].spread:
+		return words[len(words)-1:]
+	}
+	return positional[at : at+1]
+}
+
+// doubtAbout says why a topic that came from an argument may never reach its client, or returns "".
+func (s *script) doubtAbout(role model.Role, topic field) string {
+	if topic.argument() == nil {
+		return ""
+	}
+	if topic.text == "" {
+		return "the argument is empty or missing"
+	}
+	// A function may publish to some of its arguments and subscribe to others, or leave some out.
+	mayBeTurnedAway := func(p piece) bool {
+		return p.from.current() != nil && (p.text == "" || role == model.Publish && strings.ContainsAny(p.text, "+#"))
+	}
+	if s.frame.guarded && slices.ContainsFunc(topic.pieces, mayBeTurnedAway) {
+		return "a condition decides whether this value reaches the client"
+	}
+	return ""
+}
+
+// subject places an argument of a command at its word, or at that of the caller that it came from.
+func (s *script) subject(cmd command, f field) model.Subject {
+	place := s.source.code.PlaceOf(f.at)
+	statements := []textfile.Place{s.source.placeOf(cmd.statement), {File: place.File, Line: s.source.enclosingLine}}
+	if a := f.caller(); a != nil {
+		s.outermostCaller = min(s.outermostCaller, a.frame.depth)
+		place = a.source.code.PlaceOf(a.at)
+		statements = []textfile.Place{a.source.placeOf(a.command), statements[0]}
+	}
+	// A comment on the use's own line counts in any case, so Statement can name a command further out.
+	statement := statements[0]
+	if statement.Line == place.Line && statements[1].File == place.File && statements[1].Line != 0 {
+		statement = statements[1]
+	}
+	return model.Subject{
+		Value:     textfile.Value{Text: strings.ReplaceAll(f.text, templateChoice, unknown), Place: place},
+		Statement: int32(statement.Line),
+		Unrolled:  s.unrolling > 0,
+	}
+}
+
+func (s *script) subjectIfGiven(cmd command, f *field) *model.Subject {
+	if f == nil {
+		return nil
+	}
+	return new(s.subject(cmd, *f))
 }
 
 // takeExpansions records the arguments that lose their $share, $queue or $SYS to
 // the shell, and returns the others.
-func (s *script) takeExpansions(role model.Role, args []model.Subject) (intact []model.Subject) {
+func (s *script) takeExpansions(cmd command, role model.Role, args []field) (intact []field) {
 	for _, arg := range args {
-		if e, found := expansionOf(arg); found {
-			e.Role = role
-			s.document.Expansions = append(s.document.Expansions, e)
+		if variable, left := expansionOf(arg.text); variable != "" {
+			e := model.Expansion{Subject: s.subject(cmd, arg), Role: role, Variable: variable, Left: left}
+			s.results.addExpansion(e.File.Path, e)
 		} else {
 			intact = append(intact, arg)
 		}
@@ -139,12 +135,13 @@ func (s *script) takeExpansions(role model.Role, args []model.Subject) (intact [
 }
 
 // expansionOf looks at the start of an argument, and after an = for mq route's NAME=FILTER.
-func expansionOf(arg model.Subject) (model.Expansion, bool) {
+// It returns the variable that was expanded there, or "", and the text that is left.
+func expansionOf(text string) (variable, left string) {
 	for _, prefix := range topicPrefixes {
 		mark := string(prefix.mark)
-		if strings.HasPrefix(arg.Text, mark+"/") || strings.Contains(arg.Text, "="+mark+"/") {
-			return model.Expansion{Subject: arg, Variable: prefix.variable, Left: strings.Replace(arg.Text, mark, "", 1)}, true
+		if strings.HasPrefix(text, mark+"/") || strings.Contains(text, "="+mark+"/") {
+			return prefix.variable, strings.Replace(text, mark, "", 1)
 		}
 	}
-	return model.Expansion{}, false
+	return "", ""
 }

@@ -1,195 +1,175 @@
 package shell
 
 import (
-	"maps"
 	"slices"
-	"strings"
+	"strconv"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader"
-	"example.com/mq/internal/text/textfile"
 )
 
-// A script is the state of following one shell script.
+// A script is the state of following one shell script, with the files that it includes.
 type script struct {
-	code     textfile.Excerpt
-	options  reader.Options
-	document *model.Document
+	options     reader.Options
+	environment map[string]string
+	results     *results
+	missing     *results // the includes that were not found
 
-	// These hold for the whole file, and are filled in by scan.
-	writes        map[string]int  // how many places may set each variable
-	setByFunction map[string]bool // the variables that a function may set, which can be at any time
-	functions     []*syntax.FuncDecl
-	functionNames map[string]bool
-	includes      bool // the script runs code from elsewhere
+	files       []*source // the script, and then each file that it has included
+	including   []string  // the paths of the files that are being run
+	functions   map[string]*function
+	callEffects map[*function]effects
+	otherWrites map[string]int // how often the environment and strings that were run set each variable
 
-	values     map[string][]string // of the known variables: an array's items, or a scalar as one item
-	assigned   []string            // the variables that were given values, in order
-	inFunction bool
+	source  *source // the code that is being run
+	scope   *scope
+	frame   *frame   // nil outside functions and loops
+	capture *capture // nil outside $(...)
+	outputs map[*syntax.CmdSubst]field
+	clock   int
 
-	unrolling     int // how many of the enclosing loops are being unrolled
-	unrolledBytes int // the size of all the loops that were read again
+	reached  map[*syntax.Stmt]*source // the statements in functions and loops that have been run, or with nil ruled out
+	ruledOut []part                   // the statements that the arguments of some call kept from running
+
+	pastCalls       map[*syntax.CallExpr]*pastCall
+	reads           []variableRead // those of the calls that are running
+	outermostCaller int            // the least depth of a frame at whose argument a use was placed
+
+	argumentReads int // how often a known value from an argument has been expanded
+	clientCalls   int
+	nesting       int  // how many strings are being run inside each other
+	unrolling     int  // how many of the enclosing loops are being unrolled
+	unrolledBytes int  // the size of all the loops that were read again
+	overLimit     bool // a limit has been reported
+	spent, budget int  // in bytes of code that was read again, and of values that were expanded
 }
 
-func newScript(code textfile.Excerpt, options reader.Options) *script {
-	return &script{
-		code:          code,
-		options:       options,
-		document:      &model.Document{},
-		writes:        map[string]int{},
-		setByFunction: map[string]bool{},
-		functionNames: map[string]bool{},
-		values:        map[string][]string{},
+const (
+	// A script may spend leastBudget, and budgetPerByte for each byte of its files.
+	leastBudget   = 8 << 20
+	budgetPerByte = 16
+	costOfPiece   = 16
+	costOfClient  = 256
+)
+
+// hasSpent reports whether the script has spent so many times its budget.
+func (s *script) hasSpent(times int) bool { return s.spent/times > s.budget }
+
+// follow runs a script, and then the parts of its own file that this did not reach.
+func follow(src *source, environment map[string]string, options reader.Options) *script {
+	s := &script{
+		options:     options,
+		environment: environment,
+		results:     newResults(),
+		missing:     newResults(),
+		functions:   map[string]*function{},
+		callEffects: map[*function]effects{},
+		otherWrites: map[string]int{},
+		scope:       &scope{},
+		outputs:     map[*syntax.CmdSubst]field{},
+		reached:     map[*syntax.Stmt]*source{},
+		budget:      leastBudget,
 	}
-}
-
-// runFile follows the top level of the script, and then the body of each function.
-func (s *script) runFile(parsed *syntax.File) {
-	s.scan(parsed)
-	s.run(parsed.Stmts)
-
-	// A function may be called at any time, so it knows only the variables that never change.
-	maps.DeleteFunc(s.values, func(variable string, _ []string) bool { return s.writes[variable] > 1 })
-	constants, values := maps.Clone(s.values), s.values
-	s.inFunction = true
-	for _, function := range s.functions {
-		s.runBranch(function.Body)
-		// Restore the constants for the next function. An include in the body replaces the whole map.
-		s.values = values
-		eachWrite(function.Body, func(variable string) {
-			delete(values, variable)
-			if items, isConstant := constants[variable]; isConstant {
-				values[variable] = items
-			}
-		})
+	for variable, text := range environment {
+		s.otherWrites[variable]++
+		s.set(variable, []field{newField(text, nil)})
 	}
+	s.runFile(src)
+	s.runUnreached(s.partsOf(src), 0, func(p part) bool { return !slices.Contains(s.files[1:], p.source) })
+	s.reportMissing()
+	return s
 }
 
-// scan finds the script's functions, its includes, and where it may set variables.
-func (s *script) scan(parsed *syntax.File) {
-	eachWrite(parsed, func(variable string) { s.writes[variable]++ })
-	syntax.Walk(parsed, func(node syntax.Node) bool {
-		if function, ok := node.(*syntax.FuncDecl); ok {
-			s.functions = append(s.functions, function)
-			if function.Name != nil {
-				s.functionNames[function.Name.Value] = true
+// runSource runs all of a source in the current scope.
+func (s *script) runSource(src *source) {
+	for _, f := range src.functions {
+		s.define(f, false)
+	}
+	s.runPart(part{src, src.statements})
+}
+
+func (s *script) runPart(p part) truth {
+	outer := s.source
+	s.source = p.source
+	result := s.run(p.statements)
+	s.source = outer
+	return result
+}
+
+// run follows statements one after the other, and returns whether the last succeeds.
+func (s *script) run(statements []*syntax.Stmt) (result truth) {
+	for i, statement := range statements {
+		if s.frame != nil {
+			if i > 0 && s.scope.jump != noJump {
+				s.ruleOut(statements[i:])
+				return maybe
 			}
-			eachWrite(function.Body, func(variable string) { s.setByFunction[variable] = true })
-		}
-		s.includes = s.includes || isInclude(node)
-		return true
-	})
-}
-
-func isInclude(node syntax.Node) bool {
-	call, ok := node.(*syntax.CallExpr)
-	return ok && len(call.Args) > 0 && slices.Contains([]string{".", "source", "eval"}, call.Args[0].Lit())
-}
-
-// eachWrite calls write with each variable that node may set. A bare word counts, since
-// read, getopts and many of a script's own functions take the name of the variable to set.
-func eachWrite(node syntax.Node, write func(variable string)) {
-	syntax.Walk(node, func(node syntax.Node) bool {
-		switch n := node.(type) {
-		case *syntax.Assign:
-			if n.Name != nil && !n.Naked {
-				write(n.Name.Value)
-			}
-		case *syntax.DeclClause:
-			for _, a := range n.Args {
-				if a.Naked && a.Name != nil && !keepsValues(n) {
-					write(a.Name.Value)
-				}
-			}
-		case *syntax.WordIter:
-			write(n.Name.Value)
-		case *syntax.ParamExp:
-			if n.Param != nil && n.Exp != nil && (n.Exp.Op == syntax.AssignUnset || n.Exp.Op == syntax.AssignUnsetOrNull) {
-				write(n.Param.Value)
-			}
-		case *syntax.Word:
-			if word := n.Lit(); syntax.ValidName(word) {
-				write(word)
-			}
-		}
-		return true
-	})
-}
-
-// keepsValues reports whether a declaration leaves a variable as it is when it gives no value.
-func keepsValues(clause *syntax.DeclClause) bool {
-	return clause.Variant.Value == "export" || clause.Variant.Value == "readonly"
-}
-
-func (s *script) forgetWrites(node syntax.Node) {
-	eachWrite(node, func(variable string) { delete(s.values, variable) })
-}
-
-// run follows statements that are certain to run, one after the other.
-func (s *script) run(statements []*syntax.Stmt) {
-	for _, statement := range statements {
-		switch command := statement.Cmd.(type) {
-		case *syntax.CallExpr:
-			s.runNested(command)
-			s.runCommand(statement, command)
-		case *syntax.DeclClause:
-			s.runNested(command)
-			s.declare(command)
-		case *syntax.Block:
-			s.run(command.Stmts)
-		case *syntax.WhileClause, *syntax.ForClause:
-			s.forgetWrites(command) // a later iteration sees what an earlier one set
-			s.runNested(command)
-		case *syntax.ArithmCmd, *syntax.LetClause:
-			s.forgetWrites(command)
-		case nil, *syntax.FuncDecl:
-			// There is nothing to run here: runFile follows the bodies of functions at the end.
-		default:
-			s.runNested(command)
+			s.reached[statement] = s.source
 		}
 		for _, redirection := range statement.Redirs {
-			s.runNested(redirection)
+			s.runSubstitutions(redirection)
+		}
+		result = s.runStatement(statement)
+		if statement.Negated {
+			result = result.negated()
 		}
 	}
+	return result
 }
 
-// runBranch follows statements that may or may not run, or that run in a subshell.
-// What they assign is unknown afterwards.
-func (s *script) runBranch(statements ...*syntax.Stmt) {
-	before := len(s.assigned)
-	s.run(statements)
-	for _, variable := range s.assigned[before:] {
-		delete(s.values, variable)
+func (s *script) runStatement(statement *syntax.Stmt) truth {
+	switch command := statement.Cmd.(type) {
+	case *syntax.CallExpr:
+		s.runSubstitutions(command)
+		return s.runCommand(statement, command)
+	case *syntax.DeclClause:
+		s.runSubstitutions(command)
+		s.declare(command)
+	case *syntax.Block:
+		return s.run(command.Stmts)
+	case *syntax.BinaryCmd:
+		return s.runBinary(command)
+	case *syntax.IfClause:
+		s.runIf(command)
+	case *syntax.CaseClause:
+		s.runCase(command)
+	case *syntax.WhileClause:
+		s.runWhile(command)
+	case *syntax.ForClause:
+		s.runFor(command)
+	case *syntax.TestClause:
+		s.runSubstitutions(command)
+		return s.testExpression(command.X)
+	case *syntax.ArithmCmd, *syntax.LetClause:
+		s.runSubstitutions(command)
+		s.forgetAll(s.source.effectsOf(command).writes)
+		s.argumentReads++ // a bare name in arithmetic may be that of an argument's copy
+	case *syntax.FuncDecl:
+		s.redefine(command)
+	case nil:
+	default:
+		s.runSubstitutions(command)
 	}
-	s.assigned = s.assigned[:before]
+	return maybe
 }
 
-// runNested follows each list of statements within node as a branch.
-func (s *script) runNested(node syntax.Node) {
+// runSubstitutions follows each list of statements within a node as a subshell.
+func (s *script) runSubstitutions(node syntax.Node) {
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch n := node.(type) {
-		case *syntax.IfClause:
-			for ; n != nil; n = n.Else {
-				s.runBranch(slices.Concat(n.Cond, n.Then)...)
-			}
-		case *syntax.WhileClause:
-			s.runBranch(slices.Concat(n.Cond, n.Do)...)
-		case *syntax.ForClause:
-			s.runNested(n.Loop)
-			s.runBranch(n.Do...)
-			s.unroll(n)
-		case *syntax.CaseItem:
-			s.runBranch(n.Stmts...)
-		case *syntax.Subshell:
-			s.runBranch(n.Stmts...)
 		case *syntax.CmdSubst:
-			s.runBranch(n.Stmts...)
+			s.substitute(n)
 		case *syntax.ProcSubst:
-			s.runBranch(n.Stmts...)
+			s.inScope(func() { s.run(n.Stmts) })
+		case *syntax.Subshell:
+			s.inScope(func() { s.run(n.Stmts) })
 		case *syntax.Stmt:
-			s.runBranch(n)
+			s.inScope(func() { s.run([]*syntax.Stmt{n}) })
+		case *syntax.ArithmExp:
+			s.forgetAll(s.source.effectsOf(n).writes)
+			return true
 		default:
 			return true
 		}
@@ -197,91 +177,98 @@ func (s *script) runNested(node syntax.Node) {
 	})
 }
 
-func (s *script) runCommand(statement *syntax.Stmt, call *syntax.CallExpr) {
-	if len(call.Args) == 0 {
+// A command is a simple command with its words expanded.
+type command struct {
+	statement *syntax.Stmt
+	call      *syntax.CallExpr
+	args      []field
+}
+
+func (s *script) runCommand(statement *syntax.Stmt, call *syntax.CallExpr) truth {
+	c := command{statement, call, s.fields(call.Args...)}
+	if len(c.args) == 0 {
 		for _, a := range call.Assigns {
 			s.assign(a)
 		}
-		return
+		return maybe
 	}
-	s.readCommand(statement, call)
-	for _, word := range call.Args {
-		s.forgetWrites(word)
+	name := c.args[0].text
+	if name == "[" || name == "test" {
+		return s.testCommand(c.args)
 	}
-	if isInclude(call) {
-		s.values = map[string][]string{}
+	if s.runBuiltin(c) {
+		return maybe
 	}
+	if f := s.functions[name]; f != nil && !s.frame.isRunning(f) {
+		s.callFunction(f, c)
+	} else {
+		s.runProgram(c)
+	}
+	for _, word := range call.Args[1:] {
+		writesOfWord(word, s.forget)
+	}
+	return maybe
 }
 
-func (s *script) declare(clause *syntax.DeclClause) {
-	// Flags such as -n, -i and -l change what a value means.
-	plain := !slices.ContainsFunc(clause.Args, func(a *syntax.Assign) bool {
-		return a.Name == nil && (a.Value == nil || strings.Trim(a.Value.Lit(), "-argx") != "")
-	})
-	for _, a := range clause.Args {
-		if a.Name == nil || a.Naked && keepsValues(clause) {
-			continue
-		}
-		if plain && !a.Naked {
-			s.assign(a)
-		} else {
-			delete(s.values, a.Name.Value)
-		}
-	}
-}
-
-// longestValue bounds a known value, since a script can double one on each line.
-const longestValue = 4096
-
-// assign gives a variable its value, or makes it unknown.
-func (s *script) assign(a *syntax.Assign) {
-	if a.Name == nil {
-		return
-	}
-	variable := a.Name.Value
-	old, known := s.values[variable]
-	items := s.itemsAfter(a, old)
-	delete(s.values, variable)
-
-	// An empty value is usually a setting for the user to fill in.
-	if all := strings.Join(items, " "); all == "" || len(all) > longestValue {
-		return
-	}
-	setsOnlyPart := a.Index != nil || a.Append && !known
-	if setsOnlyPart || s.mayChangeAnytime(variable) {
-		return
-	}
-	s.values[variable] = items
-	s.assigned = append(s.assigned, variable)
-}
-
-// mayChangeAnytime reports whether this is the top level, and a function may set the variable.
-func (s *script) mayChangeAnytime(variable string) bool {
-	return !s.inFunction && s.setByFunction[variable]
-}
-
-// itemsAfter returns the value that an assignment makes of an old one.
-func (s *script) itemsAfter(a *syntax.Assign, old []string) (items []string) {
+// runBuiltin follows a command that changes the state of the shell, and reports whether it is one.
+func (s *script) runBuiltin(c command) bool {
+	name, args := c.args[0].text, c.args[1:]
 	switch {
-	case a.Array != nil:
-		for _, element := range a.Array.Elems {
-			if element.Index == nil && element.Value != nil {
-				items = append(items, s.fields(element.Value)...)
-			} else {
-				items = append(items, unknown)
-			}
+	case isInclude(name):
+		s.include(c)
+	case name == "eval":
+		s.eval(c)
+	case name == "alias":
+		s.defineAliases(c)
+	case name == "shift":
+		s.shift(args)
+	case name == "set" && len(args) > 0 && args[0].text == "--":
+		s.setArguments(args[1:])
+	case name == "set" && setsArguments(c.call):
+		s.forget(positional)
+	case name == "printf" && len(args) > 2 && args[0].text == "-v":
+		text, known := formatted(args[2:])
+		if !known {
+			text = newField(unknown, nil)
 		}
-		if a.Append {
-			items = slices.Concat(old, items)
-		}
-	case a.Value != nil:
-		text := s.text(a.Value)
-		if a.Append && len(old) == 1 {
-			text = old[0] + text
-		}
-		items = []string{text}
+		s.set(args[1].text, []field{text})
+	case name == ":" || name == "set":
+	default:
+		j := slices.Index([]string{nextTurn: "continue", leaveLoop: "break", leaveFunction: "return", leaveScript: "exit"}, name)
+		s.scope.jump = max(s.scope.jump, jump(max(j, 0)))
+		return j > 0
 	}
-	return items
+	return true
 }
 
-func (s *script) place(at syntax.Pos) textfile.Place { return s.code.PlaceOf(int(at.Offset())) }
+func (s *script) setArguments(items []field) {
+	v := s.lookUp(positional)
+	s.scope.put(positional, value{known: len(items) <= longestValue, items: items, from: v.from, local: true})
+}
+
+func (s *script) shift(args []field) {
+	count := "1"
+	if len(args) > 0 {
+		count = args[0].text
+	}
+	v := s.lookUp(positional)
+	n, err := strconv.Atoi(count)
+	if err != nil || n < 0 || !v.known {
+		s.forget(positional)
+		return
+	}
+	s.setArguments(withoutFirst(v.items, n))
+}
+
+// runProgram follows a command that is neither a function nor a builtin.
+func (s *script) runProgram(c command) {
+	s.print(c.statement, c.args)
+	if s.readCommand(c) || !model.HasUnknown(programOf(c.args[0].text)) {
+		return
+	}
+	// The command may be any function, and in a string that eval runs it may be an assignment.
+	s.scope.unknownCall = s.now()
+	if s.nesting > 0 {
+		s.scope.unreadCode = s.now()
+	}
+}

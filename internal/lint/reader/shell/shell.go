@@ -1,83 +1,86 @@
-// Package shell reads the calls of mq and of mosquitto's clients in shell scripts.
+// Package shell reads the calls of mq and of other MQTT clients in shell scripts.
 // Each call becomes one client.
 //
-// It follows a script without running it. A variable has a value only where every
-// way through the script gives it the same one, and anything that might change it
-// makes it unknown.
+// It follows a script without running it, into the functions that it calls, the files that
+// it includes and the strings that it hands to a shell. A variable has a value only where every
+// way through the script gives it the same one, and anything that might change it makes it unknown.
 //
-// parse.go builds the syntax tree, script.go follows its statements and variables,
-// loop.go tries the values of its loops, word.go expands its words, call.go sorts
-// the arguments of a command, and client.go turns them into uses.
+//	detect, project                   which files are read, and which of them together
+//	source, parse, repair, template   from text to statements
+//	script, branch, condition, loop   following statements
+//	function, effects, include        following calls and includes
+//	nested, runner                    following eval, sh -c and their like
+//	scope, assign, either             the values of variables
+//	word, parameter, output, field    expanding words
+//	program, call, others             finding a client and sorting its arguments
+//	client, comment, results          turning those into uses
 package shell
 
 import (
-	"path"
+	"maps"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/text/textfile"
 )
 
-// Reader reads *.sh, *.bash, and files whose #! line names a shell.
+// Reader reads *.sh, *.bash, templates of those, and files whose #! line names a shell.
 var Reader = &reader.Reader{
 	Name:         "shell",
 	Doc:          "shell scripts",
-	MatchName:    func(name reader.Name) bool { return name.HasExtension(".sh", ".bash") },
+	MatchName:    isScriptName,
 	MatchContent: func(c *reader.Candidate) bool { return !c.Name.IsYAML() && hasShellShebang(c.Start(longestShebang)) },
 	Read:         read,
 }
 
-const longestShebang = 256
-
-var shells = []string{"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "bashio"}
-
-func hasShellShebang(text string) bool {
-	first, _, _ := strings.Cut(text, "\n")
-	interpreter, found := strings.CutPrefix(first, "#!")
-	return found && slices.ContainsFunc(strings.Fields(interpreter), func(word string) bool {
-		return slices.Contains(shells, path.Base(word))
-	})
-}
-
 func read(file *textfile.File, options reader.Options) ([]*model.Document, error) {
-	if !MayCallMQTT(file.Text) {
+	p, path := projectOf(options), filepath.Clean(file.Path)
+	if err, isPart := p.errors[path]; isPart {
+		document := p.results.documents[path]
+		if document == nil {
+			return nil, err
+		}
+		return []*model.Document{placedIn(file, document)}, err
+	}
+	// A script that the project does not know by its name may include files all the same.
+	if !MayCallMQTT(file.Text) && (isScriptName(reader.NameOf(path)) || !includesMQTT(options.Tree, file)) {
 		return nil, nil
 	}
-	document, err := ReadExcerpt(file.Whole(), nil, options)
-	if err != nil {
+	document, mayCall, err := readCode(file.Whole(), nil, options)
+	switch {
+	case !mayCall:
+		return nil, nil
+	case err != nil && len(document.Clients)+len(document.Expansions) == 0:
 		return nil, err
 	}
-	return []*model.Document{document}, nil
+	return []*model.Document{document}, err
 }
 
 // ReadExcerpt reads shell code that is part of another kind of file. The variables are those that
 // its environment is known to set. Their values and the code may hold the marks of package model.
 // The document is never nil, and with an error it has the calls that could be read.
 func ReadExcerpt(code textfile.Excerpt, variables map[string]string, options reader.Options) (*model.Document, error) {
-	s := newScript(code, options)
-	parsed, err := parse(code)
-	if err != nil {
-		return s.document, err
+	if code.File == nil {
+		return &model.Document{}, nil
 	}
-	for variable, value := range variables {
-		s.writes[variable]++
-		if value != "" {
-			s.values[variable] = []string{value}
-		}
+	document, mayCall, err := readCode(code, variables, options)
+	if !mayCall && !slices.ContainsFunc(slices.Collect(maps.Values(variables)), MayCallMQTT) {
+		document.Skipped = nil
 	}
-	s.runFile(parsed)
-	return s.document, nil
+	return document, err
 }
 
-// MayCallMQTT is a quick test that most scripts fail. Those are not parsed, so
-// their syntax errors are not reported either.
-func MayCallMQTT(text string) bool {
-	if strings.Contains(text, "mosquitto_") {
-		return true
+// readCode follows code on its own. It also reports whether that or a file that it includes may call a client.
+func readCode(code textfile.Excerpt, variables map[string]string, options reader.Options) (*model.Document, bool, error) {
+	src := newSource(code)
+	s := follow(src, variables, options)
+	s.results.skip(src, src.skipped...)
+	all := s.results
+	if len(s.files) > 1 {
+		all = newResults()
+		all.add(s.results, func(string) string { return code.File.Path })
 	}
-	return strings.Contains(text, "mq") && slices.ContainsFunc(strings.Fields(text), func(word string) bool {
-		return slices.Contains([]string{"sub", "pub", "rr", "work", "match", "route"}, word)
-	})
+	return all.documentOf(code.File.Path), slices.ContainsFunc(s.files, func(f *source) bool { return f.mayCall }), src.err
 }

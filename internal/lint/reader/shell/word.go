@@ -1,8 +1,6 @@
 package shell
 
 import (
-	"path"
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -13,56 +11,100 @@ import (
 const (
 	unknown            = string(model.Unknown)
 	unknownPerInstance = string(model.UnknownPerInstance)
+
+	blanks = " \t\n"
+	// These are the characters that a backslash escapes in double quotes and in a here-document.
+	escapedInQuotes       = "$`\"\\\n"
+	escapedInHereDocument = "$`\\\n"
 )
 
-// topicPrefixes are the first levels that the shell takes for variables outside
-// single quotes, each with the mark that stands for it in an expanded word.
-var topicPrefixes = []struct {
-	variable string
-	mark     rune
-}{{"share", model.UnsetShare}, {"queue", model.UnsetQueue}, {"SYS", model.UnsetSys}}
-
-var (
-	perInstanceVariables = []string{"$", "BASHPID", "PPID", "RANDOM", "SRANDOM", "HOSTNAME", "HOST_NAME", "POD_NAME"}
-	perInstanceCommands  = []string{"hostname", "uuidgen", "uname -n", "cat /etc/hostname", "cat /proc/sys/kernel/random/uuid"}
-)
-
-// An expander builds the fields that one word becomes. A field is one argument of a command.
+// An expander builds the fields that one word becomes.
 type expander struct {
 	script  *script
-	fields  []string
-	current strings.Builder
-	started bool // there is a current field, though it may be empty
+	at      int
+	fields  []field
+	current field
 	braces  bool // the shell would expand {a,b}
 }
 
-// fields expands a word as an argument, which unquoted values break at white space.
-func (s *script) fields(word *syntax.Word) []string {
-	e := &expander{script: s, braces: true}
-	e.add(word.Parts, false)
-	e.endField()
+// fields expands words as arguments, which unquoted values break at white space.
+func (s *script) fields(words ...*syntax.Word) []field {
+	e := &expander{script: s, braces: true, fields: make([]field, 0, len(words))}
+	for _, word := range words {
+		e.at = offsetOf(word)
+		e.add(word.Parts, false)
+		e.endField()
+	}
 	return e.fields
 }
 
-// text expands a word as an assignment does, in one piece.
-func (s *script) text(word *syntax.Word) string {
-	e := &expander{script: s}
+// text expands a word as an assignment does, in one field. The word may be nil.
+func (s *script) text(word *syntax.Word) field {
+	if word == nil {
+		return newField("", nil)
+	}
+	e := &expander{script: s, at: offsetOf(word)}
 	e.add(word.Parts, true)
-	e.endField()
-	return strings.Join(e.fields, " ")
+	return e.joined()
 }
 
-func (e *expander) write(text string) {
-	e.current.WriteString(text)
-	e.started = true
+// hereDocument expands the body of a here-document.
+func (s *script) hereDocument(redirection *syntax.Redirect) field {
+	e := &expander{script: s, at: offsetOf(redirection.Hdoc)}
+	escaped := escapedInHereDocument
+	if strings.ContainsAny(s.source.textOf(redirection.Word), `'"\`) {
+		escaped = "\x00" // a quoted delimiter turns escapes off
+	}
+	e.addQuoted(redirection.Hdoc.Parts, escaped)
+	return e.joined()
+}
+
+func offsetOf(node syntax.Node) int { return int(node.Pos().Offset()) }
+
+func (e *expander) joined() field {
+	e.endField()
+	if len(e.fields) == 1 {
+		return e.fields[0]
+	}
+	return joinFields(e.fields, " ")
+}
+
+func (e *expander) write(p piece) {
+	// An empty piece matters only as the start of a field, or as a trace of an empty argument.
+	pieces := e.current.pieces
+	if len(pieces) == 1 && pieces[0].text == "" && pieces[0].from == nil {
+		pieces = pieces[:0]
+	}
+	if p.text != "" || p.from != nil || len(pieces) == 0 {
+		pieces = append(pieces, p)
+	}
+	e.current.pieces = pieces
+}
+
+func (e *expander) writeLiteral(text string, node syntax.Node) {
+	e.write(piece{text: text, at: offsetOf(node), literal: true, from: e.script.source.argumentIn(node)})
 }
 
 func (e *expander) endField() {
-	if e.started {
-		e.fields = append(e.fields, e.current.String())
+	f := e.current
+	e.current = field{}
+	switch len(f.pieces) {
+	case 0:
+		return
+	case 1:
+		f.text = f.pieces[0].text
+	default:
+		var text strings.Builder
+		for _, p := range f.pieces {
+			text.WriteString(p.text)
+		}
+		f.text = text.String()
 	}
-	e.current.Reset()
-	e.started = false
+	if strings.Contains(f.text, templateChoice) && !strings.ContainsAny(f.text, blanks) {
+		f = newField(unknown, nil)
+	}
+	f.at = e.at
+	e.fields = append(e.fields, f)
 }
 
 // add expands the parts of a word. With whole set, values do not break at white space.
@@ -70,58 +112,90 @@ func (e *expander) add(parts []syntax.WordPart, whole bool) {
 	for _, part := range parts {
 		switch p := part.(type) {
 		case *syntax.Lit:
-			if e.braces && strings.Contains(p.Value, "{") && strings.Contains(p.Value, ",") {
-				e.write(unknown)
+			if e.braces && strings.Contains(p.Value, "{") && (strings.Contains(p.Value, ",") || strings.Contains(p.Value, "..")) {
+				e.write(piece{text: unknown, at: offsetOf(p)})
 			} else {
-				e.write(unescape(p.Value, ""))
+				e.writeLiteral(unescape(p.Value, ""), p)
 			}
 		case *syntax.SglQuoted:
 			if p.Dollar && strings.Contains(p.Value, `\`) {
-				e.write(unknown)
+				e.write(piece{text: unknown, at: offsetOf(p)})
 			} else {
-				e.write(p.Value)
+				e.writeLiteral(p.Value, p)
 			}
 		case *syntax.DblQuoted:
-			e.addQuoted(p.Parts)
+			e.addQuoted(p.Parts, escapedInQuotes)
 		default:
-			e.addValue(e.script.value(part), whole)
+			e.addValue(part, whole)
 		}
 	}
 }
 
-func (e *expander) addQuoted(parts []syntax.WordPart) {
-	e.write("")
+func (e *expander) addQuoted(parts []syntax.WordPart, escaped string) {
+	if len(parts) == 0 {
+		e.write(piece{})
+	}
 	for _, part := range parts {
 		if literal, ok := part.(*syntax.Lit); ok {
-			e.write(unescape(literal.Value, "$`\"\\\n"))
+			e.writeLiteral(unescape(literal.Value, escaped), literal)
 		} else {
-			e.addValue(e.script.value(part), true)
+			e.addValue(part, true)
 		}
 	}
 }
 
-func (e *expander) addValue(items []string, whole bool) {
-	for i, item := range items {
+func (e *expander) addValue(part syntax.WordPart, whole bool) {
+	for i, item := range e.script.expand(part) {
 		if i > 0 {
 			e.endField()
 		}
-		if whole {
-			e.write(item)
-			continue
-		}
-		for _, r := range item {
-			if r == ' ' || r == '\t' || r == '\n' {
-				e.endField()
+		for _, p := range item.pieces {
+			p.at, p.literal = offsetOf(part), false
+			if whole {
+				e.write(p)
 			} else {
-				e.write(string(r))
+				e.writeSplit(p)
 			}
 		}
+		e.current.spread = e.current.spread || item.spread
 	}
+}
+
+// writeSplit writes a piece, and starts a new field at each white space in it.
+func (e *expander) writeSplit(p piece) {
+	for rest := p.text; rest != ""; {
+		end := strings.IndexAny(rest, blanks)
+		if end == 0 {
+			e.endField()
+			rest = rest[1:]
+			continue
+		}
+		if end < 0 {
+			end = len(rest)
+		}
+		p.text, rest = rest[:end], rest[end:]
+		e.write(p)
+	}
+}
+
+// splitWords breaks fields at white space.
+func splitWords(fields []field) []field {
+	var e expander
+	for _, f := range fields {
+		for _, p := range f.pieces {
+			e.writeSplit(p)
+		}
+		e.endField()
+	}
+	return e.fields
 }
 
 // unescape removes each backslash that comes before one of special, or every one if special
 // is empty. A line end that is escaped goes too.
 func unescape(text, special string) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
 	var b strings.Builder
 	for i := 0; i < len(text); i++ {
 		if text[i] == '\\' && i+1 < len(text) && (special == "" || strings.IndexByte(special, text[i+1]) >= 0) {
@@ -133,94 +207,4 @@ func unescape(text, special string) string {
 		b.WriteByte(text[i])
 	}
 	return b.String()
-}
-
-// value returns the items that a variable or another substitution stands for.
-func (s *script) value(part syntax.WordPart) []string {
-	switch p := part.(type) {
-	case *syntax.ParamExp:
-		return s.variable(p)
-	case *syntax.CmdSubst:
-		if len(p.Stmts) == 1 {
-			if call, ok := p.Stmts[0].Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
-				return []string{output(call)}
-			}
-		}
-	}
-	return []string{unknown}
-}
-
-// output returns what a command prints, as far as that is known: for the commands that
-// find a program, and for those that name this instance.
-func output(call *syntax.CallExpr) string {
-	var words []string
-	for _, word := range call.Args {
-		words = append(words, word.Lit())
-	}
-	words[0] = path.Base(words[0])
-	line, last := strings.Join(words, " "), words[len(words)-1]
-	switch {
-	case last != "" && (line == "which "+last || line == "command -v "+last):
-		return unknown + "/" + last
-	case slices.Contains(perInstanceCommands, line) || slices.Contains(perInstanceCommands, words[0]):
-		return unknownPerInstance
-	}
-	return unknown
-}
-
-var defaulting = []syntax.ParExpOperator{
-	syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull,
-}
-
-func (s *script) variable(p *syntax.ParamExp) []string {
-	if p.Param == nil {
-		return []string{unknown}
-	}
-	variable := p.Param.Value
-	// Comparing with the source text rules out every operator, whichever shell has it.
-	written := s.code.Text[p.Pos().Offset():min(int(p.End().Offset()), len(s.code.Text))]
-	simple := p.Short && p.Index == nil || written == "${"+variable+"}"
-	items, known := s.values[variable]
-	if !known && p.Exp != nil && p.Exp.Word != nil && slices.Contains(defaulting, p.Exp.Op) {
-		// If the shell expands the $share in a default value, the topic is wrong whenever that default applies.
-		if fallback := s.text(p.Exp.Word); startsWithUnsetPrefix(fallback) {
-			return []string{fallback}
-		}
-	}
-	switch {
-	case known && simple:
-		return items[:1]
-	case known && written == "${"+variable+"[@]}":
-		return items
-	}
-	return []string{s.markFor(variable, simple)}
-}
-
-func startsWithUnsetPrefix(text string) bool {
-	for _, prefix := range topicPrefixes {
-		if strings.HasPrefix(text, string(prefix.mark)) {
-			return true
-		}
-	}
-	return false
-}
-
-// markFor returns the mark for a variable whose value is not known. It is simple when it has no operator.
-func (s *script) markFor(variable string, simple bool) string {
-	if s.writes[variable] > 0 {
-		return unknown
-	}
-	if slices.Contains(perInstanceVariables, variable) {
-		return unknownPerInstance
-	}
-	// A file that is included might well set $queue, but hardly $share or $SYS.
-	if !simple || s.includes && variable == "queue" {
-		return unknown
-	}
-	for _, prefix := range topicPrefixes {
-		if prefix.variable == variable {
-			return string(prefix.mark)
-		}
-	}
-	return unknown
 }
