@@ -12,7 +12,7 @@ import (
 var shellExpansion = &Rule{
 	ID:       "shell-expansion",
 	Severity: model.Error,
-	Doc:      "Part of a topic that the shell would eat",
+	Doc:      "Part of a topic that a shell, Compose, make or systemd would eat",
 	Help: "A shell, Compose, Make or systemd takes $share or $SYS for a variable, or # for a comment, so the client " +
 		"gets another topic than the one written. Quote or escape it as that program asks.",
 	run: checkShellExpansion,

@@ -76,9 +76,7 @@ func (b *build) apply(in *instruction) {
 	case "ENV":
 		b.setEnvironment(in.arguments)
 	case "SHELL":
-		if words, isExecForm := execForm(in.arguments); isExecForm {
-			b.shell = shellAmong(words)
-		}
+		b.setShell(in.arguments)
 	case "RUN":
 		b.run(in)
 	case "COPY", "ADD":
@@ -96,14 +94,16 @@ func (b *build) apply(in *instruction) {
 	}
 }
 
-func shellAmong(words []textfile.Excerpt) embedded.Shell {
-	for _, word := range words {
-		if shell := embedded.ShellNamed(word.Text); shell != embedded.NoShell {
-			return shell
-		}
+func (b *build) setShell(arguments textfile.Excerpt) {
+	words, _ := execForm(arguments)
+	if len(words) == 0 {
+		return
 	}
-	// It is a program that starts a shell, such as conda run.
-	return embedded.POSIX
+	b.shell = embedded.ShellAmong(embedded.Join(words, " ").Text)
+	// It is then a program that starts a shell, such as conda run.
+	if b.shell == embedded.NoShell {
+		b.shell = embedded.POSIX
+	}
 }
 
 // startStage takes the words of "FROM image AS name".
@@ -173,7 +173,7 @@ func (b *build) run(in *instruction) {
 	context := b.context(in, b.whileBuilding)
 	first := in.documents[0]
 	if in.arguments.Text == first.operator {
-		if shell, hasShebang := shellOfShebang(first.body); hasShebang {
+		if shell, hasShebang := embedded.ShellOfShebang(first.body.Text); hasShebang {
 			context.Shell = shell
 		}
 		b.host.ReadScript(context, first.body)
@@ -189,7 +189,7 @@ func (b *build) run(in *instruction) {
 // readCopiedScripts reads the here-documents of a COPY that are shell scripts.
 func (b *build) readCopiedScripts(in *instruction) {
 	for _, document := range in.documents {
-		shell, hasShebang := shellOfShebang(document.body)
+		shell, hasShebang := embedded.ShellOfShebang(document.body.Text)
 		if !hasShebang && strings.HasSuffix(in.arguments.Text, ".sh") {
 			shell = embedded.POSIX
 		}
@@ -202,20 +202,6 @@ func (b *build) readCopiedScripts(in *instruction) {
 		}
 		b.host.ReadScript(embedded.Context{Variables: b.environment, Statement: in.line}, script)
 	}
-}
-
-func shellOfShebang(script textfile.Excerpt) (shell embedded.Shell, hasShebang bool) {
-	first, _, _ := strings.Cut(script.Text, "\n")
-	interpreter, hasShebang := strings.CutPrefix(first, "#!")
-	if !hasShebang {
-		return embedded.NoShell, false
-	}
-	for word := range strings.FieldsSeq(interpreter) {
-		if shell := embedded.ShellNamed(word); shell != embedded.NoShell {
-			return shell, true
-		}
-	}
-	return embedded.NoShell, true
 }
 
 // execForm returns the strings of a JSON array. Docker gives anything else to the shell.

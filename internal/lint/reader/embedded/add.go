@@ -39,6 +39,9 @@ func (h *Host) add(c *command, document *model.Document, variables map[string]st
 			}
 			return found
 		})
+		if client.ID != nil {
+			client.ID.Text = h.withoutLosses(client.ID.Text)
+		}
 		h.document.Clients = append(h.document.Clients, client)
 	}
 	for _, e := range document.Expansions {

@@ -38,6 +38,26 @@ func ShellNamed(program string) Shell {
 	return NoShell
 }
 
+// ShellAmong returns the first shell that a word of a line names, as in "/usr/bin/env bash -e".
+func ShellAmong(line string) Shell {
+	for word := range strings.FieldsSeq(line) {
+		if language := ShellNamed(word); language != NoShell {
+			return language
+		}
+	}
+	return NoShell
+}
+
+// ShellOfShebang returns the shell that the #! line of a script names.
+func ShellOfShebang(script string) (language Shell, hasShebang bool) {
+	first, _, _ := strings.Cut(script, "\n")
+	interpreter, hasShebang := strings.CutPrefix(first, "#!")
+	if !hasShebang {
+		return NoShell, false
+	}
+	return ShellAmong(interpreter), true
+}
+
 // A Context is what a command is run with.
 type Context struct {
 	Shell     Shell

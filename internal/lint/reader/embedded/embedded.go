@@ -7,7 +7,6 @@ package embedded
 
 import (
 	"fmt"
-	"strings"
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader"
@@ -73,51 +72,3 @@ func (h *Host) Spend(size int) bool {
 	}
 	return h.budget >= 0
 }
-
-// NamesClient is a quick test for a text that may call an MQTT client, however its words are quoted.
-func NamesClient(text string) bool {
-	return IndexClient(text) >= 0 || strings.Contains(text, "mosquitto_$")
-}
-
-// IndexClient returns the offset of the first word that is the name of an MQTT client, or -1.
-func IndexClient(text string) int {
-	for at := 0; ; at++ {
-		next := strings.IndexByte(text[at:], 'm')
-		if next < 0 {
-			return -1
-		}
-		at += next
-		if StartsWithClient(text[at:]) && (at == 0 || !isNameByte(text[at-1])) {
-			return at
-		}
-	}
-}
-
-// StartsWithClient reports whether text starts with the name of an MQTT client.
-func StartsWithClient(text string) bool {
-	for _, client := range [...]string{"mq", "mosquitto_sub", "mosquitto_pub", "mosquitto_rr"} {
-		if rest, found := strings.CutPrefix(text, client); found {
-			return rest == "" || !isNameByte(rest[0]) && rest[0] != '-'
-		}
-	}
-	return false
-}
-
-func isNameByte(c byte) bool {
-	return c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
-}
-
-// NameAt returns the name of the variable that text starts with, or "".
-func NameAt(text string) string {
-	if text == "" || '0' <= text[0] && text[0] <= '9' {
-		return ""
-	}
-	end := 0
-	for end < len(text) && isNameByte(text[end]) {
-		end++
-	}
-	return text[:end]
-}
-
-// IsName reports whether text is the name of a variable.
-func IsName(text string) bool { return text != "" && NameAt(text) == text }

@@ -53,32 +53,43 @@ func (h *Host) withoutLosses(text string) string {
 	})
 }
 
-// expansionOf returns the first loss that damages a topic: a comment, or a variable that was its first level.
-func (h *Host) expansionOf(subject model.Subject, role model.Role) (e model.Expansion, found bool) {
-	h.replaceLosses(subject.Text, func(loss Loss, mark string) string {
-		before, after, _ := strings.Cut(subject.Text, mark)
-		isFirstLevel := (before == "" || before == `\`) && (strings.HasPrefix(after, "/") || loss.Change == model.ArgumentRemoved)
-		if found || loss.Variable != "" && !isFirstLevel {
-			return ""
-		}
+// damage returns the first loss that damages a topic: a variable that was its first
+// level, or else a comment. It also returns the text that the command gets.
+func (h *Host) damage(topic string) (damage Loss, left string, found bool) {
+	unescaped := strings.TrimPrefix(topic, `\`)
+	h.replaceLosses(topic, func(loss Loss, mark string) string {
+		rest, isAtStart := strings.CutPrefix(unescaped, mark)
 		switch {
+		case found:
 		case loss.Variable == "":
-			after = ""
-		case loss.Change == model.FirstLetterRemoved:
-			before += loss.Variable[1:]
-		}
-		found = true
-		e = model.Expansion{
-			Subject: subject, Role: role, Variable: loss.Variable, Left: h.withoutLosses(before + after),
-			Change: loss.Change, By: loss.By, Spelling: loss.Spelling, Protection: model.NoProtection,
-		}
-		e.Value = textfile.Value{Text: h.withoutLosses(strings.TrimPrefix(subject.Text, `\`)), Place: loss.Place}
-		if loss.File != subject.File {
-			e.Statement = 0
+			left, _, found = strings.Cut(topic, mark)
+			damage = loss
+		case isAtStart && (strings.HasPrefix(rest, "/") || loss.Change == model.ArgumentRemoved):
+			remainder := ""
+			if loss.Change == model.FirstLetterRemoved {
+				remainder = loss.Variable[1:]
+			}
+			damage, left, found = loss, strings.Replace(topic, mark, remainder, 1), true
 		}
 		return ""
 	})
-	return e, found
+	return damage, left, found
+}
+
+// expansionOf returns the expansion for a topic that a loss damages. Its place is that of the loss.
+func (h *Host) expansionOf(subject model.Subject, role model.Role) (e model.Expansion, found bool) {
+	loss, left, found := h.damage(subject.Text)
+	if !found {
+		return e, false
+	}
+	if loss.File != subject.File {
+		subject.Statement = 0
+	}
+	subject.Value = textfile.Value{Text: h.withoutLosses(strings.TrimPrefix(subject.Text, `\`)), Place: loss.Place}
+	return model.Expansion{
+		Subject: subject, Role: role, Variable: loss.Variable, Left: h.withoutLosses(left),
+		Change: loss.Change, By: loss.By, Spelling: loss.Spelling, Protection: model.NoProtection,
+	}, true
 }
 
 // lostToShell returns the places of the topics that the shell would damage if the host's program did not.

@@ -63,7 +63,7 @@ func (h *Host) readWindowsCommand(context Context, words []textfile.Excerpt) {
 	}
 	words[0] = From(words[0], strings.LastIndexAny(words[0].Text, `\/@`)+1)
 	program := strings.TrimSuffix(words[0].Text, ".exe")
-	if StartsWithClient(program) || slices.Contains([]string{"docker", "docker-compose", "podman", "kubectl", "wsl"}, program) {
+	if StartsWithClient(program) || slices.Contains([]string{"docker", "docker-compose", "podman", "kubectl", "timeout", "wsl"}, program) {
 		h.ReadArguments(context, words)
 	}
 }

@@ -109,7 +109,7 @@ func (m *makefile) valueBeforeComment(value textfile.Excerpt) textfile.Excerpt {
 			break
 		}
 		r.Keep(at)
-		if !isWildcard(strings.TrimSuffix(value.Text, r.Rest()), r.Rest()[1:]) {
+		if !isWildcard(value.Text[:len(value.Text)-len(r.Rest())], r.Rest()[1:]) {
 			break
 		}
 		r.Replace(1, m.host.Mark(embedded.Loss{Place: r.Place(), By: "make", Spelling: `\#`}))

@@ -109,8 +109,8 @@ func (m *makefile) environmentFor(command textfile.Excerpt) *embedded.Scope {
 	return environment
 }
 
-// withoutPrefixes removes the @, - and + before each command of an expanded line. An unknown
-// before a command, such as $(Q) or $(SUDO), is taken to be one of those or a program that runs it.
+// withoutPrefixes removes the @, - and + before each command of an expanded line. An
+// unknown that is joined to the name of a client, as $(Q) often is, is taken to be one of those.
 func withoutPrefixes(commands textfile.Excerpt) textfile.Excerpt {
 	var lines []textfile.Excerpt
 	isContinued := false
@@ -131,11 +131,8 @@ func withoutPrefix(line textfile.Excerpt) textfile.Excerpt {
 		return line
 	}
 	known := model.FillUnknowns(first, "")
-	if known != "" && !(embedded.StartsWithClient(known) && strings.HasSuffix(first, known)) {
+	if !embedded.StartsWithClient(known) || !strings.HasSuffix(first, known) {
 		return line
 	}
-	r := embedded.NewRewriter(line)
-	r.Replace(len(first)-len(known), "exec ")
-	r.Keep(len(line.Text))
-	return r.Take()
+	return embedded.From(line, len(first)-len(known))
 }

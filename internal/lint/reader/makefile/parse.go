@@ -195,7 +195,8 @@ func (p *parser) include(names textfile.Excerpt) {
 			continue
 		}
 		p.included[path] = true
-		if file, err := p.host.Options.Tree.Open(path); err == nil {
+		file, err := p.host.Options.Tree.Open(path)
+		if err == nil && p.host.Spend(len(file.Text)) {
 			p.parse(file)
 		}
 	}

@@ -1,10 +1,12 @@
 // Package markdown reads the commands in the code blocks of a Markdown file.
 //
 // A block is written for people, so it may hold prompts, output, placeholders and prose.
-// block.go picks out its commands, prompt.go and placeholder.go remove what is not shell.
+// block.go picks out its commands, prompt.go and placeholder.go remove what is not shell,
+// and readable.go keeps what it can of a block that still does not parse.
 package markdown
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,6 +61,11 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 	p.walk(root)
 	documents := p.host.Documents()
 	documents[0].Example = true
+	for _, client := range documents[0].Clients {
+		for _, use := range client.Uses {
+			use.Reason = cmp.Or(use.Reason, "the example leaves it to be filled in")
+		}
+	}
 	return append(documents, readConfigurations(root, file, options)...), nil
 }
 

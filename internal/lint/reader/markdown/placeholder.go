@@ -60,6 +60,10 @@ func placeholderSize(before, text string) int {
 func angledSize(before, text string) int {
 	inner := strings.TrimLeft(text, "<")
 	depth := len(text) - len(inner)
+	// No redirection follows a slash, so there the > has only been forgotten.
+	if name := embedded.NameAt(inner); name != "" && strings.HasSuffix(before, "/") && !strings.Contains(inner, ">") {
+		return depth + len(name)
+	}
 	inner, _, isClosed := strings.Cut(inner, strings.Repeat(">", depth))
 	isLopsided := strings.HasPrefix(inner, " ") != strings.HasSuffix(inner, " ")
 	if !isClosed || inner == "" || isLopsided || strings.HasSuffix(before, "<") || inner[0] == '(' || strings.ContainsAny(inner, "<\n\"'$;") {

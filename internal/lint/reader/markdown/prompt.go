@@ -61,9 +61,9 @@ func startsWithCall(line string) bool {
 	switch strings.TrimSuffix(program[strings.LastIndexAny(program, `/\`)+1:], ".exe") {
 	case "mosquitto_sub", "mosquitto_pub", "mosquitto_rr":
 		return strings.HasPrefix(rest, "-") || strings.HasPrefix(rest, `\`)
-	case "mq":
+	case "mq", "mqtt", "mqttx":
 		command, _, _ := strings.Cut(rest, " ")
-		return command == "sub" || command == "pub" || command == "rr" || command == "work"
+		return embedded.IsClientCommand(command)
 	}
 	return false
 }

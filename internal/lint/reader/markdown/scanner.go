@@ -11,9 +11,11 @@ type scanner struct {
 	// stops are characters that end the text outside quotes, as a comment does.
 	stops string
 
-	quote        byte   // the one that is open, or zero
-	isApostrophe bool   // it stands between two letters
-	delimiter    string // of a here-document that the text has opened
+	quote        byte // the one that is open, or zero
+	isApostrophe bool // it stands between two letters
+
+	delimiter         string // of a here-document that the text has opened
+	isDelimiterQuoted bool
 }
 
 // scan goes through a piece of text, and returns where its code ends.
@@ -48,5 +50,6 @@ func (s *scanner) openHereDocument(afterOperator string) {
 	// <<name>> is a placeholder, and 1 << n is arithmetic.
 	if name == strings.ToUpper(name) && !strings.HasPrefix(word[len(name):], ">>") {
 		s.delimiter = name
+		s.isDelimiterQuoted = strings.ContainsAny(afterOperator[:len(afterOperator)-len(word)], `"'\`)
 	}
 }

@@ -94,15 +94,10 @@ func shellOf(setting string) embedded.Shell {
 	if strings.Contains(setting, "${{") {
 		return embedded.POSIXOrCmd
 	}
-	for word := range strings.FieldsSeq(setting) {
-		if word == "msys2" || word == "wsl-bash" {
-			return embedded.POSIX
-		}
-		if shell := embedded.ShellNamed(word); shell != embedded.NoShell {
-			return shell
-		}
+	if strings.HasPrefix(setting, "msys2") || strings.HasPrefix(setting, "wsl-bash") {
+		return embedded.POSIX
 	}
-	return embedded.NoShell
+	return embedded.ShellAmong(setting)
 }
 
 // readHealthCheck reads the --health-cmd among a service's options. The runner splits those by
