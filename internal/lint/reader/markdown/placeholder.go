@@ -22,10 +22,11 @@ func withoutPlaceholders(command textfile.Excerpt) textfile.Excerpt {
 		rest := r.Rest()
 		before := command.Text[:len(command.Text)-len(rest)]
 		size := placeholderSize(before, rest[:min(len(rest), longestPlaceholder)])
+		isSynopsis := strings.ContainsAny(rest[:1], "[.") || strings.HasPrefix(rest, "{-")
 		switch {
 		case size == 0:
 			r.Keep(1)
-		case strings.ContainsAny(rest[:1], "[.") && isWholeWord(before, rest[size:]) && !embedded.IsTopicFlag(lastWord(before)):
+		case isSynopsis && isWholeWord(before, rest[size:]) && !embedded.IsTopicFlag(lastWord(before)):
 			r.Drop(size)
 		default:
 			r.Replace(size, model.NamedUnknown(rest[:size]))
