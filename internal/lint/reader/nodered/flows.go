@@ -23,9 +23,7 @@ type node struct {
 	// parent is the id of the tab or subflow that the node is on.
 	parent string
 
-	// These are filled in on demand.
-	environment map[string]yamldoc.Node
-	assigned    *[]textfile.Value
+	environment map[string]yamldoc.Node // filled in on demand
 }
 
 func (n *node) text(key string) string { return n.json.Get(key).Text() }
@@ -55,6 +53,7 @@ type flows struct {
 	uses      map[string][]*node
 	instances map[string][]*instance
 	global    *node
+	scripts   map[string]*script // by their code
 
 	document *model.Document
 	added    map[addedUse]bool
@@ -64,7 +63,7 @@ type flows struct {
 func newFlows(roots []yamldoc.Node) *flows {
 	f := &flows{
 		byID: map[string]*node{}, sources: map[string][]output{}, uses: map[string][]*node{}, instances: map[string][]*instance{},
-		document: &model.Document{}, added: map[addedUse]bool{}, budget: mostSteps,
+		scripts: map[string]*script{}, document: &model.Document{}, added: map[addedUse]bool{}, budget: mostSteps,
 	}
 	for _, root := range roots {
 		f.gather(root)

@@ -2,6 +2,7 @@
 //
 // flows.go indexes the nodes and their wires, environment.go fills in the variables of flows
 // and subflows, and trace.go follows the wires back from a node that takes its topic from a message.
+// nodes.go says what each node on the way does, and function.go with script.go what a function node's code does.
 package nodered
 
 import (
@@ -16,12 +17,16 @@ import (
 
 // Reader reads JSON files that have one of Node-RED's MQTT nodes.
 var Reader = &reader.Reader{
-	Name: "nodered",
-	Doc:  "Node-RED flows",
-	MatchContent: func(c *reader.Candidate) bool {
-		return c.Name.HasExtension(".json") && hasMQTTNode(c.Start(textfile.MaxSize))
-	},
-	Read: read,
+	Name:         "nodered",
+	Doc:          "Node-RED flows",
+	MatchContent: matches,
+	Read:         read,
+}
+
+func matches(c *reader.Candidate) bool {
+	// The editor exports to the clipboard, and people paste that into a file of any name.
+	isExport := c.Name.HasExtension(".txt", ".flow", ".flows", "") && strings.HasPrefix(strings.TrimSpace(c.Start(100)), "[")
+	return (isExport || c.Name.HasExtension(".json")) && hasMQTTNode(c.Start(textfile.MaxSize))
 }
 
 func hasMQTTNode(text string) bool {
