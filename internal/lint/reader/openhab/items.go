@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/smarthome"
 	"example.com/mq/internal/text/textfile"
 )
@@ -57,7 +58,9 @@ func readBinding(document *model.Document, binding textfile.Excerpt, statement i
 	}
 }
 
-// readServiceSettings reads the topics of the event bus and the wills of brokers.
+const persistenceFile = "mqtt-persistence.cfg"
+
+// readServiceSettings reads the topics of the event bus and of persistence, and the wills of brokers.
 func readServiceSettings(document *model.Document, file *textfile.File) {
 	for i, line := range file.Lines() {
 		key, value, _ := strings.Cut(line, "=")
@@ -72,6 +75,10 @@ func readServiceSettings(document *model.Document, file *textfile.File) {
 			add(document, smarthome.Setting{Role: model.Publish}, value, place)
 		case key == "stateSubscribeTopic" || key == "commandSubscribeTopic":
 			add(document, smarthome.Setting{Role: model.Subscribe}, strings.ReplaceAll(value, "${item}", "+"), place)
+		case key == "mqtt-persistence:topic" || key == "topic" && reader.NameOf(file.Path) == persistenceFile:
+			// The value is a format, whose first argument is the item's name.
+			topic := strings.NewReplacer("%1$s", "${item}", "%2$s", "${alias}", "%3$s", "${state}", "%s", "${item}").Replace(value)
+			add(document, smarthome.Setting{Role: model.Publish}, topic, place)
 		case strings.HasSuffix(key, ".lwt"):
 			// The value is topic:message:qos:retained.
 			fields := append(strings.Split(value, ":"), "", "", "")

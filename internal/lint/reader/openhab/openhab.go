@@ -30,8 +30,10 @@ func matches(c *reader.Candidate) bool {
 		return mentions("mqtt=", "mqtt =")
 	case c.Name.HasExtension(".rules", ".script"):
 		return mentions("publishMQTT") || c.Name.HasExtension(".rules") && mentions("publish(", "publish (") && mentions("when")
+	case c.Name == persistenceFile:
+		return mentions("topic")
 	case c.Name == "mqtt-eventbus.cfg" || c.Name == "mqtt.cfg" || c.Name == "openhab.cfg":
-		return mentions("PublishTopic", "SubscribeTopic", ".lwt")
+		return mentions("PublishTopic", "SubscribeTopic", ".lwt", "mqtt-persistence:topic")
 	case c.Name.IsYAML():
 		return isStored(c.Start(textfile.MaxSize))
 	}

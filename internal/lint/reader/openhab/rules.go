@@ -1,6 +1,7 @@
 package openhab
 
 import (
+	"slices"
 	"strings"
 
 	"example.com/mq/internal/lint/model"
@@ -17,11 +18,18 @@ const (
 // A span is the tokens from start up to end.
 type span struct{ start, end int }
 
+// A variable is a name in one rule. Rules count from 1, and 0 is the whole file.
+type variable struct {
+	name string
+	rule int
+}
+
 // rules finds the calls in the code of rules.
 type rules struct {
 	*code
-	// assignments has, for each name, the index of the first token of every value that it is given.
-	assignments map[string][]int
+	// assignments has, for each variable, the index of the first token of every value that it is given.
+	assignments map[variable][]int
+	ruleStarts  []int
 	steps       int // how many terms the present topic has taken
 }
 
@@ -111,14 +119,10 @@ func (r *rules) term(term span, depth int) string {
 	switch {
 	case size <= 0:
 		return ""
-	case size == 1 && first.kind == quoted && r.source.Text[first.start] == '`':
-		return smarthome.ReplaceBetween(first.text, "${", "}", func(expression string) string {
-			return model.NamedUnknown(smarthome.ExpressionName(expression))
-		})
 	case size == 1 && first.kind == quoted:
 		return first.text
 	case size == 1 && first.kind == word:
-		return r.variable(first.text, depth)
+		return r.variable(term.start, depth)
 	case first.is("String"):
 		if text, found := r.format(term, depth); found {
 			return text
@@ -177,12 +181,18 @@ func (r *rules) format(term span, depth int) (text string, found bool) {
 	}
 }
 
-// variable returns the text of a variable that the file gives only one value.
-func (r *rules) variable(name string, depth int) string {
+// variable returns the text of the variable at a token, if it is given only one value: in the rule that declares it, or else in the file.
+func (r *rules) variable(at, depth int) string {
 	if r.assignments == nil {
 		r.findAssignments()
 	}
-	if values := r.assignments[name]; len(values) == 1 && values[0] >= 0 {
+	name := r.at(at).text
+	rule, _ := slices.BinarySearch(r.ruleStarts, at)
+	values := r.assignments[variable{name, rule}]
+	if values == nil {
+		values = r.assignments[variable{name, 0}]
+	}
+	if len(values) == 1 && values[0] >= 0 {
 		if text := r.evaluate(r.valueAt(values[0]), depth+1); text != "" && !model.IsUnresolved(text) {
 			return text
 		}
@@ -192,16 +202,28 @@ func (r *rules) variable(name string, depth int) string {
 
 // findAssignments records each "name = value". An index of -1 stands for += and for a lambda's parameter.
 func (r *rules) findAssignments() {
-	r.assignments = map[string][]int{}
+	r.assignments = map[variable][]int{}
 	for i, t := range r.tokens {
 		next, afterNext := r.at(i+1), r.at(i+2)
+		value := -1
 		switch {
 		case t.kind != word:
+			continue
+		case t.is("rule") && next.kind == quoted:
+			r.ruleStarts = append(r.ruleStarts, i)
+			continue
 		case next.is("=") && !afterNext.is("=") && !afterNext.is(">"):
-			r.assignments[t.text] = append(r.assignments[t.text], i+2)
+			value = i + 2
 		case next.is("+") && afterNext.is("=") || next.is("|") && !afterNext.is("|") || next.is(",") && r.at(i-1).is("String"):
-			r.assignments[t.text] = append(r.assignments[t.text], -1)
+		default:
+			continue
 		}
+		v := variable{t.text, len(r.ruleStarts)}
+		isDeclared := r.at(i-1).is("val") || r.at(i-1).is("var") || r.at(i-1).is("String")
+		if !isDeclared && r.assignments[v] == nil {
+			v.rule = 0
+		}
+		r.assignments[v] = append(r.assignments[v], value)
 	}
 }
 

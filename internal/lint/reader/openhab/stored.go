@@ -5,6 +5,7 @@ import (
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader/smarthome"
+	"example.com/mq/internal/lint/reader/source"
 	"example.com/mq/internal/text/textfile"
 	"example.com/mq/internal/text/yamldoc"
 )
@@ -12,12 +13,13 @@ import (
 // isStored reports whether YAML or JSON has MQTT things, or rules that publish. That
 // covers the JSON database, the files in conf/yaml, and what the main UI shows as code.
 func isStored(text string) bool {
-	if !strings.Contains(text, "Topic") && !strings.Contains(text, "publishMQTT") {
+	publishes := smarthome.ContainsAny(text, "publishMQTT", "publish_mqtt")
+	if !publishes && !strings.Contains(text, "Topic") {
 		return false
 	}
 	hasThing := smarthome.ContainsAny(text, "mqtt:topic", "mqtt:broker", "mqtt:systemBroker") ||
 		strings.Contains(text, `"mqtt"`) && strings.Contains(text, `"segments"`)
-	hasRule := strings.Contains(text, "publishMQTT") && smarthome.ContainsAny(text, "script.ScriptAction", "mqtt.publishMQTT")
+	hasRule := publishes && smarthome.ContainsAny(text, "script.ScriptAction", "mqtt.publishMQTT")
 	return hasThing || hasRule
 }
 
@@ -54,8 +56,8 @@ func walk(document *model.Document, n yamldoc.Node) {
 			s.Statement = n.Line()
 			s.AddComment(document, value)
 			add(document, s, value.Text(), value.Place())
-		case key.Text() == "script" && strings.Contains(value.Text(), "publishMQTT"):
-			readScript(document, value)
+		case key.Text() == "script" && smarthome.ContainsAny(value.Text(), "publishMQTT", "publish_mqtt"):
+			readScript(document, value, sibling("type"))
 		default:
 			walk(document, value)
 		}
@@ -70,11 +72,26 @@ func scalarsOf(n yamldoc.Node) map[string]string {
 	return scalars
 }
 
-// readScript reads the script of a rule. JavaScript writes the call as the language of rules does.
-func readScript(document *model.Document, script yamldoc.Node) {
-	code := scan(script.Excerpt())
-	readRules(document, code)
-	if code.fault != nil {
-		document.Skipped = append(document.Skipped, code.fault)
+// readScript reads the script of a rule, whose language is given as a media type.
+func readScript(document *model.Document, script yamldoc.Node, mediaType string) {
+	var uses []*model.Use
+	switch {
+	case mediaType == "" || strings.Contains(mediaType, "dsl"):
+		code := scan(script.Excerpt())
+		readRules(document, code)
+		if code.fault != nil {
+			document.Skipped = append(document.Skipped, code.fault)
+		}
+		return
+	case strings.Contains(mediaType, "javascript"):
+		uses = source.Uses(source.JavaScript.Name, script.Excerpt())
+	case strings.Contains(mediaType, "python"):
+		uses = source.Uses(source.Python.Name, script.Excerpt())
+	}
+	for _, u := range uses {
+		document.AddCall(u)
+	}
+	if len(uses) == 0 {
+		document.Skipped = append(document.Skipped, script.Place().Errorf("no call could be read in a script of the type %.60q", mediaType))
 	}
 }

@@ -57,7 +57,7 @@ func scan(source textfile.Excerpt) *code {
 		case strings.HasPrefix(rest, "/*"):
 			comment, _, _ := strings.Cut(rest[2:], "*/")
 			size = len(comment) + 4
-		case rest[0] == '"' || rest[0] == '\'' || rest[0] == '`':
+		case rest[0] == '"' || rest[0] == '\'':
 			t.kind = quoted
 			t.text, size = unquote(rest)
 		case name != "":

@@ -79,6 +79,8 @@ func methodSignature(c *outline.Call) (signature, bool) {
 		return subscribes(byContext, leadingArguments(c)), true
 	case "PublishStringAsync", "PublishBinaryAsync", "beginPublish", "unsafePublish", "publish_to_iot_core":
 		return publishes(byFile, 0), true
+	case "publishMQTT": // openHAB's action
+		return publishes(byName, 0), true
 	case "subscribe_to_iot_core", "subscribeToTopic":
 		return subscribes(byReceiver, 0), true
 	case "beginMessage", "EnqueueAsync", "enqueue":
