@@ -20,17 +20,19 @@ func matches(c *reader.Candidate) bool {
 func mentionsMQTT(text string) bool { return smarthome.ContainsAny(text, "mqtt", "_topic") }
 
 func mayLeadToTopics(text string) bool {
-	return smarthome.ContainsAny(text, "topic", "mqtt", "publish(", "publish_json(", "subscribe(", "subscribe_json(", "!include")
+	return smarthome.ContainsAny(text, "topic", "mqtt", "!include") || hasClientCall(text)
 }
 
 // isESPHome looks for lines that ESPHome's files have and Home Assistant's do not.
 func isESPHome(text string) bool {
-	var isCertain, hasSubstitutions, hasPlatform, hasHardware, isHomeAssistant, hasMQTTPlatform bool
+	var isCertain, hasSubstitutions, hasPlatform, hasHardware, isHomeAssistant bool
+	var previous smarthome.KeyLine
 	for line := range smarthome.KeyLines(text) {
-		if line.IsOtherTool() {
+		if line.IsOtherTool() || isOnlyHomeAssistants(line, previous) {
 			return false
 		}
-		isCertain = isCertain || line.Value == "!lambda"
+		previous = line
+		isCertain = isCertain || line.Value == "!lambda" || line.Key == "lambda" && strings.Contains(text, "id(") && hasClientCall(text)
 		switch line.Key {
 		case "esphome", "esp32", "esp8266", "rp2040", "bk72xx", "rtl87xx", "libretiny", "esphomeyaml":
 			isCertain = isCertain || line.IsTop && line.Value == ""
@@ -42,7 +44,6 @@ func isESPHome(text string) bool {
 			hasSubstitutions = hasSubstitutions || strings.Contains(text, "!include")
 		case "platform":
 			isCertain = isCertain || line.Value == "mqtt_subscribe"
-			hasMQTTPlatform = hasMQTTPlatform || line.Value == "mqtt"
 			hasPlatform = true
 		case "pin", "update_interval", "lambda", "filters", "accuracy_decimals", "output", "i2c_id", "uart_id":
 			hasHardware = true
@@ -54,12 +55,22 @@ func isESPHome(text string) bool {
 			isHomeAssistant = isHomeAssistant || line.Key != "service" || strings.Contains(line.Value, ".")
 		}
 	}
-	// Home Assistant has had the key esphome too.
-	if hasMQTTPlatform {
-		return false
-	}
 	hasParts := hasPlatform || smarthome.ContainsAny(text, "!include", "birth_message:")
 	return isCertain || !isHomeAssistant && (hasSubstitutions && hasParts || hasPlatform && (hasHardware || strings.Contains(text, "${")))
+}
+
+// isOnlyHomeAssistants reports whether a line rules out ESPHome. Home Assistant too has
+// had the keys esphome and broker, and to mistake its file would reverse all that it includes.
+func isOnlyHomeAssistants(line, previous smarthome.KeyLine) bool {
+	switch line.Key {
+	case "platform", "trigger":
+		return line.Value == "mqtt"
+	case "service", "action":
+		return line.Value == "mqtt.publish"
+	case "homeassistant", "default_config", "automation", "frontend", "recorder", "group", "notify", "zone", "input_boolean", "shell_command":
+		return line.IsTop
+	}
+	return previous.Key == "mqtt" && previous.IsTop && !line.IsTop && smarthome.IsDomain(line.Key)
 }
 
 // isIncluded reports whether another of ESPHome's files in the tree includes a file.

@@ -1,8 +1,8 @@
 // Package esphome reads the YAML of ESPHome devices, with the packages that they include.
 //
 // detect.go tells its files from others, files.go gathers the files of a device, substitute.go
-// fills in their substitutions, and topics.go finds the topics. Only topics that are
-// written are reported, and not those that ESPHome makes from a component's name.
+// fills in their substitutions, and topics.go and lambda.go find the topics. Only topics
+// that are written are reported, and not those that ESPHome makes from a component's name.
 package esphome
 
 import (
@@ -55,7 +55,9 @@ func ReadExample(code textfile.Excerpt, options reader.Options) *model.Document 
 	if !mayLeadToTopics(code.Text) || !isESPHome(code.Text) {
 		return nil
 	}
-	return smarthome.ReadExample(code, func(document *model.Document, roots []yamldoc.Node) { readInto(document, code.File, roots, options.Tree) })
+	return smarthome.ReadExample(code, func(document *model.Document, roots []yamldoc.Node) {
+		readInto(document, code.File, roots, options.Tree)
+	})
 }
 
 func readInto(document *model.Document, file *textfile.File, roots []yamldoc.Node, tree *reader.Tree) {

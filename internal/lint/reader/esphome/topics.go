@@ -52,7 +52,8 @@ func (d *device) walkMapping(n yamldoc.Node, key string, in *inclusion) {
 	}
 	for child, value := range n.Pairs() {
 		switch name := child.Text(); {
-		case name == "substitutions" || name == "defaults" || name == "vars" || name == "data" || name == "variables":
+		case name == "substitutions" || name == "defaults" || name == "vars" || name == "variables":
+		case name == "data" && value.Tag() != "!lambda":
 		case strings.HasPrefix(name, ".") && key == "":
 			// ESPHome ignores such a key, which only holds anchors for use elsewhere.
 		case name == "topic":
@@ -94,6 +95,10 @@ func (d *device) setting(role model.Role, n yamldoc.Node, qosKey string, in *inc
 // add adds the use of a value, with a suffix after its text. An empty topic turns the feature off.
 func (d *device) add(s smarthome.Setting, value yamldoc.Node, in *inclusion, suffix string) {
 	s.AddComment(d.document, value)
+	if value.Tag() == "!lambda" {
+		d.addReturned(s, value, in)
+		return
+	}
 	topic := d.topicText(value, in)
 	if topic.Text == "" || value.Tag() == "!remove" {
 		return

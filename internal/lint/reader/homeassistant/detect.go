@@ -75,7 +75,7 @@ func judgeLines(text string) (isCertain, isOtherTool bool) {
 			isCertain = isCertain || previous.Key == "owntracks"
 		}
 		// The usual start of a file of entities is known here, which saves parsing the file twice.
-		isCertain = isCertain || previous.Key == "mqtt" && previous.IsTop && !line.IsTop && isDomain(line.Key) && line.Value == ""
+		isCertain = isCertain || previous.Key == "mqtt" && previous.IsTop && !line.IsTop && smarthome.IsDomain(line.Key) && line.Value == ""
 		previous = line
 	}
 	return isCertain, false
@@ -98,7 +98,7 @@ type evidence struct {
 // gather looks at a node that is the value of key, and has depth keys above it.
 func (e *evidence) gather(n yamldoc.Node, key string, depth int) {
 	for _, item := range n.Items() {
-		e.hasEntityInDomain = e.hasEntityInDomain || isDomain(key) && isEntityOf(key, item) && item.Get("name").Exists()
+		e.hasEntityInDomain = e.hasEntityInDomain || smarthome.IsDomain(key) && isEntityOf(key, item) && item.Get("name").Exists()
 		e.gather(item, key, depth)
 	}
 	if hasEntityTopic(n) && looksLikeEntity(n, depth) || isMQTTPlatform(n.Get("platform").Text()) {
@@ -106,7 +106,7 @@ func (e *evidence) gather(n yamldoc.Node, key string, depth int) {
 	}
 	for child, value := range n.Pairs() {
 		e.hasConnection = e.hasConnection || isConnectionKey(child.Text())
-		if key == "mqtt" && isDomain(child.Text()) {
+		if key == "mqtt" && smarthome.IsDomain(child.Text()) {
 			for _, entity := range value.AsList() {
 				e.hasEntityInDomain = e.hasEntityInDomain || isEntityOf(child.Text(), entity)
 			}

@@ -10,17 +10,6 @@ import (
 	"example.com/mq/internal/text/yamldoc"
 )
 
-// isDomain reports whether a key below mqtt holds entities.
-func isDomain(key string) bool {
-	switch key {
-	case "alarm_control_panel", "binary_sensor", "button", "camera", "climate", "cover", "device_tracker", "event", "fan",
-		"humidifier", "image", "lawn_mower", "light", "lock", "notify", "number", "scene", "select", "sensor", "siren",
-		"switch", "text", "update", "vacuum", "valve", "water_heater":
-		return true
-	}
-	return false
-}
-
 // hasPlainTopic reports whether the entities of a domain subscribe to the key topic.
 func hasPlainTopic(domain string) bool {
 	return domain == "camera" || domain == "tag" || domain == "device_automation"
@@ -122,7 +111,7 @@ func (c *configuration) readIntegration(n yamldoc.Node, at position) {
 		c.readEntity(n, at, true)
 	case platform == "" && hasPlainTopic(at.key):
 		c.readEntity(n, at, true)
-	case hasEntityTopic(n) || platform == "" && (at.inMQTT || isDomain(at.key) || at.key == ""):
+	case hasEntityTopic(n) || platform == "" && (at.inMQTT || smarthome.IsDomain(at.key) || at.key == ""):
 		c.readEntity(n, at, false)
 	}
 }

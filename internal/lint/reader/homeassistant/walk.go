@@ -113,7 +113,7 @@ func (c *configuration) include(n yamldoc.Node, at position) {
 			c.document.Includes = append(c.document.Includes, model.Include{Path: path, Type: typeName})
 		}
 	}
-	if err != nil && at.inMQTT && (at.key == "mqtt" || isDomain(at.key)) {
+	if err != nil && at.inMQTT && (at.key == "mqtt" || smarthome.IsDomain(at.key)) {
 		c.skip(n.Place().Errorf("%w", err))
 	}
 }

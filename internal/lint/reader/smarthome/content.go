@@ -51,3 +51,14 @@ func (l KeyLine) IsOtherTool() bool {
 	}
 	return strings.HasPrefix(l.Key, "ansible.") || l.Key == "become" || l.Key == "gather_facts"
 }
+
+// IsDomain reports whether a key below mqtt holds Home Assistant's entities.
+func IsDomain(key string) bool {
+	switch key {
+	case "alarm_control_panel", "binary_sensor", "button", "camera", "climate", "cover", "device_tracker", "event", "fan",
+		"humidifier", "image", "lawn_mower", "light", "lock", "notify", "number", "scene", "select", "sensor", "siren",
+		"switch", "text", "update", "vacuum", "valve", "water_heater":
+		return true
+	}
+	return false
+}
