@@ -74,6 +74,9 @@ func TestNearMisses(t *testing.T) {
 		// A subscriber to a whole branch bears out no spelling below it.
 		{"pub home/attic/temprature | sub home/attic/temperature | sub home/# | sub #", "home/attic/temprature", "a likely typo", "home/attic/temperature"},
 		{"pub flat2/bell/state | sub flat/bell/state | sub #", "flat2/bell/state", "a number", "flat/bell/state"},
+		// A word that is nowhere else is a slip even beside a spelling that has its partner.
+		{"pub factory/hall/temp; sub factory/+/temp | sub fatory/#", "fatory/#", "a likely typo", "factory/#"},
+		{"pub hermes/tts/say; sub hermes/tts/say | sub jermes/tts/say", "jermes/tts/say", "a likely typo", "hermes/tts/say"},
 		// The spelling that has a partner is the right one.
 		{"pub Home/door; sub Home/door | pub home/door", "home/door", "letter case", "Home/door"},
 		{"pub home/front-door/lock | pub home/front_door/lock", "home/front_door/lock", "what parts the words", "home/front-door/lock"},
@@ -102,6 +105,9 @@ func TestWhatIsMeantIsNoNearMiss(t *testing.T) {
 		"pub home/lamp/power | sub home/lamp/set/power",
 		"pub z2m/lamp/set | sub z2m/+",
 		"pub home/lamp; sub home/lamp2",
+		"pub home/lamp | sub home/lamp2",
+		"pub home/lamp_2/power | sub home/lamp/power",
+		"pub home/hall/lamp/status | sub home/hall/status",
 		"pub flat/bell | sub flat2/bell | sub flat3/bell",
 		"pub cmnd/plug/power | pub cmnd/plug/POWER",
 		"pub cmnd/plug/POWER | sub stat/plug/POWER",
@@ -119,7 +125,7 @@ func TestWhatIsMeantIsNoNearMiss(t *testing.T) {
 	const siblings = `room1 room2, set get, line-a line-b, relay1 relay10, tempc tempf, temp tempc, accelx accely, xaccel yaccel,
 		light night, left lift, state stats, stat state, mode model, time timer, lock unlock, reset preset, heating heading, rx tx,
 		datarx datatx, tempset tempget, activated deactivated, import export, voltageA voltageB, min max, in out, pm25 pm10,
-		28ffabcd 28ffabdc, north south, bedroom bathroom, state status, open opened, L1 L2, kw kwh, ping pong, req res`
+		28ffabcd 28ffabdc, north south, bedroom bathroom, state status, open opened, L1 L2, spannungu spannungv, rolladenl rolladenr, kw kwh, ping pong, req res`
 	for pair := range strings.SplitSeq(siblings, ",") {
 		names := strings.Fields(pair)
 		projects = append(projects, fmt.Sprintf("pub home/%s/value | sub home/%s/value", names[0], names[1]))
@@ -127,6 +133,14 @@ func TestWhatIsMeantIsNoNearMiss(t *testing.T) {
 	for _, project := range projects {
 		for _, f := range lintUses(t, project, "near-miss") {
 			t.Errorf("%s gives: %s", project, f.Message)
+		}
+	}
+}
+
+func TestATemplatesBlankIsNoWhitespace(t *testing.T) {
+	for project, want := range map[string]int{"pub  ** Your device id ** /state": 0, "pub hall lamp /state": 1} {
+		if got := len(lintUses(t, project, "whitespace")); got != want {
+			t.Errorf("%s gives %d findings, want %d", project, got, want)
 		}
 	}
 }

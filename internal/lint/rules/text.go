@@ -118,7 +118,10 @@ var whitespace = &Rule{
 }
 
 func findWhitespace(u *use, p parsedText) *model.Finding {
-	level, offset := p.firstLevel(func(level string) bool { return strings.HasPrefix(level, " ") || strings.HasSuffix(level, " ") })
+	level, offset := p.firstLevel(func(level string) bool {
+		// A template's "  your device id " is replaced, spaces and all.
+		return strings.Trim(level, " ") != level && !strings.Contains(strings.ToLower(level), " your ")
+	})
 	if strings.HasPrefix(level, " ") {
 		return u.Finding(offset, "%.120q has a space at the start of a level, which counts", p.text).WithFix("remove the space")
 	}

@@ -87,7 +87,8 @@ func appendReshaped(variants []pattern, s *spelling, words *vocabulary) []patter
 		if i > 0 && isName(level) && isName(s.levels[i-1]) {
 			variants = append(variants, foldedPattern(s, replaced(s.levels, i-1, i+1, s.levels[i-1]+level)))
 		}
-		if stem, isOnly := words.onlyNumbered(level); isOnly {
+		// In the last level a number tells one of a device's channels from the first.
+		if stem, isOnly := words.onlyNumbered(level); isOnly && i < len(s.levels)-1 {
 			variants = append(variants, foldedPattern(s, replaced(s.levels, i, i+1, stem)))
 		}
 	}
@@ -100,17 +101,21 @@ func replaced(levels []string, from, to int, with ...string) []string {
 
 // A vocabulary is the plain levels of a project, and the words in them.
 type vocabulary struct {
-	uses     map[string]int      // how many uses have each level
-	similar  map[string][]string // by word, those that may be typos of it
-	variants map[string][]string // by level, the results of respellings
-	numbered map[string]int      // by stem, how many folded levels are that stem and a number
+	uses      map[string]int      // how many uses have each level
+	spellings map[string]int      // and how many spellings
+	similar   map[string][]string // by word, those that may be typos of it
+	variants  map[string][]string // by level, the results of respellings
+	numbered  map[string]int      // by stem, how many folded levels are that stem and a number
 }
 
 // maxWord bounds the length of a word that is checked for typos, in bytes.
 const maxWord = 40
 
 func newVocabulary(all []*spelling) *vocabulary {
-	v := &vocabulary{uses: map[string]int{}, similar: map[string][]string{}, variants: map[string][]string{}, numbered: map[string]int{}}
+	v := &vocabulary{
+		uses: map[string]int{}, spellings: map[string]int{}, numbered: map[string]int{},
+		similar: map[string][]string{}, variants: map[string][]string{},
+	}
 	var levels []string
 	for _, s := range all {
 		for _, level := range s.levels {
@@ -118,6 +123,7 @@ func newVocabulary(all []*spelling) *vocabulary {
 				levels = append(levels, level)
 			}
 			v.uses[level] += len(s.uses)
+			v.spellings[level]++
 		}
 	}
 	seenWords, seenNumbered := map[string]bool{}, map[string]bool{}
@@ -182,5 +188,7 @@ func stemOf(folded string) string { return strings.TrimRight(folded, "0123456789
 func (v *vocabulary) onlyNumbered(level string) (stem string, isOnly bool) {
 	folded := fold(level)
 	stem = stemOf(folded)
-	return stem, isName(level) && stem != folded && len(stem) >= 3 && v.numbered[stem] == 1
+	// Home Assistant, among others, names a second lamp lamp_2.
+	isSecond := strings.HasSuffix(stemOf(level), "_") || strings.HasSuffix(stemOf(level), "-")
+	return stem, isName(level) && !isSecond && stem != folded && len(stem) >= 3 && v.numbered[stem] == 1
 }

@@ -45,7 +45,7 @@ func compareWithoutLevel(long, short *spelling, words *vocabulary) (found *diffe
 		if isDirection(fold(level)) {
 			return nil
 		}
-		if isReport(long, short, i) {
+		if isReport(long, short, i) || isPart(long, short, i) {
 			continue
 		}
 		added, besideWildcard := level, isBesideWildcard(long, short, i)
@@ -74,6 +74,13 @@ func isReport(long, short *spelling, i int) bool {
 		return long.role == model.Subscribe
 	}
 	return isState(fold(long.levels[i]))
+}
+
+// isPart reports whether level i of long names a part that has the same leaf as the whole, as in hall/status and hall/lamp/status.
+func isPart(long, short *spelling, i int) bool {
+	last := len(long.levels) - 1
+	leaf := fold(long.levels[last])
+	return i == last-1 && (isState(leaf) || isDirection(leaf)) && !isBesideWildcard(long, short, i)
 }
 
 // isBesideWildcard reports whether level i of long is a second one where the filter, or the other text, has a +.

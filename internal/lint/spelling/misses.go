@@ -42,7 +42,7 @@ func Find(uses []model.ListedUse) (misses []Miss) {
 	var pairs []pair
 	eachCandidate(all, words, func(a, b *spelling) {
 		p := pair{spellings: [2]*spelling{a, b}, difference: compare(a, b, words)}
-		if p.difference != nil && p.isSuspect() {
+		if p.difference != nil && p.isSuspect(words) {
 			p.wrong = p.blame(words)
 			pairs = append(pairs, p)
 		}
@@ -58,9 +58,9 @@ func Find(uses []model.ListedUse) (misses []Miss) {
 		}
 		explained[wrong] = true
 		explained[other] = explained[other] || p.areOrphans()
-		use := wrong.firstUse()
+		use := wrong.first
 		group := strings.TrimSuffix(use.Topic, match.MustParse(use.Topic).Pattern())
-		misses = append(misses, Miss{use, other.firstUse(), p.causes, group + strings.Join(p.mended[p.wrong], "/"), p.areOrphans()})
+		misses = append(misses, Miss{use, other.first, p.causes, group + strings.Join(p.mended[p.wrong], "/"), p.areOrphans()})
 	}
 	return misses
 }
@@ -80,22 +80,17 @@ func comparePairs(p, q pair) int {
 		compareSides(p.spellings[p.wrong], q.spellings[q.wrong]), compareSides(p.spellings[1-p.wrong], q.spellings[1-q.wrong]))
 }
 
-// firstUse prefers a use that runs to one in an example.
-func (s *spelling) firstUse() model.ListedUse {
-	return s.uses[max(slices.IndexFunc(s.uses, func(u model.ListedUse) bool { return !u.Document.Example }), 0)]
-}
-
 // isSuspect reports whether the rest of the project leaves room for the difference to be a slip.
-func (p pair) isSuspect() bool {
+func (p pair) isSuspect(words *vocabulary) bool {
 	a, b := p.spellings[0], p.spellings[1]
-	if a.isConfirmedAt(p.at[0]) && b.isConfirmedAt(p.at[1]) || areJudgedTogether(a.firstUse(), b.firstUse()) {
+	if a.isConfirmedAt(p.at[0]) && b.isConfirmedAt(p.at[1]) || areJudgedTogether(a.first, b.first) {
 		return false
 	}
-	if p.grade == likely {
+	if p.grade == likely || p.isLoneTypo(0, words) || p.isLoneTypo(1, words) {
 		return true
 	}
 	// The broker is the partner of what starts with $.
-	if !p.areOrphans() || match.Reserved(a.levels[0]) || a.firstUse().Document.Example || b.firstUse().Document.Example {
+	if !p.areOrphans() || match.Reserved(a.levels[0]) || a.first.Document.Example || b.first.Document.Example {
 		return false
 	}
 	return !p.meantInOneFile || !shareFile(a, b)
@@ -105,6 +100,25 @@ func (p pair) isSuspect() bool {
 // dead-filter, and one client or one ACL that has two spellings takes both on purpose.
 func areJudgedTogether(a, b model.ListedUse) bool {
 	return a.Document == b.Document && (a.Document.Scope != model.Fragment || a.Client == b.Client)
+}
+
+// isLoneTypo reports whether one side has a strange word that no other spelling has, where
+// the other side has a word that the project uses elsewhere too, or would be its partner.
+func (p pair) isLoneTypo(side int, words *vocabulary) bool {
+	if len(p.causes) != 1 || p.causes[0] != nearmiss.Typo || p.spellings[side].hasPartner {
+		return false
+	}
+	own, other := p.level(side), p.level(1-side)
+	isStrange := words.spellings[own] == 1 && !hasOnlyCommonWords(own)
+	return isStrange && (words.spellings[other] > 1 || p.areOrphans())
+}
+
+// level returns the first level in which a side differs, or "" if the difference is one that it lacks.
+func (p pair) level(side int) string {
+	if p.at[side] == 0 {
+		return ""
+	}
+	return p.spellings[side].levels[bits.TrailingZeros32(uint32(p.at[side]))]
 }
 
 func shareFile(a, b *spelling) bool {
@@ -123,8 +137,8 @@ func (p pair) blame(words *vocabulary) int {
 		s := p.spellings[side]
 		common, uses := true, 0
 		if p.at[side] != 0 {
-			level := s.levels[bits.TrailingZeros32(uint32(p.at[side]))]
-			common = level != "" && strings.TrimSpace(level) == level && !slices.ContainsFunc(nearmiss.Words(level), isUncommon)
+			level := p.level(side)
+			common = level != "" && strings.TrimSpace(level) == level && hasOnlyCommonWords(level)
 			uses = words.uses[level]
 		}
 		if slices.Contains(p.causes, oneLevel) {
@@ -133,13 +147,15 @@ func (p pair) blame(words *vocabulary) int {
 		if p.at[0] == 0 || p.at[1] == 0 {
 			uses = 0
 		}
-		return []int{count(s.isConfirmedAt(p.at[side])), count(!s.firstUse().Document.Example), count(common), uses, len(s.uses), count(s.role == model.Publish)}
+		return []int{count(s.isConfirmedAt(p.at[side])), count(common), uses, count(!s.first.Document.Example), len(s.uses), count(s.role == model.Publish)}
 	}
 	order := cmp.Or(slices.Compare(evidence(0), evidence(1)), model.ComparePlaces(p.spellings[1].uses[0].Place, p.spellings[0].uses[0].Place))
 	return count(order > 0)
 }
 
-func isUncommon(word string) bool { return !isCommon(word) }
+func hasOnlyCommonWords(level string) bool {
+	return !slices.ContainsFunc(nearmiss.Words(level), func(word string) bool { return !isCommon(word) })
+}
 
 func count(b bool) int {
 	if b {

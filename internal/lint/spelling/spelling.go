@@ -32,6 +32,8 @@ type spelling struct {
 	role   model.Role // Allow stands for Deny too
 	levels []string
 	uses   []model.ListedUse
+	// first is the use to report: the first that runs, or else the first in an example.
+	first model.ListedUse
 
 	hasPartner bool
 	// confirmed are the levels that some partner spells out too, and does not just take with a wildcard.
@@ -65,11 +67,14 @@ func collect(uses []model.ListedUse) (all []*spelling) {
 		}
 		s := byKey[k]
 		if s == nil {
-			s = &spelling{role: k.role, levels: levels}
+			s = &spelling{role: k.role, levels: levels, first: u}
 			byKey[k] = s
 			all = append(all, s)
 		}
 		s.uses = append(s.uses, u)
+		if s.first.Document.Example && !u.Document.Example {
+			s.first = u
+		}
 	}
 	return all
 }
@@ -107,7 +112,9 @@ func openEnded(s *spelling, levels []string, isOpen func(level string) bool) pat
 }
 
 func (s *spelling) addPartner(partner *spelling) {
-	s.hasPartner = true
+	// A guide tells its readers to watch a whole branch, whether or not any program receives from it.
+	isWatching := partner.first.Document.Example && partner.levels[len(partner.levels)-1] == match.MultiLevel
+	s.hasPartner = s.hasPartner || !isWatching
 	// An unknown prefix may be longer on one side, so after one the levels line up from the end.
 	shift := 0
 	if partial.StartsUnknown(s.levels[0]) || partial.StartsUnknown(partner.levels[0]) {

@@ -95,9 +95,17 @@ func gradeExtraLetter(short, long []rune, at int) grade {
 func gradeOtherLetter(a, b []rune, at int) grade {
 	length, common := len(a), eitherIsCommon(a, b)
 	if at == 0 || at == length-1 {
-		return gradeIf(false, length >= 6 && common)
+		isLabel := areOfOneSeries(a[at], b[at]) || isCommon(string(a[:at])+string(a[at+1:]))
+		return gradeIf(false, length >= 6 && common || !isLabel && (length >= 6 || length >= 4 && common))
 	}
 	return gradeIf(length >= 7 && common, length >= 6 || length >= 4 && common)
+}
+
+// areOfOneSeries reports whether two letters often label siblings: axes, phases, sides, units, colours and the like.
+func areOfOneSeries(a, b rune) bool {
+	return slices.ContainsFunc([]string{"abcdefgh", "xyz", "uvw", "rst", "pqs", "lmr", "lh", "tb", "cfk", "nsew", "rgbw", "io", "aeo"}, func(series string) bool {
+		return strings.ContainsRune(series, a) && strings.ContainsRune(series, b)
+	})
 }
 
 // areOpposites reports whether two words differ only in a part that names a direction, as tempset and tempget do.

@@ -38,7 +38,7 @@ var commonWords = setOf(`
 	item job joint key kind kitchen lake lamp land lane laser last late latitude laundry lawn layer leak led left letter level lift light lighting lightning
 	limit line link list live living livingroom load lobby local location lock locked locker log logic login long longitude look loop loss lost lounge lower
 	machine mail main manual mark mask master match measure measurement media memory message meta meter metre metric mind mist mode model modem modern module
-	moisture monitor month moon motion motor mount mouse move movie mower music mute name nest network news next night node noise north note notification notify
+	moisture monitor month moon motion motor mount mouse move movie mower mqtt music mute name nest network news next night node noise north note notification notify
 	number occupancy office offline offset online open opened opener order outdoor outlet output outside oven pace pack packet page pair pane panel park part path patio
 	pause paused payload peak percent phase phone ping plan plane plant plate play played player plot plug plus point poll pond pong pool porch port pose position post
 	power presence present preset pressure price print printer probe process produced producer product production program progress pull pulse pump push quality query queue
