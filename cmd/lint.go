@@ -23,8 +23,10 @@ func newLint(io *streams) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "lint [flags] [PATH...]",
 		Short: "Find topic mistakes in a repository's code, configuration and scripts",
-		Long: lintcmd.DescribeInputs() + `
+		Long: `Check the topics and filters in files and folders, or with no PATH in the current
+folder, and compare them across files. It reads these types of file:
 
+` + lintcmd.DescribeTypes() + `
 A comment "mq-lint disable=RULE" silences a rule on its line, or on the next. The file
 .mq-lint.yaml can hold a project's like, strict, disable, exclude and baseline.
 

@@ -187,9 +187,19 @@ func (s *Selection) open(e entry, r *reader.Reader) *reading {
 }
 
 func (s *Selection) parse(e entry, r *reader.Reader, file *textfile.File) *reading {
-	documents, err := r.Read(file, s.Reader)
+	documents, err := readGuarded(r, file, s.Reader)
 	fatal := err != nil && (!e.inFolder || r.MustParse && !errors.Is(err, reader.ErrOtherKind))
 	return &reading{entry: e, reader: r, documents: documents, err: err, fatal: fatal}
+}
+
+// readGuarded turns a reader's panic into a fault of its one file, so that the others are still checked.
+func readGuarded(r *reader.Reader, file *textfile.File, options reader.Options) (documents []*model.Document, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			documents, err = nil, fmt.Errorf("%s: mq's %s reader failed, which is a bug in mq: %v", file.Path, r.Name, cause)
+		}
+	}()
+	return r.Read(file, options)
 }
 
 // withIncludes adds the files that others name, as a mosquitto.conf does its ACL. What

@@ -19,7 +19,7 @@ import (
 type Reader struct {
 	// Name is the reader's value of --type.
 	Name string
-	// Doc names its files in the plural, to follow "It reads" in the help.
+	// Doc names its files in the plural, for the help.
 	Doc string
 
 	// MatchName reports whether a file is the reader's by its name alone, and
