@@ -27,7 +27,9 @@ func isTemplate(name reader.Name) bool {
 }
 
 func matches(c *reader.Candidate) bool {
-	if !c.Name.IsYAML() && !c.Name.HasExtension(".tf") && !isTemplate(c.Name) {
+	// The console's connection kit has its policy in a file with no extension.
+	isBareJSON := c.Name.HasExtension("", ".txt", ".policy") && strings.HasPrefix(strings.TrimSpace(c.Start(100)), "{")
+	if !isBareJSON && !c.Name.IsYAML() && !c.Name.HasExtension(".tf") && !isTemplate(c.Name) {
 		return false
 	}
 	text := c.Start(textfile.MaxSize)

@@ -45,7 +45,8 @@ func isESPHome(text string) bool {
 		case "platform":
 			isCertain = isCertain || line.Value == "mqtt_subscribe"
 			hasPlatform = true
-		case "pin", "update_interval", "lambda", "filters", "accuracy_decimals", "output", "i2c_id", "uart_id":
+		case "pin", "update_interval", "lambda", "filters", "accuracy_decimals", "output", "i2c_id", "uart_id",
+			"restore_mode", "turn_on_action", "on_turn_on", "on_press", "on_value", "on_state":
 			hasHardware = true
 		case "broker":
 			hasHardware = hasHardware || line.Value == "!secret"

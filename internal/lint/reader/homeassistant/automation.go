@@ -18,7 +18,7 @@ const (
 
 // readAction reads a mapping that calls one of MQTT's actions, and reports whether it is one.
 func (c *configuration) readAction(n yamldoc.Node, at position) bool {
-	action := cmp.Or(n.Last("service").Text(), n.Last("perform_action").Text(), n.Last("action").Text())
+	action := cmp.Or(n.Last("service").Text(), n.Last("perform_action").Text(), n.Last("action").Text(), n.Last("service_template").Text())
 	if action != publishAction && action != dumpAction {
 		return false
 	}

@@ -61,7 +61,7 @@ func judgeLines(text string) (isCertain, isOtherTool bool) {
 			isCertain = isCertain || isMQTTPlatform(line.Value) || line.Value == "command_line"
 		case "trigger":
 			isCertain = isCertain || line.Value == "mqtt"
-		case "service", "action", "perform_action":
+		case "service", "action", "perform_action", "service_template":
 			isCertain = isCertain || line.Value == publishAction || line.Value == dumpAction
 		case "mqtt_statestream", "mqtt_eventstream", "use_blueprint":
 			isCertain = true

@@ -109,6 +109,7 @@ func (c *configuration) readIntegration(n yamldoc.Node, at position) {
 		}
 	case n.Last("trigger").Text() == "mqtt":
 		c.readEntity(n, at, true)
+		c.readEntity(n.Last("options"), at, true)
 	case platform == "" && hasPlainTopic(at.key):
 		c.readEntity(n, at, true)
 	case hasEntityTopic(n) || platform == "" && (at.inMQTT || smarthome.IsDomain(at.key) || at.key == ""):
@@ -118,6 +119,9 @@ func (c *configuration) readIntegration(n yamldoc.Node, at position) {
 
 // readEntity reads an entity or a trigger. The key topic counts only if withTopic is set.
 func (c *configuration) readEntity(n yamldoc.Node, at position, withTopic bool) {
+	if !n.IsMapping() {
+		return
+	}
 	pairs := lastPairs(n)
 	var base yamldoc.Node
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return p.key == "~" }); i >= 0 {
@@ -137,6 +141,7 @@ func (c *configuration) readEntity(n yamldoc.Node, at position, withTopic bool) 
 		return strings.TrimSuffix(topic, "~") + baseText
 	}
 	publish, subscribe := settingOf(model.Publish, n), settingOf(model.Subscribe, n)
+	isEntity := hasEntityTopic(n)
 	for _, pair := range pairs {
 		role, isTopic := roleOf(pair.key)
 		switch {
@@ -148,6 +153,8 @@ func (c *configuration) readEntity(n yamldoc.Node, at position, withTopic bool) 
 			for _, item := range c.resolve(pair.value, at).AsList() {
 				c.add(subscribe, cmp.Or(item.Last("topic"), item.Last("t")), at, withBase)
 			}
+		case strings.HasSuffix(pair.key, "_topic") && pair.value.IsScalar() && isEntity:
+			c.skip(pair.value.Place().Errorf("it is not known whether %.60q is published or subscribed to", pair.key))
 		}
 	}
 }

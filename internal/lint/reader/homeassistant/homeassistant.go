@@ -2,8 +2,8 @@
 // may be split at any key, so a mapping is known by its own keys wherever that is possible.
 //
 // detect.go tells its files from those of other programs, walk.go goes through a file and its
-// includes, entity.go and automation.go find the topics, value.go and jinja.go work out
-// their text, and command.go hands commands to the reader of shell scripts.
+// includes, entity.go and automation.go find the topics, value.go, jinja.go and expression.go
+// work out their text, and command.go hands commands to the reader of shell scripts.
 package homeassistant
 
 import (

@@ -144,7 +144,7 @@ func (r *renderer) block() []string {
 		case p.kind == 0:
 			texts = r.join(texts, p.text)
 		case p.kind == '{':
-			texts = r.join(texts, r.evaluate(p.text))
+			texts = r.join(texts, r.alternatives(p.text)...)
 		case p.kind == '#':
 		case keyword == "if":
 			texts = r.join(texts, r.branches()...)
@@ -198,64 +198,4 @@ func (r *renderer) join(starts []string, ends ...string) (joined []string) {
 		}
 	}
 	return joined
-}
-
-// evaluate returns the text of an expression. It knows strings, variables, and ~ or + between them.
-func (r *renderer) evaluate(expression string) string {
-	unknown := model.NamedUnknown(nameOf(expression))
-	if indexAtTop(expression, startsWithOtherOperator) >= 0 {
-		return unknown
-	}
-	var joined strings.Builder
-	hasString := false
-	for rest := expression; joined.Len() <= smarthome.LongestTopic; {
-		end := indexAtTop(rest, func(s string) bool { return s[0] == '~' || s[0] == '+' })
-		term := rest
-		if end >= 0 {
-			term = rest[:end]
-		}
-		text, isString := r.term(strings.TrimSpace(term))
-		joined.WriteString(text)
-		hasString = hasString || isString
-		if end < 0 {
-			// Without a string in it, a + may add numbers.
-			if !hasString && strings.Contains(expression, "+") {
-				return unknown
-			}
-			return joined.String()
-		}
-		rest = rest[end+1:]
-	}
-	return unknown
-}
-
-func startsWithOtherOperator(rest string) bool {
-	if strings.IndexByte("%*/<>=!,-", rest[0]) >= 0 {
-		return true
-	}
-	word := smarthome.NameAt(rest[1:])
-	return unicode.IsSpace(rune(rest[0])) && slices.Contains([]string{"if", "or", "and", "in", "is"}, word)
-}
-
-func (r *renderer) term(term string) (text string, isString bool) {
-	if len(term) >= 2 && (term[0] == '"' || term[0] == '\'') && strings.IndexByte(term[1:], term[0]) == len(term)-2 &&
-		!strings.Contains(term, `\`) {
-		return term[1 : len(term)-1], true
-	}
-	if value, found := r.assigned[term]; found {
-		return value, false
-	}
-	if term != "" && smarthome.NameAt(term) == term {
-		return r.outer(term), false
-	}
-	return model.NamedUnknown(nameOf(term)), false
-}
-
-// nameOf names the value of an expression. That of states('input_text.room') is named for the entity.
-func nameOf(expression string) string {
-	expression = strings.TrimSpace(expression)
-	if strings.HasPrefix(expression, `"`) || strings.HasPrefix(expression, "'") {
-		return "value"
-	}
-	return smarthome.ExpressionName(strings.TrimPrefix(expression, "states("))
 }

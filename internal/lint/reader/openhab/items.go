@@ -1,7 +1,9 @@
 package openhab
 
 import (
+	"regexp"
 	"strings"
+	"sync"
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader"
@@ -19,7 +21,7 @@ func readItems(document *model.Document, c *code) {
 			statement = c.place(t).Line
 		}
 		value := c.at(i + 2)
-		if !t.is("mqtt") || !c.at(i+1).is("=") || value.kind != quoted || !c.at(i-1).is("{") && !c.at(i-1).is(",") {
+		if !t.is("mqtt") || !c.at(i+1).is("=") || value.kind != quoted {
 			continue
 		}
 		binding := textfile.Value{Text: value.text, Place: c.source.PlaceOf(value.start + 1)}.Excerpt()
@@ -35,10 +37,16 @@ func isItemType(name string) bool {
 	return false
 }
 
-// readBinding splits a binding as openHAB does: at each "]," and then at each colon that has no backslash before it.
+// nextBinding finds the end of one binding and the direction of the next.
+var nextBinding = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\][\s,]*[<>]\s*\[`) })
+
+// readBinding splits each binding of an item at the colons that have no backslash before them.
 func readBinding(document *model.Document, binding textfile.Excerpt, statement int) {
-	offset := 0
-	for part := range strings.SplitAfterSeq(binding.Text, "],") {
+	for offset := 0; offset < len(binding.Text); {
+		part := binding.Text[offset:]
+		if next := nextBinding().FindStringIndex(part); next != nil {
+			part = part[:next[0]+strings.IndexAny(part[next[0]:], "<>")]
+		}
 		direction, rest, _ := strings.Cut(part, "[")
 		_, rest, hasTopic := strings.Cut(rest, ":")
 		start := offset + len(part) - len(strings.TrimLeft(rest, " \t"))
