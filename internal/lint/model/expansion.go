@@ -46,5 +46,7 @@ const (
 	QuotesOrBackslash Protection = iota
 	SingleQuotes
 	Backslash
-	NoProtection // it has one already, or no shell reads it
+	QuotesAndBackslash // two shells read it in turn
+	NoBackslash        // it has one too many
+	NoProtection       // it has one already, or no shell reads it
 )

@@ -48,6 +48,8 @@ func fixExpansion(e model.Expansion) string {
 	spelling := cmp.Or(e.Spelling, "$"+e.Variable)
 	isAlreadySpelled := e.Change == model.Removed && (e.By == "" || e.Spelling == "")
 	switch {
+	case e.Protection == model.NoBackslash:
+		return fmt.Sprintf("write %s, with no backslash", spelling)
 	case e.Protection == model.NoProtection:
 		return "write " + spelling
 	case e.Variable == "" && e.Protection == model.Backslash:
@@ -56,6 +58,8 @@ func fixExpansion(e model.Expansion) string {
 		return "put it in single quotes: '#'"
 	case e.Protection == model.Backslash:
 		return `write \` + spelling
+	case e.Protection == model.QuotesAndBackslash:
+		return fmt.Sprintf(`write \%s, and put it in single quotes, since two shells read it`, spelling)
 	case !isAlreadySpelled:
 		return fmt.Sprintf("write %s, and put it in single quotes for the shell", spelling)
 	case e.Protection == model.SingleQuotes:

@@ -1,8 +1,8 @@
 package embedded
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/text/textfile"
@@ -10,15 +10,15 @@ import (
 
 // add takes over what the shell reader found in a command.
 func (h *Host) add(c *command, document *model.Document, variables map[string]string) {
-	var lostToShell map[textfile.Place]bool
+	var lostToShell map[textfile.Place]model.Protection
 	takeLoss := func(subject model.Subject, role model.Role) bool {
 		e, found := h.expansionOf(subject, role)
-		if found && e.Variable != "" && !c.isArguments {
+		if found && e.Variable != "" {
 			if lostToShell == nil {
 				lostToShell = h.lostToShell(c, variables)
 			}
-			if lostToShell[subject.Place] {
-				e.Protection = c.protection
+			if protection, isLost := lostToShell[subject.Place]; isLost {
+				e.Protection = cmp.Or(protection, c.protection)
 			}
 		}
 		if found {
@@ -33,11 +33,7 @@ func (h *Host) add(c *command, document *model.Document, variables map[string]st
 				return true
 			}
 			use.Text = h.withoutLosses(use.Text)
-			e, found := h.needlessEscape(c, use)
-			if found {
-				h.addExpansion(e)
-			}
-			return found
+			return false
 		})
 		if client.ID != nil {
 			client.ID.Text = h.withoutLosses(client.ID.Text)
@@ -50,7 +46,6 @@ func (h *Host) add(c *command, document *model.Document, variables map[string]st
 			h.addShellExpansion(c, e)
 		}
 	}
-	h.document.Includes = append(h.document.Includes, document.Includes...)
 	h.document.Skipped = append(h.document.Skipped, document.Skipped...)
 }
 
@@ -61,7 +56,7 @@ func (h *Host) addShellExpansion(c *command, e model.Expansion) {
 	switch {
 	case isYAMLComment:
 		e.By, e.Text = byYAML, comment
-	case c.Shell == POSIXOrCmd:
+	case c.Shell == POSIXOrCmd && e.Change == model.Removed:
 		use := &model.Use{Subject: e.Subject, Role: e.Role, QoS: model.UnknownQoS}
 		use.Text = "#"
 		if e.Variable != "" {
@@ -70,7 +65,7 @@ func (h *Host) addShellExpansion(c *command, e model.Expansion) {
 		h.document.AddCall(use)
 		return
 	case e.File == h.File && e.Variable != "":
-		e.Spelling, e.Protection = h.spelling(e.Variable), c.protection
+		e.Spelling, e.Protection = h.spelling(e.Variable), cmp.Or(e.Protection, c.protection)
 	case e.File == h.File:
 		e.Protection = c.protection
 	}
@@ -87,32 +82,6 @@ func (h *Host) addExpansion(e model.Expansion) {
 	} else {
 		h.document.Expansions = append(h.document.Expansions, e)
 	}
-}
-
-// needlessEscape returns the expansion for a topic whose $ has an escape that belongs to another kind of file.
-func (h *Host) needlessEscape(c *command, use *model.Use) (e model.Expansion, found bool) {
-	const processID = "\x00"
-	text := model.ReplaceUnknowns(use.Text, func(mark rune, _ string) string {
-		if mark == model.UnknownPerInstance {
-			return processID
-		}
-		return string(mark)
-	})
-	first, _, hasLevels := strings.Cut(text, "/")
-	variable := strings.TrimLeft(first, `$\`+processID)
-	if !hasLevels || !IsTopicPrefix(variable, false) {
-		return e, false
-	}
-	e = model.Expansion{Subject: use.Subject, Role: use.Role, Variable: variable, Left: use.Text, Spelling: h.spelling(variable)}
-	switch escape := strings.TrimSuffix(first, variable); {
-	case escape == "$$" || escape == `\$` && c.isArguments:
-		e.Change, e.Protection = model.EscapeKept, model.NoProtection
-	case escape == processID && strings.Contains(c.code.Text, "$$"+variable+"/"):
-		e.Change, e.Protection = model.ProcessID, c.protection
-	default:
-		return e, false
-	}
-	return e, true
 }
 
 // spelling returns how the file has to write a variable's name for the command to get it with its $.

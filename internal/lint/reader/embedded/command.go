@@ -27,12 +27,13 @@ const (
 
 // ShellNamed returns the shell that a program is.
 func ShellNamed(program string) Shell {
-	switch strings.TrimSuffix(strings.ToLower(path.Base(strings.ReplaceAll(program, `\`, "/"))), ".exe") {
-	case "sh", "bash", "dash", "ash", "ksh", "mksh", "zsh":
+	name := strings.TrimSuffix(strings.ToLower(path.Base(strings.ReplaceAll(program, `\`, "/"))), ".exe")
+	switch {
+	case shell.IsShell(name):
 		return POSIX
-	case "powershell", "pwsh":
+	case name == "powershell" || name == "pwsh":
 		return PowerShell
-	case "cmd":
+	case name == "cmd":
 		return CmdOrPowerShell
 	}
 	return NoShell
@@ -69,10 +70,8 @@ type Context struct {
 // A command is shell code with what is needed to explain the findings in it.
 type command struct {
 	Context
-	code textfile.Excerpt
-	// isArguments is set when the code was made of arguments that no shell sees.
-	isArguments bool
-	protection  model.Protection
+	code       textfile.Excerpt
+	protection model.Protection
 	// yamlComments are the comments that were added to the code, to see if they were meant as filters.
 	yamlComments map[textfile.Place]string
 }
@@ -121,7 +120,7 @@ func (h *Host) ReadArguments(context Context, arguments []textfile.Excerpt) {
 		words = append(words, Join([]textfile.Excerpt{quote, ReplaceAll(argument, "'", `'\''`), quote}, ""))
 	}
 	context.Shell = POSIX
-	c := &command{Context: context, isArguments: true}
+	c := &command{Context: context}
 	c.code = h.withYAMLComment(c, Join(words, " "), arguments[len(arguments)-1])
 	h.read(c)
 }

@@ -92,8 +92,9 @@ func (h *Host) expansionOf(subject model.Subject, role model.Role) (e model.Expa
 	}, true
 }
 
-// lostToShell returns the places of the topics that the shell would damage if the host's program did not.
-func (h *Host) lostToShell(c *command, variables map[string]string) map[textfile.Place]bool {
+// lostToShell returns the places of the topics that the shell would damage if
+// the host's program did not, each with the protection that it would need.
+func (h *Host) lostToShell(c *command, variables map[string]string) map[textfile.Place]model.Protection {
 	restore := func(loss Loss, mark string) string {
 		if loss.Variable == "" {
 			return mark
@@ -111,10 +112,10 @@ func (h *Host) lostToShell(c *command, variables map[string]string) map[textfile
 	for name, value := range restored {
 		restored[name] = h.replaceLosses(value, restore)
 	}
-	places := map[textfile.Place]bool{}
+	places := map[textfile.Place]model.Protection{}
 	document, _ := shell.ReadExcerpt(r.Take(), restored, h.Options) // its error is that of the first reading
 	for _, e := range document.Expansions {
-		places[e.Place] = true
+		places[e.Place] = e.Protection
 	}
 	return places
 }

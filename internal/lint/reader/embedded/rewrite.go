@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -179,11 +179,5 @@ func ReplaceTags(e textfile.Excerpt, opening, closing string, value func(express
 
 // WithoutTemplateTags returns an excerpt with an unknown for each {{ tag }}, which Ansible or Helm fills in.
 func WithoutTemplateTags(e textfile.Excerpt) textfile.Excerpt {
-	return ReplaceTags(e, "{{", "}}", UnknownFor)
-}
-
-// UnknownFor returns the unknown for an expression such as "matrix.room | lower", named after its last key.
-func UnknownFor(expression string) string {
-	first, _, _ := strings.Cut(strings.TrimLeft(expression, "- "), " ")
-	return model.NamedUnknown(first[strings.LastIndexByte(first, '.')+1:])
+	return ReplaceTags(e, "{{", "}}", shell.UnknownForTag)
 }

@@ -16,14 +16,12 @@ type block struct {
 	lines     []textfile.Excerpt // those that are yet to be read
 
 	hasPrompts bool
-	// isWrong is set under a comment that says that the next commands are mistakes.
-	isWrong bool
+	// isDoubted is set when the block may not be meant to be typed as it stands, and
+	// isWrong under a comment that says that the next commands are mistakes.
+	isDoubted, isWrong bool
 }
 
 func (b *block) read() {
-	if b.language == otherLanguage {
-		return
-	}
 	b.hasPrompts = slices.ContainsFunc(b.lines, func(line textfile.Excerpt) bool { return b.promptOf(line.Text).size > 0 })
 	context := embedded.Context{Shell: b.shell(), Statement: b.firstLine}
 	var commands []textfile.Excerpt
@@ -70,7 +68,8 @@ func (b *block) nextCommand(usual embedded.Shell) (command textfile.Excerpt, she
 	line, shell = embedded.From(line, prompt.size), usual
 	switch {
 	case line.Text == "" || line.Text[0] == '#':
-		b.isWrong = saysWrong(line.Text)
+		// A comment that does not say so may go on with one that does.
+		b.isWrong = line.Text != "" && (b.isWrong || saysWrong(line.Text)) && !saysRight(line.Text)
 		return line, shell, false
 	case prompt.size == 0 && b.hasPrompts && !startsWithCall(line.Text), b.isProse(line.Text):
 		return line, shell, false
@@ -80,8 +79,9 @@ func (b *block) nextCommand(usual embedded.Shell) (command textfile.Excerpt, she
 		shell = embedded.CmdOrPowerShell
 	}
 	command = b.withContinuations(line, shell)
-	if _, comment, _ := strings.Cut(command.Text, " # "); b.isWrong || saysWrong(comment) {
-		return command, shell, false
+	_, comment, _ := strings.Cut(command.Text, " # ")
+	if b.isDoubted || b.isWrong || saysWrong(comment) {
+		b.doubt(command)
 	}
 	if b.language != script {
 		command = withoutRemark(command)
@@ -105,14 +105,6 @@ func (b *block) isProse(line string) bool {
 	var s scanner
 	s.scan(line)
 	return s.quote == '\'' && s.isApostrophe
-}
-
-// saysWrong reports whether a comment introduces a mistake that is shown on purpose.
-func saysWrong(comment string) bool {
-	comment = strings.ToLower(strings.TrimLeft(comment, "# \t"))
-	first := embedded.NameAt(comment)
-	return strings.ContainsAny(comment, "❌✗✘") || strings.HasPrefix(comment, "don't") ||
-		slices.Contains([]string{"wrong", "bad", "incorrect", "invalid", "broken", "fails"}, first)
 }
 
 // withContinuations takes the lines that go on with a command: after a backslash, in quotes, or in a here-document.
@@ -149,11 +141,7 @@ func (b *block) withContinuations(first textfile.Excerpt, shell embedded.Shell) 
 	}
 	b.lines = b.lines[len(parts)-1:]
 	if s.delimiter != "" && !isWindows {
-		document := b.hereDocument(s.delimiter)
-		parts = append(parts, document...)
-		if s.isDelimiterQuoted && strings.HasPrefix(first.Text, "cat ") {
-			b.readWrittenScript(document)
-		}
+		parts = append(parts, b.hereDocument(s.delimiter)...)
 	}
 	command := embedded.Join(parts, "\n")
 	if isWindows {
@@ -173,15 +161,4 @@ func (b *block) hereDocument(delimiter string) (lines []textfile.Excerpt) {
 		lines = append(lines, line)
 	}
 	return lines
-}
-
-// readWrittenScript reads a here-document that goes to a file as it stands, if it is a shell script.
-func (b *block) readWrittenScript(lines []textfile.Excerpt) {
-	if len(lines) < 2 {
-		return
-	}
-	if shell, _ := embedded.ShellOfShebang(lines[0].Text); shell == embedded.POSIX {
-		script := embedded.Join(lines[:len(lines)-1], "\n")
-		b.host.ReadScript(embedded.Context{Statement: b.firstLine}, withoutPlaceholders(script))
-	}
 }

@@ -2,7 +2,8 @@
 //
 // A block is written for people, so it may hold prompts, output, placeholders and prose.
 // block.go picks out its commands, prompt.go and placeholder.go remove what is not shell,
-// and readable.go keeps what it can of a block that still does not parse.
+// and readable.go keeps what it can of a block that still does not parse. prose.go finds the
+// commands outside such blocks, and doubt.go keeps a mistake that may be on purpose from being reported.
 package markdown
 
 import (
@@ -14,6 +15,7 @@ import (
 
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
 	"github.com/yuin/goldmark/v2/util"
 
 	"example.com/mq/internal/lint/model"
@@ -56,11 +58,12 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 	if at := slices.IndexFunc(file.Lines(), isTooDeep); at >= 0 {
 		return nil, fmt.Errorf("%s, line %d: its lists and quotations are over the limit of %d levels", file.Path, at+1, maxNesting)
 	}
-	p := page{host: embedded.NewHost(file, options, embedded.Format{}), mentionsWindows: mentionsWindows(file.Text)}
+	p := page{host: embedded.NewHost(file, options, embedded.Format{}), mentionsWindows: mentionsWindows(file.Text), doubted: map[int]bool{}}
 	root := blockParser().ParseStringSource(file.Text)
 	p.walk(root)
 	documents := p.host.Documents()
 	documents[0].Example = true
+	p.withholdDoubted(documents[0])
 	for _, client := range documents[0].Clients {
 		for _, use := range client.Uses {
 			use.Reason = cmp.Or(use.Reason, "the example leaves it to be filled in")
@@ -87,32 +90,52 @@ func mentionsWindows(text string) bool {
 type page struct {
 	host            *embedded.Host
 	mentionsWindows bool
+	doubted         map[int]bool // by line
 }
 
 func (p page) walk(node ast.Node) {
-	if code, isCode := node.(*ast.CodeBlock); isCode {
-		p.readBlock(code)
+	switch n := node.(type) {
+	case *ast.CodeBlock:
+		p.readBlock(n)
+	case *ast.Paragraph:
+		p.readProse(p.linesOf(n.Source()))
+	case *ast.HTMLBlock:
+		if n.HTMLBlockKind != ast.HTMLBlockKind2 { // a comment
+			p.readProse(p.linesOf(n.Value.Segments()))
+		}
 	}
 	for child := range node.Children() {
 		p.walk(child)
 	}
 }
 
-func (p page) readBlock(code *ast.CodeBlock) {
+// linesOf returns the lines of a part of the page, or none if they name no client.
+func (p page) linesOf(segments []text.Segment) (lines []textfile.Excerpt) {
 	file := p.host.File
-	segments := code.Value.Segments()
 	if len(segments) == 0 || !embedded.NamesClient(file.Text[segments[0].Start:segments[len(segments)-1].Stop]) {
-		return
-	}
-	b := &block{page: p, firstLine: file.PlaceOf(segments[0].Start).Line}
-	if code.CodeBlockKind == ast.CodeBlockKindFenced {
-		b.firstLine--
-		b.language = languageOf(textfile.Place{File: file, Line: b.firstLine}.Source())
+		return nil
 	}
 	for _, segment := range segments {
-		b.lines = append(b.lines, embedded.TrimRight(file.Whole().Slice(segment.Start, segment.Stop)))
+		lines = append(lines, embedded.TrimRight(file.Whole().Slice(segment.Start, segment.Stop)))
 	}
-	b.read()
+	return lines
+}
+
+func (p page) readBlock(code *ast.CodeBlock) {
+	lines := p.linesOf(code.Value.Segments())
+	if lines == nil {
+		return
+	}
+	b := &block{page: p, lines: lines, firstLine: lines[0].PlaceOf(0).Line, isDoubted: saysWrong(p.introductionOf(code))}
+	if code.CodeBlockKind == ast.CodeBlockKindFenced {
+		b.firstLine--
+		b.language = languageOf(textfile.Place{File: p.host.File, Line: b.firstLine}.Source())
+	}
+	if b.language == otherLanguage {
+		p.readOtherLanguage(lines)
+	} else {
+		b.read()
+	}
 }
 
 // A language is what the tag of a block says of its text.

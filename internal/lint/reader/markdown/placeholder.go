@@ -26,7 +26,7 @@ func withoutPlaceholders(command textfile.Excerpt) textfile.Excerpt {
 		switch {
 		case size == 0:
 			r.Keep(1)
-		case isSynopsis && isWholeWord(before, rest[size:]) && !embedded.IsTopicFlag(lastWord(before)):
+		case isSynopsis && isWholeWord(before, rest[size:]) && !isValueOfFlag(before, rest[:size]):
 			r.Drop(size)
 		default:
 			r.Replace(size, model.NamedUnknown(rest[:size]))
@@ -94,6 +94,11 @@ func bracketedSize(before, text string) int {
 
 func isWholeWord(before, after string) bool {
 	return strings.HasSuffix(before, " ") && (after == "" || strings.ContainsAny(after[:1], " \n."))
+}
+
+// isValueOfFlag tells the placeholder in "-p [PORT]" from the further flags in "-v [-d]".
+func isValueOfFlag(before, placeholder string) bool {
+	return strings.HasPrefix(lastWord(before), "-") && !strings.HasPrefix(placeholder[1:], "-")
 }
 
 func lastWord(text string) string {

@@ -14,8 +14,7 @@ type scanner struct {
 	quote        byte // the one that is open, or zero
 	isApostrophe bool // it stands between two letters
 
-	delimiter         string // of a here-document that the text has opened
-	isDelimiterQuoted bool
+	delimiter string // of a here-document that the text has opened
 }
 
 // scan goes through a piece of text, and returns where its code ends.
@@ -50,6 +49,5 @@ func (s *scanner) openHereDocument(afterOperator string) {
 	// <<name>> is a placeholder, and 1 << n is arithmetic.
 	if name == strings.ToUpper(name) && !strings.HasPrefix(word[len(name):], ">>") {
 		s.delimiter = name
-		s.isDelimiterQuoted = strings.ContainsAny(afterOperator[:len(afterOperator)-len(word)], `"'\`)
 	}
 }

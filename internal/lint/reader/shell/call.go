@@ -17,6 +17,7 @@ type call struct {
 	command    string // as mq names it
 	mosquitto  bool   // the program is one of mosquitto's clients
 	other      bool   // the program is neither that nor mq
+	runBy      runner
 	flags      map[string][]field
 	positional []field
 	child      []field // the command that mq work or mq serve runs
@@ -24,6 +25,15 @@ type call struct {
 	uncertain bool
 	dangling  string // the last flag, if its value is missing
 }
+
+// A runner is what stands before a client in a command.
+type runner byte
+
+const (
+	knownProgram   runner = iota // or nothing
+	unknownProgram               // a variable, such as $SUDO
+	anyProgram                   // one that is not known to run its arguments
+)
 
 func newCall(command string) *call { return &call{command: command, flags: map[string][]field{}} }
 
@@ -200,10 +210,16 @@ func (c *call) topics() []field {
 	topics := slices.Clone(c.flags["topic"])
 	for _, arg := range c.flags["url"] {
 		// The host and the port may be unknown, so the URL cannot be parsed as a whole.
-		_, rest, _ := strings.Cut(arg.text, "://")
-		if _, topic, _ := strings.Cut(rest, "/"); topic != "" {
+		_, rest, hasScheme := strings.Cut(arg.text, "://")
+		_, topic, _ := strings.Cut(rest, "/")
+		switch {
+		case topic != "":
 			topics = append(topics, arg.suffix(topic))
-		} else if model.HasUnknown(arg.text) && len(topics) == 0 && c.mosquitto {
+		case !model.HasUnknown(arg.text) || len(topics) > 0 || !c.mosquitto:
+		case !hasScheme && strings.HasPrefix(arg.text, unknown):
+			// The unknown holds the broker, and may hold the first levels too.
+			topics = append(topics, arg.withText(arg.text))
+		default:
 			topics = append(topics, arg.withText(model.NamedUnknown(nameOfUnknown(arg.text))))
 		}
 	}

@@ -21,13 +21,8 @@ func (s *script) addClient(cmd command, c *call) {
 		SubscribesAtOnce: c.mosquitto,
 	}
 	add := func(use model.Use, args ...[]field) {
-		for _, arg := range s.takeExpansions(cmd, use.Role, slices.Concat(args...)) {
-			added := use
-			added.Subject = s.subject(cmd, arg)
-			if reason := s.doubtAbout(use.Role, arg); reason != "" {
-				added.Text, added.Reason = unknown, reason
-			}
-			client.Uses = append(client.Uses, &added)
+		for _, arg := range s.takeExpansions(cmd, c, use.Role, slices.Concat(args...)) {
+			client.Uses = append(client.Uses, s.useOf(cmd, c, use, arg))
 		}
 	}
 	topics, positional := c.topics(), c.positional
@@ -51,15 +46,42 @@ func (s *script) addClient(cmd command, c *call) {
 			topics = positional[:1]
 		}
 		add(model.Use{Role: model.Publish, QoS: c.qos(), Retain: c.isOn("retain")}, topics)
-		add(model.Use{Role: model.Publish, QoS: c.qos()}, c.flags["response-topic"])
+		for _, topic := range c.flags["response-topic"] {
+			add(model.Use{Role: c.roleOfResponseTopic(topic.text), QoS: c.qos()}, []field{topic})
+		}
 	case "match", "route":
 		// Their arguments may be wrong on purpose, so they are not uses.
-		s.takeExpansions(cmd, model.Exclude, slices.Concat(positional, c.flags["filter"], c.flags["subscribe"]))
+		s.takeExpansions(cmd, c, model.Exclude, slices.Concat(positional, c.flags["filter"], c.flags["subscribe"]))
 	}
 	add(model.Use{Role: model.Publish, QoS: model.UnknownQoS, Retain: c.isOn("will-retain")}, c.flags["will-topic"])
 	if len(client.Uses) > 0 {
 		s.results.addClient(client.Uses[0].File.Path, client)
 	}
+}
+
+// useOf fills in a use with the argument that is its topic.
+func (s *script) useOf(cmd command, c *call, use model.Use, arg field) *model.Use {
+	use.Subject = s.subject(cmd, arg)
+	use.Reason = s.doubtAbout(use.Role, arg)
+	if c.runBy == anyProgram && !IsValid(&use) {
+		use.Reason = "the command that it is given to may not run it"
+	}
+	if use.Reason == "" {
+		s.addGuesses(use, arg)
+	} else {
+		use.Text = unknown
+	}
+	s.hasUnknownTopic = s.hasUnknownTopic || strings.HasPrefix(use.Text, unknown)
+	return &use
+}
+
+// roleOfResponseTopic returns Subscribe for the topic on which rr waits for its answer. The
+// other side has to publish there, so what only a filter can hold is judged as a publish.
+func (c *call) roleOfResponseTopic(topic string) model.Role {
+	if c.command == "rr" && topic != "" && topic[0] != '$' && !strings.ContainsAny(topic, "+#") {
+		return model.Subscribe
+	}
+	return model.Publish
 }
 
 // lastUnknown returns the last of a command's words if that may be its topic, or else an earlier one that may.
@@ -118,30 +140,4 @@ func (s *script) subjectIfGiven(cmd command, f *field) *model.Subject {
 		return nil
 	}
 	return new(s.subject(cmd, *f))
-}
-
-// takeExpansions records the arguments that lose their $share, $queue or $SYS to
-// the shell, and returns the others.
-func (s *script) takeExpansions(cmd command, role model.Role, args []field) (intact []field) {
-	for _, arg := range args {
-		if variable, left := expansionOf(arg.text); variable != "" {
-			e := model.Expansion{Subject: s.subject(cmd, arg), Role: role, Variable: variable, Left: left}
-			s.results.addExpansion(e.File.Path, e)
-		} else {
-			intact = append(intact, arg)
-		}
-	}
-	return intact
-}
-
-// expansionOf looks at the start of an argument, and after an = for mq route's NAME=FILTER.
-// It returns the variable that was expanded there, or "", and the text that is left.
-func expansionOf(text string) (variable, left string) {
-	for _, prefix := range topicPrefixes {
-		mark := string(prefix.mark)
-		if strings.HasPrefix(text, mark+"/") || strings.Contains(text, "="+mark+"/") {
-			return prefix.variable, strings.Replace(text, mark, "", 1)
-		}
-	}
-	return "", ""
 }

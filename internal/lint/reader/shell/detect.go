@@ -17,7 +17,10 @@ import (
 
 const longestShebang = 256
 
-var shells = []string{"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "bashio"}
+// IsShell reports whether a program, named without its folder, is a shell whose scripts this package reads.
+func IsShell(program string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "bashio"}, program)
+}
 
 func isScriptName(name reader.Name) bool {
 	return name.HasExtension(".sh", ".bash") || isTemplateOfScript(name)
@@ -27,7 +30,7 @@ func hasShellShebang(text string) bool {
 	first, _, _ := strings.Cut(text, "\n")
 	interpreter, found := strings.CutPrefix(first, "#!")
 	return found && slices.ContainsFunc(strings.Fields(interpreter), func(word string) bool {
-		return slices.Contains(shells, path.Base(word))
+		return IsShell(path.Base(word))
 	})
 }
 

@@ -37,8 +37,11 @@ func (src *source) effectsOf(node syntax.Node) effects {
 				name := commandName(n)
 				commands[name] = true
 				e.includes = e.includes || isInclude(name)
-				e.mayCall = e.mayCall || name == "" || model.HasUnknown(name) || mayRunClient(name)
+				e.mayCall = e.mayCall || name == "" || model.HasUnknown(name) || mayRunClient(name) ||
+					slices.ContainsFunc(n.Args, func(word *syntax.Word) bool { return mosquittoCommand(word.Lit()) != "" })
 			}
+		case *syntax.Redirect:
+			e.mayCall = e.mayCall || n.Hdoc != nil && MayCallMQTT(src.textOf(n.Hdoc))
 		}
 		return true
 	})

@@ -27,6 +27,9 @@ func either(variable string, a, b value) value {
 		result.items = []field{joinFields(commonStart(variable, splitWords(a.items), splitWords(b.items)), " ")}
 	}
 	result.known = result.items != nil
+	if !result.known && variable != positional {
+		result.guesses = guessesOfEither(a, b)
+	}
 	return result
 }
 

@@ -23,6 +23,7 @@ type piece struct {
 	at      int  // the offset in the source of what was expanded to it
 	literal bool // the source has the text there, perhaps with escapes
 	from    *argument
+	guesses []string // for the unknown of a variable
 }
 
 // An argument is a value that a function was called with, or that a loop gave to its variable.

@@ -101,6 +101,7 @@ func (s *script) defineAliases(c command) {
 		}
 		rest := field{text: `"$@"`, pieces: []piece{{text: `"$@"`, at: arg.at}}, at: arg.at}
 		if src := s.parseString(c, joinFields([]field{arg.suffix(text), rest}, " ")); src != nil && len(src.statements) > 0 {
+			src.isAlias = true
 			s.define(&function{name, part{src, src.statements}, effects{mayCall: true}}, true)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -35,6 +36,18 @@ func (s *script) runString(c command, at int) {
 	})
 	if code.text != nil {
 		s.runInShell(c, code)
+	}
+}
+
+// runWrittenScript follows a here-document that is a script, as installers write with cat or tee.
+func (s *script) runWrittenScript(c command) {
+	at := slices.IndexFunc(c.statement.Redirs, func(r *syntax.Redirect) bool { return r.Hdoc != nil })
+	if at < 0 {
+		return
+	}
+	written := strings.TrimLeft(s.source.textOf(c.statement.Redirs[at].Hdoc), blanks)
+	if hasShellShebang(written) && MayCallMQTT(written) {
+		s.runInShell(c, shellCode{text: new(s.hereDocument(c.statement.Redirs[at])), elsewhere: true})
 	}
 }
 
@@ -112,6 +125,7 @@ func (s *script) parseString(c command, code field) *source {
 	}
 	src := newSource(b.Excerpt())
 	src.enclosingLine = cmp.Or(s.source.enclosingLine, s.source.placeOf(c.statement).Line)
+	src.hasLostPrefix = strings.ContainsAny(code.text, string(model.UnsetShare)+string(model.UnsetQueue)+string(model.UnsetSys))
 	if src.code.Text == code.text {
 		src.arguments = arguments
 	}

@@ -69,6 +69,9 @@ func (s *script) parameter(p *syntax.ParamExp) []field {
 		}
 	}
 	result := newField(s.markFor(name, simple), joinFields(items, "").argument())
+	if simple {
+		result.pieces[0].guesses = s.lookUp(name).guesses
+	}
 	result.spread = name == positional || name == "*" || s.subscriptOf(p) == "@"
 	return []field{result}
 }

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -10,11 +11,14 @@ import (
 
 // wrappers run a command that is among their arguments.
 var wrappers = []string{
-	"busybox", "chronic", "chroot", "chrt", "command", "doas", "docker", "docker-compose", "env", "exec", "flock",
-	"gosu", "gtimeout", "ionice", "kubectl", "nice", "nohup", "npx", "nsenter", "podman", "runuser", "s6-setuidgid",
-	"setsid", "sshpass", "stdbuf", "su-exec", "sudo", "systemd-run", "taskset", "time", "timeout", "unbuffer",
-	"valgrind", "watch", "xargs",
+	"busybox", "chronic", "chroot", "chrt", "command", "doas", "docker", "docker-compose", "env", "exec", "find", "flock",
+	"gosu", "gtimeout", "ionice", "ip", "kubectl", "nice", "nohup", "npx", "nsenter", "podman", "procd_set_param", "runuser",
+	"s6-setuidgid", "screen", "setsid", "sshpass", "start-stop-daemon", "stdbuf", "strace", "su-exec", "sudo", "systemd-run",
+	"taskset", "time", "timeout", "unbuffer", "valgrind", "watch", "xargs",
 }
+
+// bystanders have a client's name and a -t among their arguments without running it.
+var bystanders = []string{"cp", "install", "ln", "mv", "grep", "pgrep", "pkill", "killall", "man", "rem"}
 
 // programOf returns the name of the program that a word runs.
 func programOf(word string) string {
@@ -24,10 +28,15 @@ func programOf(word string) string {
 // isWrapper reports whether a word runs the ones after it. A variable such as $SUDO is taken to, unless it prints.
 func isWrapper(word string) bool {
 	if isOneUnknown(word) {
-		name := strings.ToLower(nameOfUnknown(word))
-		return !strings.Contains(name, "echo") && !strings.Contains(name, "print") && !strings.Contains(name, "log")
+		return !isBystander(word)
 	}
 	return slices.Contains(wrappers, programOf(word))
+}
+
+// isBystander reports whether a program or a variable is known by its name not to run its arguments.
+func isBystander(word string) bool {
+	name := strings.ToLower(cmp.Or(nameOfUnknown(word), programOf(word)))
+	return slices.Contains(bystanders, name) || strings.Contains(name, "echo") || strings.Contains(name, "print") || strings.Contains(name, "log")
 }
 
 // mosquittoCommand returns pub, sub or rr if a word is that client of mosquitto's, or else "".
@@ -49,6 +58,7 @@ func mosquittoCommand(word string) string {
 // readCommand adds a client for the MQTT command in a simple command, and for each further one
 // that mq work or mq serve would run. It reports whether there is one, or a string that is run.
 func (s *script) readCommand(c command) (found bool) {
+	c.args = withoutReplacement(c.args)
 	for len(c.args) > 0 {
 		at, client := s.findProgram(c.args)
 		if at < 0 {
@@ -86,17 +96,49 @@ func (s *script) findProgram(args []field) (int, *call) {
 			c = s.mqCall(rest, at)
 		case program == "mqtt" || program == "mqttx":
 			c = otherCall(program, rest)
-		case runsString(program):
+		case runsString(program) || strings.HasPrefix(arg.text, healthCommand+"="):
 			if _, found := stringOf(args, i); found {
 				return i, nil
 			}
 		}
 		if c != nil {
+			if i > 0 && isOneUnknown(args[0].text) {
+				c.runBy = unknownProgram
+			}
 			return i, c
 		}
 		if i == 0 && !isWrapper(arg.text) {
-			break
+			return s.findBehindAnyProgram(args)
 		}
 	}
 	return -1, nil
+}
+
+// findBehindAnyProgram is findProgram for a program that is not known to run
+// its arguments. Only one of mosquitto's clients with a topic counts there.
+func (s *script) findBehindAnyProgram(args []field) (int, *call) {
+	at := slices.IndexFunc(args, func(f field) bool { return mosquittoCommand(f.text) != "" })
+	if at < 0 || isBystander(args[0].text) {
+		return -1, nil
+	}
+	c := s.mosquittoCall(mosquittoCommand(args[at].text), args[at+1:])
+	if !c.has("topic") && !c.has("url") {
+		return -1, nil
+	}
+	c.runBy = anyProgram
+	return at, c
+}
+
+// withoutReplacement puts an unknown in place of the {} that xargs or find fills in.
+func withoutReplacement(args []field) []field {
+	if !slices.ContainsFunc(args, func(f field) bool { return f.text == "xargs" || f.text == "-exec" || f.text == "parallel" }) {
+		return args
+	}
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if strings.Contains(arg.text, "{}") {
+			args[i] = arg.withText(strings.ReplaceAll(arg.text, "{}", unknown))
+		}
+	}
+	return args
 }

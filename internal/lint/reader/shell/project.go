@@ -79,15 +79,15 @@ func inParallel(n int, do func(int)) {
 func followFile(file *textfile.File, options reader.Options, wanted map[*syntax.Stmt]bool) *outcome {
 	src := newSource(file.Whole())
 	s := follow(src, nil, options)
-	if !slices.ContainsFunc(s.files, func(f *source) bool { return f.mayCall }) {
+	if !s.mayCall() {
 		return nil
 	}
 	if wanted != nil {
 		known := len(s.ruledOut)
 		parts := slices.DeleteFunc(s.pendingParts(), func(p part) bool { return !wanted[p.statements[0]] })
 		s.runUnreached(parts, known, func(part) bool { return true })
-		s.reportMissing()
 	}
+	s.reportMissing()
 	s.results.skip(src, src.skipped...)
 	o := &outcome{path: pathOf(src), err: src.err, results: s.results, included: s.files[1:], pending: s.pendingParts()}
 	o.included = slices.Clone(o.included) // so that the script's own tree is not kept

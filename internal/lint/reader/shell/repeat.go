@@ -38,7 +38,8 @@ func (s *script) repeatCall(f *function, c command) bool {
 	}
 	s.spent += costOfPiece * (len(past.inputs) + len(past.body.values))
 	for variable, input := range past.inputs {
-		if v := s.lookUp(variable); v.known != input.known || !slices.EqualFunc(v.items, input.items, haveSameText) {
+		v := s.lookUp(variable)
+		if v.known != input.known || !slices.EqualFunc(v.items, input.items, haveSameText) || !slices.Equal(v.guesses, input.guesses) {
 			return false
 		}
 	}

@@ -18,15 +18,27 @@ type shellCode struct {
 // mostOptions bounds how many words after a program are searched for its code.
 const mostOptions = 64
 
+// healthCommand is the option of docker run that takes a string of commands.
+const healthCommand = "--health-cmd"
+
 func runsString(program string) bool {
-	return slices.Contains(shells, program) || slices.Contains([]string{"ssh", "su", "runuser", "flock", "watch", "trap", "--health-cmd"}, program)
+	return IsShell(program) || slices.Contains([]string{"ssh", "su", "runuser", "flock", "watch", "trap", "tmux", healthCommand}, program)
 }
 
 // stringOf returns the code that the program at an index runs, and reports whether it runs any.
 func stringOf(args []field, at int) (shellCode, bool) {
 	program, rest := programOf(args[at].text), args[at+1:]
+	if code, found := strings.CutPrefix(args[at].text, healthCommand+"="); found {
+		return shellCode{text: new(args[at].suffix(code)), elsewhere: true}, true
+	}
 	switch program {
-	case "trap", "--health-cmd":
+	case "tmux":
+		i := slices.IndexFunc(rest[:min(len(rest), mostOptions)], func(f field) bool { return strings.Contains(f.text, " ") && MayCallMQTT(f.text) })
+		if i < 0 {
+			return shellCode{}, false
+		}
+		return shellCode{text: &rest[i], elsewhere: true}, true
+	case "trap", healthCommand:
 		if len(rest) == 0 {
 			return shellCode{}, false
 		}
@@ -94,7 +106,7 @@ func readsStandardInput(words []field) bool {
 	if len(words) > 1 && words[0].text == "sudo" {
 		words = words[1:]
 	}
-	if len(words) == 0 || !slices.Contains(shells, programOf(words[0].text)) {
+	if len(words) == 0 || !IsShell(programOf(words[0].text)) {
 		return false
 	}
 	code, found := stringOfShell(words[1:])

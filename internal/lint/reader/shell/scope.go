@@ -14,6 +14,8 @@ type value struct {
 	time   int       // of the script's clock, when it was set
 	local  bool
 	client bool // it is the command line of one of mosquitto's clients, or the start of one
+	// guesses are texts that it may have, if it is not known.
+	guesses []string
 }
 
 // item returns one item of a value. An argument that the caller left out is empty.
@@ -90,7 +92,10 @@ func (s *script) lookUpIn(start *scope, variable string) value {
 		s.noteRead(variable, sc.depth)
 		outdated := v.time < start.unreadCode || v.time < start.unknownCall && s.isSetByFunction(variable)
 		if hidden || outdated && !v.local {
-			return either(variable, v, value{})
+			v = either(variable, v, value{})
+		}
+		if hidden {
+			v.guesses = nil
 		}
 		return v
 	}
@@ -146,10 +151,12 @@ func namedAfter(variable string, items []field) []field {
 	if mark > model.UnknownPerInstance {
 		return items
 	}
-	return []field{items[0].withText(model.Named(mark, variable))}
+	named := items[0].withText(model.Named(mark, variable))
+	named.pieces[0].guesses = items[0].guessedTexts()
+	return []field{named}
 }
 
-// forget makes a variable unknown.
+// forget makes unknown a variable that may have been changed.
 func (s *script) forget(variable string) {
 	if v := s.lookUp(variable); v.known {
 		s.scope.put(variable, either(variable, v, value{time: s.now()}))

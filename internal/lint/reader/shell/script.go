@@ -37,6 +37,8 @@ type script struct {
 	reads           []variableRead // those of the calls that are running
 	outermostCaller int            // the least depth of a frame at whose argument a use was placed
 
+	hasUnknownTopic bool // some topic starts with an unknown
+
 	argumentReads int // how often a known value from an argument has been expanded
 	clientCalls   int
 	nesting       int  // how many strings are being run inside each other
@@ -78,7 +80,6 @@ func follow(src *source, environment map[string]string, options reader.Options) 
 	}
 	s.runFile(src)
 	s.runUnreached(s.partsOf(src), 0, func(p part) bool { return !slices.Contains(s.files[1:], p.source) })
-	s.reportMissing()
 	return s
 }
 
@@ -204,8 +205,12 @@ func (s *script) runCommand(statement *syntax.Stmt, call *syntax.CallExpr) truth
 	} else {
 		s.runProgram(c)
 	}
+	write := s.forget
+	if name == "read" || name == "unset" {
+		write = func(variable string) { s.set(variable, []field{newField("", nil)}) }
+	}
 	for _, word := range call.Args[1:] {
-		writesOfWord(word, s.forget)
+		writesOfWord(word, write)
 	}
 	return maybe
 }
@@ -263,7 +268,11 @@ func (s *script) shift(args []field) {
 // runProgram follows a command that is neither a function nor a builtin.
 func (s *script) runProgram(c command) {
 	s.print(c.statement, c.args)
-	if s.readCommand(c) || !model.HasUnknown(programOf(c.args[0].text)) {
+	if s.readCommand(c) {
+		return
+	}
+	s.runWrittenScript(c)
+	if !model.HasUnknown(programOf(c.args[0].text)) {
 		return
 	}
 	// The command may be any function, and in a string that eval runs it may be an assignment.

@@ -10,10 +10,10 @@
 //	script, branch, condition, loop   following statements
 //	function, effects, include        following calls and includes
 //	nested, runner                    following eval, sh -c and their like
-//	scope, assign, either             the values of variables
+//	scope, assign, either, guess      the values of variables
 //	word, parameter, output, field    expanding words
 //	program, call, others             finding a client and sorting its arguments
-//	client, comment, results          turning those into uses
+//	client, dollar, comment, results  turning those into uses
 package shell
 
 import (
@@ -48,9 +48,11 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 	if !MayCallMQTT(file.Text) && (isScriptName(reader.NameOf(path)) || !includesMQTT(options.Tree, file)) {
 		return nil, nil
 	}
-	document, mayCall, err := readCode(file.Whole(), nil, options)
+	s := follow(newSource(file.Whole()), nil, options)
+	s.reportMissing()
+	document, err := s.document(), s.files[0].err
 	switch {
-	case !mayCall:
+	case !s.mayCall():
 		return nil, nil
 	case err != nil && len(document.Clients)+len(document.Expansions) == 0:
 		return nil, err
@@ -65,22 +67,30 @@ func ReadExcerpt(code textfile.Excerpt, variables map[string]string, options rea
 	if code.File == nil {
 		return &model.Document{}, nil
 	}
-	document, mayCall, err := readCode(code, variables, options)
-	if !mayCall && !slices.ContainsFunc(slices.Collect(maps.Values(variables)), MayCallMQTT) {
+	s := follow(newSource(code), variables, options)
+	// A few commands often start by including a file that is no part of the project, as Python's activate is.
+	if s.hasUnknownTopic {
+		s.reportMissing()
+	}
+	document := s.document()
+	if !s.mayCall() && !slices.ContainsFunc(slices.Collect(maps.Values(variables)), MayCallMQTT) {
 		document.Skipped = nil
 	}
-	return document, err
+	return document, s.files[0].err
 }
 
-// readCode follows code on its own. It also reports whether that or a file that it includes may call a client.
-func readCode(code textfile.Excerpt, variables map[string]string, options reader.Options) (*model.Document, bool, error) {
-	src := newSource(code)
-	s := follow(src, variables, options)
+// document returns the results of a script that was followed on its own, with those in the files that it includes.
+func (s *script) document() *model.Document {
+	src, all := s.files[0], s.results
 	s.results.skip(src, src.skipped...)
-	all := s.results
 	if len(s.files) > 1 {
 		all = newResults()
-		all.add(s.results, func(string) string { return code.File.Path })
+		all.add(s.results, func(string) string { return src.code.File.Path })
 	}
-	return all.documentOf(code.File.Path), slices.ContainsFunc(s.files, func(f *source) bool { return f.mayCall }), src.err
+	return all.documentOf(src.code.File.Path)
+}
+
+// mayCall reports whether the script or a file that it includes may call a client.
+func (s *script) mayCall() bool {
+	return slices.ContainsFunc(s.files, func(f *source) bool { return f.mayCall })
 }

@@ -30,6 +30,8 @@ type source struct {
 	// These are for a string: the first line of the command that runs it, and its parts that came from arguments.
 	enclosingLine int
 	arguments     []argumentSpan
+	hasLostPrefix bool // the shell that expanded it took a $share, $queue or $SYS for a variable
+	isAlias       bool
 }
 
 // An argumentSpan is the bytes of a source that an argument was expanded to.

@@ -42,7 +42,7 @@ func withoutTags(code textfile.Excerpt) (filled textfile.Excerpt, isTemplate boo
 		end, replacement := start+size, ""
 		switch {
 		case prints:
-			replacement = model.NamedUnknown(nameInTag(inside))
+			replacement = UnknownForTag(inside)
 			if start > copied && text[start-1] == '$' {
 				start-- // as in ${{ inputs.room }}
 			}
@@ -91,11 +91,12 @@ func tagAt(text string) (size int, inside string, prints bool) {
 	return len(inside) + 2 + len(closer), inside, prints
 }
 
-// nameInTag returns the last name of the expression that a tag starts with: room for {{ item.room | lower }}.
-func nameInTag(inside string) string {
+// UnknownForTag returns the unknown for what is inside a template's tag. It has
+// the last name of the expression that the tag starts with: room for {{ item.room | lower }}.
+func UnknownForTag(inside string) string {
 	expression, _, _ := strings.Cut(strings.Trim(inside, "=- \t"), " ")
 	expression, _, _ = strings.Cut(expression, "|")
-	return expression[strings.LastIndexByte(expression, '.')+1:]
+	return model.NamedUnknown(expression[strings.LastIndexByte(expression, '.')+1:])
 }
 
 func isAloneOnLine(text string, start, end int) bool {

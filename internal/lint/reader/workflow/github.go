@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"example.com/mq/internal/lint/reader/embedded"
+	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/text/textfile"
 	"example.com/mq/internal/text/yamldoc"
 )
@@ -73,7 +74,7 @@ func (a actions) evaluate(text textfile.Excerpt, variables *embedded.Scope) text
 		if value, isSet := variables.Lookup(name); isVariable && isSet && a.host.Spend(len(value)) {
 			return value
 		}
-		return embedded.UnknownFor(expression)
+		return shell.UnknownForTag(expression)
 	})
 }
 

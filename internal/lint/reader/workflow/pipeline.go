@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"example.com/mq/internal/lint/reader/embedded"
+	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/text/textfile"
 	"example.com/mq/internal/text/yamldoc"
 )
@@ -34,8 +35,8 @@ func (p pipeline) walk(node yamldoc.Node, context embedded.Context) {
 		if holdsVariables(key.Text()) {
 			continue
 		}
-		if shell, isScript := shellOfKey(key.Text(), context.Shell); isScript {
-			script := embedded.Context{Shell: shell, Variables: context.Variables, Statement: key.Place().Line}
+		if language, isScript := shellOfKey(key.Text(), context.Shell); isScript {
+			script := embedded.Context{Shell: language, Variables: context.Variables, Statement: key.Place().Line}
 			p.host.ReadScript(script, p.lines(value)...)
 		}
 		p.walk(value, context)
@@ -47,7 +48,7 @@ func holdsVariables(key string) bool {
 }
 
 // shellOfKey reports whether a key holds a script, and for which shell.
-func shellOfKey(key string, runners embedded.Shell) (shell embedded.Shell, isScript bool) {
+func shellOfKey(key string, runners embedded.Shell) (language embedded.Shell, isScript bool) {
 	switch key {
 	case "script", "before_script", "after_script", "after-script", "run", "command", "commands",
 		"install", "before_install", "after_success", "after_failure", "before_deploy", "after_deploy":
@@ -113,13 +114,13 @@ func (p pipeline) lines(script yamldoc.Node) (lines []textfile.Excerpt) {
 func (p pipeline) substitute(text textfile.Excerpt) textfile.Excerpt {
 	switch p.system {
 	case gitLab:
-		return embedded.ReplaceTags(text, "$[[", "]]", embedded.UnknownFor)
+		return embedded.ReplaceTags(text, "$[[", "]]", shell.UnknownForTag)
 	case circleCI:
-		text = embedded.ReplaceTags(text, "<<parameters.", ">>", embedded.UnknownFor)
-		text = embedded.ReplaceTags(text, "<< parameters.", ">>", embedded.UnknownFor)
-		return embedded.ReplaceTags(text, "<< pipeline.", ">>", embedded.UnknownFor)
+		text = embedded.ReplaceTags(text, "<<parameters.", ">>", shell.UnknownForTag)
+		text = embedded.ReplaceTags(text, "<< parameters.", ">>", shell.UnknownForTag)
+		return embedded.ReplaceTags(text, "<< pipeline.", ">>", shell.UnknownForTag)
 	case azure:
-		return withoutMacros(embedded.ReplaceTags(text, "${{", "}}", embedded.UnknownFor))
+		return withoutMacros(embedded.ReplaceTags(text, "${{", "}}", shell.UnknownForTag))
 	case drone:
 		return embedded.ReplaceAll(text, "$$", "$")
 	}
@@ -133,7 +134,7 @@ func withoutMacros(text textfile.Excerpt) textfile.Excerpt {
 		reference, isOpened := strings.CutPrefix(r.Rest(), "$(")
 		end := strings.IndexAny(reference, " \t\n$)")
 		if isOpened && end > 0 && reference[end] == ')' {
-			r.Replace(len("$()")+end, embedded.UnknownFor(reference[:end]))
+			r.Replace(len("$()")+end, shell.UnknownForTag(reference[:end]))
 		} else {
 			r.Keep(1)
 		}
