@@ -33,11 +33,16 @@ type Options struct {
 // expectations cannot all be tested is added to the project's Errors.
 func Check(p *Project, options Options) []*model.Finding {
 	found := make([][]*model.Finding, len(p.readings))
+	inTests := make([][]*model.Finding, len(p.readings))
 	faults := make([]error, len(p.readings))
 	inParallel(len(p.readings), func(i int) {
 		for _, document := range p.readings[i].documents {
 			findings, err := rules.Check(document, cmp.Or(options.Like, document.Like, options.DefaultLike, dialect.Standard))
-			found[i] = append(found[i], findings...)
+			if document.Test {
+				inTests[i] = append(inTests[i], findings...)
+			} else {
+				found[i] = append(found[i], findings...)
+			}
 			faults[i] = cmp.Or(faults[i], err)
 		}
 	})
@@ -47,7 +52,7 @@ func Check(p *Project, options Options) []*model.Finding {
 			p.skip(p.readings[i].path, fault)
 		}
 	}
-	p.withholdTestFindings(found)
+	p.withholdTestFindings(inTests)
 	findings := rules.CheckProject(withoutTests(p.Uses), withoutIncludedRepeats(found), options.Disabled)
 	findings = suppress(findings, options.Disabled)
 	// A file that is named twice or included, or a YAML alias, gives the same finding more than

@@ -17,7 +17,8 @@ type analysis struct {
 	project *project.Project
 	uses    map[string][]use // by path
 	// faults says why a file that seems to use MQTT could not be read.
-	faults map[*project.Source]error
+	faults   map[*project.Source]error
+	gateways gateways
 }
 
 // A use is a topic at the place where it is listed.
@@ -27,6 +28,7 @@ type use struct {
 	// statement is the first token of the call. isAlternative is set when one run of that call has only some of its uses.
 	statement     int
 	isAlternative bool
+	path          []step // the calls of wrappers that lead to it
 }
 
 // findings are what one file leads to. The uses may be in other files, where its wrappers are called.
@@ -49,7 +51,7 @@ type deferredSite struct {
 
 // analyse finds the uses of a project. With isMQTT, each file is taken to be about MQTT.
 func analyse(p *project.Project, isMQTT bool) *analysis {
-	a := &analysis{project: p, uses: map[string][]use{}, faults: map[*project.Source]error{}}
+	a := &analysis{project: p, uses: map[string][]use{}, faults: map[*project.Source]error{}, gateways: gatewaysOf(p)}
 	all := make([]findings, len(p.Sources))
 	project.InParallel(len(all), func(i int) { all[i] = a.examine(p.Sources[i], isMQTT) })
 
@@ -103,7 +105,7 @@ func hasQuotedCall(text string) bool {
 
 func (a *analysis) examine(source *project.Source, isMQTT bool) (found findings) {
 	mayHave, seemsMQTT := mayHaveSites(source.Text)
-	if !mayHave && !isMQTT {
+	if !mayHave && !isMQTT && !a.gateways.mayBeCalledIn(source.Text) {
 		return found
 	}
 	f, err := source.Outline()
@@ -114,7 +116,7 @@ func (a *analysis) examine(source *project.Source, isMQTT bool) (found findings)
 		return found
 	}
 	e := evidenceIn(a.project, f)
-	e.hasMQTT = e.hasMQTT || isMQTT
+	e.hasMQTT, e.gateways = e.hasMQTT || isMQTT, a.gateways
 	found.followed = map[*outline.Call]bool{}
 	found.hasBuilder = slices.ContainsFunc(f.Calls, func(c *outline.Call) bool {
 		_, isBuilder := builderSignature(c)
@@ -152,7 +154,10 @@ func siteOf(c *outline.Call, e evidence) *site {
 	if !found {
 		signature, found = ownSignature(c)
 	}
-	if !found {
+	if gateway, isGateway := e.gateways.signatureOf(c); isGateway {
+		signature, found = gateway, true
+	}
+	if !found || isVariant(c) {
 		return nil
 	}
 	s := &site{signature: signature, call: c, arguments: c.Arguments()}
@@ -172,8 +177,14 @@ func siteOf(c *outline.Call, e evidence) *site {
 	return s
 }
 
+// A listedCall is the uses that one call has at the same time.
+type listedCall struct {
+	uses   []*model.Use
+	inTest bool
+}
+
 // callsIn returns the uses of each call in a source, with their places in the text that it was made from.
-func (a *analysis) callsIn(source *project.Source, code textfile.Excerpt) (calls [][]*model.Use) {
+func (a *analysis) callsIn(source *project.Source, code textfile.Excerpt) (calls []listedCall) {
 	uses := a.uses[source.Path]
 	slices.SortStableFunc(uses, func(a, b use) int { return cmp.Or(a.statement-b.statement, a.at.From-b.at.From) })
 	type key struct {
@@ -196,9 +207,10 @@ func (a *analysis) callsIn(source *project.Source, code textfile.Excerpt) (calls
 		listed.Statement = int32(place(u.at.StatementStart(u.statement)).Line)
 		listed.QoS, listed.Retain, listed.Unrolled = u.qos, u.retain && u.role == model.Publish, perPlace[u.at.From] > 1
 		if len(calls) == 0 || u.statement != previous.statement || u.isAlternative || previous.isAlternative {
-			calls = append(calls, nil)
+			calls = append(calls, listedCall{inTest: a.project.InTest(u.at.File, u.at.From)})
 		}
-		calls[len(calls)-1], previous = append(calls[len(calls)-1], listed), u
+		last := &calls[len(calls)-1]
+		last.uses, previous = append(last.uses, listed), u
 	}
 	return calls
 }
@@ -207,6 +219,7 @@ func (a *analysis) callsIn(source *project.Source, code textfile.Excerpt) (calls
 func (a *analysis) follow(s *site, found *findings) {
 	w := walk{analysis: a, site: s, found: found}
 	uses := w.usesAt(nil)
+	uses = append(uses, w.guesses(uses)...)
 	options, _ := eval.Each(a.project, s.scope(), s.options)
 	for _, u := range uses {
 		if s.belief == ifTopicShaped && !isTopicShaped(u.text) || w.isSentElsewhere(u) {

@@ -113,6 +113,11 @@ func methodSignature(c *outline.Call) (signature, bool) {
 	return signature{}, false
 }
 
+// isVariant reports whether what looks like a call is a variant of a Rust enum, as in Packet::Publish(p).
+func isVariant(c *outline.Call) bool {
+	return c.Language == outline.Rust && c.Name[0] >= 'A' && c.Name[0] <= 'Z'
+}
+
 // leadingArguments counts those before the topic: Home Assistant's hass, or the message id of libmosquittopp.
 func leadingArguments(c *outline.Call) int {
 	first, rest := c.Inside(c.Open).Cut(",")
@@ -224,10 +229,10 @@ func builderSignature(c *outline.Call) (signature, bool) {
 		return publishes(byReceiver, 0).builder(), len(c.Arguments()) == 1
 	case "new", "new_retained", "create":
 		switch owner := c.Receiver.Last(); {
-		case c.Language == outline.Rust && (owner == "LastWill" || owner == "Message" && len(c.Arguments()) == 3),
+		case c.Language == outline.Rust && (owner == "LastWill" || owner == "Publish" || owner == "Message" && len(c.Arguments()) == 3),
 			c.Language == outline.C && owner == "message":
 			return publishes(byFile, 0).builder(), true
-		case c.Language == outline.Rust && (owner == "SubscribeFilter" || owner == "Filter" && len(c.Arguments()) == 2):
+		case c.Language == outline.Rust && (owner == "SubscribeFilter" || owner == "Subscribe" || owner == "Filter" && len(c.Arguments()) == 2):
 			return subscribes(byFile, 0).builder(), true
 		}
 	case "topicFilter", "WithTopicFilter", "withSubscription", "withTopicFilter":

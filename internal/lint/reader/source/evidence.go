@@ -87,6 +87,7 @@ func signOf(name string) sign {
 // evidence is what a file as a whole says.
 type evidence struct {
 	project  *project.Project
+	gateways gateways
 	hasMQTT  bool // its code, its imports or its name speak of MQTT
 	hasOther bool // it imports another messaging system
 }
@@ -240,5 +241,5 @@ func isTestOfRefusal(function *outline.Scope) bool {
 		}
 	}
 	title = strings.ToLower(title)
-	return (strings.Contains(title, "test") || project.IsTest(function.Path)) && hasAny(title, "invalid", "illegal", "malformed", "reject", "refuse", "bad")
+	return strings.Contains(title, "test") && hasAny(title, "invalid", "illegal", "malformed", "reject", "refuse", "bad")
 }

@@ -66,11 +66,18 @@ func read(file *textfile.File, language *outline.Language, tree *reader.Tree) ([
 		}
 		return []*model.Document{{Skipped: []error{err}}}, nil
 	}
-	document := &model.Document{}
-	for _, uses := range all.callsIn(source, file.Whole()) {
-		document.AddCall(uses...)
+	if len(all.uses[source.Path]) == 0 {
+		return nil, nil
 	}
-	return []*model.Document{document}, nil
+	program, tests := &model.Document{}, &model.Document{Test: true}
+	for _, call := range all.callsIn(source, file.Whole()) {
+		if call.inTest {
+			tests.AddCall(call.uses...)
+		} else {
+			program.AddCall(call.uses...)
+		}
+	}
+	return []*model.Document{program, tests}, nil
 }
 
 // embedded returns a project of one piece of code, and its outline. Both are nil if the code cannot be lexed.
@@ -94,7 +101,7 @@ func Uses(language string, code textfile.Excerpt) (uses []*model.Use) {
 		return nil
 	}
 	for _, call := range analyse(p, true).callsIn(p.Sources[0], code) {
-		uses = append(uses, call...)
+		uses = append(uses, call.uses...)
 	}
 	return uses
 }

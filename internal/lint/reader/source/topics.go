@@ -24,7 +24,9 @@ type site struct {
 type topic struct {
 	text string
 	// at is the item of a list or the field that holds the text, or else the whole argument.
-	at     outline.Span
+	at outline.Span
+	// stored is where the code stores a text that was found by a guess.
+	stored outline.Span
 	qos    int
 	retain bool
 	// isMessage is set when the site got a message or a filter that a builder made, and no text.
@@ -55,6 +57,7 @@ func (s *site) extract(e *eval.Evaluator, frame *eval.Frame) []topic {
 	if !e.Reaches(s.scope(), frame) {
 		return nil
 	}
+	e.IsForFilter = s.role == model.Subscribe
 	for _, argument := range s.topics {
 		x.add(eval.Expression{Span: argument, Frame: frame}, topic{at: argument, qos: model.UnknownQoS}, 0)
 	}
@@ -85,14 +88,17 @@ func (x *extraction) add(expression eval.Expression, t topic, depth int) {
 		x.add(field, t, depth+1)
 		return
 	case v.Kind == eval.List && len(v.Entries) > 0:
+		before := len(x.topics)
 		x.addList(v, t, depth)
-		return
+		if len(x.topics) > before || depth > 0 {
+			return
+		}
 	case v.Kind == eval.Record && x.site.role == model.Subscribe && x.addKeys(v, t):
 		return
 	case v.Kind == eval.Object || v.Kind == eval.Record:
 		t.isMessage = true
 	}
-	t.text = topicText(v, "topic")
+	t.text, t.stored = topicText(v, "topic"), v.Stored
 	x.topics = append(x.topics, t)
 }
 

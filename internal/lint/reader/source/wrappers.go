@@ -6,6 +6,7 @@ import (
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader/source/eval"
 	"example.com/mq/internal/lint/reader/source/outline"
+	"example.com/mq/internal/lint/reader/source/project"
 )
 
 // Past one of these bounds a wrapper's own call is listed in place of its callers.
@@ -32,7 +33,7 @@ type step struct {
 
 // usesAt returns the uses of the site when it is reached by a path of calls, the innermost first.
 func (w *walk) usesAt(path []step) []use {
-	own, wrapper := w.evaluate(path)
+	own, wrapper := w.evaluate(path, eval.Each)
 	if wrapper == nil || len(path) == deepestWrapper || w.deep > mostPaths/20 {
 		return own
 	}
@@ -53,15 +54,24 @@ func (w *walk) usesAt(path []step) []use {
 		if slices.ContainsFunc(path, func(s step) bool { return s.call == c }) || c == w.site.call || wrapper.File == c.File && wrapper.Contains(c.At) {
 			continue
 		}
-		w.callers, isCalled = append(w.callers, c), true
+		w.callers = append(w.callers, c)
 		w.deep += min(len(path), 1)
-		if isNeverSent(c) {
+		// A test's call is no reason to leave out the wrapper's own use, and counts only for a whole topic.
+		isTrial := w.project.InTest(c.File, c.At) && !w.project.InTest(wrapper.File, wrapper.From)
+		isCalled = isCalled || !isTrial
+		if isNeverSent(c) || isTrial && len(general) > 0 {
 			continue
 		}
 		for _, u := range w.usesAt(append(slices.Clip(path), step{c, wrapper})) {
-			if slices.Contains(general, model.FillUnknowns(u.text, "\x00")) {
+			switch isUnresolved := model.IsUnresolved(u.text); {
+			case isTrial && isUnresolved:
+			case slices.Contains(general, model.FillUnknowns(u.text, "\x00")):
 				needsOwn = true
-			} else {
+			case isUnresolved && len(path) > 0 && len(own) > 0:
+				// Callers that are further out show ever less of where the topic comes from.
+				u.at, u.statement, u.text = own[0].at, own[0].statement, own[0].text
+				fallthrough
+			default:
 				uses = append(uses, u)
 			}
 		}
@@ -72,8 +82,35 @@ func (w *walk) usesAt(path []step) []use {
 	return uses
 }
 
+// An evaluation is [eval.Each] or [eval.Guess].
+type evaluation func(*project.Project, *outline.Scope, func(*eval.Evaluator) []topic) ([][]topic, []*outline.Scope)
+
+// guesses returns the likely topics of the unresolved among some uses. None of them can cause an error about a wildcard.
+func (w *walk) guesses(uses []use) (guessed []use) {
+	const most = 64
+	tried := 0
+	for _, u := range uses {
+		if !model.IsUnresolved(u.text) || u.isMessage && w.found.hasBuilder || w.site.belief != always || tried == most || w.project.InTest(u.at.File, u.at.From) {
+			continue
+		}
+		tried++
+		likely, _ := w.evaluate(u.path, eval.Guess)
+		for _, g := range likely {
+			if !g.stored.IsEmpty() {
+				g.at, g.statement = g.stored, g.stored.From
+			}
+			known := model.FillUnknowns(g.text, "")
+			g.isAlternative = true
+			if !model.IsUnresolved(g.text) && !hasAny(known, "<", "{", "*", ":/", "  ", "\n") && (g.role == model.Subscribe || !hasAny(known, "+", "#")) {
+				guessed = append(guessed, g)
+			}
+		}
+	}
+	return guessed
+}
+
 // evaluate returns the uses at the end of a path, and the function there whose parameters they still depend on, if any.
-func (w *walk) evaluate(path []step) (uses []use, wrapper *outline.Scope) {
+func (w *walk) evaluate(path []step, each evaluation) (uses []use, wrapper *outline.Scope) {
 	var frame *eval.Frame
 	for _, s := range slices.Backward(path) {
 		frame = &eval.Frame{Function: s.function, Arguments: s.call.Arguments(), Caller: frame, Outer: frame}
@@ -82,13 +119,13 @@ func (w *walk) evaluate(path []step) (uses []use, wrapper *outline.Scope) {
 	if len(path) > 0 {
 		place, statement = path[len(path)-1].call.Scope(), path[len(path)-1].call.At
 	}
-	runs, open := eval.Each(w.project, place, func(e *eval.Evaluator) []topic { return w.site.extract(e, frame) })
+	runs, open := each(w.project, place, func(e *eval.Evaluator) []topic { return w.site.extract(e, frame) })
 	for _, topics := range runs {
 		for _, t := range topics {
 			if len(path) > 0 {
 				t.at = argumentWith(path[len(path)-1].call, t.text)
 			}
-			uses = append(uses, use{topic: t, role: w.site.role, statement: statement, isAlternative: len(runs) > 1 || len(path) > 0})
+			uses = append(uses, use{topic: t, role: w.site.role, statement: statement, isAlternative: len(runs) > 1 || len(path) > 0, path: path})
 		}
 	}
 	if i := slices.IndexFunc(open, func(function *outline.Scope) bool { return function.Name != "" }); i >= 0 {

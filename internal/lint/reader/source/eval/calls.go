@@ -34,6 +34,9 @@ func (e *Evaluator) call(x Expression, call *outline.Call) Value {
 	}
 	c := invocation{call, call.Arguments(), x.Frame}
 	e.steps += 50 + len(c.arguments)
+	if c.Language == outline.Python && strings.EqualFold(c.Name, "field") {
+		return e.settled(e.Value(c.argument(0, "default"))) // of pydantic or of a data class
+	}
 	isOwn := len(c.Functions[c.Name]) > 0 && (c.Receiver.IsEmpty() || outline.IsSelf(c.Receiver.Last()))
 	if !isOwn {
 		if v, isFinal := e.library(c); isFinal {
@@ -93,6 +96,8 @@ func (e *Evaluator) foreignCall(c invocation, of Value) Value {
 		return of // a builder
 	case isUpper(c.Name[0]) && c.Language.HasModules || c.Name == "new" || c.Name == "builder" || c.Name == "make_message":
 		return Value{Kind: Object, Text: c.Name, Entries: c.entries(0)}
+	case c.Name == "Build" || c.Name == "build" || c.Name == "finalize":
+		return Value{Kind: Object, Text: "message"}
 	case len(c.arguments) > 0 || c.Receiver.IsEmpty():
 		return unknown("")
 	case isGetter && field != "":

@@ -39,13 +39,8 @@ func (e *Evaluator) truth(x Expression) truth {
 	if x.First() == "!" || x.First() == "not" {
 		return e.truth(x.At(x.After(x.From))).negated()
 	}
-	name := x.First()
-	home := x.ScopeAt(x.From).HomeOf(name)
-	if home == nil || home.Locals[name][0].Kind != outline.Passed {
-		return undecided
-	}
-	v := e.Value(x.At(x.Before(x.From + 1)))
-	if !v.isConstant() && v.Kind != Null && v.Kind != Boolean {
+	v := e.passed(x.At(x.Before(x.From + 1)))
+	if !v.isFixed() || v.symbol != "" && x.Len() == 1 {
 		return undecided
 	}
 	rest := x.After(x.From + 1)
@@ -58,14 +53,28 @@ func (e *Evaluator) truth(x Expression) truth {
 		return e.equals(v, x.At(rest))
 	case operator == "!=" || operator == "!==":
 		return e.equals(v, x.At(rest)).negated()
-	case operator == "." && (rest.First() == "isEmpty" || rest.First() == "empty" || rest.First() == "is_empty"):
+	case operator == "." && v.Kind == Text && (rest.First() == "isEmpty" || rest.First() == "empty" || rest.First() == "is_empty"):
 		return truthOf(v.Text == "")
 	}
 	return undecided
 }
 
+// passed returns the value of an expression that is only a parameter, where a call gives it one.
+func (e *Evaluator) passed(x Expression) Value {
+	if x.Frame == nil || x.Len() != 1 {
+		return unknown("")
+	}
+	if home := x.ScopeAt(x.From).HomeOf(x.First()); home == nil || home.Locals[x.First()][0].Kind != outline.Passed {
+		return unknown("")
+	}
+	return e.Value(x)
+}
+
 func (e *Evaluator) equals(v Value, x Expression) truth {
 	other := e.Value(x)
+	if v.symbol != "" || other.symbol != "" {
+		return sameSymbol(v.symbol, other.symbol)
+	}
 	if v.Kind == Null || other.Kind == Null {
 		return truthOf(v.Kind == other.Kind)
 	}
@@ -75,13 +84,16 @@ func (e *Evaluator) equals(v Value, x Expression) truth {
 	return truthOf(v.Text == other.Text)
 }
 
-// runs says whether a block has run by the time that here is reached.
-func (e *Evaluator) runs(block, here *outline.Scope, frame *Frame) truth {
+// runs says whether the statement at a token of a block has run by the time that here is reached.
+func (e *Evaluator) runs(at int, block, here *outline.Scope, frame *Frame) truth {
 	result := yes
 	for ; block != nil && !block.Encloses(here); block = block.Outer {
 		own := undecided
 		if block.IsIf || block.Previous != nil {
 			own = e.isTaken(block, frame)
+		}
+		if block.Kind == outline.Switch {
+			own = e.isInChosenCase(at, block, frame)
 		}
 		if own == no {
 			return no
@@ -110,7 +122,7 @@ func (e *Evaluator) isTaken(branch *outline.Scope, frame *Frame) truth {
 
 // Reaches reports whether a scope may run, given the arguments that the frames hold.
 func (e *Evaluator) Reaches(scope *outline.Scope, frame *Frame) bool {
-	return frame == nil || e.runs(scope, scope.Nearest(outline.Function, outline.Root), frame) != no
+	return frame == nil || e.runs(scope.From, scope, scope.Nearest(outline.Function, outline.Root), frame) != no
 }
 
 // result returns what the call in a frame returns.
@@ -122,7 +134,7 @@ func (e *Evaluator) result(frame *Frame) Value {
 	}
 	var values []Value
 	for _, returned := range function.Returns {
-		runs := e.runs(returned.ScopeAt(returned.From), function, frame)
+		runs := e.runs(returned.From, returned.ScopeAt(returned.From), function, frame)
 		if runs != no {
 			values = append(values, e.Value(Expression{Span: returned, Frame: frame}))
 		}
@@ -132,7 +144,7 @@ func (e *Evaluator) result(frame *Frame) Value {
 	}
 	// Which return a constant argument selects is not known, and most would be wrong.
 	for i := range min(len(frame.Arguments), len(function.Parameters)) {
-		if len(values) > 2 && e.argument(frame, i).Kind != Unknown {
+		if len(values) > 2 && e.argument(frame, i).isFixed() {
 			return unknown(function.Name)
 		}
 	}

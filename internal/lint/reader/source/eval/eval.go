@@ -18,41 +18,84 @@ const (
 	deepest    = 48      // expressions and names within each other
 	mostSteps  = 200_000 // tokens and writes looked at, in all the runs of one Each
 	mostTrials = 256     // combinations of choices
+	// Branches are chosen one by one, so many of their combinations never happen.
+	mostCombinations = 16 // of any two branches
 )
 
 // An Evaluator holds the state of one evaluation.
 type Evaluator struct {
 	// Open has the functions whose parameters were needed, and that no frame gave values.
 	Open []*outline.Scope
+	// IsForFilter tells a guess that the value is subscribed to, and not published.
+	IsForFilter bool
 
 	project *project.Project
 	// place is where the value is needed. The callers of the functions around it are left to the user of this package.
-	place        *outline.Scope
-	choices      []choice
-	made         int // how many of the choices this run has come to
-	mayChoose    bool
-	depth, steps int
-	active       []activeWrite
+	place               *outline.Scope
+	choices             []choice
+	made                int // how many of the choices this run has come to
+	mayChoose           bool
+	mayBranch, mayGuess bool
+	depth, steps        int
+	active              []activeWrite
 }
 
 type choice struct {
 	key          any
 	index, count int
+	isBranch     bool
 }
 
 // Each returns what run gives for each combination of choices, and the functions whose parameters
 // had no value. If there are too many combinations, all that would need a choice is unknown.
 func Each[T any](p *project.Project, place *outline.Scope, run func(*Evaluator) T) (results []T, open []*outline.Scope) {
-	e := &Evaluator{project: p, place: place, mayChoose: true}
-	for len(results) < mostTrials && e.steps < mostSteps {
-		e.made = 0
-		results = append(results, run(e))
-		if !e.nextChoices() && e.steps < mostSteps {
+	return each(Evaluator{project: p, place: place}, run)
+}
+
+// Guess is [Each], except that what cannot be followed is looked for by its name. See guess.go.
+func Guess[T any](p *project.Project, place *outline.Scope, run func(*Evaluator) T) (results []T, open []*outline.Scope) {
+	return each(Evaluator{project: p, place: place, mayGuess: true}, run)
+}
+
+// each tries with all choices, then with only those of loops, and then with none.
+func each[T any](start Evaluator, run func(*Evaluator) T) ([]T, []*outline.Scope) {
+	for _, mayBranch := range []bool{true, false} {
+		e := start
+		e.mayChoose, e.mayBranch = true, mayBranch
+		if results, isComplete := trials(&e, run); isComplete {
 			return results, e.Open
 		}
 	}
-	e = &Evaluator{project: p, place: place}
-	return []T{run(e)}, e.Open
+	last := run(&start)
+	return []T{last}, start.Open
+}
+
+func trials[T any](e *Evaluator, run func(*Evaluator) T) (results []T, isComplete bool) {
+	for len(results) < mostTrials && e.steps < mostSteps {
+		e.made = 0
+		results = append(results, run(e))
+		if e.combinesTooMany() {
+			break
+		}
+		if !e.nextChoices() && e.steps < mostSteps {
+			return results, true
+		}
+	}
+	return nil, false
+}
+
+// combinesTooMany reports whether the last run took two branches that each had many alternatives.
+func (e *Evaluator) combinesTooMany() bool {
+	widest := 1
+	for _, c := range e.choices[:e.made] {
+		if c.isBranch && widest > 2 && c.count > 2 && widest*c.count > mostCombinations {
+			return true
+		}
+		if c.isBranch {
+			widest = max(widest, c.count)
+		}
+	}
+	return false
 }
 
 // nextChoices moves on to the next combination, and reports whether there is one.
@@ -88,6 +131,19 @@ func (e *Evaluator) choose(key any, count int) int {
 	return min(e.choices[e.made-1].index, count-1)
 }
 
+// branch is choose for alternatives of which some may never be taken.
+func (e *Evaluator) branch(key any, count int) int {
+	if count > 1 && !e.mayBranch {
+		return -1
+	}
+	before := e.made
+	index := e.choose(key, count)
+	if e.made > before {
+		e.choices[before].isBranch = true
+	}
+	return index
+}
+
 // oneOf chooses among the values that say something.
 func (e *Evaluator) oneOf(key any, values []Value) Value {
 	var telling []Value
@@ -101,7 +157,7 @@ func (e *Evaluator) oneOf(key any, values []Value) Value {
 		return values[0]
 	}
 	// A number that is written in several places counts something.
-	if i := e.choose(key, len(telling)); i >= 0 && telling[i].Kind != Number && telling[i].Kind != Boolean {
+	if i := e.branch(key, len(telling)); i >= 0 && telling[i].Kind != Number && telling[i].Kind != Boolean {
 		return telling[i]
 	}
 	return unknown("")
@@ -118,8 +174,11 @@ func (e *Evaluator) Value(x Expression) Value {
 	}
 	e.depth++
 	defer func() { e.depth-- }()
+	if subject, isSelection := subjectOf(x.Span); isSelection {
+		return e.selection(x, subject)
+	}
 	if x.Operand(x.To-1).From == x.From {
-		return e.operand(x)
+		return e.orGuess(x, e.operand(x))
 	}
 	return e.operation(x)
 }
@@ -265,7 +324,7 @@ func (e *Evaluator) conditional(x Expression, at int) Value {
 	}
 	branch := e.truth(x.At(condition))
 	if branch == undecided {
-		branch = truth(e.choose(x.conditionKey(condition), 2))
+		branch = truth(e.branch(x.conditionKey(condition), 2))
 	}
 	if branch == undecided {
 		return unknown(condition.LastWord())

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"example.com/mq/internal/lint/reader/source/outline"
-	"example.com/mq/internal/lint/reader/source/project"
 )
 
 // name evaluates a bare name at the place of x.
@@ -14,8 +13,8 @@ func (e *Evaluator) name(x Expression, name string) Value {
 		return e.self(x)
 	}
 	bindings, isLocal := e.project.Lookup(x.File, x.From, name)
-	if len(bindings) > 0 {
-		return e.variable(x, bindings, isLocal).named(name)
+	if slices.ContainsFunc(bindings, func(b *outline.Binding) bool { return b.Kind != outline.Lent }) {
+		return e.withEntries(x, name, e.variable(x, bindings, isLocal)).named(name)
 	}
 	if len(x.Functions[name]) > 0 && x.Language != outline.C {
 		return Value{Kind: Function, Text: name}
@@ -25,7 +24,33 @@ func (e *Evaluator) name(x Expression, name string) Value {
 			return text(value)
 		}
 	}
-	return unknown(name).named(name)
+	return unknown(name).named(name).asSymbol(x.Span)
+}
+
+// withEntries adds to the value of a variable what variable[key] = value stores in it, wherever that stands.
+func (e *Evaluator) withEntries(x Expression, path string, v Value) Value {
+	if v.Kind != Record && !v.isBlank() || x.Language == outline.C {
+		return v
+	}
+	stores, _ := e.project.Lookup(x.File, x.From, path+outline.Entries)
+	// What an unknown held before is not known, so the entries would not be all.
+	if len(stores) == 0 || len(stores) > mostTrials || v.Kind != Record && !e.startsEmpty(x, path) {
+		return v
+	}
+	record := Value{Kind: Record, Entries: slices.Clone(v.Entries)}
+	for _, b := range stores {
+		e.steps++
+		if !b.Key.IsEmpty() {
+			record.Entries = append(record.Entries, Entry{Key: x.At(b.Key), Expression: x.At(b.Value)})
+		}
+	}
+	return record
+}
+
+// startsEmpty reports whether a variable is first given {}.
+func (e *Evaluator) startsEmpty(x Expression, path string) bool {
+	bindings, _ := e.project.Lookup(x.File, x.From, path)
+	return len(bindings) == 1 && bindings[0].Value.Len() == 2 && bindings[0].Value.First() == "{"
 }
 
 func (e *Evaluator) self(x Expression) Value {
@@ -53,7 +78,7 @@ func (e *Evaluator) member(x Expression) Value {
 	if v.Kind == Unknown && (of.isBlank() || of.Kind == Object && of.scope == nil) {
 		v = e.memberByType(owner, name)
 	}
-	return v.named(name)
+	return v.named(name).asSymbol(x.Span)
 }
 
 // written returns the value of a path that is assigned to as a whole, as in "config.topic = ...", or of a member of self.
@@ -252,11 +277,14 @@ func (e *Evaluator) parameter(b *outline.Binding, frame *Frame) Value {
 		}
 		return e.settled(e.Value(fallback))
 	}
+	if v := e.guessArgument(b); !v.isBlank() {
+		return v
+	}
 	const mostCallers = 16
 	var values []Value
 	callers := e.project.Callers(function)
 	for _, c := range callers[:min(len(callers), mostCallers+1)] {
-		if project.IsTest(function.Path) || !project.IsTest(c.Path) {
+		if e.project.InTest(function.File, function.From) || !e.project.InTest(c.File, c.At) {
 			values = append(values, e.argument(&Frame{Function: function, Arguments: c.Arguments()}, b.Index))
 		}
 	}

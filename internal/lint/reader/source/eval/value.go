@@ -38,6 +38,10 @@ type Value struct {
 	isSample bool
 	// isGiven is set for an unknown that a caller passed, and that so takes the place of any default.
 	isGiven bool
+	// symbol is the name of an unknown that is a constant, such as a member of an enum.
+	symbol string
+	// Stored is the expression that a guess took the value from.
+	Stored outline.Span
 
 	scope *outline.Scope // the class, or the root of the module, where the project has it
 	frame *Frame         // the call that made an object
@@ -101,6 +105,11 @@ func (v Value) isBlank() bool {
 // isConstant reports whether a value is a text or a number with no unknown part.
 func (v Value) isConstant() bool {
 	return (v.Kind == Text || v.Kind == Number) && !model.HasUnknown(v.Text)
+}
+
+// isFixed reports whether a value can decide a condition.
+func (v Value) isFixed() bool {
+	return v.isConstant() || v.Kind == Null || v.Kind == Boolean || v.symbol != ""
 }
 
 // named gives an unknown the name of the variable that holds it.

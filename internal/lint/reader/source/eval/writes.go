@@ -89,7 +89,7 @@ func (e *Evaluator) reaching(f *outline.File, at int, bindings []*outline.Bindin
 			return append(found, b), true
 		case slices.ContainsFunc(covered, func(s *outline.Scope) bool { return s.Encloses(scope) }), areExclusive(scope, here):
 		default:
-			runs := e.runs(scope, here, frame)
+			runs := e.runs(b.At, scope, here, frame)
 			if runs == no {
 				continue
 			}
@@ -138,7 +138,7 @@ func (e *Evaluator) shared(bindings []*outline.Binding, frame *Frame) Value {
 		e.steps++
 		isReplaced := slices.ContainsFunc(bindings[i+1:], func(next *outline.Binding) bool {
 			return changes(next) && next.File == b.File && (next.Scope() == b.Scope() && b.Scope().Kind != outline.Switch ||
-				next.Kind == outline.Appended && b.Scope().Kind != outline.Root && b.Scope().Encloses(next.Scope()))
+				next.Kind == outline.Appended && b.Scope().Encloses(next.Scope()) && (b.Scope().Kind != outline.Root || next.Scope().Kind == outline.Function))
 		})
 		if !isReplaced && (b.Kind != outline.Lent || e.filler(b) != nil) {
 			values = append(values, e.write(b, bindings, false, frame))
@@ -165,6 +165,7 @@ func (e *Evaluator) write(b *outline.Binding, all []*outline.Binding, isLocal bo
 	case outline.Assigned:
 		v = e.Value(x)
 	case outline.Declared:
+		v = e.attributeDefault(b)
 		if last := b.Type.Last(); b.Language == outline.C && (last == "String" || strings.HasSuffix(last, "string") || strings.HasSuffix(last, "stream")) {
 			v = text("")
 		}
@@ -279,38 +280,4 @@ func (e *Evaluator) enumMembers(class *outline.Scope) (members []Entry) {
 		}
 	}
 	return members
-}
-
-// injected returns what Spring's @Value("${name:default}") gives a field or a parameter.
-func (e *Evaluator) injected(b *outline.Binding) (Value, bool) {
-	if b.Language.Family() != outline.Java || b.Lead.IsEmpty() {
-		return Value{}, false
-	}
-	at := b.Lead.Find("Value")
-	if at < 0 || b.Text(at-1) != "@" || b.Text(at+1) != "(" {
-		return Value{}, false
-	}
-	return e.expanded(b.File, e.Value(Expression{Span: b.Inside(at + 1)}).String(), 0), true
-}
-
-// expanded replaces each ${name:default} in a text with the property's value or else the default.
-func (e *Evaluator) expanded(f *outline.File, s string, depth int) Value {
-	before, rest, found := strings.Cut(s, "${")
-	placeholder, after, isClosed := strings.Cut(rest, "}")
-	e.steps += 100
-	switch {
-	case strings.Contains(s, "#{") || strings.Contains(placeholder, "${") || depth > 8 || e.steps > mostSteps:
-		return unknown("")
-	case !found || !isClosed:
-		return text(s)
-	}
-	name, value, _ := strings.Cut(placeholder, ":")
-	if configured, found := e.project.Configured(f, name); found {
-		value = configured
-	}
-	v := e.settled(e.expanded(f, value, depth+1)).named(name)
-	if before == "" && after == "" {
-		return v
-	}
-	return text(before + v.String() + e.expanded(f, after, depth+1).String())
 }

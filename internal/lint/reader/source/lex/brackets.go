@@ -19,12 +19,12 @@ func closerOf(open string) string {
 
 // balance pairs the brackets, and takes out type arguments. The branches of an #if can leave
 // a bracket without a partner: an open one is then closed, and a closing one is dropped.
-func balance(tokens []Token, hasTypeArguments bool) (Code, error) {
+func balance(tokens []Token, grammar Grammar) (Code, error) {
 	b := balancer{Code: Code{Tokens: make([]Token, 0, len(tokens))}, open: -1}
 	for i := 0; i < len(tokens); i++ {
 		t := tokens[i]
-		if hasTypeArguments && t.Text == "<" && i > 0 && (tokens[i-1].Kind == Word || tokens[i-1].Text == ".") {
-			if size := typeArgumentsSize(tokens[i:]); size > 0 {
+		if grammar != Python && t.Text == "<" && i > 0 && (tokens[i-1].Kind == Word || tokens[i-1].Text == ".") {
+			if size := typeArgumentsSize(tokens[i:], grammar); size > 0 {
 				b.addTypeArguments(tokens[i : i+size])
 				i += size - 1
 				continue
@@ -102,7 +102,7 @@ func (b *balancer) addTypeArguments(tokens []Token) {
 }
 
 // typeArgumentsSize returns how many tokens make up the <...> that tokens starts with, or 0 if it is a comparison.
-func typeArgumentsSize(tokens []Token) int {
+func typeArgumentsSize(tokens []Token, grammar Grammar) int {
 	const longest = 48
 	angles, brackets := 0, 0
 	for i, t := range tokens[:min(len(tokens), longest)] {
@@ -115,7 +115,7 @@ func typeArgumentsSize(tokens []Token) int {
 			brackets++
 		case t.Text == ")" || t.Text == "]":
 			brackets--
-		case t.Kind != Word && t.Kind != Number && !isTypeSymbol(t.Text):
+		case t.Kind != Word && t.Kind != Number && !isTypeSymbol(t.Text, grammar):
 			return 0
 		}
 		if brackets < 0 || angles == 0 && brackets > 0 {
@@ -128,10 +128,12 @@ func typeArgumentsSize(tokens []Token) int {
 	return 0
 }
 
-func isTypeSymbol(text string) bool {
+func isTypeSymbol(text string, grammar Grammar) bool {
 	switch text {
 	case ",", ".", "?", "*", "&", "'", "|":
 		return true
+	case ":", "+", "=":
+		return grammar == Rust // <T: Send + Iterator<Item = u8>>
 	}
 	return false
 }

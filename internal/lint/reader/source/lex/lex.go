@@ -73,7 +73,7 @@ func Scan(grammar Grammar, text string) (Code, error) {
 	if err != nil {
 		return Code{}, err
 	}
-	return balance(s.tokens, grammar != Python)
+	return balance(s.tokens, grammar)
 }
 
 // pieces yields what a grammar's rules make of a text, as parts of that text.

@@ -102,7 +102,7 @@ func (p *parser) isSignature(open int) bool {
 
 // isDeclared reports whether a type, or a word such as let, stands before the name at token i.
 func (p *parser) isDeclared(i int) bool {
-	if p.startsStatement(i) {
+	if p.startsStatement(i) || p.Text(i-2) == "#define" {
 		return false
 	}
 	switch before := p.Text(i - 1); before {

@@ -137,7 +137,7 @@ func (f *File) startsStatement(i int) bool {
 func (f *File) endsValue(i int) bool {
 	switch f.Kind(i) {
 	case lex.Word:
-		return !isKeyword(f.Text(i)) || f.Text(i-1) == "."
+		return !isKeyword(f.Text(i)) || f.Text(i-1) == "." || f.Text(i-1) == "fn"
 	case lex.String, lex.Number, lex.Close:
 		return true
 	}

@@ -45,7 +45,7 @@ var (
 		HasImplicitThis: true, ClassWords: []string{"class", "struct", "enum", "union", "namespace"},
 	}
 	Java = &Language{
-		Name: "java", Title: "Java", Extensions: []string{".java"}, Grammar: lex.Java,
+		Name: "java", Title: "Java", Extensions: []string{".java", ".pde"}, Grammar: lex.Java,
 		HasImplicitThis: true, Arrow: "->", ClassWords: []string{"class", "enum", "interface", "record"},
 	}
 	Kotlin = &Language{

@@ -1,12 +1,8 @@
 package project
 
 import (
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"example.com/mq/internal/lint/reader/source/outline"
 )
@@ -44,7 +40,7 @@ func (p *Project) readSettings() map[string][]setting {
 		for _, name := range names {
 			for _, path := range p.tree.Named(name) {
 				file, err := p.tree.Open(path)
-				if err != nil || slices.Contains(strings.Split(path, string(filepath.Separator)), "test") {
+				if err != nil || p.IsTest(path) {
 					continue
 				}
 				parse(file.Text, func(name, value string) { all[settingKey(name)] = append(all[settingKey(name)], setting{path, value}) })
@@ -63,21 +59,11 @@ func (p *Project) readSettings() map[string][]setting {
 	read([]string{"platformio.ini"}, pairs(`(?m)^[^;#\n]*?-D\s*(\w+)='?\\?"+\\?"?([^"\\\n$]*)\\?"`, ""))
 	read([]string{"application.properties"}, pairs(`(?m)^[ \t]*([\w.-]+)[ \t]*[=:][ \t]*([^\\\n]*?)[ \t]*$`, ""))
 	read([]string{"application.yml", "application.yaml"}, func(text string, add func(name, value string)) {
-		var root yaml.Node
-		if yaml.Unmarshal([]byte(text), &root) == nil && len(root.Content) > 0 {
-			flatten(root.Content[0], "", add)
-		}
+		parseYAML(text, func(name string, values []string, isList bool) {
+			if len(values) == 1 && !isList {
+				add(name, values[0])
+			}
+		})
 	})
 	return all
-}
-
-// flatten adds each scalar of a mapping under its keys, joined by dots.
-func flatten(n *yaml.Node, path string, add func(name, value string)) {
-	const longestPath = 200
-	if n.Kind == yaml.ScalarNode {
-		add(strings.TrimPrefix(path, "."), n.Value)
-	}
-	for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content) && len(path) < longestPath; i += 2 {
-		flatten(n.Content[i+1], path+"."+n.Content[i].Value, add)
-	}
 }

@@ -31,14 +31,43 @@ func (p *Project) findModule(from *outline.File, name string) *Source {
 			}
 		}
 		if isRelative {
-			return nil
+			return p.sampleOf(from, filepath.Join(folder, path), endings)
 		}
 		if folder == filepath.Dir(folder) {
 			break
 		}
 		folder = filepath.Dir(folder)
 	}
-	return p.endingIn(from, path, endings)
+	if s := p.endingIn(from, path, endings); s != nil {
+		return s
+	}
+	return p.sampleOf(from, path, endings)
+}
+
+// sampleOf returns the nearest sample of a module that is not checked in, such as secrets.example.h for secrets.h.
+func (p *Project) sampleOf(from *outline.File, path string, endings []string) *Source {
+	type samples struct{}
+	all := once(p, samples{}, func() map[string][]string {
+		byName := map[string][]string{}
+		for _, path := range p.tree.Paths() {
+			if name := withoutSampleWord(filepath.Base(path)); name != filepath.Base(path) {
+				byName[name] = append(byName[name], path)
+			}
+		}
+		return byName
+	})
+	for _, ending := range endings {
+		name := filepath.Base(path) + ending
+		paths := all[name]
+		if len(paths) == 0 || len(paths) > mostCandidates {
+			continue
+		}
+		sample := slices.MaxFunc(paths, func(a, b string) int { return closeness(a, from.Path) - closeness(b, from.Path) })
+		if sample != from.Path && p.canUse(from.Path, sample) {
+			return p.openAs(sample, outline.LanguageOf(name))
+		}
+	}
+	return nil
 }
 
 // modulePath returns the path that a module's name stands for, and the endings that its file may add to that.
@@ -57,16 +86,17 @@ func modulePath(language *outline.Language, name string) (path string, endings [
 }
 
 // open returns the source at a path. It need not be among the files of the run, as when a hook names only the changed ones.
-func (p *Project) open(path string) *Source {
+func (p *Project) open(path string) *Source { return p.openAs(path, outline.LanguageOf(path)) }
+
+func (p *Project) openAs(path string, language *outline.Language) *Source {
 	if s := p.byPath[path]; s != nil {
 		return s
 	}
+	if language == nil {
+		return nil
+	}
 	type opened string
 	return once(p, opened(path), func() *Source {
-		language := outline.LanguageOf(path)
-		if language == nil {
-			return nil
-		}
 		file, err := p.tree.Open(path)
 		if err != nil {
 			return nil

@@ -278,3 +278,30 @@ func (p *Project) properties(f *outline.File) map[string][]outline.Span {
 		return byName
 	})
 }
+
+// Stores returns the writes outside tests to a member of a class. With no class, they
+// are those of the nearest files to any member or key of that name.
+func (p *Project) Stores(from *outline.File, class, name string) []*outline.Binding {
+	pick := func(f *outline.File) []*outline.Binding {
+		found := writes(f, name, func(b *outline.Binding) bool {
+			return b.Class != "" && (b.Class == class || class == "") && (b.Kind == outline.Assigned || b.Kind == outline.Passed)
+		})
+		for _, value := range p.Keys(f, name) {
+			isFound := slices.ContainsFunc(found, func(b *outline.Binding) bool { return b.Value == value })
+			if !isFound && !value.IsEmpty() && (class == "" || f.Text(f.Parent(value.From)-1) == class) {
+				found = append(found, &outline.Binding{File: f, Name: name, Kind: outline.Assigned, At: value.From, Value: value, Home: f.Root})
+			}
+		}
+		return slices.DeleteFunc(found, func(b *outline.Binding) bool { return p.InTest(f, b.At) })
+	}
+	if class == "" {
+		return append(pick(from), nearest(p, from, name, pick)...)
+	}
+	found := pick(from)
+	for _, s := range near(p.definitions()[class], from.Path) {
+		if s.Path != from.Path && s.file() != nil {
+			found = append(found, pick(s.file())...)
+		}
+	}
+	return found
+}

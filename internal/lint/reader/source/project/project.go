@@ -26,6 +26,7 @@ type Project struct {
 	byStem      map[string][]*Source
 	definitions func() wordIndex
 	calls       func() wordIndex
+	root        func() string
 }
 
 // A Source is one file.
@@ -82,6 +83,7 @@ func New(tree *reader.Tree, sources ...*Source) *Project {
 	}
 	p.definitions = sync.OnceValue(func() wordIndex { return indexWords(sources, mayDefine) })
 	p.calls = sync.OnceValue(func() wordIndex { return indexWords(sources, mayCall) })
+	p.root = sync.OnceValue(func() string { return commonFolder(tree.Paths()) })
 	return p
 }
 
@@ -132,7 +134,7 @@ func stem(path string) string {
 type wordIndex map[string][]*Source
 
 // indexWords goes over the plain text, which is many times faster than lexing it.
-func indexWords(sources []*Source, keep func(before, after string) bool) wordIndex {
+func indexWords(sources []*Source, keep func(before, word, after string) bool) wordIndex {
 	index := wordIndex{}
 	for _, s := range sources {
 		for start, end := 0, 0; start < len(s.Text); start = end + 1 {
@@ -140,7 +142,7 @@ func indexWords(sources []*Source, keep func(before, after string) bool) wordInd
 			for end < len(s.Text) && lex.IsWordByte(s.Text[end]) {
 				end++
 			}
-			if word := s.Text[start:end]; word != "" && keep(s.Text[:start], s.Text[end:]) {
+			if word := s.Text[start:end]; word != "" && keep(s.Text[:start], word, s.Text[end:]) {
 				if list := index[word]; len(list) == 0 || list[len(list)-1] != s {
 					index[word] = append(list, s)
 				}
@@ -159,12 +161,14 @@ func nextByte(text string) byte {
 	return 0
 }
 
-func mayCall(_, after string) bool { return nextByte(after) == '(' || strings.HasPrefix(after, "<") }
+func mayCall(_, _, after string) bool { return nextByte(after) == '(' || strings.HasPrefix(after, "<") }
 
-func mayDefine(before, after string) bool {
+func mayDefine(before, word, after string) bool {
 	switch nextByte(after) {
 	case '=', '{', ':', '[', ';', '<':
 		return true
+	case ',', ')', '"', '\'':
+		return strings.Contains(word, "opic") // a parameter of a record, or a key
 	case '(':
 		return !strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "new ") && !strings.HasSuffix(before, "= ")
 	}
@@ -229,22 +233,11 @@ func nearest[T any](p *Project, from *outline.File, name string, pick func(*outl
 func (p *Project) canUse(from, other string) bool {
 	folder := filepath.Dir(other)
 	if folder == filepath.Dir(from) {
-		return IsTest(from) || !IsTest(other)
+		return p.IsTest(from) || !p.IsTest(other)
 	}
-	isSketch := p.byPath[filepath.Join(folder, filepath.Base(folder)+".ino")] != nil || strings.HasSuffix(other, ".ino")
+	isSketch := p.byPath[filepath.Join(folder, filepath.Base(folder)+".ino")] != nil || endsIn(other, ".ino", ".pde")
 	if isSketch && folder != "." && !strings.HasPrefix(from, folder+string(filepath.Separator)) {
 		return false
 	}
-	return IsTest(from) || !IsTest(other)
-}
-
-// IsTest reports whether a path is that of a test, by the name of the file or of the folder that it is in.
-func IsTest(path string) bool {
-	name, folder := filepath.Base(path), filepath.Base(filepath.Dir(path))
-	for _, part := range []string{"test_", "_test.", ".test.", ".spec.", "Test.", "Tests."} {
-		if strings.Contains(name, part) && !strings.Contains(name, "latest") {
-			return true
-		}
-	}
-	return folder == "test" || folder == "tests" || folder == "__tests__" || folder == "__mocks__"
+	return p.IsTest(from) || !p.IsTest(other)
 }
