@@ -43,7 +43,7 @@ type Project struct {
 	Files     int               // how many were read
 	HasFolder bool              // a folder was among the paths
 	Skipped   []Skip
-	Ignored   []Skip  // the files and folders that the user's own patterns left out
+	Ignored   []Skip  // the files and folders that were not looked at
 	Errors    []error // those of Skipped that make the run fail
 
 	readings []*reading

@@ -13,8 +13,8 @@ import (
 	"example.com/mq/internal/text/textfile"
 )
 
-// skippedFolders hold other people's code, or a tool's own files, whether or not git ignores them.
-var skippedFolders = []string{".git", "node_modules", "vendor", "site-packages", ".pio", ".piolibdeps", "managed_components"}
+// dependencyFolders hold other people's code, whether or not git ignores them.
+var dependencyFolders = []string{"node_modules", "vendor", "site-packages", ".pio", ".piolibdeps", "managed_components"}
 
 // An entry is a file to look at.
 type entry struct {
@@ -26,7 +26,7 @@ type entry struct {
 type listing struct {
 	entries   []entry
 	hasFolder bool
-	ignored   []Skip  // the files and folders that were left out by choice
+	ignored   []Skip  // the files and folders that were not looked at
 	faults    []error // the folders that could not be read
 }
 
@@ -79,12 +79,16 @@ func (s *Selection) walk(folder string, l *listing) {
 		whole, reason := filepath.Join(base, relative), ""
 		switch {
 		case path == root:
-		case found.IsDir() && slices.Contains(skippedFolders, found.Name()):
+		case found.IsDir() && found.Name() == ".git":
 			return filepath.SkipDir
 		case s.Exclude.has(whole, found.IsDir()):
 			reason = excluded
 		case !s.NoGitignore && ignore.has(whole, found.IsDir()):
 			reason = "a .gitignore names it"
+		case found.IsDir() && slices.Contains(dependencyFolders, found.Name()):
+			reason = "such a folder holds other people's code; name it to have it read"
+		case found.Type() == fs.ModeSymlink:
+			reason = "it is a link; name it to have it read"
 		}
 		if reason != "" {
 			l.ignored = append(l.ignored, Skip{path, reason})

@@ -15,7 +15,10 @@ func Coverage(p *lint.Project, listed bool) string {
 	unresolved := len(p.Unresolved())
 	text := fmt.Sprintf("%s in %s, %d unresolved, %s skipped", ui.Count(len(p.Uses), "topic use", "topic uses"),
 		ui.Count(p.Files, "file", "files"), unresolved, ui.Count(len(p.Skipped), "file", "files"))
-	if !listed && unresolved+len(p.Skipped) > 0 {
+	if len(p.Ignored) > 0 {
+		text += fmt.Sprintf(", %s ignored", ui.Count(len(p.Ignored), "path", "paths"))
+	}
+	if !listed && unresolved+len(p.Skipped)+len(p.Ignored) > 0 {
 		text += " (-v says why)"
 	}
 	return text
