@@ -6,6 +6,7 @@ import (
 
 	"example.com/mq/internal/lint/baseline"
 	"example.com/mq/internal/lint/reader"
+	"example.com/mq/internal/lint/reader/shell"
 )
 
 // This file is about the files that no reader takes.
@@ -27,6 +28,10 @@ var errUnreadKind = errors.New("it speaks of MQTT topics, but is of no kind that
 
 // unreadKind returns why a file that no reader takes counts as skipped, or nil if it seems to hold no topics.
 func unreadKind(c *reader.Candidate) error {
+	mayHoldCommands := isCodeOrSettings(c.Name) || c.Name.HasExtension("", ".applescript", ".bat", ".cmd", ".fish", ".just", ".nix", ".rules")
+	if mayHoldCommands && shell.HoldsCall(c) {
+		return errUnreadKind
+	}
 	if !isCodeOrSettings(c.Name) {
 		return nil
 	}

@@ -58,6 +58,7 @@ type Use struct {
 	Retain        bool // the publish is retained
 	NoLocal       bool // the subscription has the option No Local
 	WantsRetained bool // the subscription is made for the retained messages
+	Probe         bool // the subscription is made only to see whether the broker answers
 	// Forwarded is set on the uses of a bridge. With the role Publish, the use
 	// is a publish of whatever matches the text, which is a filter.
 	Forwarded bool

@@ -151,8 +151,8 @@ var catchAll = &Rule{
 }
 
 func findCatchAll(u *use, p parsedText) *model.Finding {
-	// To forward everything is an ordinary job for a bridge.
-	if u.Role != model.Subscribe || u.Forwarded || p.filter.Pattern() != match.MultiLevel {
+	// To forward everything is an ordinary job for a bridge, and a probe does not stay to receive it.
+	if u.Role != model.Subscribe || u.Forwarded || u.Probe || p.filter.Pattern() != match.MultiLevel {
 		return nil
 	}
 	return u.Finding(len(p.text)-1, "%.120q takes every message on the broker", p.text).

@@ -91,7 +91,7 @@ func (p *project) readService(service yamldoc.Node) {
 	}
 
 	test, line := embedded.Entry(service.Get("healthcheck"), "test")
-	p.readHealthCheck(embedded.Context{Variables: environment, Statement: line}, test)
+	p.readHealthCheck(embedded.Context{Variables: environment, Statement: line, IsHealthCheck: true}, test)
 }
 
 func (p *project) readHealthCheck(context embedded.Context, test yamldoc.Node) {

@@ -154,7 +154,7 @@ func (b *build) endStage() {
 }
 
 func (b *build) context(in *instruction, variables *embedded.Scope) embedded.Context {
-	return embedded.Context{Shell: b.shell, Variables: variables, Statement: in.line}
+	return embedded.Context{Shell: b.shell, Variables: variables, Statement: in.line, IsHealthCheck: in == b.healthCheck}
 }
 
 func (b *build) readCommand(in *instruction, variables *embedded.Scope) {

@@ -33,6 +33,7 @@ func (h *Host) add(c *command, document *model.Document, variables map[string]st
 				return true
 			}
 			use.Text = h.withoutLosses(use.Text)
+			use.Probe = use.Probe || c.IsHealthCheck
 			return false
 		})
 		if client.ID != nil {

@@ -65,6 +65,8 @@ type Context struct {
 	Variables *Scope
 	// Statement is the first line of the instruction, the key or the block that holds the command.
 	Statement int
+	// IsHealthCheck is set for a command that is run to see whether a container works.
+	IsHealthCheck bool
 }
 
 // A command is shell code with what is needed to explain the findings in it.

@@ -77,7 +77,7 @@ func readContainer(host *embedded.Host, container yamldoc.Node) {
 
 	for _, probe := range []string{"livenessProbe", "readinessProbe", "startupProbe"} {
 		command, line := embedded.Entry(container.Get(probe, "exec"), "command")
-		host.ReadArguments(embedded.Context{Variables: variables, Statement: line}, host.Arguments(command, expand))
+		host.ReadArguments(embedded.Context{Variables: variables, Statement: line, IsHealthCheck: true}, host.Arguments(command, expand))
 	}
 	for _, hook := range container.Get("lifecycle").Pairs() {
 		command, line := embedded.Entry(hook.Get("exec"), "command")

@@ -21,15 +21,21 @@ import (
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/embedded"
+	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/text/textfile"
 )
 
-// Reader reads *.md, *.markdown and *.mdx.
+// Reader reads *.md, *.markdown and *.mdx, and notes in plain text that show a call, whose lines read the same way.
 var Reader = &reader.Reader{
 	Name:      "markdown",
 	Doc:       "Markdown files",
 	MatchName: func(name reader.Name) bool { return name.HasExtension(".md", ".markdown", ".mdx") },
-	Read:      read,
+	MatchContent: func(c *reader.Candidate) bool {
+		// Jenkinsfile, Vagrantfile and their like are programs.
+		isNotes := c.Name.HasExtension("", ".txt", ".rst", ".adoc") && !strings.HasSuffix(string(c.Name), "file")
+		return isNotes && shell.HoldsCall(c) && !strings.HasPrefix(c.Start(len("#!")), "#!")
+	},
+	Read: read,
 }
 
 // blockParser leaves the text of paragraphs unparsed, which is most of the work.

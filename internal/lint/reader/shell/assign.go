@@ -12,7 +12,7 @@ import (
 func (s *script) declare(clause *syntax.DeclClause) {
 	// Flags such as -n, -i and -l change what a value means.
 	plain := !slices.ContainsFunc(clause.Args, func(a *syntax.Assign) bool {
-		return a.Name == nil && (a.Value == nil || strings.Trim(a.Value.Lit(), "-argx") != "")
+		return a.Name == nil && (a.Value == nil || strings.Trim(a.Value.Lit(), "-Aargx") != "")
 	})
 	for _, a := range clause.Args {
 		if a.Name == nil && a.Value != nil && model.HasUnknown(a.Value.Lit()) {
@@ -24,9 +24,12 @@ func (s *script) declare(clause *syntax.DeclClause) {
 		if isLocal(clause) {
 			s.frame.declareLocal(a.Name.Value)
 		}
-		if plain && !a.Naked {
+		switch {
+		case plain && declaresTable(clause):
+			s.declareTable(a)
+		case plain && !a.Naked:
 			s.assign(a)
-		} else {
+		default:
 			s.scope.put(a.Name.Value, value{})
 		}
 	}
@@ -39,8 +42,15 @@ func (s *script) assign(a *syntax.Assign) {
 	}
 	variable := a.Name.Value
 	var old value
-	if a.Append {
+	if a.Append || a.Index != nil || a.Array != nil {
 		old = s.lookUp(variable)
+	}
+	if old.keys != nil {
+		s.assignToTable(old, a)
+		return
+	}
+	if !a.Append {
+		old = value{}
 	}
 	switch {
 	case a.Index != nil:
@@ -56,6 +66,15 @@ func (s *script) assign(a *syntax.Assign) {
 		s.set(variable, []field{joinFields([]field{old.items[0], s.text(a.Value)}, "")})
 	default:
 		s.forget(variable)
+	}
+}
+
+// forgetArraysOf makes unknown each array of which some words name an item, as in unset 'list[1]'.
+func (s *script) forgetArraysOf(words []field) {
+	for _, word := range words {
+		if array, _, isItem := strings.Cut(word.text, "["); isItem {
+			s.forget(array)
+		}
 	}
 }
 

@@ -34,6 +34,7 @@ func (s *script) addClient(cmd command, c *call) {
 		}
 	}
 	subscription := model.Use{Role: model.Subscribe, QoS: c.qos(), WantsRetained: c.has("retained-only") || c.has("remove-retained")}
+	subscription.Probe = c.has("exit-after-subscribe") || c.value("count") == "1" || s.inHealthCheck
 	switch c.command {
 	case "sub":
 		add(subscription, topics, positional)
@@ -86,14 +87,15 @@ func (c *call) roleOfResponseTopic(topic string) model.Role {
 
 // lastUnknown returns the last of a command's words if that may be its topic, or else an earlier one that may.
 func lastUnknown(positional, words []field) []field {
-	at := slices.IndexFunc(positional, func(f field) bool { return isOneUnknown(f.text) })
+	at := slices.IndexFunc(positional, func(f field) bool { return strings.HasPrefix(f.text, unknown) || isOneUnknown(f.text) })
 	switch {
 	case at < 0:
 		return nil
 	case words[len(words)-1].spread:
 		return words[len(words)-1:]
 	}
-	return positional[at : at+1]
+	// The word holds flags too, so a guess at its value is none at the topic.
+	return []field{positional[at].withoutGuesses()}
 }
 
 // doubtAbout says why a topic that came from an argument may never reach its client, or returns "".

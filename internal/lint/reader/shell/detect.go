@@ -15,7 +15,10 @@ import (
 
 // This file has the quick tests that spare most files from being parsed.
 
-const longestShebang = 256
+const (
+	longestShebang = 256
+	longestPeek    = 64 << 10 // at a file whose name does not say what it is
+)
 
 // IsShell reports whether a program, named without its folder, is a shell whose scripts this package reads.
 func IsShell(program string) bool {
@@ -82,6 +85,48 @@ func MayCallMQTT(text string) bool {
 			}
 		}
 		previous = word
+	}
+	return false
+}
+
+// ShowsCall reports whether a line of some text names one of mosquitto's clients and then -t.
+func ShowsCall(text string) bool {
+	for {
+		_, rest, found := strings.Cut(text, "mosquitto_")
+		if !found {
+			return false
+		}
+		line, after, _ := strings.Cut(rest, "\n")
+		namesClient := strings.HasPrefix(line, "pub") || strings.HasPrefix(line, "sub") || strings.HasPrefix(line, "rr")
+		if namesClient && strings.Contains(line, " -t ") {
+			return true
+		}
+		text = after
+	}
+}
+
+// HoldsCall is [ShowsCall] for the start of a file, unless that is binary, as the client itself is.
+func HoldsCall(c *reader.Candidate) bool {
+	return !strings.Contains(c.Start(longestShebang), "\x00") && ShowsCall(c.Start(longestPeek))
+}
+
+func matchContent(c *reader.Candidate) bool {
+	return !c.Name.IsYAML() && hasShellShebang(c.Start(longestShebang)) || isBareScript(c)
+}
+
+// isBareScript reports whether a file with no extension and no #! line calls a client all the same.
+// Such are a crontab, and the hooks that a system includes in a shell of its own.
+func isBareScript(c *reader.Candidate) bool {
+	if !c.Name.HasExtension("", ".cron", ".crontab") || !HoldsCall(c) || strings.HasPrefix(c.Start(longestShebang), "#!") {
+		return false
+	}
+	if strings.Contains(string(c.Name), "cron") || strings.Contains(filepath.Base(filepath.Dir(c.Path)), "cron") {
+		return true
+	}
+	for line := range strings.Lines(c.Start(longestPeek)) {
+		if slices.Contains([]string{"fi", "done", "esac", "set -e"}, strings.TrimSpace(line)) {
+			return true
+		}
 	}
 	return false
 }

@@ -15,12 +15,12 @@ func either(variable string, a, b value) value {
 		a, b = b, a
 	}
 	switch {
-	case a.known && b.known && slices.EqualFunc(a.items, b.items, haveSameText):
+	case a.known && b.known && haveSameItems(a, b):
 		return a
 	case a.client:
 		result.items = eitherClient(variable, a, b)
 		result.client = result.items != nil
-	case !a.known || !b.known || variable == positional:
+	case !a.known || !b.known || variable == positional || a.keys != nil || b.keys != nil:
 	case len(a.items) != 1 || len(b.items) != 1:
 		result.items = commonStart(variable, a.items, b.items)
 	case strings.HasPrefix(a.items[0].text, "-") && strings.HasPrefix(b.items[0].text, "-"):
@@ -34,6 +34,10 @@ func either(variable string, a, b value) value {
 }
 
 func haveSameText(a, b field) bool { return a.text == b.text }
+
+func haveSameItems(a, b value) bool {
+	return slices.EqualFunc(a.items, b.items, haveSameText) && slices.EqualFunc(a.keys, b.keys, haveSameText)
+}
 
 // eitherClient is either for a value that holds a client. If the other holds none, it is taken
 // to be unset or to stand in for the client, as echo does in a dry run.

@@ -17,6 +17,14 @@ const (
 	longestGuess = 256
 )
 
+// guessesFor returns the guesses for a variable whose value is not known.
+func (s *script) guessesFor(variable string) []string {
+	if guesses := s.lookUp(variable).guesses; guesses != nil || s.writesOf(variable) > 0 {
+		return guesses
+	}
+	return s.settingsFor(variable)
+}
+
 // guessesOfEither returns the guesses for a variable that has one of two values.
 func guessesOfEither(a, b value) []string {
 	guesses := slices.Clip(a.possibleTexts())
@@ -55,6 +63,14 @@ func (f field) guessedTexts() (texts []string) {
 		texts = append(texts, guess+f.text[len(first.text):])
 	}
 	return texts
+}
+
+func (f field) withoutGuesses() field {
+	f.pieces = slices.Clone(f.pieces)
+	for i := range f.pieces {
+		f.pieces[i].guesses = nil
+	}
+	return f
 }
 
 // addGuesses adds a client for each valid guess at a topic. A wrong one may never reach this command.

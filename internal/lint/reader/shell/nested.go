@@ -34,9 +34,13 @@ func (s *script) runString(c command, at int) {
 	code.elsewhere = code.elsewhere || slices.ContainsFunc(c.args[:at], func(f field) bool {
 		return slices.Contains([]string{"sudo", "doas", "docker", "docker-compose", "podman", "kubectl"}, programOf(f.text))
 	})
-	if code.text != nil {
-		s.runInShell(c, code)
+	if code.text == nil {
+		return
 	}
+	outer := s.inHealthCheck
+	s.inHealthCheck = outer || strings.HasPrefix(c.args[at].text, healthCommand)
+	s.runInShell(c, code)
+	s.inHealthCheck = outer
 }
 
 // runWrittenScript follows a here-document that is a script, as installers write with cat or tee.
@@ -48,6 +52,21 @@ func (s *script) runWrittenScript(c command) {
 	written := strings.TrimLeft(s.source.textOf(c.statement.Redirs[at].Hdoc), blanks)
 	if hasShellShebang(written) && MayCallMQTT(written) {
 		s.runInShell(c, shellCode{text: new(s.hereDocument(c.statement.Redirs[at])), elsewhere: true})
+	}
+}
+
+// skipForeignCode records a call of a client in the code that a command gives to another language, as to awk.
+func (s *script) skipForeignCode(c command) {
+	interpreters := []string{"awk", "gawk", "mawk", "lua", "node", "perl", "php", "python", "ruby", "parallel"}
+	isInterpreter := func(f field) bool {
+		return slices.Contains(interpreters, strings.TrimRight(programOf(f.text), "0123456789."))
+	}
+	at := slices.IndexFunc(c.args, isInterpreter)
+	if at < 0 || at > 0 && !isWrapper(c.args[0].text) {
+		return
+	}
+	if slices.ContainsFunc(c.args[at:], func(f field) bool { return ShowsCall(f.text) }) {
+		s.results.skip(s.source, s.source.placeOf(c.call).Errorf("it names an MQTT client in the code that it gives to %s", programOf(c.args[at].text)))
 	}
 }
 

@@ -32,6 +32,7 @@ func (s *script) substitute(substitution *syntax.CmdSubst) {
 	s.capture = outer
 
 	output := newField(model.NamedUnknown(firstProgram(substitution.Stmts)), nil)
+	output.pieces[0].guesses = s.fallbackOf(substitution.Stmts)
 	if len(c.outputs) == 1 && !c.unsure && c.outputs[0].text != "" {
 		output = c.outputs[0]
 	}

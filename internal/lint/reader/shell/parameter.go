@@ -54,6 +54,8 @@ func (s *script) parameter(p *syntax.ParamExp) []field {
 	switch {
 	case known && (simple || indexed):
 		return items
+	case known && written == "${!"+name+"[@]}" && s.lookUp(name).keys != nil:
+		return s.lookUp(name).keys
 	case p.Excl || p.Length:
 	case p.Exp != nil:
 		if result, ok := s.withOperator(p, items, known); ok {
@@ -70,7 +72,7 @@ func (s *script) parameter(p *syntax.ParamExp) []field {
 	}
 	result := newField(s.markFor(name, simple), joinFields(items, "").argument())
 	if simple {
-		result.pieces[0].guesses = s.lookUp(name).guesses
+		result.pieces[0].guesses = s.guessesFor(name)
 	}
 	result.spread = name == positional || name == "*" || s.subscriptOf(p) == "@"
 	return []field{result}
@@ -99,6 +101,8 @@ func (s *script) itemsOf(p *syntax.ParamExp) (items []field, known bool) {
 		return v.items, true
 	case subscript == "*":
 		return []field{joinFields(v.items, " ")}, true
+	case v.keys != nil:
+		return s.entryOf(v, p.Index)
 	case subscript == "#":
 		return []field{newField(strconv.Itoa(len(v.items)), v.from)}, !slices.ContainsFunc(v.items, isSpread)
 	case isNumbered:

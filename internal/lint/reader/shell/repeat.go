@@ -39,7 +39,7 @@ func (s *script) repeatCall(f *function, c command) bool {
 	s.spent += costOfPiece * (len(past.inputs) + len(past.body.values))
 	for variable, input := range past.inputs {
 		v := s.lookUp(variable)
-		if v.known != input.known || !slices.EqualFunc(v.items, input.items, haveSameText) || !slices.Equal(v.guesses, input.guesses) {
+		if v.known != input.known || !haveSameItems(v, input) || !slices.Equal(v.guesses, input.guesses) {
 			return false
 		}
 	}

@@ -10,6 +10,7 @@ import (
 type value struct {
 	known  bool
 	items  []field   // an array's items, or a scalar as one item
+	keys   []field   // those of the items, if the array is associative
 	from   *argument // for the positional parameters: the call, to which a missing one is traced
 	time   int       // of the script's clock, when it was set
 	local  bool

@@ -13,7 +13,7 @@ import (
 // A script is the state of following one shell script, with the files that it includes.
 type script struct {
 	options     reader.Options
-	environment map[string]string
+	environment map[string]string // nil for a script that is a file of its own
 	results     *results
 	missing     *results // the includes that were not found
 
@@ -38,6 +38,7 @@ type script struct {
 	outermostCaller int            // the least depth of a frame at whose argument a use was placed
 
 	hasUnknownTopic bool // some topic starts with an unknown
+	inHealthCheck   bool // the code that is being run is that of docker's --health-cmd
 
 	argumentReads int // how often a known value from an argument has been expanded
 	clientCalls   int
@@ -212,6 +213,13 @@ func (s *script) runCommand(statement *syntax.Stmt, call *syntax.CallExpr) truth
 	for _, word := range call.Args[1:] {
 		writesOfWord(word, write)
 	}
+	if name == "unset" {
+		s.forgetArraysOf(c.args[1:])
+	}
+	// OpenWrt's config_get VARIABLE SECTION OPTION DEFAULT.
+	if name == "config_get" && len(c.args) == 5 {
+		s.scope.put(c.args[1].text, value{time: s.now(), local: s.frame.isLocal(c.args[1].text), guesses: guessesFrom(c.args[4])})
+	}
 	return maybe
 }
 
@@ -272,6 +280,7 @@ func (s *script) runProgram(c command) {
 		return
 	}
 	s.runWrittenScript(c)
+	s.skipForeignCode(c)
 	if !model.HasUnknown(programOf(c.args[0].text)) {
 		return
 	}

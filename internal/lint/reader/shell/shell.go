@@ -11,6 +11,7 @@
 //	function, effects, include        following calls and includes
 //	nested, runner                    following eval, sh -c and their like
 //	scope, assign, either, guess      the values of variables
+//	defaults, table                   those from settings, and associative arrays
 //	word, parameter, output, field    expanding words
 //	program, call, others             finding a client and sorting its arguments
 //	client, dollar, comment, results  turning those into uses
@@ -26,12 +27,12 @@ import (
 	"example.com/mq/internal/text/textfile"
 )
 
-// Reader reads *.sh, *.bash, templates of those, and files whose #! line names a shell.
+// Reader reads *.sh, *.bash, templates of those, files whose #! line names a shell, and crontabs.
 var Reader = &reader.Reader{
 	Name:         "shell",
 	Doc:          "shell scripts",
 	MatchName:    isScriptName,
-	MatchContent: func(c *reader.Candidate) bool { return !c.Name.IsYAML() && hasShellShebang(c.Start(longestShebang)) },
+	MatchContent: matchContent,
 	Read:         read,
 }
 
@@ -66,6 +67,9 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 func ReadExcerpt(code textfile.Excerpt, variables map[string]string, options reader.Options) (*model.Document, error) {
 	if code.File == nil {
 		return &model.Document{}, nil
+	}
+	if variables == nil {
+		variables = map[string]string{}
 	}
 	s := follow(newSource(code), variables, options)
 	// A few commands often start by including a file that is no part of the project, as Python's activate is.

@@ -116,7 +116,7 @@ func (a actions) readHealthCheck(service yamldoc.Node, outer *embedded.Scope) {
 		},
 	}
 	const flag = "--health-cmd"
-	context := embedded.Context{Variables: a.withEnv(nil, service), Statement: line}
+	context := embedded.Context{Variables: a.withEnv(nil, service), Statement: line, IsHealthCheck: true}
 	words := quoting.Split(a.evaluate(a.host.Scalar(options), outer))
 	for i, word := range words {
 		switch {
