@@ -15,6 +15,9 @@ import (
 // maxAliased is the most nodes that aliases may add to a document.
 const maxAliased = 1_000_000
 
+// bytesPerNode makes a long string count as many nodes, since a reader goes through it at each alias.
+const bytesPerNode = 32
+
 // Parse returns the file's documents.
 func Parse(file *textfile.File) ([]Node, error) { return parse(&source{file: file}) }
 
@@ -112,7 +115,7 @@ func expandedSize(n *yaml.Node, anchors map[*yaml.Node]int, limit int) int {
 		}
 		return limit // it is inside its own anchor
 	}
-	size := 1
+	size := 1 + len(n.Value)/bytesPerNode
 	for _, child := range n.Content {
 		size = min(size+expandedSize(child, anchors, limit), limit)
 	}

@@ -2,9 +2,11 @@
 // JSON, in the templates of CloudFormation, SAM and serverless, and in Terraform.
 //
 // Each of those is first made into a tree of nodes, which is then searched for statements and rules.
+// values.go fills in the variables that a template or a module sets itself.
 package awspolicy
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -40,16 +42,24 @@ func matches(c *reader.Candidate) bool {
 	return slices.ContainsFunc([]string{"IoT::TopicRule", "IoTRule", "_iot_topic_rule", "awsIotSqlVersion", "ruleDisabled"}, has)
 }
 
-func read(file *textfile.File, _ reader.Options) ([]*model.Document, error) {
+func read(file *textfile.File, options reader.Options) ([]*model.Document, error) {
 	roots, err := parse(file)
 	if err != nil {
 		return nil, err
 	}
 	s := &search{document: &model.Document{}}
 	for _, root := range roots {
+		s.values = valuesFor(file, root, options.Tree)
 		s.visit("", root)
 	}
 	return []*model.Document{s.document}, nil
+}
+
+func valuesFor(file *textfile.File, root *node, tree *reader.Tree) values {
+	if !reader.NameOf(file.Path).HasExtension(".tf") {
+		return valuesOfTemplate(root)
+	}
+	return valuesOfModule(tree, filepath.Dir(file.Path))
 }
 
 func parse(file *textfile.File) (roots []*node, err error) {

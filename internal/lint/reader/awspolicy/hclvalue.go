@@ -2,6 +2,7 @@ package awspolicy
 
 import (
 	"slices"
+	"strings"
 
 	"example.com/mq/internal/text/textfile"
 )
@@ -22,6 +23,9 @@ func (p *hclParser) add(n *node, terms []term, inMapping bool) {
 		e.value = last.value
 		if e.key == "resource" || e.key == "dynamic" {
 			e.key = terms[1].text()
+		}
+		if e.key == "variable" {
+			e.key = "var." + terms[1].text()
 		}
 		if terms[0].word == "dynamic" {
 			e.value = last.value.get("content")
@@ -52,14 +56,39 @@ func (p *hclParser) expression(terms []term) *node {
 	switch colon := slices.IndexFunc(terms, func(t term) bool { return t.word == ":" }); {
 	case len(terms) == 1 && first.value != nil:
 		return first.value
-	case len(terms) == 1 && first.word[0]-'0' < 10:
+	case len(terms) == 1 && (first.word[0]-'0' < 10 || first.word == "true"):
 		return textNode(p.source.Slice(first.offset, first.offset+len(first.word)))
 	case len(terms) == 2 && terms[1].word == "(" && slices.Contains(keepsValues, first.word):
 		return terms[1].value
+	case len(terms) == 2 && terms[1].word == "(" && first.word == "format":
+		if formatted := format(terms[1].value.items, at); formatted != nil {
+			return formatted
+		}
 	case colon > 0:
 		return choicesOf(terms, colon, at)
 	}
 	return unknownOf(terms, at)
+}
+
+// format returns the text of format("a/%s", b), or nil unless each verb is a plain one and has a text.
+func format(arguments []*node, at textfile.Place) *node {
+	if len(arguments) == 0 || slices.ContainsFunc(arguments, func(n *node) bool { return n == nil || n.source == nil }) {
+		return nil
+	}
+	layout := arguments[0].source()
+	var b textfile.ExcerptBuilder
+	copied := 0
+	for _, argument := range arguments[1:] {
+		before, after, _ := strings.Cut(layout.Text[copied:], "%")
+		if after == "" || !strings.Contains("sdv", after[:1]) {
+			return nil
+		}
+		b.Copy(layout.Slice(copied, copied+len(before)))
+		b.Put(argument.text, at)
+		copied += len(before) + len("%s")
+	}
+	b.Copy(layout.Slice(copied, len(layout.Text)))
+	return textNode(b.Excerpt())
 }
 
 // choicesOf returns the values of "c ? a : b", or that of "for x in list : a". It goes no further into either.
@@ -80,7 +109,11 @@ func choicesOf(terms []term, colon int, at textfile.Place) *node {
 }
 
 func unknownOf(terms []term, at textfile.Place) *node {
-	n := variableNode(terms[0].word, at)
+	name := terms[0].word
+	if len(terms) > 1 {
+		name += " ..." // so that it is not filled in with the value of its first variable
+	}
+	n := variableNode(name, at)
 	for _, t := range terms {
 		n.operands = append(n.operands, t.value)
 	}

@@ -61,6 +61,13 @@ func (n *node) find(keys ...string) entry {
 	return entry{}
 }
 
+func (n *node) pairs() []entry {
+	if n == nil {
+		return nil
+	}
+	return n.entries
+}
+
 func (n *node) get(keys ...string) *node { return n.find(keys...).value }
 
 // texts returns the node if it is a text, and otherwise the texts in its list and in lists within that.
@@ -118,6 +125,12 @@ func fromFunction(name string, y yamldoc.Node, argument *node) *node {
 	switch {
 	case argument == nil, name == "Ref" && argument.is("AWS::NoValue"):
 		return nil
+	case name == "Sub" && len(argument.items) == 2:
+		given := values{}
+		for _, e := range argument.items[1].pairs() {
+			given.set(e.key, e.value)
+		}
+		return given.filled(argument.items[0], 1)
 	case name == "Sub" && len(argument.items) > 0:
 		return argument.items[0]
 	case name == "Sub", name == "ToJsonString":

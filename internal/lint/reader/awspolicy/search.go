@@ -17,6 +17,7 @@ const maxEmbedded = 2
 // A search adds the statements and the rules of a tree to a document.
 type search struct {
 	document *model.Document
+	values   values
 	embedded int
 }
 
@@ -69,7 +70,7 @@ func (s *search) addStatement(n *node) {
 		role = model.Deny
 	}
 	resources := n.find("Resource", "resources")
-	for _, resource := range resources.value.texts() {
+	for _, resource := range s.values.texts(resources.value) {
 		u := useOfResource(resource, role, isIoT)
 		if text := expand(resource.text); u == nil && isOnTopics && model.IsUnresolved(text) {
 			u = model.NewUse(role, textfile.Value{Text: text, Place: resource.source().PlaceOf(0)})
@@ -123,7 +124,7 @@ func ruleIn(key string, n *node) *node {
 }
 
 func (s *search) addQuery(sql entry) {
-	for _, query := range sql.value.texts() {
+	for _, query := range s.values.texts(sql.value) {
 		filter, offset, found := filterOf(query.text)
 		if text := expand(query.text); !found && model.IsUnresolved(strings.TrimSpace(text)) {
 			filter, found = strings.TrimSpace(query.text), true
@@ -138,7 +139,7 @@ func (s *search) addQuery(sql entry) {
 
 func (s *search) addRepublish(action *node) {
 	topic := action.find("topic")
-	for _, written := range topic.value.texts() {
+	for _, written := range s.values.texts(topic.value) {
 		text := expand(written.text)
 		// A reserved topic is written with two dollar signs.
 		if strings.HasPrefix(text, "$$") {

@@ -46,7 +46,7 @@ type project struct {
 }
 
 func read(file *textfile.File, options reader.Options) ([]*model.Document, error) {
-	if !embedded.NamesClient(file.Text) {
+	if !embedded.NamesClient(file.Text) && !mayHaveConfigs(file.Text) {
 		return nil, nil
 	}
 	// A workflow that runs Compose is often named after it.
@@ -60,7 +60,9 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 	}
 	p := &project{host, embedded.Interpolation{Host: host, By: "Compose", Escape: "$", Variables: &embedded.Scope{}}}
 	p.readEnvFile(filepath.Join(filepath.Dir(file.Path), ".env"), p.interpolation.Variables)
+	var configs []*model.Document
 	for _, document := range documents {
+		configs = append(configs, p.readConfigs(document, options)...)
 		services := document.Get("services")
 		if !services.Exists() {
 			services = document // as in the first version of the format
@@ -69,7 +71,7 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 			p.readService(service)
 		}
 	}
-	return host.Documents(), nil
+	return append(host.Documents(), configs...), nil
 }
 
 func (p *project) interpolate(text textfile.Excerpt) textfile.Excerpt {

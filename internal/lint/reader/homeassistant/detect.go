@@ -63,7 +63,7 @@ func judgeLines(text string) (isCertain, isOtherTool bool) {
 			isCertain = isCertain || line.Value == "mqtt"
 		case "service", "action", "perform_action", "service_template":
 			isCertain = isCertain || line.Value == publishAction || line.Value == dumpAction
-		case "mqtt_statestream", "mqtt_eventstream", "use_blueprint":
+		case "mqtt_statestream", "mqtt_eventstream", "use_blueprint", "topic_in_prefix":
 			isCertain = true
 		case "shell_command", "command_line", "default_config":
 			isCertain = isCertain || line.IsTop && (line.Value == "" || strings.HasPrefix(line.Value, "!include"))

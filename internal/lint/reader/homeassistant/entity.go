@@ -96,6 +96,10 @@ func (c *configuration) readIntegration(n yamldoc.Node, at position) {
 		c.add(subscribe, n.Last("subscribe_topic"), at, nil)
 	case at.key == "owntracks":
 		c.add(subscribe, n.Last("mqtt_topic"), at, nil)
+	case at.key == "gateways":
+		// MySensors adds a node, a child, a command, an acknowledgement and a type.
+		c.add(subscribe, n.Last("topic_in_prefix"), at, func(prefix string) string { return prefix + "/+/+/+/+/+" })
+		c.add(publish, n.Last("topic_out_prefix"), at, func(prefix string) string { return prefix + "/" + model.NamedUnknown("message") })
 	case platform == "mqtt_room":
 		c.add(subscribe, n.Last("state_topic"), at, func(base string) string { return base + "/+" })
 	case platform == "manual_mqtt":

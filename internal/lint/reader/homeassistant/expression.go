@@ -27,7 +27,7 @@ func (r *renderer) alternatives(expression string) (texts []string) {
 	return append(texts, r.evaluate(expression))
 }
 
-// evaluate returns the text of an expression. It knows strings, variables, ~ or + between them, and formats.
+// evaluate returns the text of an expression. It knows strings, variables, ~ or + between them, formats, and joined lists.
 func (r *renderer) evaluate(expression string) string {
 	unknown := model.NamedUnknown(nameOf(expression))
 	if text, isFormat := format(expression); isFormat {
@@ -85,6 +85,7 @@ func pattern(text string) func() *regexp.Regexp {
 
 var (
 	formatCall   = pattern(`(?s)^\s*('[^'\\]*'|"[^"\\]*")\s*(%|\.format|\|\s*format)\s*(.+)$`)
+	joinCall     = pattern(`^\[([^\[\]]*[^\[\],\s])[,\s]*\]\s*\|\s*join\(\s*['"]([^'"\\]*)['"]\s*\)$`)
 	percentField = pattern(`%(\(\w+\))?[-+ #0-9.]*[a-zA-Z]`)
 	braceField   = pattern(`\{[^{}]*\}`)
 )
@@ -110,7 +111,28 @@ func (r *renderer) term(term string) (text string, isString bool) {
 	if term != "" && smarthome.NameAt(term) == term {
 		return r.outer(term), false
 	}
+	if joined, isJoin := r.joinedList(term); isJoin {
+		return joined, true
+	}
 	return model.NamedUnknown(nameOf(term)), false
+}
+
+// joinedList returns the text of ['a', b] | join('/').
+func (r *renderer) joinedList(term string) (text string, isJoin bool) {
+	found := joinCall().FindStringSubmatch(term)
+	if found == nil {
+		return "", false
+	}
+	var b strings.Builder
+	for rest := found[1]; b.Len() <= smarthome.LongestTopic; b.WriteString(found[2]) {
+		end := indexAtTop(rest, func(rest string) bool { return rest[0] == ',' })
+		if end < 0 {
+			return b.String() + r.evaluate(rest), true
+		}
+		b.WriteString(r.evaluate(rest[:end]))
+		rest = rest[end+1:]
+	}
+	return "", false
 }
 
 // nameOf names the value of an expression. That of states('input_text.room') is named for the entity.

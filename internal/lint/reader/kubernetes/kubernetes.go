@@ -13,12 +13,12 @@ import (
 	"example.com/mq/internal/text/yamldoc"
 )
 
-// Reader reads YAML and JSON that has containers and names a client.
+// Reader reads YAML and JSON that has containers and names a client, or has a ConfigMap with topics.
 var Reader = &reader.Reader{
 	Name: "kubernetes",
 	Doc:  "Kubernetes manifests",
 	MatchContent: func(c *reader.Candidate) bool {
-		return c.Name.IsYAML() && embedded.NamesClient(c.Start(textfile.MaxSize)) &&
+		return hasConfiguration(c) || c.Name.IsYAML() && embedded.NamesClient(c.Start(textfile.MaxSize)) &&
 			(c.MentionsKey("containers") || c.MentionsKey("initContainers") || c.MentionsKey("Probe"))
 	},
 	Read: read,
@@ -33,7 +33,7 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 	for _, document := range documents {
 		findContainers(host, document)
 	}
-	return host.Documents(), nil
+	return append(host.Documents(), readConfigMaps(file, documents, options)...), nil
 }
 
 // findContainers looks at every depth, since each kind of workload, and each chart's values, has them somewhere else.

@@ -21,6 +21,7 @@ import (
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/embedded"
+	"example.com/mq/internal/lint/reader/quoted"
 	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/text/textfile"
 )
@@ -58,7 +59,7 @@ var blockParser = sync.OnceValue(func() parser.Parser {
 const maxNesting = 64
 
 func read(file *textfile.File, options reader.Options) ([]*model.Document, error) {
-	if !embedded.NamesClient(file.Text) && !mayShowConfiguration(file.Text) {
+	if !embedded.NamesClient(file.Text) && !quoted.MayBeIn(file.Text) {
 		return nil, nil
 	}
 	if at := slices.IndexFunc(file.Lines(), isTooDeep); at >= 0 {

@@ -24,6 +24,14 @@ var Reader = &reader.Reader{
 	Read:         read,
 }
 
+// Bridges is [Reader] for a configuration that has no folder of its own, so that the files that it names cannot be found.
+var Bridges = &reader.Reader{
+	Name:         typeName,
+	Doc:          "mosquitto.conf",
+	MatchContent: matchContent,
+	Read:         readBridges,
+}
+
 func matchContent(c *reader.Candidate) bool {
 	isNamed := strings.HasPrefix(string(c.Name), "mosquitto.conf")
 	text, found := linefile.Sample(c, func(word string) bool { return isNamed || mosquittoconf.IsSetting(word) })
@@ -58,6 +66,15 @@ func judge(text string) (fits, isCertain bool) {
 }
 
 func read(file *textfile.File, options reader.Options) ([]*model.Document, error) {
+	return readWith(file, func(d *model.Document, path mosquittoconf.Path) { include(d, options.Tree, path) })
+}
+
+func readBridges(file *textfile.File, _ reader.Options) ([]*model.Document, error) {
+	return readWith(file, func(*model.Document, mosquittoconf.Path) {})
+}
+
+// readWith reads a configuration, and calls follow with each path in it.
+func readWith(file *textfile.File, follow func(*model.Document, mosquittoconf.Path)) ([]*model.Document, error) {
 	template := linefile.Mask(file)
 	config := mosquittoconf.Parse(template.Masked)
 	d := &model.Document{}
@@ -66,7 +83,7 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 	}
 	for _, path := range config.Paths() {
 		path.Value = template.Unmask(path.Value)
-		include(d, options.Tree, path)
+		follow(d, path)
 	}
 	for _, line := range template.Generated {
 		d.Skipped = linefile.AddFault(d.Skipped, linefile.Unreadable(line))

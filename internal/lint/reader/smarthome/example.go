@@ -7,7 +7,6 @@ import (
 )
 
 // ReadExample parses YAML that a page shows, and has read fill a document from it.
-// What people are to replace, as in <device>, [device] or {device}, becomes unknown.
 func ReadExample(code textfile.Excerpt, read func(*model.Document, []yamldoc.Node)) *model.Document {
 	document := &model.Document{Example: true}
 	roots, err := yamldoc.ParseExcerpt(code)
@@ -17,11 +16,16 @@ func ReadExample(code textfile.Excerpt, read func(*model.Document, []yamldoc.Nod
 	read(document, roots)
 	for _, client := range document.Clients {
 		for _, u := range client.Uses {
-			u.Text = ReplaceBetween(u.Text, "<", ">", model.NamedUnknown)
-			u.Text = ReplaceBetween(u.Text, "[", "]", model.NamedUnknown)
-			u.Text = ReplaceBetween(u.Text, "${", "}", model.NamedUnknown)
-			u.Text = ReplaceBetween(u.Text, "{", "}", model.NamedUnknown)
+			u.Text = WithoutPlaceholders(u.Text)
 		}
 	}
 	return document
+}
+
+// WithoutPlaceholders makes unknown what people are to replace, as in <device>, [device] or {device}.
+func WithoutPlaceholders(topic string) string {
+	topic = ReplaceBetween(topic, "<", ">", model.NamedUnknown)
+	topic = ReplaceBetween(topic, "[", "]", model.NamedUnknown)
+	topic = ReplaceBetween(topic, "${", "}", model.NamedUnknown)
+	return ReplaceBetween(topic, "{", "}", model.NamedUnknown)
 }
