@@ -79,6 +79,7 @@ func (e *evaluator) evalField(in scope, n *ast.SelectorExpr) []value {
 	if m.name == nil {
 		return nil
 	}
+	e.noteField(m, n)
 	if e.isAssigned(m) {
 		return e.defaultOf(m)
 	}

@@ -9,6 +9,7 @@
 //	libraries.go, sites.go   the sites: where a topic is handed to a client library
 //	eval.go and its peers    the values of a site's topic
 //	uses.go                  from a site to the callers of the function that it is in
+//	likely.go                what files of settings say about the topics that are left unresolved
 package gosource
 
 import (
@@ -39,11 +40,11 @@ type outcome struct {
 
 func read(source *textfile.File, options reader.Options) ([]*model.Document, error) {
 	type key struct{}
-	outcomes := reader.Shared(options.Tree, key{}, func() map[string]*outcome { return load(options.Tree.Paths()).outcomes() })
+	outcomes := reader.Shared(options.Tree, key{}, func() map[string]*outcome { return load(options.Tree.Paths()).outcomes(options.Tree) })
 	o := outcomes[filepath.Clean(source.Path)]
 	// Standard input, and a file that only --type calls Go, are programs of their own.
 	if o == nil || o.text != source.Text {
-		o = loadAlone(source).outcomes()[source.Path]
+		o = loadAlone(source).outcomes(options.Tree)[source.Path]
 	}
 	if o.fault != nil {
 		return nil, source.PlaceOf(min(o.fault.offset, len(source.Text))).Errorf("it is not valid Go: %s", o.fault.problem)
@@ -71,11 +72,11 @@ func documentOf(source *textfile.File, uses []use) *model.Document {
 }
 
 // outcomes returns the outcome of each file that the run was given, by its path there.
-func (p *program) outcomes() map[string]*outcome {
+func (p *program) outcomes(tree *reader.Tree) map[string]*outcome {
 	uses := p.findUses()
 	all := make(map[string]*outcome, len(p.files))
 	for _, f := range p.files {
-		o := &outcome{text: f.text, uses: uses[f]}
+		o := &outcome{text: f.text, uses: p.withLikelyTopics(tree, uses[f])}
 		if f.fault != nil && speaksOfMQTT(f.text) && mayHaveSites(f.text) {
 			o.fault = f.fault
 		}

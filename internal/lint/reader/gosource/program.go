@@ -34,6 +34,8 @@ type program struct {
 	defaults     map[*ast.Ident][]value
 	assigned     map[*ast.Ident]bool
 	keyDefaults  map[string][]keyDefault
+	// settingKeys has the keys that a setting is likely to have in a file, by the mark of its unknown.
+	settingKeys map[string][]string
 
 	typeDepth int
 	// stepsLeft is how much more evaluation may be spent on callers. It starts in proportion to the size of the files.
@@ -65,7 +67,7 @@ func newProgram() *program {
 		folders: map[string]*folder{}, modules: map[string]*module{}, byPath: map[string]*module{},
 		types: map[ast.Expr]goType{}, callers: map[nameKey]map[*function][]*call{}, writes: map[nameKey]*writesByTarget{},
 		methods: map[nameKey][]*function{}, implementers: map[*ast.FuncType][]*function{},
-		defaults: map[*ast.Ident][]value{}, assigned: map[*ast.Ident]bool{},
+		defaults: map[*ast.Ident][]value{}, assigned: map[*ast.Ident]bool{}, settingKeys: map[string][]string{},
 	}
 }
 

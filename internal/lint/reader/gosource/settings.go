@@ -28,6 +28,7 @@ func (e *evaluator) evalSetting(in scope, c *ast.CallExpr, target callee) []valu
 
 func (e *evaluator) settingNamed(in scope, key ast.Expr) []value {
 	name, _ := only(e.eval(in, key))
+	e.noteSetting(name, name)
 	return unknownSetting(name)
 }
 
@@ -72,6 +73,7 @@ func (e *evaluator) evalFlagVariable(in scope, w *write) []value {
 // evalKey returns the default of a setting that is read by its name.
 func (e *evaluator) evalKey(in scope, key ast.Expr) []value {
 	name, _ := only(e.eval(in, key))
+	e.noteSetting(name, strings.Split(name, ".")...)
 	return agreed(append(unknownSetting(name), e.defaultsOfKey(name)...), name)
 }
 

@@ -83,10 +83,21 @@ func analyse(p *project.Project, isMQTT bool) *analysis {
 
 // mayHaveSites is a quick test that spares most files from being lexed.
 func mayHaveSites(text string) (mayHave, seemsMQTT bool) {
-	text = strings.ToLower(text)
+	text = lowerASCII(text)
 	hasVerb := hasAny(text, "publish", "subscribe")
-	seemsMQTT = isMQTTName(text) && (hasVerb || hasAny(text, "topic", "will", "send", "destinationname", "observe"))
+	seemsMQTT = hasMQTTWord(text) && (hasVerb || hasAny(text, "topic", "will", "send", "destinationname", "observe"))
 	return seemsMQTT || hasVerb && hasQuotedCall(text) || hasAny(text, "@messagepattern", "@eventpattern"), seemsMQTT
+}
+
+// lowerASCII is several times faster than strings.ToLower on a text with any other letter.
+func lowerASCII(text string) string {
+	lower := []byte(text)
+	for i, c := range lower {
+		if c-'A' < 26 {
+			lower[i] = c | 0x20
+		}
+	}
+	return string(lower)
 }
 
 // hasQuotedCall reports whether a call of publish or subscribe may be given a topic. Those of RxJS and stores get a function.
@@ -165,7 +176,9 @@ func siteOf(c *outline.Call, e evidence) *site {
 		s.topics = append(s.topics, first)
 	}
 	for i := s.topic + 1; s.isVariadic && i < len(s.arguments); i++ {
-		s.topics = append(s.topics, s.arguments[i].Value)
+		if s.arguments[i].Name == "" {
+			s.topics = append(s.topics, s.arguments[i].Value)
+		}
 	}
 	if len(s.topics) == 0 || isNeverSent(c) {
 		return nil
@@ -220,7 +233,7 @@ func (a *analysis) follow(s *site, found *findings) {
 	w := walk{analysis: a, site: s, found: found}
 	uses := w.usesAt(nil)
 	uses = append(uses, w.guesses(uses)...)
-	options, _ := eval.Each(a.project, s.scope(), s.options)
+	options, _ := eval.Each(a.project, s.scope(), &w.budget, s.options)
 	for _, u := range uses {
 		if s.belief == ifTopicShaped && !isTopicShaped(u.text) || w.isSentElsewhere(u) {
 			continue

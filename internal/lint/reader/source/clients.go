@@ -27,7 +27,7 @@ type signature struct {
 	// qos and retain are positions too, or 0 where the literals themselves have to tell.
 	qos, retain int
 	isVariadic  bool // each argument from the topic on is one
-	isBatch     bool // the argument is a list of messages
+	isBatch     bool // the argument is a list of messages, or a record of subscriptions
 	// isBuilder is set for what makes a message or a filter, which a later call then sends.
 	isBuilder bool
 }
@@ -76,7 +76,9 @@ func methodSignature(c *outline.Call) (signature, bool) {
 		return publishes(byContext, leadingArguments(c)), true
 	case "subscribe", "Subscribe", "subscribeAsync", "SubscribeAsync", "async_subscribe", "try_subscribe", "subscribe_many", "subscribe_json",
 		"subscribe_with_properties", "subscribe_with_options", "subscribeWithResponse", "subscribeMultiple":
-		return subscribes(byContext, leadingArguments(c)), true
+		s := subscribes(byContext, leadingArguments(c))
+		s.isVariadic = c.Language == outline.Python && c.Text(c.Receiver.From-1) == "@" // fastapi-mqtt's decorator
+		return s, true
 	case "PublishStringAsync", "PublishBinaryAsync", "beginPublish", "unsafePublish", "publish_to_iot_core":
 		return publishes(byFile, 0), true
 	case "publishMQTT": // openHAB's action
@@ -107,10 +109,24 @@ func methodSignature(c *outline.Call) (signature, bool) {
 		return publishes(byName, 1), outline.Pick(c.Arguments(), 0).Dotted() == "MqttHeaders.TOPIC"
 	case "MqttPahoMessageDrivenChannelAdapter", "Mqttv5PahoMessageDrivenChannelAdapter":
 		return adapterSignature(c), true
+	case "async_call", "call", "call_service":
+		return serviceSignature(c)
+	case "async_prepare_subscribe_topics":
+		s := subscribes(byName, 2)
+		s.isBatch = true
+		return s, true
 	case "MessagePattern", "EventPattern":
 		return subscribes(byTopicOnly, 0), c.Text(c.At-1) == "@"
 	}
 	return signature{}, false
+}
+
+// serviceSignature is that of a call of Home Assistant's action mqtt.publish, from an integration or from AppDaemon.
+func serviceSignature(c *outline.Call) (signature, bool) {
+	arguments := c.Arguments()
+	first, _ := outline.Pick(arguments, 0).Literal()
+	second, _ := outline.Pick(arguments, 1).Literal()
+	return publishes(byName, 2), first == "mqtt" && second == "publish" || first == "mqtt/publish"
 }
 
 // isVariant reports whether what looks like a call is a variant of a Rust enum, as in Packet::Publish(p).
@@ -226,7 +242,7 @@ func builderSignature(c *outline.Call) (signature, bool) {
 	case "MqttMessage":
 		return publishes(byFile, 0).builder(), c.Language.Family() == outline.Java && len(c.Arguments()) >= 3
 	case "getTopic":
-		return publishes(byReceiver, 0).builder(), len(c.Arguments()) == 1
+		return publishes(byReceiver, 0).builder(), len(c.Arguments()) == 1 && c.Language.Family() == outline.Java && !c.Receiver.IsEmpty()
 	case "new", "new_retained", "create":
 		switch owner := c.Receiver.Last(); {
 		case c.Language == outline.Rust && (owner == "LastWill" || owner == "Publish" || owner == "Message" && len(c.Arguments()) == 3),

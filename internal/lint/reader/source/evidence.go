@@ -32,8 +32,11 @@ func splitWords(name string) (words []string) {
 }
 
 // isMQTTName reports whether a name, a module or a whole text speaks of MQTT or of one of its clients.
-func isMQTTName(name string) bool {
-	return hasAny(strings.ToLower(name), "mqtt", "mosq", "paho", "pubsubclient", "hivemq", "awsiot", "aws-iot", "aws_iot", "iot-data", "iotdata", "greengrass")
+func isMQTTName(name string) bool { return hasMQTTWord(strings.ToLower(name)) }
+
+func hasMQTTWord(lower string) bool {
+	return hasAny(lower, "mqtt", "mosq", "paho", "pubsubclient", "hivemq", "greengrass") ||
+		strings.Contains(lower, "iot") && hasAny(lower, "awsiot", "aws-iot", "aws_iot", "iot-data", "iotdata")
 }
 
 // isOtherSystem reports whether a word names another system that has publish or subscribe.
@@ -70,11 +73,11 @@ const (
 
 func signOf(name string) sign {
 	words := splitWords(name)
-	// PubSubClient is an MQTT client, and any other "pub sub" is not.
+	// PubSubClient and the PubSub of AWS Amplify are MQTT clients, and any other "pub sub" is not.
 	isOther := slices.ContainsFunc(words, isOtherSystem) || slices.ContainsFunc(words, isInProcess) || strings.HasSuffix(name, "$") ||
 		strings.Contains(name, "PubSub") && !strings.Contains(name, "PubSubClient")
 	switch isMQTT := isMQTTName(name); {
-	case strings.EqualFold(name, "pubsubclient") || isMQTT && (!isOther || strings.Contains(name, ".")):
+	case strings.EqualFold(name, "pubsubclient") || strings.Contains(name, "aws-amplify") || isMQTT && (!isOther || strings.Contains(name, ".")):
 		return ofMQTT
 	case isMQTT:
 		return ofBoth

@@ -117,7 +117,7 @@ func Assigned(language string, code textfile.Excerpt, property string) (values [
 		if given.Name != property || given.Value.IsEmpty() {
 			continue
 		}
-		texts, _ := eval.Each(p, file.Root, func(e *eval.Evaluator) string {
+		texts, _ := eval.Each(p, file.Root, &eval.Budget{}, func(e *eval.Evaluator) string {
 			return topicText(e.Value(eval.Expression{Span: given.Value}), property)
 		})
 		seen := map[string]bool{}

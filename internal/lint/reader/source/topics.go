@@ -31,6 +31,7 @@ type topic struct {
 	retain bool
 	// isMessage is set when the site got a message or a filter that a builder made, and no text.
 	isMessage bool
+	isRough   bool // see [eval.Evaluator]
 }
 
 // topicText returns a value as a topic. An empty one is taken to be filled in at run time.
@@ -93,12 +94,17 @@ func (x *extraction) add(expression eval.Expression, t topic, depth int) {
 		if len(x.topics) > before || depth > 0 {
 			return
 		}
+	case v.Kind == eval.Record && x.site.isBatch && depth == 0:
+		for _, entry := range v.Entries {
+			x.add(entry.Expression, t, depth+1)
+		}
+		return
 	case v.Kind == eval.Record && x.site.role == model.Subscribe && x.addKeys(v, t):
 		return
 	case v.Kind == eval.Object || v.Kind == eval.Record:
 		t.isMessage = true
 	}
-	t.text, t.stored = topicText(v, "topic"), v.Stored
+	t.text, t.stored, t.isRough = topicText(v, "topic"), v.Stored, x.IsRough
 	x.topics = append(x.topics, t)
 }
 

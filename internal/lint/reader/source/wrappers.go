@@ -23,6 +23,7 @@ type walk struct {
 	callers  []*outline.Call // all that were followed
 	deep     int             // how many of them were beyond the first wrapper
 	isSender bool
+	budget   eval.Budget
 }
 
 // A step is a call of a wrapper.
@@ -83,19 +84,22 @@ func (w *walk) usesAt(path []step) []use {
 }
 
 // An evaluation is [eval.Each] or [eval.Guess].
-type evaluation func(*project.Project, *outline.Scope, func(*eval.Evaluator) []topic) ([][]topic, []*outline.Scope)
+type evaluation func(*project.Project, *outline.Scope, *eval.Budget, func(*eval.Evaluator) []topic) ([][]topic, []*outline.Scope)
 
 // guesses returns the likely topics of the unresolved among some uses. None of them can cause an error about a wildcard.
 func (w *walk) guesses(uses []use) (guessed []use) {
 	const most = 64
 	tried := 0
+	w.budget = eval.Budget{}
 	for _, u := range uses {
-		if !model.IsUnresolved(u.text) || u.isMessage && w.found.hasBuilder || w.site.belief != always || tried == most || w.project.InTest(u.at.File, u.at.From) {
+		isVague := u.isRough || model.IsUnresolved(u.text)
+		if !isVague || u.isMessage && w.found.hasBuilder || w.site.belief != always || tried == most || w.project.InTest(u.at.File, u.at.From) {
 			continue
 		}
 		tried++
 		likely, _ := w.evaluate(u.path, eval.Guess)
 		for _, g := range likely {
+			g.at, g.statement = u.at, u.statement
 			if !g.stored.IsEmpty() {
 				g.at, g.statement = g.stored, g.stored.From
 			}
@@ -119,7 +123,7 @@ func (w *walk) evaluate(path []step, each evaluation) (uses []use, wrapper *outl
 	if len(path) > 0 {
 		place, statement = path[len(path)-1].call.Scope(), path[len(path)-1].call.At
 	}
-	runs, open := each(w.project, place, func(e *eval.Evaluator) []topic { return w.site.extract(e, frame) })
+	runs, open := each(w.project, place, &w.budget, func(e *eval.Evaluator) []topic { return w.site.extract(e, frame) })
 	for _, topics := range runs {
 		for _, t := range topics {
 			if len(path) > 0 {

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"slices"
 	"strings"
 
 	"example.com/mq/internal/lint/reader/source/outline"
@@ -47,6 +48,9 @@ func (e *Evaluator) call(x Expression, call *outline.Call) Value {
 	if v.isBlank() {
 		v = e.configured(c)
 	}
+	if v.isBlank() {
+		v = e.orQueued(c, v)
+	}
 	if v.Kind == Unknown && v.Text == "" {
 		return unknown(nameOfResult(c))
 	}
@@ -55,8 +59,8 @@ func (e *Evaluator) call(x Expression, call *outline.Call) Value {
 
 // nameOfResult returns what people would call the result of a call.
 func nameOfResult(c invocation) string {
-	if key, isLiteral := c.argument(0).Literal(); isLiteral && strings.Contains(strings.ToLower(c.Name), "get") {
-		return key
+	if keys := literalKeys(c.Inside(c.Open)); len(keys) > 0 && strings.Contains(strings.ToLower(c.Name), "get") {
+		return keys[len(keys)-1]
 	}
 	if rest := strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(c.Name, "get"), "Get"), "_"); rest != "" {
 		return rest
@@ -131,7 +135,7 @@ func (e *Evaluator) configured(c invocation) Value {
 	}
 	name := strings.ToLower(c.Name)
 	isEnvironment := strings.Contains(name, "env") || strings.Contains(strings.ToLower(c.Receiver.LastWord()), "env")
-	isGetter := strings.HasPrefix(name, "get") || strings.HasPrefix(name, "opt") || strings.HasPrefix(name, "read") || name == "value" || name == "config"
+	isGetter := strings.HasPrefix(name, "get") || strings.HasPrefix(name, "opt") || strings.HasPrefix(name, "read") || slices.Contains([]string{"value", "config", "setdefault"}, name)
 	position := 1
 	if name == "getattr" {
 		position = 2

@@ -110,7 +110,7 @@ func (e *Evaluator) selection(x Expression, subject outline.Span) Value {
 		values = append(values, e.Value(x.At(result)))
 	}
 	if chosen.isFixed() && len(values) > 2 {
-		return unknown(subject.LastWord())
+		return common(values).named(subject.LastWord())
 	}
 	return e.oneOf(x.Span, values)
 }

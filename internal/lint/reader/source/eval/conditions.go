@@ -145,7 +145,7 @@ func (e *Evaluator) result(frame *Frame) Value {
 	// Which return a constant argument selects is not known, and most would be wrong.
 	for i := range min(len(frame.Arguments), len(function.Parameters)) {
 		if len(values) > 2 && e.argument(frame, i).isFixed() {
-			return unknown(function.Name)
+			return common(values).named(function.Name)
 		}
 	}
 	return e.oneOf(function, values)

@@ -28,6 +28,8 @@ type Evaluator struct {
 	Open []*outline.Scope
 	// IsForFilter tells a guess that the value is subscribed to, and not published.
 	IsForFilter bool
+	// IsRough is set once too many alternatives have been reduced to what they have in common.
+	IsRough bool
 
 	project *project.Project
 	// place is where the value is needed. The callers of the functions around it are left to the user of this package.
@@ -38,129 +40,6 @@ type Evaluator struct {
 	mayBranch, mayGuess bool
 	depth, steps        int
 	active              []activeWrite
-}
-
-type choice struct {
-	key          any
-	index, count int
-	isBranch     bool
-}
-
-// Each returns what run gives for each combination of choices, and the functions whose parameters
-// had no value. If there are too many combinations, all that would need a choice is unknown.
-func Each[T any](p *project.Project, place *outline.Scope, run func(*Evaluator) T) (results []T, open []*outline.Scope) {
-	return each(Evaluator{project: p, place: place}, run)
-}
-
-// Guess is [Each], except that what cannot be followed is looked for by its name. See guess.go.
-func Guess[T any](p *project.Project, place *outline.Scope, run func(*Evaluator) T) (results []T, open []*outline.Scope) {
-	return each(Evaluator{project: p, place: place, mayGuess: true}, run)
-}
-
-// each tries with all choices, then with only those of loops, and then with none.
-func each[T any](start Evaluator, run func(*Evaluator) T) ([]T, []*outline.Scope) {
-	for _, mayBranch := range []bool{true, false} {
-		e := start
-		e.mayChoose, e.mayBranch = true, mayBranch
-		if results, isComplete := trials(&e, run); isComplete {
-			return results, e.Open
-		}
-	}
-	last := run(&start)
-	return []T{last}, start.Open
-}
-
-func trials[T any](e *Evaluator, run func(*Evaluator) T) (results []T, isComplete bool) {
-	for len(results) < mostTrials && e.steps < mostSteps {
-		e.made = 0
-		results = append(results, run(e))
-		if e.combinesTooMany() {
-			break
-		}
-		if !e.nextChoices() && e.steps < mostSteps {
-			return results, true
-		}
-	}
-	return nil, false
-}
-
-// combinesTooMany reports whether the last run took two branches that each had many alternatives.
-func (e *Evaluator) combinesTooMany() bool {
-	widest := 1
-	for _, c := range e.choices[:e.made] {
-		if c.isBranch && widest > 2 && c.count > 2 && widest*c.count > mostCombinations {
-			return true
-		}
-		if c.isBranch {
-			widest = max(widest, c.count)
-		}
-	}
-	return false
-}
-
-// nextChoices moves on to the next combination, and reports whether there is one.
-func (e *Evaluator) nextChoices() bool {
-	e.choices = e.choices[:min(e.made, len(e.choices))]
-	for last := len(e.choices) - 1; last >= 0; last-- {
-		e.choices[last].index++
-		if e.choices[last].index < e.choices[last].count {
-			return true
-		}
-		e.choices = e.choices[:last]
-	}
-	return false
-}
-
-// choose returns one of count indexes, or -1. Within a run the same key gives the same one.
-func (e *Evaluator) choose(key any, count int) int {
-	switch {
-	case count <= 1:
-		return count - 1
-	case !e.mayChoose || e.made > 64:
-		return -1
-	}
-	for _, c := range e.choices[:e.made] {
-		if c.key == key && c.count == count {
-			return c.index
-		}
-	}
-	if e.made == len(e.choices) {
-		e.choices = append(e.choices, choice{key: key, count: count})
-	}
-	e.made++
-	return min(e.choices[e.made-1].index, count-1)
-}
-
-// branch is choose for alternatives of which some may never be taken.
-func (e *Evaluator) branch(key any, count int) int {
-	if count > 1 && !e.mayBranch {
-		return -1
-	}
-	before := e.made
-	index := e.choose(key, count)
-	if e.made > before {
-		e.choices[before].isBranch = true
-	}
-	return index
-}
-
-// oneOf chooses among the values that say something.
-func (e *Evaluator) oneOf(key any, values []Value) Value {
-	var telling []Value
-	for _, v := range values {
-		isRepeat := v.Kind == Text && slices.ContainsFunc(telling, func(o Value) bool { return o.Kind == Text && o.Text == v.Text })
-		if !v.isBlank() && !isRepeat {
-			telling = append(telling, v)
-		}
-	}
-	if len(values) == 1 {
-		return values[0]
-	}
-	// A number that is written in several places counts something.
-	if i := e.branch(key, len(telling)); i >= 0 && telling[i].Kind != Number && telling[i].Kind != Boolean {
-		return telling[i]
-	}
-	return unknown("")
 }
 
 // Value returns the value of an expression.
@@ -178,7 +57,7 @@ func (e *Evaluator) Value(x Expression) Value {
 		return e.selection(x, subject)
 	}
 	if x.Operand(x.To-1).From == x.From {
-		return e.orGuess(x, e.operand(x))
+		return e.orGuess(x, e.orOverride(x, e.operand(x)))
 	}
 	return e.operation(x)
 }
@@ -235,6 +114,10 @@ func (e *Evaluator) operation(x Expression) Value {
 		return e.conditional(x, at)
 	case 4:
 		return e.orElse(left, func() Value { return e.Value(right) })
+	case 5:
+		if _, isLiteral := right.Literal(); isLiteral && operator == "|" {
+			return e.orElse(left, func() Value { return e.Value(right) }) // ArduinoJson's default
+		}
 	case 6:
 		if operator == "to" {
 			return Value{Kind: List, IsTuple: true, Entries: []Entry{{Expression: left}, {Expression: right}}}
@@ -365,11 +248,15 @@ func (e *Evaluator) orElse(first Expression, fallback func() Value) Value {
 // isSetting reports whether an expression has a word that marks where a program's settings come from.
 func isSetting(s outline.Span) bool {
 	for i := s.From; i < min(s.To, s.From+24); i++ {
-		word := strings.ToLower(s.Text(i))
-		has := func(part string) bool { return strings.Contains(word, part) }
-		if s.Kind(i) == lex.Word && slices.ContainsFunc([]string{"env", "conf", "cfg", "setting", "opt", "arg", "pref", "prop", "topic"}, has) {
+		if s.Kind(i) == lex.Word && isSettingWord(s.Text(i)) {
 			return true
 		}
 	}
 	return false
+}
+
+func isSettingWord(word string) bool {
+	word = strings.ToLower(word)
+	has := func(part string) bool { return strings.Contains(word, part) }
+	return slices.ContainsFunc([]string{"env", "conf", "cfg", "setting", "opt", "arg", "pref", "prop", "topic", "yaml", "toml", ".json"}, has)
 }

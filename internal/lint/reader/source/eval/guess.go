@@ -1,9 +1,11 @@
 package eval
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"example.com/mq/internal/lint/reader/source/layout"
 	"example.com/mq/internal/lint/reader/source/lex"
 	"example.com/mq/internal/lint/reader/source/outline"
 )
@@ -20,11 +22,7 @@ func (e *Evaluator) orGuess(x Expression, v Value) Value {
 	if len(keys) < 2 {
 		return v
 	}
-	e.steps += 200
-	guess := unknown("")
-	if isSetting(x.Span) {
-		guess = listOrText(e.project.Setting(x.File, keys))
-	}
+	guess := e.guessSetting(x, keys)
 	if guess.isBlank() {
 		guess = e.guessMember(x, keys[len(keys)-1])
 	}
@@ -47,32 +45,77 @@ func keysIn(s outline.Span) (keys []string) {
 				keys = append(keys, word)
 			}
 		case s.Kind(i) == lex.Open && s.Mate(i) > i+1:
-			first, _ := s.Inside(i).Cut(",")
-			key, isLiteral := first.Literal()
-			if !isLiteral && s.Mate(i) == s.To-1 {
+			literals := literalKeys(s.Inside(i))
+			if len(literals) == 0 && s.Mate(i) == s.To-1 {
 				return nil
 			}
-			keys = append(keys, strings.FieldsFunc(key, func(r rune) bool { return r == ':' || r == '.' })...)
+			keys = append(keys, strings.FieldsFunc(strings.Join(literals, "."), func(r rune) bool { return r == ':' || r == '.' })...)
 		}
 	}
 	return keys
 }
 
-func listOrText(values []string, isList bool) Value {
-	if len(values) == 1 && !isList {
-		return text(values[0])
+// literalKeys returns the literal that some arguments start with, or the section and the option that configparser takes.
+func literalKeys(arguments outline.Span) []string {
+	first, rest := arguments.Cut(",")
+	key, isLiteral := first.Literal()
+	if !isLiteral {
+		return nil
 	}
-	list := Value{Kind: List}
-	for _, value := range values {
-		list.Entries = append(list.Entries, constant(text(value)))
+	second, _ := rest.Cut(",")
+	if option, _ := second.Literal(); option != "" && arguments.Language == outline.Python && !strings.Contains(key, "topic") {
+		return []string{key, option}
 	}
-	return list
+	return []string{key}
+}
+
+// guessSetting returns what a file of settings has under some keys, if the expression that they are taken from reads settings.
+func (e *Evaluator) guessSetting(x Expression, keys []string) Value {
+	e.steps += 200
+	if !isSetting(x.Span) && !slices.ContainsFunc(e.project.Origin(x.Before(x.From+1)).Words, isSettingWord) {
+		return unknown("")
+	}
+	found := e.project.Setting(x.File, keys)
+	if found.IsList {
+		list := Value{Kind: List}
+		for _, item := range found.Texts {
+			list.Entries = append(list.Entries, constant(text(item)))
+		}
+		return list
+	}
+	if i := e.choose(strings.Join(keys, "."), len(found.Texts)); i >= 0 {
+		return text(found.Texts[i])
+	}
+	return unknown("")
+}
+
+// orQueued returns one of the things that a file puts in a queue, if a call takes one out of it, or else v.
+func (e *Evaluator) orQueued(c invocation, v Value) Value {
+	takers := []string{"get", "get_nowait", "pop", "popleft", "shift", "take", "poll", "front", "Dequeue"}
+	if !e.mayGuess || c.Receiver.IsEmpty() || !slices.Contains(takers, c.Name) || len(literalKeys(c.Inside(c.Open))) > 0 {
+		return v
+	}
+	var items []outline.Span
+	for _, name := range []string{"put", "put_nowait", "append", "push", "add", "offer", "Enqueue"} {
+		for _, put := range e.project.CallsOf(c.File, name) {
+			e.steps++
+			if put.Receiver.Last() == c.Receiver.Last() && e.steps < mostSteps {
+				items = append(items, outline.Pick(put.Arguments(), 0))
+			}
+		}
+	}
+	i := e.choose(c.Call, len(items))
+	if i < 0 || !e.enter(activeWrite{span: items[i]}) {
+		return v
+	}
+	defer e.leave()
+	return e.Value(Expression{Span: items[i]})
 }
 
 // guessMember chooses among the values that are stored in members of a name.
 func (e *Evaluator) guessMember(x Expression, name string) Value {
 	lower := strings.ToLower(name)
-	if !strings.Contains(lower, "topic") || slices.Contains([]string{"env", "environ", "getenv"}, x.Text(x.From+2)) {
+	if !isTopicName(name) || slices.Contains([]string{"env", "environ", "getenv"}, x.Text(x.From+2)) {
 		return unknown("")
 	}
 	var stores []*outline.Binding
@@ -87,7 +130,9 @@ func (e *Evaluator) guessMember(x Expression, name string) Value {
 	if len(stores) == 0 {
 		stores = e.project.Stores(x.File, "", name)
 		if lower == "topic" {
-			stores = slices.DeleteFunc(stores, func(b *outline.Binding) bool { return !isBesideRoleKey(b, e.IsForFilter) })
+			stores = slices.DeleteFunc(stores, func(b *outline.Binding) bool {
+				return !isInRoleClass(b, e.IsForFilter) && !isBesideRoleKey(b, e.IsForFilter)
+			})
 		}
 	}
 	type member struct {
@@ -99,7 +144,21 @@ func (e *Evaluator) guessMember(x Expression, name string) Value {
 		return unknown("")
 	}
 	defer e.leave()
-	return e.write(stores[i], stores[i:i+1], false, nil).storedAt(stores[i].Value)
+	return e.orItsDefault(e.write(stores[i], stores[i:i+1], false, nil)).storedAt(stores[i].Value)
+}
+
+func isTopicName(name string) bool {
+	name = strings.ToLower(name)
+	return strings.Contains(name, "topic") || strings.HasSuffix(name, "prefix")
+}
+
+// isInRoleClass reports whether a topic is stored in a class that is named as one of messages, or as one of subscriptions.
+func isInRoleClass(b *outline.Binding, isFilter bool) bool {
+	class := strings.ToLower(cmp.Or(b.Class, b.Text(b.Parent(b.At)-1)))
+	if isFilter {
+		return strings.HasSuffix(class, "subscription")
+	}
+	return layout.EndsIn(class, "message", "msg", "publication")
 }
 
 // isBesideRoleKey reports whether a topic stands in a literal whose other keys are those of a message, or of a subscription.
@@ -125,7 +184,7 @@ func isBesideRoleKey(b *outline.Binding, isFilter bool) bool {
 // guessArgument chooses among all that the callers pass for a parameter, even if some of that is unknown.
 func (e *Evaluator) guessArgument(b *outline.Binding) Value {
 	const mostCallers = 100
-	if !e.mayGuess || !strings.Contains(strings.ToLower(b.Name), "topic") {
+	if !e.mayGuess || !isTopicName(b.Name) {
 		return unknown("")
 	}
 	callers := e.project.Callers(b.Home)

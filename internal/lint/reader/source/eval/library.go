@@ -24,11 +24,22 @@ func (e *Evaluator) library(c invocation) (Value, bool) {
 		if len(c.arguments) == 1 {
 			return e.view(e.Value(c.argument(0)), c.Name), true
 		}
+		if enums := e.project.Classes(c.File, c.Receiver.Last()); len(enums) > 0 && c.Language.Family() == outline.Java {
+			return e.enumConstants(enums[0]), true
+		}
 		return e.view(e.Value(c.receiver()), c.Name), true
 	case "unwrap_or", "orElse", "unwrap_or_else", "orElseGet", "value_or":
 		return e.orElse(c.receiver(), func() Value { return e.Value(lambdaResult(c.argument(0))) }), true
 	case "map", "Select":
 		return Value{Kind: List, isSample: true, Entries: []Entry{{Expression: lambdaResult(c.argument(0))}}}, true
+	case "flatMap", "SelectMany", "flat_map", "useMemo", "computed":
+		v := e.Value(lambdaResult(c.argument(0)))
+		v.isSample = true
+		return v, true
+	case "default": // of zod or Joi
+		return e.Value(c.argument(0)), len(c.arguments) == 1 && c.Language == outline.JavaScript
+	case "nameof", "stringify":
+		return text(c.argument(0).Last()), c.Language == outline.CSharp || c.Language == outline.Rust && c.argument(0).Len() == 1 && c.Text(c.Open + 1)[0] != '$'
 	case "concat", "Concat", "append", "Append":
 		return e.concatenation(c), true
 	case "get", "Get", "getOrDefault", "at":

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/mq/internal/lint/reader/source/outline"
@@ -13,10 +14,16 @@ func (e *Evaluator) name(x Expression, name string) Value {
 		return e.self(x)
 	}
 	bindings, isLocal := e.project.Lookup(x.File, x.From, name)
-	if slices.ContainsFunc(bindings, func(b *outline.Binding) bool { return b.Kind != outline.Lent }) {
+	isNamed := slices.ContainsFunc(bindings, func(b *outline.Binding) bool { return b.Kind != outline.Lent })
+	if !isNamed && x.Language == outline.C && slices.Contains(e.project.Visible(e.place.File), x.File) {
+		// A header may use what the file that includes it has defined.
+		bindings = e.project.Global(e.place.File, name)
+		isNamed = len(bindings) > 0
+	}
+	if isNamed {
 		return e.withEntries(x, name, e.variable(x, bindings, isLocal)).named(name)
 	}
-	if len(x.Functions[name]) > 0 && x.Language != outline.C {
+	if len(x.Functions[name]) > 0 && len(x.Classes[name]) == 0 && x.Language != outline.C {
 		return Value{Kind: Function, Text: name}
 	}
 	if x.Language == outline.C && strings.ToUpper(name) == name {
@@ -29,10 +36,10 @@ func (e *Evaluator) name(x Expression, name string) Value {
 
 // withEntries adds to the value of a variable what variable[key] = value stores in it, wherever that stands.
 func (e *Evaluator) withEntries(x Expression, path string, v Value) Value {
-	if v.Kind != Record && !v.isBlank() || x.Language == outline.C {
+	if v.Kind != Record && !v.isBlank() && (v.Kind != Object || v.scope != nil) {
 		return v
 	}
-	stores, _ := e.project.Lookup(x.File, x.From, path+outline.Entries)
+	stores, _ := e.writesTo(x, path+outline.Entries)
 	// What an unknown held before is not known, so the entries would not be all.
 	if len(stores) == 0 || len(stores) > mostTrials || v.Kind != Record && !e.startsEmpty(x, path) {
 		return v
@@ -47,10 +54,22 @@ func (e *Evaluator) withEntries(x Expression, path string, v Value) Value {
 	return record
 }
 
-// startsEmpty reports whether a variable is first given {}.
+// startsEmpty reports whether a variable is only ever given {}, or an object made of nothing.
 func (e *Evaluator) startsEmpty(x Expression, path string) bool {
-	bindings, _ := e.project.Lookup(x.File, x.From, path)
-	return len(bindings) == 1 && bindings[0].Value.Len() == 2 && bindings[0].Value.First() == "{"
+	bindings, _ := e.writesTo(x, path)
+	if len(bindings) != 1 || bindings[0].Value.Len() < 2 {
+		return false
+	}
+	value := bindings[0].Value
+	return value.Mate(value.To-1) == value.To-2 && (value.First() == "{" || value.First() == "new")
+}
+
+// writesTo returns the writes to a name, a path or a member of self.
+func (e *Evaluator) writesTo(x Expression, path string) (bindings []*outline.Binding, isLocal bool) {
+	if first, rest, _ := strings.Cut(path, "."); outline.IsSelf(first) {
+		return e.project.Member(x.File, x.ScopeAt(x.From).Owner, rest), false
+	}
+	return e.project.Lookup(x.File, x.From, path)
 }
 
 func (e *Evaluator) self(x Expression) Value {
@@ -74,11 +93,35 @@ func (e *Evaluator) member(x Expression) Value {
 	if name == "await" || name == "Result" {
 		return of
 	}
+	if of.Kind == List && x.Language == outline.C {
+		return e.part(of, e.positionOf(owner, name)).named(name)
+	}
 	v := e.part(of, name)
+	if v.Kind == Text && v.Text == "" {
+		v = unknown(name)
+	}
 	if v.Kind == Unknown && (of.isBlank() || of.Kind == Object && of.scope == nil) {
 		v = e.memberByType(owner, name)
 	}
 	return v.named(name).asSymbol(x.Span)
+}
+
+// positionOf returns the index that a field has in the initializer of a struct, or "".
+func (e *Evaluator) positionOf(owner Expression, name string) string {
+	e.steps += 100
+	for _, class := range e.project.Origin(owner.Span).Classes {
+		position := 0
+		for i := range class.Inside(class.To - 1).Outermost() {
+			e.steps++
+			switch class.Text(i) {
+			case name:
+				return strconv.Itoa(position)
+			case ";", ",":
+				position++
+			}
+		}
+	}
+	return ""
 }
 
 // written returns the value of a path that is assigned to as a whole, as in "config.topic = ...", or of a member of self.
@@ -87,18 +130,12 @@ func (e *Evaluator) written(x Expression) (Value, bool) {
 	if path == "" {
 		return Value{}, false
 	}
-	first, rest, _ := strings.Cut(path, ".")
-	bindings, isLocal := []*outline.Binding(nil), false
-	if outline.IsSelf(first) {
-		bindings = e.project.Member(x.File, x.ScopeAt(x.From).Owner, rest)
-	} else {
-		bindings, isLocal = e.project.Lookup(x.File, x.From, path)
-	}
+	bindings, isLocal := e.writesTo(x, path)
 	if len(bindings) == 0 {
 		return Value{}, false
 	}
-	v := e.variable(x, bindings, isLocal)
-	return v, !v.isBlank() || outline.IsSelf(first)
+	v := e.withEntries(x, path, e.variable(x, bindings, isLocal))
+	return v, !v.isBlank() || outline.IsSelf(x.First())
 }
 
 // memberByType finds a member where the value of its owner is not known.
@@ -126,8 +163,10 @@ func (e *Evaluator) memberByType(owner Expression, name string) Value {
 			return v
 		}
 	}
-	if owner.Language == outline.Python && strings.Contains(strings.ToLower(owner.Last()), "arg") {
-		return e.optionDefault(owner, name)
+	if owner.Language.HasModules && holdsOptions(owner.Last()) {
+		if v := e.optionDefault(owner.File, name); !v.isBlank() {
+			return v
+		}
 	}
 	lower := strings.ToLower(name)
 	if isSetting(owner.Span) && owner.Last() != "env" && lower != "topic" && (strings.Contains(lower, "topic") || strings.Contains(lower, "prefix")) {
@@ -170,7 +209,7 @@ func (e *Evaluator) agreed(spans []outline.Span) (agreed Value) {
 		if !e.enter(activeWrite{span: s}) {
 			continue
 		}
-		v := e.Value(Expression{Span: s})
+		v := e.orItsDefault(e.Value(Expression{Span: s}))
 		e.leave()
 		switch {
 		case v.Kind != Text || v.Text == "":
@@ -183,20 +222,12 @@ func (e *Evaluator) agreed(spans []outline.Span) (agreed Value) {
 	return agreed
 }
 
-// optionDefault returns the default of an option that the file adds to argparse.
-func (e *Evaluator) optionDefault(x Expression, name string) Value {
-	for _, c := range e.project.CallsOf(x.File, "add_argument") {
-		e.steps++
-		arguments := c.Arguments()
-		isIt := slices.ContainsFunc(arguments, func(a outline.Argument) bool {
-			flag, _ := a.Value.Literal()
-			return (a.Name == "" || a.Name == "dest") && strings.ReplaceAll(strings.TrimLeft(flag, "-"), "-", "_") == name
-		})
-		if isIt || e.steps > mostSteps {
-			return e.Value(Expression{Span: outline.Pick(arguments, -1, "default")})
-		}
+// orItsDefault returns the default in a schema's description of a setting, as convict has them, or else v.
+func (e *Evaluator) orItsDefault(v Value) Value {
+	if fallback, found := e.Field(v, "default"); found {
+		return e.Value(fallback)
 	}
-	return unknown(name)
+	return v
 }
 
 // classMember evaluates a constant, a field or a property of a class or of one of its objects.
@@ -269,6 +300,9 @@ func (e *Evaluator) parameter(b *outline.Binding, frame *Frame) Value {
 		if f.Function == function {
 			return e.argument(f, b.Index)
 		}
+	}
+	if function.Language == outline.Python && function.Header.Find("option") >= 0 {
+		return e.optionDefault(function.File, b.Name) // click passes it
 	}
 	fallback := Expression{Span: function.Parameters[b.Index].Default}
 	if function.Kind == outline.Function && function.File == e.place.File && function.Encloses(e.place) {

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -125,6 +126,30 @@ func number(literal string) Value {
 		return unknown("")
 	}
 	return Value{Kind: Number, Text: literal}
+}
+
+// common returns the levels that some texts all start and end with, around an unknown.
+func common(values []Value) Value {
+	const longest = 1000
+	if len(values) < 2 || slices.ContainsFunc(values, func(v Value) bool { return v.Kind != Text || len(v.Text) > longest }) {
+		return unknown("")
+	}
+	start, end := strings.Split(values[0].Text, "/"), strings.Split(values[0].Text, "/")
+	fewest := len(start)
+	for _, v := range values[1:] {
+		levels := strings.Split(v.Text, "/")
+		fewest = min(fewest, len(levels))
+		for len(start) > len(levels) || !slices.Equal(start, levels[:len(start)]) {
+			start = start[:len(start)-1]
+		}
+		for len(end) > len(levels) || !slices.Equal(end, levels[len(levels)-len(end):]) {
+			end = end[1:]
+		}
+	}
+	if len(start)+len(end) == 0 || len(start)+len(end) >= fewest {
+		return unknown("")
+	}
+	return text(strings.Join(slices.Concat(start, []string{model.NamedUnknown("")}, end), "/"))
 }
 
 // changeKnown applies change to a text in a way that leaves the names of its unknowns alone.

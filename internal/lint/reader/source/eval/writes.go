@@ -130,26 +130,6 @@ func coversAllBranches(blocks []*outline.Scope) bool {
 	})
 }
 
-// shared evaluates a variable that outlives a call. It may hold whatever any function leaves in it.
-func (e *Evaluator) shared(bindings []*outline.Binding, frame *Frame) Value {
-	bindings = bindings[:min(len(bindings), 256)]
-	var values []Value
-	for i, b := range bindings {
-		e.steps++
-		isReplaced := slices.ContainsFunc(bindings[i+1:], func(next *outline.Binding) bool {
-			return changes(next) && next.File == b.File && (next.Scope() == b.Scope() && b.Scope().Kind != outline.Switch ||
-				next.Kind == outline.Appended && b.Scope().Encloses(next.Scope()) && (b.Scope().Kind != outline.Root || next.Scope().Kind == outline.Function))
-		})
-		if !isReplaced && (b.Kind != outline.Lent || e.filler(b) != nil) {
-			values = append(values, e.write(b, bindings, false, frame))
-		}
-	}
-	if len(values) == 0 {
-		return unknown("")
-	}
-	return e.settled(e.oneOf(bindings[0], values))
-}
-
 // write returns the value that one of a variable's writes gives it.
 func (e *Evaluator) write(b *outline.Binding, all []*outline.Binding, isLocal bool, frame *Frame) Value {
 	if !e.enter(activeWrite{binding: b, frame: frame}) {
@@ -170,6 +150,10 @@ func (e *Evaluator) write(b *outline.Binding, all []*outline.Binding, isLocal bo
 			v = text("")
 		}
 	case outline.Appended:
+		if !isLocal {
+			e.steps += len(all)
+			all = beginnings(b, all)
+		}
 		v = e.appended(e.before(b.File, b.At, all, isLocal, frame), b, x)
 	case outline.Formatted:
 		v = e.printed(b.Call, frame)
@@ -195,6 +179,9 @@ func (e *Evaluator) write(b *outline.Binding, all []*outline.Binding, isLocal bo
 	if v.isBlank() && !b.Default.IsEmpty() {
 		return e.Value(x.At(b.Default))
 	}
+	if v.isBlank() && e.mayGuess && b.Kind == outline.Assigned && len(b.Path) > 0 {
+		return e.guessSetting(x, append(keysIn(b.Value), b.Path...))
+	}
 	return v
 }
 
@@ -214,7 +201,7 @@ func (e *Evaluator) filler(b *outline.Binding) *outline.Scope {
 
 func (e *Evaluator) appended(old Value, b *outline.Binding, x Expression) Value {
 	switch {
-	case b.Call != nil && b.Call.Name == "put":
+	case b.Call != nil && addsEntry(b.Call):
 		key, value := x.Cut(",")
 		return Value{Kind: Record, Entries: append(slices.Clip(old.Entries), Entry{Key: x.At(key), Expression: x.At(value)})}
 	case b.Call != nil && (old.Kind == List || old.Kind != Text && !addsText(b.Call)):
@@ -229,6 +216,10 @@ func (e *Evaluator) appended(old Value, b *outline.Binding, x Expression) Value 
 		return add(e.chained(old, b.Call, x), e.Value(x), b.Language)
 	}
 	return add(old, e.Value(x), b.Language)
+}
+
+func addsEntry(c *outline.Call) bool {
+	return slices.Contains([]string{"put", "set", "Add", "TryAdd"}, c.Name) && len(c.Arguments()) == 2
 }
 
 func addsText(c *outline.Call) bool {
@@ -280,4 +271,15 @@ func (e *Evaluator) enumMembers(class *outline.Scope) (members []Entry) {
 		}
 	}
 	return members
+}
+
+// enumConstants returns what values() of a Java enum does.
+func (e *Evaluator) enumConstants(class *outline.Scope) Value {
+	list := Value{Kind: List}
+	constants, _ := class.Inside(class.To - 1).Cut(";")
+	for _, item := range constants.Split(",") {
+		e.steps += 10
+		list.Entries = append(list.Entries, constant(e.classMember(Value{Kind: Class, scope: class}, item.First())))
+	}
+	return list
 }

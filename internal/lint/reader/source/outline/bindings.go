@@ -105,7 +105,9 @@ func (p *parser) bindPattern(pattern Span, b Binding) {
 	if pattern.IsBracketed() {
 		pattern = p.Inside(pattern.From)
 	} else if pattern.Find(",") < 0 {
-		if p.Kind(pattern.To-1) == lex.Word {
+		if pattern.Len() == 3 && IsSelf(pattern.First()) && p.Text(pattern.From+1) == "." {
+			p.bindTarget(pattern, b)
+		} else if p.Kind(pattern.To-1) == lex.Word {
 			b.Name, b.At = pattern.Last(), pattern.To-1
 			p.bind(b)
 		}
@@ -280,9 +282,17 @@ func (p *parser) addAssignment(sign int) {
 	case target.Last() == "]":
 		b.Key = p.Inside(target.To - 1)
 		p.bindTarget(target.Before(b.Key.From-1), b)
+	case !b.declares && extends(b.Value, target):
+		p.bindTarget(target, Binding{Kind: Appended, Value: b.Value.After(b.Value.From + target.Len())})
 	default:
 		p.bindTarget(target, b)
 	}
+}
+
+// extends reports whether a value is "target + more".
+func extends(value, target Span) bool {
+	plus := value.From + target.Len()
+	return plus < value.To && value.Text(plus) == "+" && value.Before(plus).Dotted() == target.Dotted() && value.Find("?", "if", "||", "or") < 0
 }
 
 // valuesOfLine returns what Python assigns: the rest of the line, after any further targets.

@@ -63,6 +63,8 @@ func (p *parser) findCalls() {
 			}
 		case t.Text == "(" && !p.claimed[i] && p.Kind(i-1) == lex.Word && p.endsValue(i-1) && !p.startsStatement(i):
 			p.addCall(i)
+		case t.Text == "(" && p.Text(i-1) == "new" && p.Language == CSharp:
+			p.addTargetTypedCall(i)
 		}
 	}
 	if p.Language != Rust {
@@ -77,7 +79,9 @@ func (p *parser) findCalls() {
 
 func (p *parser) addCall(open int) {
 	c := &Call{File: p.File, Name: p.Text(open - 1), At: open - 1, Open: open, Receiver: p.Span(open-1, open-1)}
-	switch {
+	switch scope := p.ScopeAt(open); {
+	case p.Text(open-2) == "#define", p.Language == C && scope.Kind == Class && c.Name == scope.Name && p.Text(open-2) != "new":
+		return // the body of a macro, or the declaration of a constructor
 	case p.Text(open-2) == ".":
 		c.Receiver = p.Operand(open - 3)
 		if p.Language == C && c.Receiver.Dotted() != "" && p.isDeclared(c.Receiver.From) {
@@ -92,6 +96,24 @@ func (p *parser) addCall(open int) {
 	p.Calls = append(p.Calls, c)
 	p.callAt[open] = c
 	p.bindEffect(c)
+}
+
+// addTargetTypedCall adds C#'s new(arguments), which makes the type that is declared or returned.
+func (p *parser) addTargetTypedCall(open int) {
+	var class string
+	switch function := p.ScopeAt(open).Nearest(Function); p.Text(open - 2) {
+	case "=":
+		class = p.Text(open - 4)
+	case "=>", "return":
+		if function != nil {
+			class = function.Header.LastWord()
+		}
+	}
+	if class != "" && class[0] >= 'A' && class[0] <= 'Z' {
+		c := &Call{File: p.File, Name: class, At: open - 1, Open: open, Receiver: p.Span(open-1, open-1)}
+		p.Calls = append(p.Calls, c)
+		p.callAt[open] = c
+	}
 }
 
 // isSignature reports whether a round bracket holds the parameters of a TypeScript method with no body.
@@ -124,6 +146,10 @@ func (p *parser) isDeclared(i int) bool {
 // bindEffect records what a call writes to its receiver or to a buffer.
 func (p *parser) bindEffect(c *Call) {
 	switch c.Name {
+	case "set", "TryAdd":
+		if len(c.Arguments()) == 2 && (p.Language == JavaScript || p.Language == CSharp) {
+			p.bindTarget(c.Receiver, Binding{Kind: Appended, Value: p.Inside(c.Open), Call: c})
+		}
 	case "append", "concat", "push", "push_str", "push_back", "emplace_back", "add", "Add", "Append", "extend", "put":
 		// The concat of Arduino's String changes it, and the others return a new one.
 		if c.Name != "concat" || p.Language == C {

@@ -19,6 +19,8 @@ type File struct {
 	Calls     []*Call
 	// Shared has the writes to all that outlives a function: constants, globals and the members of classes.
 	Shared map[string][]*Binding
+	// Fields has the writes to variable.field that replace its value, by the field.
+	Fields map[string][]*Binding
 	// Properties are the values that are given to a member or a key of any object.
 	Properties []Property
 	Imports    []Import
@@ -45,7 +47,8 @@ func Parse(path, source string, language *Language, grammar lex.Grammar) (*File,
 	}
 	f := &File{
 		Path: path, Source: source, Language: language, Code: code, links: make([]link, len(code.Tokens)+1),
-		Functions: map[string][]*Scope{}, Classes: map[string][]*Scope{}, Shared: map[string][]*Binding{}, callAt: map[int]*Call{},
+		Functions: map[string][]*Scope{}, Classes: map[string][]*Scope{}, Shared: map[string][]*Binding{},
+		Fields: map[string][]*Binding{}, callAt: map[int]*Call{},
 	}
 	f.linkTokens()
 	p := &parser{File: f, claimed: make([]bool, len(f.Tokens)+1)}
@@ -178,7 +181,8 @@ func (f *File) linkTokens() {
 
 // continuesOperand reports whether token i opens the arguments, the index or the initializer of what is before it.
 func (f *File) continuesOperand(i int) bool {
-	if !f.endsValue(i - 1) {
+	startsMacro := f.Text(i-2) == "#define" || f.Text(i-1) == ")" && f.Text(f.Mate(i-1)-2) == "#define" && f.touchesName(f.Mate(i-1))
+	if !f.endsValue(i-1) || startsMacro {
 		return false
 	}
 	before := f.Text(int(f.links[i-1].operand) - 1)
@@ -189,6 +193,11 @@ func (f *File) continuesOperand(i int) bool {
 		return before == "new" || f.Language == Kotlin && f.Text(i-2) == "."
 	}
 	return false
+}
+
+// touchesName reports whether no space stands before token i, as none does before the parameters of a macro.
+func (f *File) touchesName(i int) bool {
+	return int(f.Tokens[i-1].Offset)+len(f.Text(i-1)) == int(f.Tokens[i].Offset)
 }
 
 // breaksBefore reports whether token i starts a statement, or an item of a list.

@@ -36,6 +36,8 @@ func (p *parser) addFunction(open int) {
 	switch {
 	case isAnonymous:
 		s.Name = p.nameGivenTo(min(name, p.Mate(name)))
+	case p.Text(name-1) == "~":
+		s.Name, s.Owner = "~"+p.Text(name), p.Text(name)
 	case p.Text(name-1) == "." && p.Language == C:
 		s.Name, s.Owner = p.Text(name), p.Text(name-2)
 	default:
@@ -95,7 +97,7 @@ func (p *parser) functionBody(i int) (body int, isExpression bool) {
 // addMacro adds a #define that has parameters as a function.
 func (p *parser) addMacro(name int) {
 	open := name + 1
-	if p.Text(open) != "(" || int(p.Tokens[name].Offset)+len(p.Text(name)) != int(p.Tokens[open].Offset) {
+	if p.Text(open) != "(" || !p.touchesName(open) {
 		return
 	}
 	body := p.Expression(p.Mate(open) + 1)
@@ -190,7 +192,7 @@ func (p *parser) bindLambda(s *Scope, parameters Span, method int) {
 // loopedOver returns the receiver of the method at a token, if that method calls its argument with each element.
 func (p *parser) loopedOver(method int) Span {
 	switch p.Text(method) {
-	case "forEach", "ForEach", "for_each", "map", "Select":
+	case "forEach", "ForEach", "for_each", "map", "Select", "flatMap", "SelectMany":
 		if p.Text(method-1) == "." {
 			return p.Operand(method - 2)
 		}

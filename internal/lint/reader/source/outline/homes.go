@@ -19,8 +19,11 @@ func (p *parser) placeBindings() {
 		}
 	}
 	for _, b := range p.bindings {
+		variable, field, isPath := strings.Cut(b.Name, ".")
+		if isPath && !b.isMember && (b.Kind == Assigned || b.Kind == Formatted) {
+			p.Fields[field] = append(p.Fields[field], b)
+		}
 		if b.Home == nil && !b.isMember {
-			variable, _, _ := strings.Cut(b.Name, ".")
 			b.Home = b.Scope().HomeOf(variable)
 		}
 		if b.Home != nil && b.Home.isLocal() {

@@ -109,6 +109,7 @@ func isKeyword(word string) bool {
 }
 
 // IsSelf reports whether a word names the object, or the class, that a method belongs to.
+// Older JavaScript keeps it in "that" for its callbacks.
 func IsSelf(word string) bool {
-	return word == "self" || word == "this" || word == "cls" || word == "Self"
+	return word == "self" || word == "this" || word == "cls" || word == "Self" || word == "that" || word == "_this"
 }

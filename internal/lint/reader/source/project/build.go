@@ -2,9 +2,10 @@ package project
 
 import (
 	"regexp"
-	"strings"
 
+	"example.com/mq/internal/lint/reader/source/layout"
 	"example.com/mq/internal/lint/reader/source/outline"
+	"example.com/mq/internal/lint/reader/source/settings"
 )
 
 // This file reads the values that reach a program from its build or its framework's settings.
@@ -15,11 +16,11 @@ type setting struct{ path, value string }
 // Configured returns what the nearest Kconfig, sdkconfig or platformio.ini gives a macro, or what the
 // nearest of Spring's application files gives a property. It fails if equally near ones disagree.
 func (p *Project) Configured(from *outline.File, name string) (value string, found bool) {
-	type settings struct{}
-	all := once(p, settings{}, p.readSettings)[settingKey(name)]
+	type configured struct{}
+	all := once(p, configured{}, p.readSettings)[settings.Key(name)]
 	best := -1
 	for _, s := range all[:min(len(all), 4*mostCandidates)] {
-		switch score := closeness(s.path, from.Path) / 2; {
+		switch score := layout.Closeness(s.path, from.Path) / 2; {
 		case score > best:
 			value, found, best = s.value, true, score
 		case score == best && s.value != value:
@@ -29,9 +30,9 @@ func (p *Project) Configured(from *outline.File, name string) (value string, fou
 	return value, found
 }
 
-// settingKey makes one of the spellings that Spring takes for the same property.
-func settingKey(name string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "-", ""), "_", ""))
+// Setting returns what the files of settings near a file give the topic that is read by some keys.
+func (p *Project) Setting(from *outline.File, keys []string) settings.Value {
+	return settings.Topic(p.tree, from.Path, keys)
 }
 
 func (p *Project) readSettings() map[string][]setting {
@@ -40,10 +41,12 @@ func (p *Project) readSettings() map[string][]setting {
 		for _, name := range names {
 			for _, path := range p.tree.Named(name) {
 				file, err := p.tree.Open(path)
-				if err != nil || p.IsTest(path) {
+				if err != nil || p.isTest(path) {
 					continue
 				}
-				parse(file.Text, func(name, value string) { all[settingKey(name)] = append(all[settingKey(name)], setting{path, value}) })
+				parse(file.Text, func(name, value string) {
+					all[settings.Key(name)] = append(all[settings.Key(name)], setting{path, value})
+				})
 			}
 		}
 	}
@@ -59,9 +62,9 @@ func (p *Project) readSettings() map[string][]setting {
 	read([]string{"platformio.ini"}, pairs(`(?m)^[^;#\n]*?-D\s*(\w+)='?\\?"+\\?"?([^"\\\n$]*)\\?"`, ""))
 	read([]string{"application.properties"}, pairs(`(?m)^[ \t]*([\w.-]+)[ \t]*[=:][ \t]*([^\\\n]*?)[ \t]*$`, ""))
 	read([]string{"application.yml", "application.yaml"}, func(text string, add func(name, value string)) {
-		parseYAML(text, func(name string, values []string, isList bool) {
-			if len(values) == 1 && !isList {
-				add(name, values[0])
+		settings.ParseYAML(text, func(name string, v settings.Value) {
+			if !v.IsList {
+				add(name, v.Texts[0])
 			}
 		})
 	})

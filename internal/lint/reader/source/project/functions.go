@@ -109,6 +109,11 @@ func hasSeveralWords(name string) bool {
 
 // Callee returns the function or the constructor of the project that a call runs, or nil.
 func (p *Project) Callee(c *outline.Call) *outline.Scope {
+	type callee struct{ *outline.Call }
+	return once(p, callee{c}, func() *outline.Scope { return p.findCallee(c) })
+}
+
+func (p *Project) findCallee(c *outline.Call) *outline.Scope {
 	var candidates []*outline.Scope
 	if c.Receiver.IsEmpty() {
 		candidates = p.functions(c.File, c.At, c.Name)
@@ -177,6 +182,9 @@ func (p *Project) methodsFor(c *outline.Call) []*outline.Scope {
 	if isOwn {
 		return p.Methods(c.File, owner, c.Name)
 	}
+	if first := c.Receiver.First(); first == "super" && c.Receiver.Len() <= 6 || first == "base" && c.Language == outline.CSharp {
+		return p.baseMethods(c.File, owner, c.Name)
+	}
 	origin := p.Origin(c.Receiver)
 	// A wrapper often has the name of the method that it wraps, and its class that of the client's.
 	isOther := func(function *outline.Scope) bool { return function.File != c.File || !function.Encloses(c.Scope()) }
@@ -237,6 +245,15 @@ func (p *Project) Callers(function *outline.Scope) []*outline.Call {
 	if function.Name == "" {
 		return nil
 	}
+	if function.IsConstructor() {
+		type constructing struct{ *outline.Scope }
+		return once(p, constructing{function}, func() []*outline.Call { return slices.Concat(p.callsByCallee(name)[function], p.superCalls(function)) })
+	}
+	return p.callsByCallee(name)[function]
+}
+
+// callsByCallee returns the calls of all the functions of a name, by the function.
+func (p *Project) callsByCallee(name string) map[*outline.Scope][]*outline.Call {
 	type callers string
 	return once(p, callers(name), func() map[*outline.Scope][]*outline.Call {
 		byCallee := map[*outline.Scope][]*outline.Call{}
@@ -248,7 +265,7 @@ func (p *Project) Callers(function *outline.Scope) []*outline.Call {
 			}
 		}
 		return byCallee
-	})[function]
+	})
 }
 
 func (p *Project) callsIn(f *outline.File) map[string][]*outline.Call {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/mq/internal/lint/reader/source/layout"
 	"example.com/mq/internal/lint/reader/source/outline"
 )
 
@@ -50,7 +51,7 @@ func (p *Project) sampleOf(from *outline.File, path string, endings []string) *S
 	all := once(p, samples{}, func() map[string][]string {
 		byName := map[string][]string{}
 		for _, path := range p.tree.Paths() {
-			if name := withoutSampleWord(filepath.Base(path)); name != filepath.Base(path) {
+			if name := layout.WithoutSampleWord(filepath.Base(path)); name != filepath.Base(path) {
 				byName[name] = append(byName[name], path)
 			}
 		}
@@ -62,7 +63,7 @@ func (p *Project) sampleOf(from *outline.File, path string, endings []string) *S
 		if len(paths) == 0 || len(paths) > mostCandidates {
 			continue
 		}
-		sample := slices.MaxFunc(paths, func(a, b string) int { return closeness(a, from.Path) - closeness(b, from.Path) })
+		sample := slices.MaxFunc(paths, func(a, b string) int { return layout.Closeness(a, from.Path) - layout.Closeness(b, from.Path) })
 		if sample != from.Path && p.canUse(from.Path, sample) {
 			return p.openAs(sample, outline.LanguageOf(name))
 		}
@@ -113,7 +114,7 @@ func (p *Project) endingIn(from *outline.File, path string, endings []string) (f
 		if s.Path == from.Path || !slices.ContainsFunc(endings, matches) || !p.canUse(from.Path, s.Path) {
 			continue
 		}
-		switch score := closeness(s.Path, from.Path); {
+		switch score := layout.Closeness(s.Path, from.Path); {
 		case score > best:
 			found, best = s, score
 		case score == best:

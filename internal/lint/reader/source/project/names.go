@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/mq/internal/lint/reader/source/layout"
 	"example.com/mq/internal/lint/reader/source/outline"
 )
 
@@ -13,6 +14,8 @@ const mostWrites = 256
 func hasValue(b *outline.Binding) bool {
 	return b.Kind != outline.Declared && b.Kind != outline.Lent && b.Kind != outline.Imported
 }
+
+func isNotLent(b *outline.Binding) bool { return b.Kind != outline.Lent }
 
 // writes returns the shared bindings of a name in a file that keep accepts.
 func writes(f *outline.File, name string, keep func(*outline.Binding) bool) (found []*outline.Binding) {
@@ -39,9 +42,10 @@ func (p *Project) Lookup(f *outline.File, at int, name string) (found []*outline
 		for class := scope; class != nil; class = class.Outer {
 			own := writes(f, name, func(b *outline.Binding) bool { return b.Class != "" && b.Class == class.Owner })
 			if len(own) > 0 && !isPath {
-				return p.Member(f, class.Owner, name), false
+				own = p.Member(f, class.Owner, name)
 			}
-			if len(own) > 0 {
+			// To hand a name to a call does not make it a member.
+			if slices.ContainsFunc(own, isNotLent) {
 				return own, false
 			}
 		}
@@ -54,7 +58,7 @@ func (p *Project) Lookup(f *outline.File, at int, name string) (found []*outline
 		return found, false
 	}
 	if f.Language.HasImplicitThis && scope.Owner != "" && len(found) == 0 {
-		if members := p.Member(f, scope.Owner, name); len(members) > 0 {
+		if members := p.Member(f, scope.Owner, name); slices.ContainsFunc(members, isNotLent) {
 			return members, false
 		}
 	}
@@ -84,13 +88,21 @@ func isDefinition(b *outline.Binding) bool {
 // elsewhere finds a global that its file does not show the way to. Such a
 // name in C must be declared, or else stand in a file of the same sketch.
 func (p *Project) elsewhere(f *outline.File, name string, declarations []*outline.Binding) []*outline.Binding {
+	type global struct {
+		*outline.File
+		name string
+	}
+	return once(p, global{f, name}, func() []*outline.Binding { return p.findElsewhere(f, name, declarations) })
+}
+
+func (p *Project) findElsewhere(f *outline.File, name string, declarations []*outline.Binding) []*outline.Binding {
 	isExtern := slices.ContainsFunc(declarations, func(b *outline.Binding) bool { return b.Lead.File != nil && b.Lead.Find("extern") >= 0 })
 	isDeclared := slices.ContainsFunc(declarations, func(b *outline.Binding) bool { return b.Kind == outline.Declared })
 	if isDeclared && !isExtern || f.Language == outline.C && !isExtern && !strings.HasSuffix(f.Path, ".ino") && !strings.HasSuffix(f.Path, ".h") {
 		return nil
 	}
 	return agreeing(nearest(p, f, name, func(other *outline.File) []*outline.Binding {
-		if f.Language == outline.C && !isExtern && closeness(other.Path, f.Path)%2 == 0 {
+		if f.Language == outline.C && !isExtern && layout.Closeness(other.Path, f.Path)%2 == 0 {
 			return nil
 		}
 		return writes(other, name, func(b *outline.Binding) bool {
@@ -144,6 +156,14 @@ func (p *Project) Qualified(from *outline.File, module, name string) []*outline.
 
 // Classes returns the definitions of the class that a name means in a file.
 func (p *Project) Classes(from *outline.File, name string) []*outline.Scope {
+	type class struct {
+		*outline.File
+		name string
+	}
+	return once(p, class{from, name}, func() []*outline.Scope { return p.findClasses(from, name) })
+}
+
+func (p *Project) findClasses(from *outline.File, name string) []*outline.Scope {
 	for range 4 {
 		if classes := from.Classes[name]; len(classes) > 0 {
 			return classes[:min(len(classes), mostCandidates)]
@@ -228,7 +248,7 @@ func inherited[T any](p *Project, from *outline.File, class string, depth int, f
 func (p *Project) siblings(header *outline.File) (files []*outline.File) {
 	best := -1
 	for _, s := range near(p.byStem[stem(header.Path)], header.Path) {
-		score := closeness(s.Path, header.Path)
+		score := layout.Closeness(s.Path, header.Path)
 		if s.Path == header.Path || score < best || s.file() == nil {
 			continue
 		}
@@ -292,14 +312,21 @@ func (p *Project) Stores(from *outline.File, class, name string) []*outline.Bind
 				found = append(found, &outline.Binding{File: f, Name: name, Kind: outline.Assigned, At: value.From, Value: value, Home: f.Root})
 			}
 		}
+		for _, b := range f.Fields[name][:min(len(f.Fields[name]), mostCandidates)] {
+			isFound := slices.ContainsFunc(found, func(other *outline.Binding) bool { return other.Value == b.Value })
+			if !isFound && class != "" && slices.Contains(p.Origin(f.Span(b.At, b.At+1)).Types, class) {
+				found = append(found, b)
+			}
+		}
 		return slices.DeleteFunc(found, func(b *outline.Binding) bool { return p.InTest(f, b.At) })
 	}
 	if class == "" {
 		return append(pick(from), nearest(p, from, name, pick)...)
 	}
 	found := pick(from)
-	for _, s := range near(p.definitions()[class], from.Path) {
-		if s.Path != from.Path && s.file() != nil {
+	sources := slices.Concat(near(p.definitions()[class], from.Path), near(p.calls()[class], from.Path))
+	for i, s := range sources {
+		if s.Path != from.Path && !slices.Contains(sources[:i], s) && s.file() != nil {
 			found = append(found, pick(s.file())...)
 		}
 	}

@@ -21,11 +21,14 @@ type Origin struct {
 	Words []string
 }
 
-// Origin returns the origin of the object that an expression stands for.
+// Origin returns the origin of the object that an expression stands for. The caller must not change its lists.
 func (p *Project) Origin(s outline.Span) Origin {
-	t := tracer{project: p, steps: 40}
-	t.trace(s)
-	return t.Origin
+	type origin struct{ outline.Span }
+	return once(p, origin{s}, func() Origin {
+		t := tracer{project: p, steps: 40}
+		t.trace(s)
+		return t.Origin
+	})
 }
 
 type tracer struct {
@@ -127,7 +130,7 @@ func (t *tracer) traceBindings(bindings []*outline.Binding, use outline.Span) {
 		case b.Kind == outline.Assigned && len(b.Path) == 1 && b.Value.First() == "require" && b.Value.Len() == 4:
 			module, _ := t.project.Required(b.Value)
 			t.traceModule(module, b.Path[0], b.Value.Tokens[b.Value.From+2].Text)
-		case b.Kind == outline.Assigned:
+		case b.Kind == outline.Assigned, b.Kind == outline.Element && len(b.Path) == 0:
 			t.trace(b.Value)
 		}
 	}

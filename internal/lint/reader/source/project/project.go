@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"example.com/mq/internal/lint/reader"
+	"example.com/mq/internal/lint/reader/source/layout"
 	"example.com/mq/internal/lint/reader/source/lex"
 	"example.com/mq/internal/lint/reader/source/outline"
 	"example.com/mq/internal/text/textfile"
@@ -26,7 +27,7 @@ type Project struct {
 	byStem      map[string][]*Source
 	definitions func() wordIndex
 	calls       func() wordIndex
-	root        func() string
+	bases       func() wordIndex
 }
 
 // A Source is one file.
@@ -83,7 +84,7 @@ func New(tree *reader.Tree, sources ...*Source) *Project {
 	}
 	p.definitions = sync.OnceValue(func() wordIndex { return indexWords(sources, mayDefine) })
 	p.calls = sync.OnceValue(func() wordIndex { return indexWords(sources, mayCall) })
-	p.root = sync.OnceValue(func() string { return commonFolder(tree.Paths()) })
+	p.bases = sync.OnceValue(func() wordIndex { return indexWords(sources, mayExtend) })
 	return p
 }
 
@@ -161,7 +162,14 @@ func nextByte(text string) byte {
 	return 0
 }
 
-func mayCall(_, _, after string) bool { return nextByte(after) == '(' || strings.HasPrefix(after, "<") }
+func mayCall(_, word, after string) bool {
+	if nextByte(after) == '(' || strings.HasPrefix(after, "<") {
+		return true
+	}
+	// A declaration may run a constructor, as in C++'s "Type name(arguments)" and C#'s "Type name = new(arguments)".
+	isType := word[0] >= 'A' && word[0] <= 'Z' || strings.HasSuffix(word, "_t")
+	return isType && len(after) > 1 && after[0] == ' ' && lex.IsWordByte(after[1])
+}
 
 func mayDefine(before, word, after string) bool {
 	switch nextByte(after) {
@@ -197,25 +205,11 @@ func near(sources []*Source, from string) []*Source {
 
 func comparePath(s *Source, path string) int { return strings.Compare(s.Path, path) }
 
-// closeness grows with the folders that two paths share, and is highest for files of one folder.
-func closeness(a, b string) int {
-	shared := 0
-	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
-		if a[i] == filepath.Separator {
-			shared += 2
-		}
-	}
-	if filepath.Dir(a) == filepath.Dir(b) {
-		shared++
-	}
-	return shared
-}
-
 // nearest returns what pick finds in the other files that may define a name, keeping to those closest to from.
 func nearest[T any](p *Project, from *outline.File, name string, pick func(*outline.File) []T) (found []T) {
 	best := -1
 	for _, s := range near(p.definitions()[name], from.Path) {
-		score := closeness(s.Path, from.Path)
+		score := layout.Closeness(s.Path, from.Path)
 		if score < best || s.Path == from.Path || !p.canUse(from.Path, s.Path) || s.file() == nil {
 			continue
 		}
@@ -233,11 +227,11 @@ func nearest[T any](p *Project, from *outline.File, name string, pick func(*outl
 func (p *Project) canUse(from, other string) bool {
 	folder := filepath.Dir(other)
 	if folder == filepath.Dir(from) {
-		return p.IsTest(from) || !p.IsTest(other)
+		return p.isTest(from) || !p.isTest(other)
 	}
-	isSketch := p.byPath[filepath.Join(folder, filepath.Base(folder)+".ino")] != nil || endsIn(other, ".ino", ".pde")
+	isSketch := p.byPath[filepath.Join(folder, filepath.Base(folder)+".ino")] != nil || layout.EndsIn(other, ".ino", ".pde")
 	if isSketch && folder != "." && !strings.HasPrefix(from, folder+string(filepath.Separator)) {
 		return false
 	}
-	return p.IsTest(from) || !p.IsTest(other)
+	return p.isTest(from) || !p.isTest(other)
 }
