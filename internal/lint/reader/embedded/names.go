@@ -1,13 +1,17 @@
 package embedded
 
-import "strings"
+import (
+	"strings"
+
+	"example.com/mq/internal/lint/reader/shell"
+)
 
 // This file has the quick tests for the names of clients and of variables.
 
 // NamesClient reports whether a text may call an MQTT client, however its words are quoted.
 // The name may also be built, as in mosquitto_$verb, or be that of a variable.
 func NamesClient(text string) bool {
-	return IndexClient(text) >= 0 || strings.Contains(text, "mosquitto_$") ||
+	return IndexClient(text) >= 0 || strings.Contains(text, "mosquitto_$") || strings.Contains(text, shell.AWSPublish) ||
 		strings.Contains(text, "MOSQUITTO_PUB") || strings.Contains(text, "MOSQUITTO_SUB")
 }
 

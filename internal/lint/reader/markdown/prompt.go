@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"example.com/mq/internal/lint/reader/embedded"
+	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -64,6 +65,8 @@ func startsWithCall(line string) bool {
 	case "mq", "mqtt", "mqttx":
 		command, _, _ := strings.Cut(rest, " ")
 		return embedded.IsClientCommand(command)
+	case "aws":
+		return strings.HasPrefix(rest, shell.AWSPublish)
 	}
 	return false
 }

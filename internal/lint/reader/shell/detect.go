@@ -65,10 +65,16 @@ func startOf(path string) string {
 	return string(start)
 }
 
+// AWSPublish is the command of aws that publishes to a topic.
+const AWSPublish = "iot-data publish"
+
 // MayCallMQTT is a quick test that most scripts fail. Those are not parsed, so
 // their syntax errors are not reported either.
 func MayCallMQTT(text string) bool {
 	if strings.Contains(text, "mosquitto_") || strings.Contains(text, "MOSQUITTO_PUB") || strings.Contains(text, "MOSQUITTO_SUB") {
+		return true
+	}
+	if strings.Contains(text, AWSPublish) {
 		return true
 	}
 	if !strings.Contains(text, "mq") {

@@ -1,6 +1,9 @@
 package shell
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // otherCall sorts the arguments of mqttx, and of the mqtt that HiveMQ and MQTT.js each have.
 // It returns nil for a command that neither publishes nor subscribes.
@@ -45,6 +48,15 @@ func otherCall(program string, args []field) *call {
 		}
 	}
 	return c
+}
+
+// awsCall sorts the arguments of aws iot-data publish. It returns nil for any other command of aws.
+func awsCall(args []field) *call {
+	at := slices.IndexFunc(args[:min(len(args), mostOptions)], func(f field) bool { return f.text == "iot-data" })
+	if at < 0 {
+		return nil
+	}
+	return otherCall("aws", args[at+1:])
 }
 
 func isTopicWord(text string) bool { return !strings.HasPrefix(text, "-") && !isOneUnknown(text) }

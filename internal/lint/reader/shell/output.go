@@ -79,11 +79,11 @@ func redirectsOutput(statement *syntax.Stmt) bool {
 
 func outputOf(args []field) (field, bool) {
 	program, last := path.Base(args[0].text), args[len(args)-1].text
-	switch {
-	case program == "echo":
+	switch program {
+	case "echo":
 		text := joinFields(args[1:], " ")
 		return text, !strings.HasPrefix(text.text, "-") && !strings.Contains(text.text, `\`)
-	case program == "printf":
+	case "printf":
 		return formatted(args[1:])
 	}
 	line := strings.TrimSpace(program + " " + joinFields(args[1:], " ").text)

@@ -96,6 +96,8 @@ func (s *script) findProgram(args []field) (int, *call) {
 			c = s.mqCall(rest, at)
 		case program == "mqtt" || program == "mqttx":
 			c = otherCall(program, rest)
+		case program == "aws":
+			c = awsCall(rest)
 		case runsString(program) || strings.HasPrefix(arg.text, healthCommand+"="):
 			if _, found := stringOf(args, i); found {
 				return i, nil

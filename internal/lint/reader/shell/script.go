@@ -92,12 +92,11 @@ func (s *script) runSource(src *source) {
 	s.runPart(part{src, src.statements})
 }
 
-func (s *script) runPart(p part) truth {
+func (s *script) runPart(p part) {
 	outer := s.source
 	s.source = p.source
-	result := s.run(p.statements)
+	s.run(p.statements)
 	s.source = outer
-	return result
 }
 
 // run follows statements one after the other, and returns whether the last succeeds.
