@@ -36,6 +36,8 @@ func FuzzHosts(f *testing.F) {
 			}
 		}
 	}
+	// A Dockerfile's here-document is any script.
+	f.Add(uint8(1), "RUN <<END\ndeclare -A t=([a]=b/c)\nt[d]=$(e || echo f)\nfor k in ${!t[@]}; do mosquitto_pub -t ${t[$k]}; done\nEND\n")
 	flags := func(string) *pflag.FlagSet {
 		set := pflag.NewFlagSet("", pflag.ContinueOnError)
 		set.StringArrayP("topic", "t", nil, "")

@@ -108,7 +108,7 @@ func (p page) walk(node ast.Node) {
 		p.readProse(p.linesOf(n.Source()))
 	case *ast.HTMLBlock:
 		if n.HTMLBlockKind != ast.HTMLBlockKind2 { // a comment
-			p.readProse(p.linesOf(n.Value.Segments()))
+			p.readProse(withoutMarkup(p.linesOf(n.Value.Segments())))
 		}
 	}
 	for child := range node.Children() {

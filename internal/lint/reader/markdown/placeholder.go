@@ -18,7 +18,7 @@ func withoutPlaceholders(command textfile.Excerpt) textfile.Excerpt {
 		return command
 	}
 	r := embedded.NewRewriter(command)
-	for r.KeepUntil("<{[.…TF") {
+	for r.KeepUntil("<{[(.…TF") {
 		rest := r.Rest()
 		before := command.Text[:len(command.Text)-len(rest)]
 		size := placeholderSize(before, rest[:min(len(rest), longestPlaceholder)])
@@ -42,6 +42,12 @@ func placeholderSize(before, text string) int {
 		return angledSize(before, text)
 	case '{', '[':
 		return bracketedSize(before, text)
+	case '(':
+		// No shell allows a bracket after a slash, so it is a choice such as (on|off).
+		if strings.HasSuffix(before, "/") {
+			return strings.IndexByte(text, ')') + 1
+		}
+		return 0
 	case '.':
 		if strings.HasPrefix(text, "...") {
 			return len(text) - len(strings.TrimLeft(text, "."))

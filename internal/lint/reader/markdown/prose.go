@@ -18,6 +18,31 @@ func (p page) readProse(lines []textfile.Excerpt) {
 	}
 }
 
+// withoutMarkup returns lines of HTML as they are shown, with backquotes around the code that a line holds whole.
+func withoutMarkup(lines []textfile.Excerpt) (shown []textfile.Excerpt) {
+	for _, line := range lines {
+		quote := ""
+		if strings.Contains(line.Text, "<code>") && strings.Contains(line.Text, "</code>") {
+			quote = "`"
+		}
+		for _, pair := range [][2]string{
+			{"<pre>", ""},
+			{"</pre>", ""},
+			{"<code>", quote},
+			{"</code>", quote},
+			{"&lt;", "<"},
+			{"&gt;", ">"},
+			{"&quot;", `"`},
+			{"&#39;", "'"},
+			{"&amp;", "&"},
+		} {
+			line = embedded.ReplaceAll(line, pair[0], pair[1])
+		}
+		shown = append(shown, line)
+	}
+	return shown
+}
+
 // readOtherLanguage reads the lines that are calls in a block whose tag names no shell, as tags are often wrong.
 func (p page) readOtherLanguage(lines []textfile.Excerpt) {
 	for _, line := range p.readCallLines(lines) {
