@@ -81,7 +81,7 @@ func (e *evaluator) evalField(in scope, n *ast.SelectorExpr) []value {
 	}
 	e.noteField(m, n)
 	if e.isAssigned(m) {
-		return e.defaultOf(m)
+		return doubtedUnlessSetting(m, e.defaultOf(m))
 	}
 	// The struct is evaluated for its literal only, which the callers of a constructor do not agree on.
 	before, isDefault := e.need, e.isDefault
@@ -100,9 +100,17 @@ func (e *evaluator) evalField(in scope, n *ast.SelectorExpr) []value {
 		if !byDefault[0].isKnown() && byDefault[0].kind == text && e.need.parameter == nil {
 			e.need = needed
 		}
-		values = append(values, under(s.choices, byDefault)...)
+		values = append(values, under(s.choices, doubtedUnlessSetting(m, byDefault))...)
 	}
 	return renamed(values, n.Sel.Name)
+}
+
+// doubtedUnlessSetting marks the values that a field has in some struct. That one may only ever subscribe, though its type can publish.
+func doubtedUnlessSetting(m member, values []value) []value {
+	if isConfiguration(m) {
+		return values
+	}
+	return under([]choice{{among: m.name, isDoubtful: true}}, values)
 }
 
 // isAssigned reports whether a field can change after its struct has been made.

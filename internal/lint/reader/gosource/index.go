@@ -203,7 +203,7 @@ func (x *indexer) walkPost(n *ast.ForStmt) {
 	case *ast.AssignStmt:
 		targets = post.Lhs
 	}
-	x.inBlock(&block{Node: n.Body, kind: loopBlock}, func() {
+	x.inBlock(&block{Node: n.Body, kind: loopBlock, owner: n}, func() {
 		for _, target := range targets {
 			x.walk(target)
 			x.addWrite(&write{kind: opaque, target: target, end: n.Body.Rbrace})
@@ -213,7 +213,7 @@ func (x *indexer) walkPost(n *ast.ForStmt) {
 
 func (x *indexer) walkRange(n *ast.RangeStmt) {
 	x.walk(n.X)
-	x.inBlock(&block{Node: n.Body, kind: loopBlock}, func() {
+	x.inBlock(&block{Node: n.Body, kind: loopBlock, owner: n}, func() {
 		for i, target := range []ast.Expr{n.Key, n.Value} {
 			if target != nil {
 				x.declareOrRefer(target, n.Tok)

@@ -124,13 +124,16 @@ func (e *evaluator) evalPart(item element, part ast.Expr, name string) []value {
 // evalRange returns what a loop's variable is in each turn.
 func (e *evaluator) evalRange(in scope, w *write) (values []value) {
 	name := nameOf(w.target)
-	variable := e.symbolOf(w.file, w.target)
+	isDoubtful := e.isTested(w.file, w.target)
+	if loop, ok := w.block.owner.(*ast.RangeStmt); ok && !isName(loop.Key, "_") {
+		isDoubtful = isDoubtful || e.isTested(w.file, loop.Key)
+	}
 	for i, item := range e.elementsOf(in, w.source) {
 		part := item.value
 		if w.kind == rangeKey {
 			part = item.key
 		}
-		turn := choice{among: w.source, index: i, isDoubtful: variable == nil || variable.isTested}
+		turn := choice{among: w.source, index: i, isDoubtful: isDoubtful}
 		values = append(values, under([]choice{turn}, e.evalPart(item, part, name))...)
 	}
 	return orUnknown(values, name)
@@ -169,4 +172,10 @@ func (e *evaluator) evalIndex(in scope, n *ast.IndexExpr) []value {
 		}
 	}
 	return nil
+}
+
+// isTested reports whether a condition may depend on a loop's variable.
+func (e *evaluator) isTested(f *file, variable ast.Expr) bool {
+	s := e.symbolOf(f, variable)
+	return s == nil || s.isTested
 }

@@ -58,7 +58,7 @@ func (s *site) extract(e *eval.Evaluator, frame *eval.Frame) []topic {
 	if !e.Reaches(s.scope(), frame) {
 		return nil
 	}
-	e.IsForFilter = s.role == model.Subscribe
+	e.IsPublished = s.role == model.Publish
 	for _, argument := range s.topics {
 		x.add(eval.Expression{Span: argument, Frame: frame}, topic{at: argument, qos: model.UnknownQoS}, 0)
 	}

@@ -132,7 +132,8 @@ func (w *walk) evaluate(path []step, each evaluation) (uses []use, wrapper *outl
 			uses = append(uses, use{topic: t, role: w.site.role, statement: statement, isAlternative: len(runs) > 1 || len(path) > 0, path: path})
 		}
 	}
-	if i := slices.IndexFunc(open, func(function *outline.Scope) bool { return function.Name != "" }); i >= 0 {
+	mayHaveCallers := func(function *outline.Scope) bool { return function.Name != "" || project.EventOf(function) != "" }
+	if i := slices.IndexFunc(open, mayHaveCallers); i >= 0 {
 		wrapper = open[i]
 	}
 	return uses, wrapper

@@ -79,6 +79,11 @@ func (e *Evaluator) projectCall(c invocation) Value {
 	if !c.Receiver.IsEmpty() {
 		of = e.Value(c.receiver())
 	}
+	if field, found := e.Field(of, c.Name); callee == nil && found && !field.IsEmpty() {
+		if lambda := field.ScopeAt(field.From); lambda.Kind == outline.Function && lambda.From == field.From {
+			return e.result(&Frame{Function: lambda, Arguments: c.arguments, Caller: c.frame, Outer: field.Frame})
+		}
+	}
 	if callee == nil {
 		return e.foreignCall(c, of)
 	}

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"slices"
+	"strings"
 
 	"example.com/mq/internal/lint/reader/source/outline"
 	"example.com/mq/internal/lint/reader/source/project"
@@ -148,8 +149,20 @@ func (e *Evaluator) oneOf(key any, values []Value) Value {
 		v := common(telling)
 		e.IsRough = e.IsRough || v.Kind == Text
 		return v
-	case telling[i].Kind != Number && telling[i].Kind != Boolean:
-		return telling[i]
+	case telling[i].Kind == Number || telling[i].Kind == Boolean:
+		return unknown("")
+	case len(telling) > 1:
+		return e.doubted(telling[i])
 	}
-	return unknown("")
+	return telling[0]
+}
+
+// doubted marks a value that may be meant for another call. A table or a class often serves
+// for both publishing and subscribing, so a filter that is found that way is not published.
+func (e *Evaluator) doubted(v Value) Value {
+	if e.IsPublished && v.Kind == Text && strings.ContainsAny(v.Text, "+#") {
+		return unknown("")
+	}
+	v.isDoubtful = true
+	return v
 }

@@ -26,8 +26,8 @@ const (
 type Evaluator struct {
 	// Open has the functions whose parameters were needed, and that no frame gave values.
 	Open []*outline.Scope
-	// IsForFilter tells a guess that the value is subscribed to, and not published.
-	IsForFilter bool
+	// IsPublished says that the value is published to, and not subscribed to.
+	IsPublished bool
 	// IsRough is set once too many alternatives have been reduced to what they have in common.
 	IsRough bool
 
@@ -206,7 +206,8 @@ func (e *Evaluator) conditional(x Expression, at int) Value {
 		condition, yes = yes.Before(max(body, yes.From)), yes.After(max(body, yes.From)-1)
 	}
 	branch := e.truth(x.At(condition))
-	if branch == undecided {
+	isChosen := branch == undecided
+	if isChosen {
 		branch = truth(e.branch(x.conditionKey(condition), 2))
 	}
 	if branch == undecided {
@@ -215,6 +216,9 @@ func (e *Evaluator) conditional(x Expression, at int) Value {
 	taken := []outline.Span{no, yes}[branch]
 	if taken.IsBracketed() && taken.First() == "{" && x.Language != outline.JavaScript && x.Language != outline.Python {
 		taken = taken.Inside(taken.From)
+	}
+	if isChosen {
+		return e.doubted(e.Value(x.At(taken)))
 	}
 	return e.Value(x.At(taken))
 }

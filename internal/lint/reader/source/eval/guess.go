@@ -131,7 +131,7 @@ func (e *Evaluator) guessMember(x Expression, name string) Value {
 		stores = e.project.Stores(x.File, "", name)
 		if lower == "topic" {
 			stores = slices.DeleteFunc(stores, func(b *outline.Binding) bool {
-				return !isInRoleClass(b, e.IsForFilter) && !isBesideRoleKey(b, e.IsForFilter)
+				return !isInRoleClass(b, !e.IsPublished) && !isBesideRoleKey(b, !e.IsPublished)
 			})
 		}
 	}

@@ -62,12 +62,12 @@ func (e *Evaluator) conversion(c invocation) (Value, bool) {
 		if len(c.arguments) == 0 {
 			return e.Value(c.receiver()), true
 		}
-	case "encode", "decode", "getBytes", "expect", "collect", "toArray", "filter", "Where":
+	case "encode", "decode", "getBytes", "expect", "collect", "toArray":
 		if c.Receiver.Last() != "json" && !c.Receiver.IsEmpty() {
-			v := e.Value(c.receiver())
-			v.isSample = v.isSample || c.Name == "filter"
-			return v, true
+			return e.Value(c.receiver()), true
 		}
+	case "filter", "Where":
+		return e.filtered(c), !c.Receiver.IsEmpty()
 	}
 	switch c.Name {
 	case "String", "str", "string", "to_string", "F", "PSTR", "FPSTR", "TEXT", "QString", "QStringLiteral", "strdup", "bytes", "const", "valueOf",
@@ -91,6 +91,20 @@ func (e *Evaluator) conversion(c invocation) (Value, bool) {
 		}
 	}
 	return Value{}, false
+}
+
+// filtered evaluates list.filter(test). Only for the test Boolean is it known which items are left.
+func (e *Evaluator) filtered(c invocation) Value {
+	list := e.Value(c.receiver())
+	if c.argument(0).Dotted() != "Boolean" {
+		list.isSample = true
+		return list
+	}
+	list.Entries = slices.DeleteFunc(slices.Clone(list.Entries), func(item Entry) bool {
+		v := e.Value(item.Expression)
+		return v.Kind == Null || v.Kind == Text && v.Text == ""
+	})
+	return list
 }
 
 // collection evaluates the calls that make a list or a record.

@@ -323,7 +323,7 @@ func (e *Evaluator) parameter(b *outline.Binding, frame *Frame) Value {
 		}
 	}
 	if v := e.oneOf(function, values); len(callers) <= mostCallers && !v.isBlank() && !slices.ContainsFunc(values, Value.isBlank) {
-		return v
+		return e.doubted(v)
 	}
 	if len(values) > 0 && !isSetting(b.Span(b.At, b.At+1)) {
 		return unknown(b.Name)

@@ -183,13 +183,17 @@ func (e *Evaluator) index(owner, key Expression) Value {
 		return unknown(name)
 	}
 	if i := e.choose(key.conditionKey(key.Span), len(v.Entries)); i >= 0 {
-		return e.Value(v.Entries[i].Expression).named(name)
+		return e.doubted(e.Value(v.Entries[i].Expression)).named(name)
 	}
 	return unknown(name)
 }
 
 // part returns the item at a position, or the member with a name.
 func (e *Evaluator) part(v Value, name string) Value {
+	if v.isDoubtful {
+		v.isDoubtful = false
+		return e.doubted(e.part(v, name))
+	}
 	if field, found := e.Field(v, name); found && (v.Kind == Record || v.scope == nil || v.scope.Kind == outline.Class && v.frame.Function == v.scope) {
 		return e.Value(field)
 	}

@@ -39,7 +39,7 @@ func (e *Evaluator) orOverride(x Expression, v Value) Value {
 	if own.isBlank() || own.Kind == Function {
 		return v
 	}
-	return own
+	return e.doubted(own)
 }
 
 // ownMember returns the name in self.name or self.name(...), where self may be implied, or else "".

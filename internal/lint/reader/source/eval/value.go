@@ -39,6 +39,8 @@ type Value struct {
 	isSample bool
 	// isGiven is set for an unknown that a caller passed, and that so takes the place of any default.
 	isGiven bool
+	// isDoubtful is set for a value that may never get to where it is needed. So it is with its parts.
+	isDoubtful bool
 	// symbol is the name of an unknown that is a constant, such as a member of an enum.
 	symbol string
 	// Stored is the expression that a guess took the value from.

@@ -256,10 +256,26 @@ func (e *Evaluator) element(b *outline.Binding, x Expression) Value {
 	if list.Kind == Class && b.Language == outline.Python {
 		items = e.enumMembers(list.scope)
 	}
-	if i := e.choose(b.Value, len(items)); i >= 0 {
-		return e.Value(items[i].Expression)
+	i := e.choose(b.Value, len(items))
+	switch {
+	case i < 0:
+		return unknown(b.Name)
+	case list.isSample || list.isDoubtful || e.mayPassOver(b.Home):
+		return e.doubted(e.Value(items[i].Expression))
 	}
-	return unknown(b.Name)
+	return e.Value(items[i].Expression)
+}
+
+// mayPassOver reports whether the body of a loop has a condition, or is too long to look through.
+func (e *Evaluator) mayPassOver(loop *outline.Scope) bool {
+	const longest = 400
+	e.steps += min(loop.Len(), longest) / 8
+	for i := loop.From; i < min(loop.To, loop.From+longest); i++ {
+		if slices.Contains([]string{"if", "switch", "match", "when", "?", "&&"}, loop.Text(i)) {
+			return true
+		}
+	}
+	return loop.Len() > longest
 }
 
 // enumMembers returns the values that a class assigns in its body.

@@ -14,6 +14,7 @@ type Call struct {
 	At       int  // the name
 	Open     int  // the bracket of the arguments
 	Receiver Span // what stands before the dot, if anything
+	Skip     int  // how many of the first arguments are not handed on to the function
 }
 
 // An Argument is one of a call's, or an entry of a literal.
@@ -30,7 +31,7 @@ func (c *Call) Scope() *Scope { return c.ScopeAt(c.At) }
 
 // Arguments returns the arguments in their order.
 func (c *Call) Arguments() []Argument {
-	parts := c.Inside(c.Open).Split(",")
+	parts := c.Inside(c.Open).Split(",")[c.Skip:]
 	arguments := make([]Argument, len(parts))
 	for i, part := range parts {
 		arguments[i].Value = part

@@ -238,18 +238,18 @@ func plain(name string) string {
 
 // Callers returns the calls of a function in all of the project.
 func (p *Project) Callers(function *outline.Scope) []*outline.Call {
-	name := function.Name
-	if function.IsConstructor() || name == "" {
-		name = function.Owner
-	}
-	if function.Name == "" {
+	switch event := EventOf(function); {
+	case event != "":
+		return p.emitters()[event]
+	case function.Name == "":
 		return nil
-	}
-	if function.IsConstructor() {
+	case function.IsConstructor():
 		type constructing struct{ *outline.Scope }
-		return once(p, constructing{function}, func() []*outline.Call { return slices.Concat(p.callsByCallee(name)[function], p.superCalls(function)) })
+		return once(p, constructing{function}, func() []*outline.Call {
+			return slices.Concat(p.callsByCallee(function.Owner)[function], p.superCalls(function))
+		})
 	}
-	return p.callsByCallee(name)[function]
+	return p.callsByCallee(function.Name)[function]
 }
 
 // callsByCallee returns the calls of all the functions of a name, by the function.
