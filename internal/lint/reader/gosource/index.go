@@ -203,7 +203,7 @@ func (x *indexer) walkPost(n *ast.ForStmt) {
 	case *ast.AssignStmt:
 		targets = post.Lhs
 	}
-	x.inBlock(&block{Node: n.Body, kind: loopBlock, owner: n}, func() {
+	x.inBlock(&block{Node: n.Body, kind: loopBlock}, func() {
 		for _, target := range targets {
 			x.walk(target)
 			x.addWrite(&write{kind: opaque, target: target, end: n.Body.Rbrace})

@@ -99,7 +99,7 @@ type block struct {
 	parent   *block
 	function *function
 	kind     blockKind
-	// owner is the switch, the select or the first if that a branch belongs to.
+	// owner is the switch, the select or the first if that a branch belongs to, or the range statement of a loop.
 	owner ast.Stmt
 	// condition is what must be true for the branch of an if to run, or for that of an else false.
 	condition ast.Expr

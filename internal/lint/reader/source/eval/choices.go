@@ -151,10 +151,43 @@ func (e *Evaluator) oneOf(key any, values []Value) Value {
 		return v
 	case telling[i].Kind == Number || telling[i].Kind == Boolean:
 		return unknown("")
-	case len(telling) > 1:
+	case len(telling) > 1 && !e.isFreeChoice(key):
 		return e.doubted(telling[i])
+	default:
+		return telling[i]
 	}
-	return telling[0]
+}
+
+// isFreeChoice reports whether each alternative of a choice gets to where the value is needed.
+func (e *Evaluator) isFreeChoice(key any) bool {
+	switch among := key.(type) {
+	case *outline.Binding: // the writes of one function to a variable
+		return e.isSureToGetHere(among.Scope())
+	case *outline.Scope: // the results of a function, of which an argument may select one
+		return len(among.Parameters) == 0
+	}
+	return false
+}
+
+// isSureToGetHere reports whether a scope is in the function that needs the value, and no condition there may keep the value from it.
+func (e *Evaluator) isSureToGetHere(from *outline.Scope) bool {
+	function := e.place.Nearest(outline.Function, outline.Root)
+	if e.place != function || from.Nearest(outline.Function, outline.Root) != function {
+		return false
+	}
+	return !e.mentions(function, "return", "subscribe")
+}
+
+// mentions reports whether a scope has one of some tokens, or is too long to look through.
+func (e *Evaluator) mentions(s *outline.Scope, tokens ...string) bool {
+	const longest = 400
+	e.steps += min(s.Len(), longest) / 8
+	for i := s.From; i < min(s.To, s.From+longest); i++ {
+		if slices.Contains(tokens, s.Text(i)) {
+			return true
+		}
+	}
+	return s.Len() > longest
 }
 
 // doubted marks a value that may be meant for another call. A table or a class often serves

@@ -217,7 +217,7 @@ func (e *Evaluator) conditional(x Expression, at int) Value {
 	if taken.IsBracketed() && taken.First() == "{" && x.Language != outline.JavaScript && x.Language != outline.Python {
 		taken = taken.Inside(taken.From)
 	}
-	if isChosen {
+	if isChosen && !e.isSureToGetHere(x.ScopeAt(x.From)) {
 		return e.doubted(e.Value(x.At(taken)))
 	}
 	return e.Value(x.At(taken))

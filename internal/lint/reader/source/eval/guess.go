@@ -91,15 +91,17 @@ func (e *Evaluator) guessSetting(x Expression, keys []string) Value {
 
 // orQueued returns one of the things that a file puts in a queue, if a call takes one out of it, or else v.
 func (e *Evaluator) orQueued(c invocation, v Value) Value {
+	const mostItems = 48
 	takers := []string{"get", "get_nowait", "pop", "popleft", "shift", "take", "poll", "front", "Dequeue"}
 	if !e.mayGuess || c.Receiver.IsEmpty() || !slices.Contains(takers, c.Name) || len(literalKeys(c.Inside(c.Open))) > 0 {
 		return v
 	}
 	var items []outline.Span
 	for _, name := range []string{"put", "put_nowait", "append", "push", "add", "offer", "Enqueue"} {
-		for _, put := range e.project.CallsOf(c.File, name) {
+		puts := e.project.CallsOf(c.File, name)
+		for _, put := range puts[:min(len(puts), 8*mostItems)] {
 			e.steps++
-			if put.Receiver.Last() == c.Receiver.Last() && e.steps < mostSteps {
+			if put.Receiver.Last() == c.Receiver.Last() && len(items) < mostItems {
 				items = append(items, outline.Pick(put.Arguments(), 0))
 			}
 		}

@@ -96,7 +96,7 @@ func (e *Evaluator) conversion(c invocation) (Value, bool) {
 // filtered evaluates list.filter(test). Only for the test Boolean is it known which items are left.
 func (e *Evaluator) filtered(c invocation) Value {
 	list := e.Value(c.receiver())
-	if c.argument(0).Dotted() != "Boolean" {
+	if c.argument(0).Dotted() != "Boolean" || list.Kind != List {
 		list.isSample = true
 		return list
 	}

@@ -7,6 +7,7 @@ import (
 
 	"example.com/mq/internal/lint/reader/source/lex"
 	"example.com/mq/internal/lint/reader/source/outline"
+	"example.com/mq/internal/lint/reader/source/project"
 )
 
 // operand evaluates a literal or a name, with the members, calls and indexes after it.
@@ -103,6 +104,9 @@ func (e *Evaluator) list(x Expression, isTuple bool) Value {
 
 // braces evaluates a literal that is a record if it has keys, and otherwise a list.
 func (e *Evaluator) braces(x Expression) Value {
+	if table := e.table(x.Span); table.Kind == Record {
+		return table
+	}
 	inside := x.Inside(x.From)
 	if inside.Find(";") >= 0 {
 		return unknown("")
@@ -137,6 +141,31 @@ func (e *Evaluator) braces(x Expression) Value {
 	return v
 }
 
+// table returns a long record outside any function, with its positions, or else an unknown. It is
+// taken apart only once, so that many uses of one table of topics take linear time.
+func (e *Evaluator) table(s outline.Span) Value {
+	const shortest = 200
+	if s.Len() < shortest || s.ScopeAt(s.From).Nearest(outline.Function) != nil {
+		return unknown("")
+	}
+	type table struct{ outline.Span }
+	return project.Once(e.project, table{s}, func() Value {
+		v := Value{Kind: Record, positions: map[string]int{}}
+		for i, item := range s.Inside(s.From).Split(",") {
+			key, value := item.Cut(":")
+			name, isLiteral := key.Literal()
+			if s.Language == outline.JavaScript && key.Len() == 1 && s.Kind(key.From) == lex.Word {
+				name, isLiteral = key.First(), true
+			}
+			if !isLiteral || name == "" || value.IsEmpty() {
+				return unknown("")
+			}
+			v.Entries, v.positions[name] = append(v.Entries, Entry{Name: name, Expression: Expression{Span: value}}), i
+		}
+		return v
+	})
+}
+
 // Key returns the key of a record's entry.
 func (e *Evaluator) Key(entry Entry) Value {
 	if entry.Name != "" {
@@ -148,6 +177,14 @@ func (e *Evaluator) Key(entry Entry) Value {
 // Field returns the entry of a record, or the named argument of an object, that has one of some names.
 func (e *Evaluator) Field(v Value, names ...string) (Expression, bool) {
 	if v.Kind != Record && v.Kind != Object {
+		return Expression{}, false
+	}
+	if v.positions != nil {
+		for _, name := range names {
+			if i, found := v.positions[name]; found {
+				return v.Entries[i].Expression, true
+			}
+		}
 		return Expression{}, false
 	}
 	for _, entry := range slices.Backward(v.Entries) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"example.com/mq/internal/lint/reader/source/outline"
+	"example.com/mq/internal/lint/reader/source/project"
 	"example.com/mq/internal/lint/reader/source/settings"
 )
 
@@ -18,27 +19,32 @@ func holdsOptions(name string) bool {
 
 // optionDefault returns the default of an option that the file adds to argparse, optparse, click, yargs or commander.
 func (e *Evaluator) optionDefault(f *outline.File, name string) Value {
-	for _, adder := range []string{"add_argument", "add_option", "option"} {
-		for _, c := range e.project.CallsOf(f, adder) {
-			e.steps++
-			if e.steps > mostSteps {
-				break
+	type options struct{ *outline.File }
+	c := project.Once(e.project, options{f}, func() map[string]*outline.Call { return optionsOf(f) })[settings.Key(name)]
+	if c == nil {
+		return unknown(name)
+	}
+	return e.settled(e.defaultAmong(c.Arguments(), f.Language)).named(name)
+}
+
+// optionsOf returns the call that adds each option, by each of the names in its "--name", "name" or "-n, --name <value>".
+func optionsOf(f *outline.File) map[string]*outline.Call {
+	byName := map[string]*outline.Call{}
+	for _, c := range slices.Backward(f.Calls) {
+		if c.Name != "add_argument" && c.Name != "add_option" && c.Name != "option" {
+			continue
+		}
+		for _, a := range c.Arguments() {
+			flag, isLiteral := a.Value.Literal()
+			if _, long, found := strings.Cut(flag, "--"); found {
+				flag, _, _ = strings.Cut(long, " ")
 			}
-			if arguments := c.Arguments(); slices.ContainsFunc(arguments, func(a outline.Argument) bool { return namesOption(a, name) }) {
-				return e.settled(e.defaultAmong(arguments, f.Language)).named(name)
+			if isLiteral && (a.Name == "" || a.Name == "dest") {
+				byName[settings.Key(flag)] = c
 			}
 		}
 	}
-	return unknown(name)
-}
-
-// namesOption reports whether an argument is "--name", "name" or "-n, --name <value>".
-func namesOption(a outline.Argument, name string) bool {
-	flag, isLiteral := a.Value.Literal()
-	if _, long, found := strings.Cut(flag, "--"); found {
-		flag, _, _ = strings.Cut(long, " ")
-	}
-	return isLiteral && (a.Name == "" || a.Name == "dest") && settings.Key(flag) == settings.Key(name)
+	return byName
 }
 
 func (e *Evaluator) defaultAmong(arguments []outline.Argument, language *outline.Language) Value {

@@ -6,6 +6,9 @@ import (
 	"example.com/mq/internal/lint/reader/source/outline"
 )
 
+// A sharedKey is that of the choice among the writes that any function makes to a variable.
+type sharedKey struct{ *outline.Binding }
+
 // shared evaluates a variable that outlives a call. It may hold whatever any function leaves in it.
 func (e *Evaluator) shared(bindings []*outline.Binding, frame *Frame) Value {
 	bindings = bindings[:min(len(bindings), 256)]
@@ -22,7 +25,7 @@ func (e *Evaluator) shared(bindings []*outline.Binding, frame *Frame) Value {
 	if len(values) == 0 {
 		return unknown("")
 	}
-	return e.settled(e.oneOf(bindings[0], values))
+	return e.settled(e.oneOf(sharedKey{bindings[0]}, values))
 }
 
 func functionOf(b *outline.Binding) *outline.Scope {

@@ -34,6 +34,8 @@ type Value struct {
 	Text string
 	// Entries are the items of a list, the fields of a record, or the arguments of an object.
 	Entries []Entry
+	// positions has the index of each entry of a table, which is a record whose keys are all written out.
+	positions map[string]int
 	// IsTuple is set for a list in round brackets, and isSample for one whose entries stand for any number of items.
 	IsTuple  bool
 	isSample bool

@@ -260,22 +260,10 @@ func (e *Evaluator) element(b *outline.Binding, x Expression) Value {
 	switch {
 	case i < 0:
 		return unknown(b.Name)
-	case list.isSample || list.isDoubtful || e.mayPassOver(b.Home):
+	case list.isSample || list.isDoubtful || e.mentions(b.Home, "if", "switch", "match", "when", "?", "&&"):
 		return e.doubted(e.Value(items[i].Expression))
 	}
 	return e.Value(items[i].Expression)
-}
-
-// mayPassOver reports whether the body of a loop has a condition, or is too long to look through.
-func (e *Evaluator) mayPassOver(loop *outline.Scope) bool {
-	const longest = 400
-	e.steps += min(loop.Len(), longest) / 8
-	for i := loop.From; i < min(loop.To, loop.From+longest); i++ {
-		if slices.Contains([]string{"if", "switch", "match", "when", "?", "&&"}, loop.Text(i)) {
-			return true
-		}
-	}
-	return loop.Len() > longest
 }
 
 // enumMembers returns the values that a class assigns in its body.

@@ -17,7 +17,7 @@ type setting struct{ path, value string }
 // nearest of Spring's application files gives a property. It fails if equally near ones disagree.
 func (p *Project) Configured(from *outline.File, name string) (value string, found bool) {
 	type configured struct{}
-	all := once(p, configured{}, p.readSettings)[settings.Key(name)]
+	all := Once(p, configured{}, p.readSettings)[settings.Key(name)]
 	best := -1
 	for _, s := range all[:min(len(all), 4*mostCandidates)] {
 		switch score := layout.Closeness(s.path, from.Path) / 2; {
@@ -53,7 +53,7 @@ func (p *Project) readSettings() map[string][]setting {
 	pairs := func(pattern, prefix string) func(string, func(name, value string)) {
 		return func(text string, add func(name, value string)) {
 			type expression string
-			for _, match := range once(p, expression(pattern), func() *regexp.Regexp { return regexp.MustCompile(pattern) }).FindAllStringSubmatch(text, -1) {
+			for _, match := range Once(p, expression(pattern), func() *regexp.Regexp { return regexp.MustCompile(pattern) }).FindAllStringSubmatch(text, -1) {
 				add(prefix+match[1], match[2])
 			}
 		}

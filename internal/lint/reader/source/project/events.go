@@ -18,7 +18,7 @@ func EventOf(function *outline.Scope) string {
 // emitters returns the calls of emit by their event, each as a call of the listeners.
 func (p *Project) emitters() map[string][]*outline.Call {
 	type emitters struct{}
-	return once(p, emitters{}, func() map[string][]*outline.Call {
+	return Once(p, emitters{}, func() map[string][]*outline.Call {
 		byEvent := map[string][]*outline.Call{}
 		for _, s := range p.calls()["emit"] {
 			for _, c := range p.CallsOf(s.file(), "emit") {

@@ -110,7 +110,7 @@ func hasSeveralWords(name string) bool {
 // Callee returns the function or the constructor of the project that a call runs, or nil.
 func (p *Project) Callee(c *outline.Call) *outline.Scope {
 	type callee struct{ *outline.Call }
-	return once(p, callee{c}, func() *outline.Scope { return p.findCallee(c) })
+	return Once(p, callee{c}, func() *outline.Scope { return p.findCallee(c) })
 }
 
 func (p *Project) findCallee(c *outline.Call) *outline.Scope {
@@ -245,7 +245,7 @@ func (p *Project) Callers(function *outline.Scope) []*outline.Call {
 		return nil
 	case function.IsConstructor():
 		type constructing struct{ *outline.Scope }
-		return once(p, constructing{function}, func() []*outline.Call {
+		return Once(p, constructing{function}, func() []*outline.Call {
 			return slices.Concat(p.callsByCallee(function.Owner)[function], p.superCalls(function))
 		})
 	}
@@ -255,7 +255,7 @@ func (p *Project) Callers(function *outline.Scope) []*outline.Call {
 // callsByCallee returns the calls of all the functions of a name, by the function.
 func (p *Project) callsByCallee(name string) map[*outline.Scope][]*outline.Call {
 	type callers string
-	return once(p, callers(name), func() map[*outline.Scope][]*outline.Call {
+	return Once(p, callers(name), func() map[*outline.Scope][]*outline.Call {
 		byCallee := map[*outline.Scope][]*outline.Call{}
 		for _, s := range p.calls()[name] {
 			for _, c := range p.callsIn(s.file())[name] {
@@ -273,7 +273,7 @@ func (p *Project) callsIn(f *outline.File) map[string][]*outline.Call {
 		return nil
 	}
 	type calls struct{ *outline.File }
-	return once(p, calls{f}, func() map[string][]*outline.Call {
+	return Once(p, calls{f}, func() map[string][]*outline.Call {
 		byName := map[string][]*outline.Call{}
 		for _, c := range f.Calls {
 			byName[c.Name] = append(byName[c.Name], c)

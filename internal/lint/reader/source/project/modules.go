@@ -15,7 +15,7 @@ func (p *Project) Module(from *outline.File, name string) *outline.File {
 		return nil
 	}
 	type module struct{ folder, name string }
-	return once(p, module{filepath.Dir(from.Path), name}, func() *Source { return p.findModule(from, name) }).file()
+	return Once(p, module{filepath.Dir(from.Path), name}, func() *Source { return p.findModule(from, name) }).file()
 }
 
 func (p *Project) findModule(from *outline.File, name string) *Source {
@@ -48,7 +48,7 @@ func (p *Project) findModule(from *outline.File, name string) *Source {
 // sampleOf returns the nearest sample of a module that is not checked in, such as secrets.example.h for secrets.h.
 func (p *Project) sampleOf(from *outline.File, path string, endings []string) *Source {
 	type samples struct{}
-	all := once(p, samples{}, func() map[string][]string {
+	all := Once(p, samples{}, func() map[string][]string {
 		byName := map[string][]string{}
 		for _, path := range p.tree.Paths() {
 			if name := layout.WithoutSampleWord(filepath.Base(path)); name != filepath.Base(path) {
@@ -97,7 +97,7 @@ func (p *Project) openAs(path string, language *outline.Language) *Source {
 		return nil
 	}
 	type opened string
-	return once(p, opened(path), func() *Source {
+	return Once(p, opened(path), func() *Source {
 		file, err := p.tree.Open(path)
 		if err != nil {
 			return nil
@@ -127,7 +127,7 @@ func (p *Project) endingIn(from *outline.File, path string, endings []string) (f
 // Visible returns the files whose names from can use as its own: its headers, or the modules of which it imports all.
 func (p *Project) Visible(from *outline.File) []*outline.File {
 	type visible struct{ *outline.File }
-	return once(p, visible{from}, func() []*outline.File {
+	return Once(p, visible{from}, func() []*outline.File {
 		const most = 64
 		files := []*outline.File{from}
 		for i := 0; i < len(files); i++ {

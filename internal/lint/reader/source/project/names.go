@@ -92,7 +92,7 @@ func (p *Project) elsewhere(f *outline.File, name string, declarations []*outlin
 		*outline.File
 		name string
 	}
-	return once(p, global{f, name}, func() []*outline.Binding { return p.findElsewhere(f, name, declarations) })
+	return Once(p, global{f, name}, func() []*outline.Binding { return p.findElsewhere(f, name, declarations) })
 }
 
 func (p *Project) findElsewhere(f *outline.File, name string, declarations []*outline.Binding) []*outline.Binding {
@@ -160,7 +160,7 @@ func (p *Project) Classes(from *outline.File, name string) []*outline.Scope {
 		*outline.File
 		name string
 	}
-	return once(p, class{from, name}, func() []*outline.Scope { return p.findClasses(from, name) })
+	return Once(p, class{from, name}, func() []*outline.Scope { return p.findClasses(from, name) })
 }
 
 func (p *Project) findClasses(from *outline.File, name string) []*outline.Scope {
@@ -288,7 +288,7 @@ func (p *Project) Keys(f *outline.File, name string) []outline.Span { return p.p
 
 func (p *Project) properties(f *outline.File) map[string][]outline.Span {
 	type properties struct{ *outline.File }
-	return once(p, properties{f}, func() map[string][]outline.Span {
+	return Once(p, properties{f}, func() map[string][]outline.Span {
 		byName := map[string][]outline.Span{}
 		for _, property := range f.Properties {
 			if len(byName[property.Name]) < mostCandidates {

@@ -24,7 +24,7 @@ type Origin struct {
 // Origin returns the origin of the object that an expression stands for. The caller must not change its lists.
 func (p *Project) Origin(s outline.Span) Origin {
 	type origin struct{ outline.Span }
-	return once(p, origin{s}, func() Origin {
+	return Once(p, origin{s}, func() Origin {
 		t := tracer{project: p, steps: 40}
 		t.trace(s)
 		return t.Origin

@@ -94,7 +94,7 @@ func (p *Project) Source(path string) *Source { return p.byPath[filepath.Clean(p
 // Mentions reports whether any source has a text.
 func (p *Project) Mentions(text string) bool {
 	type mention string
-	return once(p, mention(text), func() bool {
+	return Once(p, mention(text), func() bool {
 		return slices.ContainsFunc(p.Sources, func(s *Source) bool { return strings.Contains(s.Text, text) })
 	})
 }
@@ -113,8 +113,8 @@ func InParallel(n int, do func(int)) {
 	group.Wait()
 }
 
-// once returns what build makes, and keeps it for the next caller with that key.
-func once[K comparable, T any](p *Project, key K, build func() T) T {
+// Once returns what build makes, and keeps it for the next caller with that key.
+func Once[K comparable, T any](p *Project, key K, build func() T) T {
 	type projectKey struct {
 		project *Project
 		key     K

@@ -10,7 +10,7 @@ import (
 // Subclasses returns the classes outside tests that directly extend a class.
 func (p *Project) Subclasses(class *outline.Scope) []*outline.Scope {
 	type subclasses struct{ *outline.Scope }
-	return once(p, subclasses{class}, func() (found []*outline.Scope) {
+	return Once(p, subclasses{class}, func() (found []*outline.Scope) {
 		for _, s := range near(p.bases()[class.Name], class.Path) {
 			if s.file() == nil || p.isTest(s.Path) {
 				continue
@@ -37,7 +37,7 @@ func mayExtend(before, word, _ string) bool {
 
 func (p *Project) classesByBase(f *outline.File) map[string][]*outline.Scope {
 	type classes struct{ *outline.File }
-	return once(p, classes{f}, func() map[string][]*outline.Scope {
+	return Once(p, classes{f}, func() map[string][]*outline.Scope {
 		byBase := map[string][]*outline.Scope{}
 		for _, named := range f.Classes {
 			for _, class := range named {

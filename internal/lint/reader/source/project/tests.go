@@ -7,7 +7,7 @@ import (
 
 func (p *Project) isTest(path string) bool {
 	type test string
-	return once(p, test(path), func() bool { return layout.IsTest(p.tree, path) })
+	return Once(p, test(path), func() bool { return layout.IsTest(p.tree, path) })
 }
 
 // InTest reports whether a token is in a test's file, or in one of the tests that Rust keeps beside the code.
