@@ -4,6 +4,7 @@ package asyncapi
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,6 +31,7 @@ type application struct {
 	*resolver
 	// operationBeatsTraits is set in version 3. In version 2 the traits' bindings win.
 	operationBeatsTraits bool
+	servers              servers
 
 	client   *model.Client
 	document *model.Document
@@ -54,6 +56,7 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 	var documents []*model.Document
 	for _, root := range roots {
 		a := newApplication(root, options.Tree)
+		a.readServers()
 		major, _, _ := strings.Cut(root.Get(versionKey).Text(), ".")
 		switch major {
 		case "2":
@@ -133,8 +136,8 @@ func (a *application) readVersion3() {
 
 func (a *application) addOperation(operation yamldoc.Node, role, replyRole model.Role) {
 	channel := a.resolve(operation.Get("channel"))
-	isMQTT := a.usesMQTT(channel.Get("address"), channel, operation)
-	if isMQTT && channel.Exists() {
+	usesMQTT := a.usesMQTT(channel.Get("address"), channel, operation)
+	if usesMQTT && channel.Exists() {
 		a.addChannel(channel, operation, role)
 	}
 	reply := a.resolve(operation.Get("reply"))
@@ -145,7 +148,7 @@ func (a *application) addOperation(operation yamldoc.Node, role, replyRole model
 		if a.usesMQTT(channel.Get("address"), channel, operation) {
 			a.addChannel(channel, yamldoc.Node{}, replyRole)
 		}
-	case isMQTT && reply.Get("address").Exists():
+	case usesMQTT && reply.Get("address").Exists():
 		a.addUnknown(reply.Get("address"), replyRole, "the request names the address of its reply")
 	}
 }
@@ -230,26 +233,30 @@ func (a *application) usesMQTT(address, channel yamldoc.Node, operations ...yaml
 			}
 		}
 	}
-	if len(protocols) == 0 {
-		for _, server := range a.root.Get("servers").Pairs() {
-			protocols = append(protocols, a.resolve(server).Get("protocol").Text())
-		}
+	switch {
+	case len(protocols) > 0:
+		return slices.ContainsFunc(protocols, isMQTT)
+	case a.servers.exist:
+		return a.servers.mqtt
 	}
-	if len(protocols) == 0 {
-		return !strings.HasPrefix(address.Text(), "/")
+	return !strings.HasPrefix(address.Text(), "/")
+}
+
+func isMQTT(protocol string) bool { return strings.Contains(strings.ToLower(protocol), "mqtt") }
+
+// servers says whether a document has any server, one that speaks MQTT, and one whose protocol is not known.
+type servers struct{ exist, mqtt, unknown bool }
+
+func (a *application) readServers() {
+	for _, server := range a.root.Get("servers").Pairs() {
+		protocol := a.resolve(server).Get("protocol").Text()
+		a.servers.exist = true
+		a.servers.mqtt = a.servers.mqtt || isMQTT(protocol)
+		a.servers.unknown = a.servers.unknown || protocol == ""
 	}
-	return strings.Contains(strings.ToLower(strings.Join(protocols, " ")), "mqtt")
 }
 
 // mayUseMQTT is false only if the document has servers, and all are known to speak something else.
 func (a *application) mayUseMQTT() bool {
-	hasServers := false
-	for _, server := range a.root.Get("servers").Pairs() {
-		protocol := strings.ToLower(a.resolve(server).Get("protocol").Text())
-		if protocol == "" || strings.Contains(protocol, "mqtt") {
-			return true
-		}
-		hasServers = true
-	}
-	return !hasServers
+	return !a.servers.exist || a.servers.mqtt || a.servers.unknown
 }

@@ -144,6 +144,8 @@ func (e *expansion) valueOf(n yamldoc.Node, in *inclusion, name string) string {
 		return e.noting(smarthome.EnvironmentVariable(n))
 	case tag == "!lambda":
 		return e.noting(smarthome.Unknown(name, "it comes from a lambda"))
+	case e.depth > 0 && len(n.Text()) > smarthome.LongestTopic:
+		return e.noting(smarthome.Unknown(name, "its substitution is too long"))
 	case tag != "" || n.IsList() || n.IsMapping():
 		return e.noting(smarthome.Unknown(name, "its value is not a string"))
 	case strings.Contains(n.Text(), "<%"):

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/smarthome"
+	"example.com/mq/internal/text/textfile"
 	"example.com/mq/internal/text/yamldoc"
 )
 
@@ -109,11 +111,18 @@ func (c *configuration) readBlueprintUse(use yamldoc.Node, at position) {
 		}
 		return
 	}
-	if mayLeadToTopics(root.File().Text) {
+	if c.mayLeadToTopics(root.File()) {
 		inputs := defaultInputs(root)
+		c.budget -= len(inputs)
 		maps.Copy(inputs, given)
 		c.walk(root, position{inputs: inputs, inBlueprint: true, includers: at.includers})
 	}
+}
+
+// mayLeadToTopics looks into a file once, however many others name it.
+func (c *configuration) mayLeadToTopics(file *textfile.File) bool {
+	type key struct{ *textfile.File }
+	return reader.Shared(c.options.Tree, key{file}, func() bool { return mayLeadToTopics(file.Text) })
 }
 
 // blueprint returns the root of the blueprint with a path, or no node.

@@ -136,7 +136,7 @@ func (c *configuration) readEntity(n yamldoc.Node, at position, withTopic bool) 
 			return topic
 		}
 		baseText := model.NamedUnknown("base")
-		if texts := c.texts(base, at); len(texts) == 1 {
+		if texts := c.textsAtDepth(base, at, 1); len(texts) == 1 {
 			baseText = texts[0].Text
 		}
 		if rest, found := strings.CutPrefix(topic, "~"); found {

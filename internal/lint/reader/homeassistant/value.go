@@ -31,6 +31,7 @@ func (c *configuration) texts(n yamldoc.Node, at position) []smarthome.Topic {
 	return c.textsAtDepth(n, at, 0)
 }
 
+// textsAtDepth is texts for a value that was reached through some variables, and may be repeated in many topics.
 func (c *configuration) textsAtDepth(n yamldoc.Node, at position, depth int) []smarthome.Topic {
 	one := func(text smarthome.Topic) []smarthome.Topic { return []smarthome.Topic{text} }
 	c.budget--
@@ -38,6 +39,9 @@ func (c *configuration) textsAtDepth(n yamldoc.Node, at position, depth int) []s
 		return one(smarthome.Unknown("", "its variables lead too far"))
 	}
 	n = c.resolve(n, at)
+	if depth > 0 && len(n.Text()) > smarthome.LongestTopic {
+		return one(smarthome.Unknown("", "its variable is too long"))
+	}
 	switch tag := n.Tag(); {
 	case tag == "!secret":
 		return one(smarthome.Secret(c.options.Tree, n))

@@ -109,7 +109,7 @@ func (c *configuration) include(n yamldoc.Node, at position) {
 		file, openErr := c.options.Tree.Open(path)
 		if openErr != nil {
 			err = openErr
-		} else if mayLeadToTopics(file.Text) {
+		} else if c.mayLeadToTopics(file) {
 			c.document.Includes = append(c.document.Includes, model.Include{Path: path, Type: typeName})
 		}
 	}

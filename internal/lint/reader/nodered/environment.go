@@ -110,7 +110,7 @@ func (f *flows) variable(name string, n *node, in *instance, depth int) value {
 // entryValue returns the value of an entry in an env list, or an empty one if only the run knows it.
 func (f *flows) entryValue(entry yamldoc.Node, name string, n *node, in *instance, depth int) value {
 	json := entry.Get("value")
-	if json.Text() == "" {
+	if json.Text() == "" || len(json.Text()) > smarthome.LongestTopic {
 		return value{}
 	}
 	_, isVariable := wholeVariable(json.Text())

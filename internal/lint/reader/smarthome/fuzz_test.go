@@ -10,6 +10,7 @@ import (
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader"
+	"example.com/mq/internal/lint/reader/asyncapi"
 	"example.com/mq/internal/lint/reader/esphome"
 	"example.com/mq/internal/lint/reader/homeassistant"
 	"example.com/mq/internal/lint/reader/nodered"
@@ -24,6 +25,8 @@ func FuzzESPHome(f *testing.F) { fuzzReader(f, esphome.Reader, "a.yaml") }
 func FuzzOpenHAB(f *testing.F) { fuzzReader(f, openhab.Reader, "a.rules", "a.yaml", "mqtt.cfg") }
 
 func FuzzNodeRED(f *testing.F) { fuzzReader(f, nodered.Reader, "a.json") }
+
+func FuzzAsyncAPI(f *testing.F) { fuzzReader(f, asyncapi.Reader, "a.yaml", "a.json") }
 
 // fuzzReader gives a reader any text under each of some names. Every use must have a place in the file.
 func fuzzReader(f *testing.F, r *reader.Reader, names ...string) {
