@@ -80,7 +80,7 @@ func format(arguments []*node, at textfile.Place) *node {
 	copied := 0
 	for _, argument := range arguments[1:] {
 		before, after, _ := strings.Cut(layout.Text[copied:], "%")
-		if after == "" || !strings.Contains("sdv", after[:1]) {
+		if after == "" || !strings.ContainsAny(after[:1], "sdv") {
 			return nil
 		}
 		b.Copy(layout.Slice(copied, copied+len(before)))

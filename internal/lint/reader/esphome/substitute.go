@@ -68,9 +68,10 @@ func nextReference(text string, from int) (start, end int) {
 		}
 		open := 0
 		for end = start + 1; end < len(text); end++ {
-			if text[end] == '{' {
+			switch text[end] {
+			case '{':
 				open++
-			} else if text[end] == '}' {
+			case '}':
 				open--
 			}
 			if open == 0 {

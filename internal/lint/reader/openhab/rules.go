@@ -95,7 +95,7 @@ func (r *rules) evaluate(expression span, depth int) string {
 	for i := start; i < expression.end; i++ {
 		t := r.at(i)
 		open += nesting(t)
-		if open == 0 && (t.is("if") || t.kind == punctuation && strings.Contains("?|&=<>", t.text) && !r.at(i+1).is(".")) {
+		if open == 0 && (t.is("if") || t.kind == punctuation && strings.ContainsAny(t.text, "?|&=<>") && !r.at(i+1).is(".")) {
 			return model.NamedUnknown("topic")
 		}
 		if open == 0 && t.is("+") {
