@@ -25,7 +25,7 @@ func (d *device) readLambda(n yamldoc.Node, in *inclusion) {
 	if !hasClientCall(n.Text()) {
 		return
 	}
-	uses := d.usesInLambda(n, in, "void lambda() {", "\n}")
+	uses := d.usesInLambda(n.Excerpt(), in)
 	for _, u := range uses {
 		d.addUse(u, in)
 	}
@@ -36,22 +36,42 @@ func (d *device) readLambda(n yamldoc.Node, in *inclusion) {
 
 // addReturned adds each topic that a lambda can return.
 func (d *device) addReturned(s smarthome.Setting, n yamldoc.Node, in *inclusion) {
-	uses := d.usesInLambda(n, in, "std::string topic() {", "\n}\nvoid send() { mqtt_client.publish(topic(), payload); }")
+	uses := d.usesInLambda(publishingReturned(n.Excerpt()), in)
 	if len(uses) == 0 {
 		d.addUse(s.Use(d.topicText(n, in), n.Place()), in)
 	}
 	for _, u := range uses {
+		if model.IsUnresolved(u.Text) {
+			u.Text = model.NamedUnknown("topic")
+		}
 		d.addUse(s.Use(smarthome.Topic{Text: u.Text, Reason: "it comes from a lambda"}, n.Place()), in)
 	}
 }
 
-// usesInLambda reads a lambda as the body of a function, which starts and ends with some code.
-func (d *device) usesInLambda(n yamldoc.Node, in *inclusion, start, end string) []*model.Use {
+var returnStatement = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\breturn\b((?:"[^"\n]*"|[^";])+);`) })
+
+// publishingReturned puts a publish in place of each return, since whatever a topic's lambda returns is used.
+func publishingReturned(code textfile.Excerpt) textfile.Excerpt {
+	var b textfile.ExcerptBuilder
+	copied := 0
+	for _, statement := range returnStatement().FindAllStringSubmatchIndex(code.Text, -1) {
+		b.Copy(code.Slice(copied, statement[0]))
+		b.Put("mqtt_client.publish(", code.PlaceOf(statement[0]))
+		b.Copy(code.Slice(statement[2], statement[3]))
+		b.Put(", payload)", code.PlaceOf(statement[3]))
+		copied = statement[3]
+	}
+	b.Copy(code.Slice(copied, len(code.Text)))
+	return b.Excerpt()
+}
+
+// usesInLambda reads a lambda as the body of a function.
+func (d *device) usesInLambda(lambda textfile.Excerpt, in *inclusion) []*model.Use {
 	const bytesPerNode = 4
-	code := d.substituteInCode(n.Excerpt(), in)
+	code := d.substituteInCode(lambda, in)
 	d.budget -= len(code.Text) / bytesPerNode
 	var b textfile.ExcerptBuilder
-	b.Put(start, n.Place())
+	b.Put("void lambda() {", lambda.PlaceOf(0))
 	copied := 0
 	// The MQTT client is the only component with such methods, whatever its id. A sensor's publish_state takes no topic.
 	for _, call := range componentCall().FindAllStringSubmatchIndex(code.Text, -1) {
@@ -65,7 +85,7 @@ func (d *device) usesInLambda(n yamldoc.Node, in *inclusion, start, end string) 
 		}
 	}
 	b.Copy(code.Slice(copied, len(code.Text)))
-	b.Put(end, n.Place())
+	b.Put("\n}", lambda.PlaceOf(0))
 	return source.Uses(source.C.Name, b.Excerpt())
 }
 
