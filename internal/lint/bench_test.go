@@ -124,6 +124,23 @@ func BenchmarkTopics(b *testing.B) {
 	}
 }
 
+// BenchmarkPartners has each topic received by every filter, and one filter with a slip.
+func BenchmarkPartners(b *testing.B) {
+	for _, uses := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(uses), func(b *testing.B) {
+			root := b.TempDir()
+			script := []byte("mosquitto_sub -t 'Plant/line1/#'\n")
+			for i := range uses / 2 {
+				script = fmt.Appendf(script, "mosquitto_pub -t plant/$line/register%d\nmosquitto_sub -t 'plant/line%[1]d/#'\n", i)
+			}
+			if err := os.WriteFile(filepath.Join(root, "plant.sh"), script, 0o600); err != nil {
+				b.Fatal(err)
+			}
+			benchmarkFolder(b, root, uses+1, 1)
+		})
+	}
+}
+
 func benchmarkFolder(b *testing.B, folder string, wantUses, wantFindings int) {
 	for b.Loop() {
 		selection := lint.Selection{Paths: []string{folder}}

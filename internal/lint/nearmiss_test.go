@@ -97,6 +97,7 @@ func TestNearMisses(t *testing.T) {
 func TestWhatIsMeantIsNoNearMiss(t *testing.T) {
 	projects := []string{
 		"pub home/door | sub garden/pump",
+		"pub plant/picking/count | sub plant/packing/count",
 		"pub home/lamp/set | sub home/lamp",
 		"pub home/lamp | sub home/lamp/set",
 		"pub home/lamp | sub home/lamp/state",

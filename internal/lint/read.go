@@ -66,10 +66,11 @@ func (s Selection) Read() *Project {
 	for i, e := range files.entries {
 		paths[i] = filepath.Clean(e.path)
 	}
-	s.Reader.Tree = reader.NewTree(paths)
+	s.Reader.Tree = reader.NewTree(paths, repositoriesOf(s.Paths)...)
 	inParallel(len(readings), func(i int) { readings[i] = s.read(files.entries[i]) })
 
-	p := &Project{HasFolder: files.hasFolder, Ignored: files.ignored, readings: s.withIncludes(readings)}
+	p := &Project{HasFolder: files.hasFolder, readings: s.withIncludes(readings)}
+	p.Ignored = withoutIncluded(files.ignored, p.readings[len(readings):])
 	for _, fault := range files.faults {
 		p.Errors = append(p.Errors, fault)
 		if pathError, ok := errors.AsType[*fs.PathError](fault); ok {
@@ -101,11 +102,11 @@ func inParallel(n int, do func(int)) {
 }
 
 func (s *Selection) read(e entry) *reading {
-	if filepath.Base(e.path) == SettingsName {
+	if slices.Contains(settingsNames, filepath.Base(e.path)) {
 		if absolute(e.path) == s.settingsPath {
 			return &reading{entry: e}
 		}
-		return &reading{entry: e, err: errors.New("it counts only in a run on its own folder")}
+		return &reading{entry: e, err: errors.New("a run takes one file of settings, the nearest at or above its paths")}
 	}
 	if e.inFolder {
 		return s.readFound(e)
@@ -116,9 +117,10 @@ func (s *Selection) read(e entry) *reading {
 // readFound reads a file of a folder, if some reader knows it. Type, if set, picks among the readers.
 func (s *Selection) readFound(e entry) *reading {
 	var whole *textfile.File
+	var peekErr error
 	candidate := reader.NewCandidate(e.path, func(size int) (start string) {
 		if whole == nil {
-			start, whole = peek(e.path, size)
+			start, whole, peekErr = peek(e.path, size)
 		}
 		if whole != nil {
 			return whole.Text
@@ -127,6 +129,8 @@ func (s *Selection) readFound(e entry) *reading {
 	})
 	r := reader.Detect(Readers, candidate)
 	switch {
+	case r == nil && peekErr != nil:
+		return &reading{entry: e, err: peekErr}
 	case r == nil && s.Type == "":
 		return &reading{entry: e, err: unreadKind(candidate)}
 	case r == nil || s.Type != "" && s.Type != r.Name:
@@ -138,19 +142,18 @@ func (s *Selection) readFound(e entry) *reading {
 }
 
 // peek returns the start of a file, and the file too if that is all of it.
-// It returns "" if the file cannot be read, so that no reader takes it.
-func peek(path string, size int) (start string, whole *textfile.File) {
+func peek(path string, size int) (start string, whole *textfile.File, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", nil
+		return "", nil, err
 	}
 	defer file.Close()
 	size = max(size, 4096) // a smaller read costs as much
 	text, err := io.ReadAll(io.LimitReader(lines.UnbufferedText(file), int64(size)))
 	if err == nil && len(text) < size {
-		return "", &textfile.File{Path: path, Text: string(text)}
+		return "", &textfile.File{Path: path, Text: string(text)}, nil
 	}
-	return string(text), nil
+	return string(text), nil, err
 }
 
 // readNamed reads a file that the user named. Type, if set, says what it holds.
@@ -175,7 +178,7 @@ func (s *Selection) readNamed(e entry) *reading {
 		return s.parse(e, r, file)
 	}
 	err = fmt.Errorf("cannot tell what %s holds; say so with --type", e.path)
-	return &reading{entry: e, err: err, fatal: !isCodeOrSettings(candidate.Name)}
+	return &reading{entry: e, err: err, fatal: !isCodeOrSettings(candidate.Name) && !isNoTopicList(candidate.Name)}
 }
 
 func (s *Selection) open(e entry, r *reader.Reader) *reading {
@@ -202,43 +205,6 @@ func readGuarded(r *reader.Reader, file *textfile.File, options reader.Options) 
 	return r.Read(file, options)
 }
 
-// withIncludes adds the files that others name, as a mosquitto.conf does its ACL. What
-// such a file was taken for by its own name or content gives way to what it is named as.
-func (s *Selection) withIncludes(readings []*reading) []*reading {
-	indexOf := map[string]int{}
-	for i, r := range readings {
-		indexOf[filepath.Clean(r.path)] = i
-	}
-	queue := slices.Clone(readings)
-	followed := map[string]bool{}
-	for len(queue) > 0 {
-		for _, include := range queue[0].includes() {
-			path, r := filepath.Clean(include.Path), readerNamed(include.Type)
-			i, listed := indexOf[path]
-			if followed[path] || listed && readings[i].reader == r || s.Exclude.has(absolute(path), false) {
-				continue
-			}
-			followed[path] = true
-			included := s.open(entry{path: path, inFolder: true}, r)
-			queue = append(queue, included)
-			if listed {
-				readings[i] = included
-			} else {
-				readings = append(readings, included)
-			}
-		}
-		queue = queue[1:]
-	}
-	return readings
-}
-
-func (r *reading) includes() (all []model.Include) {
-	for _, document := range r.documents {
-		all = append(all, document.Includes...)
-	}
-	return all
-}
-
 // count adds a reading to the project's totals.
 func (p *Project) count(r *reading) {
 	if r.reader != nil && (r.err == nil || len(r.documents) > 0) {
@@ -259,7 +225,7 @@ func (p *Project) count(r *reading) {
 // skip records a file with its faults in one line, less the path that each of them starts with.
 func (p *Project) skip(path string, err error) {
 	const mostReasons = 5
-	withoutPath := strings.NewReplacer(path+", line", "line", path+": ", "", path+" ", "it ")
+	withoutPath := strings.NewReplacer(path+", line", "line", "open "+path+": ", "it cannot be opened: ", path+": ", "", path+" ", "it ")
 	var reasons []string
 	for line := range strings.SplitSeq(err.Error(), "\n") {
 		line = withoutPath.Replace(line)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,8 +16,8 @@ import (
 	"example.com/mq/internal/text/yamldoc"
 )
 
-// SettingsName is the name of the file that holds a project's choices.
-const SettingsName = ".mq-lint.yaml"
+// settingsNames are those of the file that holds a project's choices.
+var settingsNames = []string{".mq-lint.yaml", ".mq-lint.yml"}
 
 // Settings are what that file says. The zero value is a project that has none.
 type Settings struct {
@@ -37,16 +38,19 @@ func CheckRuleID(id string) error {
 // LoadSettings reads the settings that are nearest above the selected paths, and adds their exclusions to the selection.
 func (s *Selection) LoadSettings() (Settings, error) {
 	for _, folder := range settingsFolders(s.Paths) {
-		path := filepath.Join(folder, SettingsName)
-		file, err := textfile.Read(fromWorkingDirectory(path))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
+		for _, name := range settingsNames {
+			path := filepath.Join(folder, name)
+			info, err := os.Stat(path)
+			if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+				continue
+			}
+			file, err := textfile.Read(fromWorkingDirectory(path))
+			if err != nil {
+				return Settings{}, err
+			}
+			s.settingsPath = path
+			return s.parseSettings(file)
 		}
-		if err != nil {
-			return Settings{}, err
-		}
-		s.settingsPath = path
-		return s.parseSettings(file)
 	}
 	return Settings{}, nil
 }

@@ -56,6 +56,7 @@ func parseDirective(line string) directive {
 	list, hasList := strings.CutPrefix(rest, "=")
 	if !hasList {
 		// Words after it may be rules that lack their =, and must not turn off all the others too.
+		rest, _, _ = strings.Cut(rest, " -- ") // a reason
 		return directive{all: !strings.ContainsFunc(rest, unicode.IsLetter), alone: alone}
 	}
 	list = strings.NewReplacer(", ", ",", "*/", " ", "-->", " ", "\t", " ").Replace(list)

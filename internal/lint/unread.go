@@ -2,6 +2,7 @@ package lint
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"example.com/mq/internal/lint/baseline"
@@ -15,6 +16,16 @@ import (
 // Such a file of no known kind is skipped even when it is named, as a hook names every changed file.
 func isCodeOrSettings(name reader.Name) bool {
 	return name.IsYAML() || name.HasExtension(".toml", ".conf", ".cfg", ".ini", ".properties", ".tf", ".j2") || isOtherLanguage(name)
+}
+
+// isNoTopicList reports whether a name is that of a file that nobody would take for a list of topics.
+// Any other named file may be one, and skipping it would pass a check that the user asked for.
+func isNoTopicList(name reader.Name) bool {
+	return slices.Contains([]reader.Name{"license", "copying", "notice", "codeowners", "requirements.txt", "cmakelists.txt"}, name) ||
+		name.HasExtension(
+			".css", ".scss", ".html", ".xml", ".svg", ".png", ".jpg", ".jpeg", ".gif", ".ico", ".pdf", ".rst", ".sql", ".proto", ".lock", ".mod", ".sum",
+			".gradle", ".csproj", ".sln", ".gitignore", ".gitattributes", ".gitmodules", ".dockerignore", ".editorconfig",
+		)
 }
 
 func isOtherLanguage(name reader.Name) bool {

@@ -58,7 +58,7 @@ func Run(streams ui.Streams, o Options) (Outcome, error) {
 	}
 	project := o.Read()
 	all := lint.Check(project, o.Options)
-	findings, err := o.applyBaseline(project, all)
+	findings, err := o.writeOrApplyBaseline(project, all)
 	if err != nil {
 		return Unreadable, err
 	}
@@ -93,9 +93,9 @@ func (o *Options) applySettings() error {
 	return err
 }
 
-// applyBaseline returns the findings that the baseline does not hide. It first writes that
-// if it is asked to, but not from a run that could not check all that it was given.
-func (o *Options) applyBaseline(project *lint.Project, findings []*model.Finding) ([]*model.Finding, error) {
+// writeOrApplyBaseline returns the findings that the baseline does not hide. It writes
+// none from a run that could not check all that it was given.
+func (o *Options) writeOrApplyBaseline(project *lint.Project, findings []*model.Finding) ([]*model.Finding, error) {
 	switch {
 	case o.WriteBaseline != "" && o.outcomeOf(project, findings) > Failed:
 		project.Errors = append(project.Errors, fmt.Errorf("did not write %s, since the check is not complete", o.WriteBaseline))

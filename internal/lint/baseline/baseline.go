@@ -62,8 +62,11 @@ func (b *Baseline) keyOf(rule string, subject *model.Subject) key {
 	return key{strings.ToValidUTF8(filepath.ToSlash(path), "?"), rule, text}
 }
 
-// Write records findings in a file.
+// Write records findings in a file. It replaces only a baseline, since a file to check is easily given in its place.
 func Write(path string, findings []*model.Finding) error {
+	if holdsOtherText(path) {
+		return fmt.Errorf("will not replace %s, which is not a baseline; give --write-baseline a file of its own", path)
+	}
 	b, err := newBaseline(path)
 	if err != nil {
 		return err
@@ -86,6 +89,16 @@ func Write(path string, findings []*model.Finding) error {
 		return fmt.Errorf("a baseline of %d findings would be over the limit of %d MiB", len(findings), textfile.MaxSize>>20)
 	}
 	return os.WriteFile(path, text.Bytes(), 0o666)
+}
+
+// holdsOtherText goes by the marker alone, so that a baseline with a merge conflict can be written again.
+func holdsOtherText(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
+	}
+	file, err := textfile.Read(path)
+	return err != nil || !strings.Contains(file.Text, `"`+Marker+`":`)
 }
 
 func compareKeys(a, b key) int {

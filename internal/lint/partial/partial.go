@@ -19,11 +19,10 @@ func Levels(text string) ([]string, bool) {
 // Widen returns the filter that has a + for each level with unknowns, and no group. It is zero if the text is not valid.
 func Widen(text string) match.Filter {
 	levels, _ := Levels(text)
-	return WidenLevels(match.Rules{}, levels)
+	return widenLevels(levels)
 }
 
-// WidenLevels is [Widen] for the levels of a text, and other rules of matching.
-func WidenLevels(rules match.Rules, levels []string) match.Filter {
+func widenLevels(levels []string) match.Filter {
 	var text strings.Builder
 	for i, level := range levels {
 		if i > 0 {
@@ -34,8 +33,7 @@ func WidenLevels(rules match.Rules, levels []string) match.Filter {
 		}
 		text.WriteString(level)
 	}
-	rules.NoShare, rules.NoQueue = true, true
-	f, _ := rules.Parse(text.String())
+	f, _ := match.Rules{NoShare: true, NoQueue: true}.Parse(text.String())
 	return f
 }
 
@@ -107,6 +105,6 @@ func overlapsLevelByLevel(levels []string, f match.Filter) bool {
 			return false
 		}
 	}
-	_, found := match.Common(WidenLevels(match.Rules{}, narrowed), f)
+	_, found := match.Common(widenLevels(narrowed), f)
 	return found
 }

@@ -14,14 +14,18 @@ import (
 // A Tree is the files of one run, for a reader that follows one file to another.
 // Readers run side by side, and its methods are safe for that.
 type Tree struct {
-	paths  []string
-	byName func() map[string][]string
-	shared sync.Map // of func() any
+	paths        []string
+	repositories []string // their top folders, with no link in them
+	byName       func() map[string][]string
+	shared       sync.Map // of func() any
 }
 
-// NewTree returns the tree of some files.
-func NewTree(paths []string) *Tree {
+// NewTree returns the tree of some files. If it is given the repositories that hold them, it opens no other file outside those.
+func NewTree(paths []string, repositories ...string) *Tree {
 	t := &Tree{paths: paths}
+	for _, top := range repositories {
+		t.repositories = append(t.repositories, realPath(top))
+	}
 	t.byName = sync.OnceValue(func() map[string][]string {
 		byName := map[string][]string{}
 		for _, path := range paths {
@@ -64,10 +68,37 @@ func (t *Tree) Open(path string) (*textfile.File, error) {
 		if !isRegular(path) {
 			return opened{err: fmt.Errorf("%s is not a file", path)}
 		}
+		if err := t.CheckInside(path); err != nil {
+			return opened{err: err}
+		}
 		file, err := textfile.Read(path)
 		return opened{file, err}
 	})
 	return o.file, o.err
+}
+
+// CheckInside refuses a file that is outside the repositories or in a .git folder, unless the
+// user named it. Findings quote what they read, and a pull request must not get a secret into a CI log.
+func (t *Tree) CheckInside(path string) error {
+	_, isListed := slices.BinarySearch(t.Named(filepath.Base(path)), path)
+	if isListed || len(t.repositories) == 0 {
+		return nil
+	}
+	target := realPath(path)
+	for _, top := range t.repositories {
+		relative, err := filepath.Rel(top, target)
+		if err == nil && filepath.IsLocal(relative) && !slices.Contains(strings.Split(filepath.ToSlash(relative), "/"), ".git") {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s is outside the repository; name it to have it read", path)
+}
+
+// realPath returns an absolute path with no link in it. It returns "" if there is no such file.
+func realPath(path string) string {
+	whole, _ := filepath.Abs(path)
+	target, _ := filepath.EvalSymlinks(whole)
+	return target
 }
 
 func isRegular(path string) bool {

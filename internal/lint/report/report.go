@@ -10,6 +10,7 @@ import (
 
 	"example.com/mq/internal/lint"
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/ui"
 )
 
 // A Format is one way to write findings.
@@ -81,9 +82,9 @@ func writeGitHub(w io.Writer, _ *lint.Project, findings []*model.Finding) error 
 	messageEscaper := strings.NewReplacer(escapes...)
 	parameterEscaper := strings.NewReplacer(append(escapes, ":", "%3A", ",", "%2C")...)
 	for _, f := range findings {
-		path := parameterEscaper.Replace(filepath.ToSlash(f.File.Path))
+		path := ui.Escape(parameterEscaper.Replace(filepath.ToSlash(f.File.Path)))
 		_, err := fmt.Fprintf(w, "::%s file=%s,line=%d,col=%d,title=%s::%s\n",
-			f.Severity, path, f.Line, f.Column(), f.Rule, messageEscaper.Replace(fullMessage(f)))
+			f.Severity, path, f.Line, f.Column(), f.Rule, ui.Escape(messageEscaper.Replace(fullMessage(f))))
 		if err != nil {
 			return err
 		}

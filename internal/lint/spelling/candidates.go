@@ -37,11 +37,19 @@ func foldedPattern(s *spelling, levels []string) pattern {
 	return newPattern(s, folded)
 }
 
+// maxCompared bounds how many of a group each spelling is compared with, so that the pairs stay in proportion to the
+// spellings. A slip differs from most of the group in the same way, so any few of them will show it.
+const maxCompared = 64
+
 // eachCandidate visits the pairs of spellings that may be near each other, some more than once.
 func eachCandidate(all []*spelling, words *vocabulary, visit func(a, b *spelling)) {
-	visitSpellings := func(a, b pattern) {
-		if a.spelling != b.spelling {
-			visit(a.spelling, b.spelling)
+	visitSpellings := func(these, those []pattern) {
+		for _, this := range these {
+			for _, that := range those[:min(len(those), maxCompared)] {
+				if this.spelling != that.spelling {
+					visit(this.spelling, that.spelling)
+				}
+			}
 		}
 	}
 	folded := make([]pattern, len(all))
@@ -108,8 +116,10 @@ type vocabulary struct {
 	numbered  map[string]int      // by stem, how many folded levels are that stem and a number
 }
 
-// maxWord bounds the length of a word that is checked for typos, in bytes.
-const maxWord = 40
+const (
+	maxWord    = 40 // bytes in a word that is checked for typos
+	maxSimilar = 64 // words that are tried in place of one
+)
 
 func newVocabulary(all []*spelling) *vocabulary {
 	v := &vocabulary{
@@ -158,7 +168,7 @@ func (v *vocabulary) addWord(word string, byShortened map[string][]string) {
 				v.similar[other] = append(v.similar[other], word)
 			}
 		}
-		if len(others) < maxAlike {
+		if len(others) < maxSimilar {
 			byShortened[shortened] = append(others, word)
 		}
 	}
@@ -171,7 +181,7 @@ func (v *vocabulary) addVariants(level string) {
 	words := nearmiss.Words(level)
 	for i, word := range words {
 		for _, other := range v.similar[word] {
-			if len(v.variants[level]) < maxAlike {
+			if len(v.variants[level]) < maxSimilar {
 				v.variants[level] = append(v.variants[level], strings.Join(replaced(words, i, i+1, other), ""))
 			}
 		}

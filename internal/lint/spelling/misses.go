@@ -131,25 +131,44 @@ func shareFile(a, b *spelling) bool {
 	})
 }
 
-// blame returns the side that has less in its favour.
-func (p pair) blame(words *vocabulary) int {
-	evidence := func(side int) []int {
-		s := p.spellings[side]
-		common, uses := true, 0
-		if p.at[side] != 0 {
-			level := p.level(side)
-			common = level != "" && strings.TrimSpace(level) == level && hasOnlyCommonWords(level)
-			uses = words.uses[level]
-		}
-		if slices.Contains(p.causes, oneLevel) {
-			return []int{count(s.role == model.Publish)} // either may be right, and a filter is the easier to change
-		}
-		if p.at[0] == 0 || p.at[1] == 0 {
-			uses = 0
-		}
-		return []int{count(s.isConfirmedAt(p.at[side])), count(common), uses, count(!s.first.Document.Example), len(s.uses), count(s.role == model.Publish)}
+// support is what speaks for one side of a pair, with the weightiest first.
+type support struct {
+	isConfirmed    bool
+	hasCommonWords bool
+	usesOfLevel    int
+	runs           bool // it is not only in an example
+	uses           int
+	isTopic        bool // a filter is the easier to change
+}
+
+func (s support) compare(t support) int {
+	return cmp.Or(count(s.isConfirmed)-count(t.isConfirmed), count(s.hasCommonWords)-count(t.hasCommonWords),
+		s.usesOfLevel-t.usesOfLevel, count(s.runs)-count(t.runs), s.uses-t.uses, count(s.isTopic)-count(t.isTopic))
+}
+
+func (p pair) supportFor(side int, words *vocabulary) support {
+	s := p.spellings[side]
+	if slices.Contains(p.causes, oneLevel) {
+		return support{isTopic: s.role == model.Publish} // either may be right
 	}
-	order := cmp.Or(slices.Compare(evidence(0), evidence(1)), model.ComparePlaces(p.spellings[1].uses[0].Place, p.spellings[0].uses[0].Place))
+	found := support{
+		isConfirmed: s.isConfirmedAt(p.at[side]), hasCommonWords: true,
+		runs: !s.first.Document.Example, uses: len(s.uses), isTopic: s.role == model.Publish,
+	}
+	level := p.level(side)
+	if p.at[side] != 0 {
+		found.hasCommonWords = level != "" && strings.TrimSpace(level) == level && hasOnlyCommonWords(level)
+	}
+	if p.at[0] != 0 && p.at[1] != 0 {
+		found.usesOfLevel = words.uses[level]
+	}
+	return found
+}
+
+// blame returns the side that has less in its favour, or else the later one.
+func (p pair) blame(words *vocabulary) int {
+	bySupport := p.supportFor(0, words).compare(p.supportFor(1, words))
+	order := cmp.Or(bySupport, model.ComparePlaces(p.spellings[1].uses[0].Place, p.spellings[0].uses[0].Place))
 	return count(order > 0)
 }
 

@@ -1,100 +1,126 @@
 package spelling
 
 import (
+	"cmp"
+	"slices"
+	"sort"
 	"strings"
 
-	"example.com/mq/internal/lint/partial"
+	"example.com/mq/internal/lint/model"
 	"example.com/mq/pkg/match"
 )
 
 // A pattern is a filter that was made from a spelling, in order to look it up among others.
 type pattern struct {
 	*spelling
-	filter match.Filter // zero if the levels make no valid filter
+	filter []string // its levels
 }
 
-// newPattern joins levels, with + for each one that has unknowns.
+// newPattern takes each level that has unknowns as a +.
 func newPattern(s *spelling, levels []string) pattern {
-	// An unknown may start with $, and so may the last level of a reversed text.
-	return pattern{s, partial.WidenLevels(match.Rules{WildcardsMatchReserved: true}, levels)}
+	if slices.ContainsFunc(levels, model.HasUnknown) {
+		levels = slices.Clone(levels)
+		for i, level := range levels {
+			if model.HasUnknown(level) {
+				levels[i] = match.SingleLevel
+			}
+		}
+	}
+	return pattern{s, levels}
 }
 
-// eachOverlap visits each pair of one of these and one of those that have a topic in common.
+// eachOverlap visits groups in which each of these has a topic in common with each of those. Every
+// such pair is in exactly one group. An unknown may start with $, so wildcards match that too.
 //
-// A wildcard in a lookup visits every name that the index has at that level. So of each pair,
-// the one whose first wildcard comes earlier is put in an index, and the other is looked up.
-func eachOverlap(these, those []pattern, visit func(this, that pattern)) {
+// A [match.Index] would give the pairs one by one, and a/+/N with a/M/+ make too many for that.
+func eachOverlap(these, those []pattern, visit func(these, those []pattern)) {
+	overlapFrom(0, slices.Clone(these), slices.Clone(those), func(these, those []pattern) {
+		if len(these) > 0 && len(those) > 0 {
+			visit(these, those)
+		}
+	})
+}
+
+// overlapFrom takes patterns that overlap in the levels before one. It reorders them.
+func overlapFrom(level int, these, those []pattern, visit func(these, those []pattern)) {
 	if len(these) == 0 || len(those) == 0 {
 		return
 	}
-	var earlierThese, earlierThose patternIndex
-	wildThese, plainThese := byFirstWildcard(these)
-	wildThose, plainThose := byFirstWildcard(those)
-	for level := range wildThese {
-		for _, that := range wildThose[level] {
-			earlierThese.each(that, func(this pattern) { visit(this, that) })
-			earlierThose.add(that)
-		}
-		for _, this := range wildThese[level] {
-			earlierThose.each(this, func(that pattern) { visit(this, that) })
-			earlierThese.add(this)
-		}
+	a, b := sortByLevel(these, level), sortByLevel(those, level)
+	visit(a.of(multiLevel, name), b.of(multiLevel, multiLevel))
+	visit(a.of(multiLevel, multiLevel), b.of(ended, name))
+	visit(a.of(ended, ended), b.of(ended, ended))
+
+	// Each step reorders what it is given, so the narrower ones come first.
+	theseNamed, thoseNamed := a.of(name, name), b.of(name, name)
+	for len(theseNamed) > 0 && len(thoseNamed) > 0 {
+		first := max(theseNamed[0].filter[level], thoseNamed[0].filter[level])
+		var theseAlike, thoseAlike []pattern
+		theseAlike, theseNamed = cutName(theseNamed, level, first)
+		thoseAlike, thoseNamed = cutName(thoseNamed, level, first)
+		overlapFrom(level+1, theseAlike, thoseAlike, visit)
 	}
-	byText := make(map[string][]pattern, len(plainThose))
-	for _, that := range plainThose {
-		earlierThese.each(that, func(this pattern) { visit(this, that) })
-		byText[that.filter.Pattern()] = appendUpToLimit(byText[that.filter.Pattern()], that)
-	}
-	for _, this := range plainThese {
-		earlierThose.each(this, func(that pattern) { visit(this, that) })
-		for _, that := range byText[this.filter.Pattern()] {
-			visit(this, that)
-		}
-	}
+	overlapFrom(level+1, a.of(name, name), b.of(singleLevel, singleLevel), visit)
+	overlapFrom(level+1, a.of(singleLevel, singleLevel), b.of(singleLevel, name), visit)
 }
 
-// byFirstWildcard sorts valid patterns by the level of their first wildcard.
-func byFirstWildcard(patterns []pattern) (wild [maxLevels + 1][]pattern, plain []pattern) {
-	for _, p := range patterns {
-		text := p.filter.Pattern()
-		if at := strings.IndexAny(text, match.SingleLevel+match.MultiLevel); at >= 0 {
-			level := strings.Count(text[:at], "/")
-			wild[level] = append(wild[level], p)
-		} else if text != "" {
-			plain = append(plain, p)
+// A levelKind is what a pattern has at some level.
+type levelKind int
+
+const (
+	multiLevel levelKind = iota
+	ended
+	singleLevel
+	name
+)
+
+func (p pattern) kindAt(level int) levelKind {
+	switch {
+	case level == len(p.filter):
+		return ended
+	case p.filter[level] == match.MultiLevel:
+		return multiLevel
+	case p.filter[level] == match.SingleLevel:
+		return singleLevel
+	}
+	return name
+}
+
+// sortedPatterns are in the order of their kinds at one level, and then of their names.
+type sortedPatterns struct {
+	all    []pattern
+	starts [name + 2]int
+}
+
+func sortByLevel(patterns []pattern, level int) sortedPatterns {
+	slices.SortFunc(patterns, func(p, q pattern) int {
+		pKind, qKind := p.kindAt(level), q.kindAt(level)
+		if pKind == name && qKind == name {
+			return strings.Compare(p.filter[level], q.filter[level])
 		}
+		return cmp.Compare(pKind, qKind)
+	})
+	sorted := sortedPatterns{all: patterns}
+	for kind := range sorted.starts {
+		sorted.starts[kind] = sort.Search(len(patterns), func(i int) bool { return patterns[i].kindAt(level) >= levelKind(kind) })
 	}
-	return wild, plain
+	return sorted
 }
 
-// maxAlike bounds the patterns that are kept for one filter, so that the pairs stay in proportion to the patterns.
-const maxAlike = 64
-
-func appendUpToLimit(alike []pattern, p pattern) []pattern {
-	if len(alike) == maxAlike {
-		return alike
-	}
-	return append(alike, p)
+// of returns the patterns of a range of kinds.
+func (s *sortedPatterns) of(first, last levelKind) []pattern {
+	return s.all[s.starts[first]:s.starts[last+1]]
 }
 
-type patternIndex struct {
-	match.Index[[]pattern]
-	found [][]pattern // reused from one lookup to the next
-}
-
-func (x *patternIndex) add(p pattern) {
-	alike, _ := x.Get(p.filter)
-	x.Set(p.filter, appendUpToLimit(alike, p))
-}
-
-func (x *patternIndex) each(p pattern, visit func(pattern)) {
-	if x.Len() == 0 {
-		return
+// cutName returns the patterns that have a name at a level, and those that come after them.
+func cutName(sorted []pattern, level int, wanted string) (alike, rest []pattern) {
+	start := 0
+	for start < len(sorted) && sorted[start].filter[level] < wanted {
+		start++
 	}
-	x.found = x.AppendOverlapping(x.found[:0], p.filter)
-	for _, alike := range x.found {
-		for _, other := range alike {
-			visit(other)
-		}
+	end := start
+	for end < len(sorted) && sorted[end].filter[level] == wanted {
+		end++
 	}
+	return sorted[start:end], sorted[end:]
 }

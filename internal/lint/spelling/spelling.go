@@ -6,7 +6,7 @@
 // are found, like letter case. Others, like a level or a plural, are as often meant, and count
 // only between two orphans that would otherwise be partners.
 //
-// No step tries every pair: candidates.go finds the likely ones through an index of variants,
+// No step tries every pair: candidates.go finds the likely ones among variants that overlap,
 // difference.go and typo.go judge each, and misses.go picks those to report.
 package spelling
 
@@ -92,15 +92,27 @@ func findPartners(all []*spelling) {
 		}
 	}
 	for _, patterns := range [][model.Allow + 1][]pattern{forwards, backwards} {
-		eachOverlap(patterns[model.Publish], patterns[model.Subscribe], func(topic, filter pattern) {
-			topic.addPartner(filter.spelling)
-			filter.addPartner(topic.spelling)
+		eachOverlap(patterns[model.Publish], patterns[model.Subscribe], func(topics, filters []pattern) {
+			addPartners(topics, filters)
+			addPartners(filters, topics)
 		})
 	}
 	// An access rule is borne out by any use, but makes no use less of an orphan.
-	eachOverlap(forwards[model.Allow], slices.Concat(forwards[model.Publish], forwards[model.Subscribe]), func(rule, use pattern) {
-		rule.addPartner(use.spelling)
-	})
+	eachOverlap(forwards[model.Allow], slices.Concat(forwards[model.Publish], forwards[model.Subscribe]), addPartners)
+}
+
+// addPartners takes a group of overlapping patterns. Its partners all spell out the same levels of them, so one stands for the rest.
+func addPartners(patterns, partners []pattern) {
+	receiving := slices.IndexFunc(partners, func(p pattern) bool { return !p.isWatching() })
+	for _, p := range patterns {
+		p.hasPartner = p.hasPartner || receiving >= 0
+		p.confirmBy(partners[0].spelling)
+	}
+}
+
+// isWatching reports whether a guide tells its readers to watch a whole branch, which does not mean that any program receives from it.
+func (s *spelling) isWatching() bool {
+	return s.first.Document.Example && s.levels[len(s.levels)-1] == match.MultiLevel
 }
 
 // openEnded returns the pattern of some levels. If isOpen holds for the last, any levels may follow it.
@@ -111,10 +123,7 @@ func openEnded(s *spelling, levels []string, isOpen func(level string) bool) pat
 	return newPattern(s, levels)
 }
 
-func (s *spelling) addPartner(partner *spelling) {
-	// A guide tells its readers to watch a whole branch, whether or not any program receives from it.
-	isWatching := partner.first.Document.Example && partner.levels[len(partner.levels)-1] == match.MultiLevel
-	s.hasPartner = s.hasPartner || !isWatching
+func (s *spelling) confirmBy(partner *spelling) {
 	// An unknown prefix may be longer on one side, so after one the levels line up from the end.
 	shift := 0
 	if partial.StartsUnknown(s.levels[0]) || partial.StartsUnknown(partner.levels[0]) {
