@@ -30,7 +30,7 @@ func isNoTopicList(name reader.Name) bool {
 
 func isOtherLanguage(name reader.Name) bool {
 	return name.HasExtension(
-		".be", ".clj", ".dart", ".erl", ".ex", ".exs", ".fs", ".gd", ".groovy", ".hs", ".lua", ".m", ".mm",
+		".be", ".clj", ".dart", ".erl", ".ex", ".exs", ".fs", ".gd", ".groovy", ".hs", ".ipynb", ".lua", ".m", ".mm",
 		".nim", ".pas", ".php", ".pl", ".pm", ".ps1", ".qml", ".rb", ".scala", ".swift", ".vb", ".zig",
 	)
 }
