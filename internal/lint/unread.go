@@ -15,6 +15,9 @@ import (
 // isCodeOrSettings reports whether a name is that of source code or of a program's settings.
 // Such a file of no known kind is skipped even when it is named, as a hook names every changed file.
 func isCodeOrSettings(name reader.Name) bool {
+	for _, sample := range []string{".example", ".sample", ".dist", ".template"} {
+		name = reader.Name(strings.TrimSuffix(string(name), sample))
+	}
 	return name.IsYAML() || name.HasExtension(".toml", ".conf", ".cfg", ".ini", ".properties", ".tf", ".j2") || isOtherLanguage(name)
 }
 
@@ -31,7 +34,7 @@ func isNoTopicList(name reader.Name) bool {
 func isOtherLanguage(name reader.Name) bool {
 	return name.HasExtension(
 		".be", ".clj", ".dart", ".erl", ".ex", ".exs", ".fs", ".gd", ".groovy", ".hs", ".ipynb", ".lua", ".m", ".mm",
-		".nim", ".pas", ".php", ".pl", ".pm", ".ps1", ".qml", ".rb", ".scala", ".swift", ".vb", ".zig",
+		".nim", ".pas", ".php", ".pl", ".pm", ".ps1", ".qml", ".rb", ".scala", ".swift", ".tick", ".vb", ".zig",
 	)
 }
 
