@@ -11,6 +11,7 @@ import (
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/embedded"
+	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/lint/reader/workflow"
 	"example.com/mq/internal/text/textfile"
 	"example.com/mq/internal/text/yamldoc"
@@ -80,20 +81,29 @@ func (p *project) interpolate(text textfile.Excerpt) textfile.Excerpt {
 
 func (p *project) readService(service yamldoc.Node) {
 	environment := p.environment(service)
+	image := p.imageOf(service)
 	entrypoint, entrypointLine := embedded.Entry(service, "entrypoint")
 	command, line := embedded.Entry(service, "command")
 	if !command.Exists() {
 		line = entrypointLine
 	}
-	p.host.ReadArguments(embedded.Context{Variables: environment, Statement: line}, append(p.arguments(entrypoint), p.arguments(command)...))
+	p.host.ReadArguments(embedded.Context{Variables: environment, Image: image, Statement: line}, append(p.arguments(entrypoint), p.arguments(command)...))
 
 	for _, hook := range append(service.Get("post_start").Items(), service.Get("pre_stop").Items()...) {
 		command, line := embedded.Entry(hook, "command")
-		p.host.ReadArguments(embedded.Context{Variables: environment, Statement: line}, p.arguments(command))
+		p.host.ReadArguments(embedded.Context{Variables: environment, Image: image, Statement: line}, p.arguments(command))
 	}
 
 	test, line := embedded.Entry(service.Get("healthcheck"), "test")
-	p.readHealthCheck(embedded.Context{Variables: environment, Statement: line, IsHealthCheck: true}, test)
+	p.readHealthCheck(embedded.Context{Variables: environment, Image: image, Statement: line, IsHealthCheck: true}, test)
+}
+
+func (p *project) imageOf(service yamldoc.Node) shell.Image {
+	image := service.Get("image")
+	if !image.IsScalar() {
+		return ""
+	}
+	return shell.ImageNamed(p.interpolate(p.host.Scalar(image)).Text)
 }
 
 func (p *project) readHealthCheck(context embedded.Context, test yamldoc.Node) {

@@ -11,6 +11,7 @@ import (
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/embedded"
+	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -35,6 +36,7 @@ func matchName(name reader.Name) bool {
 // A stage is what the instructions from one FROM on have set.
 type stage struct {
 	shell embedded.Shell
+	image shell.Image
 	// environment has the variables of ENV, and whileBuilding those of ARG too.
 	environment, whileBuilding *embedded.Scope
 	// These are read when the stage ends, since they get the last value of each variable.
@@ -116,6 +118,7 @@ func (b *build) startStage(words []string) {
 		b.shell = embedded.CmdOrPowerShell
 	}
 	if len(words) > 0 {
+		b.image = shell.ImageNamed(words[0])
 		if base, isStage := b.finished[words[0]]; isStage {
 			b.stage = base
 		}
@@ -154,7 +157,7 @@ func (b *build) endStage() {
 }
 
 func (b *build) context(in *instruction, variables *embedded.Scope) embedded.Context {
-	return embedded.Context{Shell: b.shell, Variables: variables, Statement: in.line, IsHealthCheck: in == b.healthCheck}
+	return embedded.Context{Shell: b.shell, Image: b.image, Variables: variables, Statement: in.line, IsHealthCheck: in == b.healthCheck}
 }
 
 func (b *build) readCommand(in *instruction, variables *embedded.Scope) {
@@ -173,8 +176,8 @@ func (b *build) run(in *instruction) {
 	context := b.context(in, b.whileBuilding)
 	first := in.documents[0]
 	if in.arguments.Text == first.operator {
-		if shell, hasShebang := embedded.ShellOfShebang(first.body.Text); hasShebang {
-			context.Shell = shell
+		if language, hasShebang := embedded.ShellOfShebang(first.body.Text); hasShebang {
+			context.Shell = language
 		}
 		b.host.ReadScript(context, first.body)
 		return
@@ -189,11 +192,11 @@ func (b *build) run(in *instruction) {
 // readCopiedScripts reads the here-documents of a COPY that are shell scripts.
 func (b *build) readCopiedScripts(in *instruction) {
 	for _, document := range in.documents {
-		shell, hasShebang := embedded.ShellOfShebang(document.body.Text)
+		language, hasShebang := embedded.ShellOfShebang(document.body.Text)
 		if !hasShebang && strings.HasSuffix(in.arguments.Text, ".sh") {
-			shell = embedded.POSIX
+			language = embedded.POSIX
 		}
-		if shell != embedded.POSIX {
+		if language != embedded.POSIX {
 			continue
 		}
 		script := document.body

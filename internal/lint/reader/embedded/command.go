@@ -63,6 +63,7 @@ func ShellOfShebang(script string) (language Shell, hasShebang bool) {
 type Context struct {
 	Shell     Shell
 	Variables *Scope
+	Image     shell.Image
 	// Statement is the first line of the instruction, the key or the block that holds the command.
 	Statement int
 	// IsHealthCheck is set for a command that is run to see whether a container works.
@@ -95,7 +96,7 @@ func (h *Host) ReadScript(context Context, pieces ...textfile.Excerpt) {
 	case PowerShell, CmdOrPowerShell:
 		h.readWindows(context, Join(pieces, "\n"))
 	case NoShell:
-		if at := IndexClient(pieces[0].Text); at >= 0 {
+		if at := max(IndexClient(pieces[0].Text), shell.IndexImage(pieces[0].Text)); at >= 0 {
 			h.Skip(pieces[0].PlaceOf(at).Errorf("it names an MQTT client in a script that is not for a shell"))
 		}
 	}
@@ -182,7 +183,7 @@ func (h *Host) withYAMLComment(c *command, code, last textfile.Excerpt) textfile
 
 func (h *Host) read(c *command) {
 	variables := c.Variables.namedIn(c.code.Text)
-	size, namesClient := len(c.code.Text), NamesClient(c.code.Text)
+	size, namesClient := len(c.code.Text), c.Image != "" || NamesClient(c.code.Text)
 	for _, value := range variables {
 		size += len(value)
 		namesClient = namesClient || NamesClient(value)
@@ -190,7 +191,7 @@ func (h *Host) read(c *command) {
 	if !h.Spend(size) || !namesClient {
 		return
 	}
-	document, err := shell.ReadExcerpt(c.code, variables, h.Options)
+	document, err := shell.ReadExcerptIn(c.Image, c.code, variables, h.Options)
 	if err != nil {
 		h.Skip(err)
 	}

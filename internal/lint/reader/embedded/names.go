@@ -9,10 +9,11 @@ import (
 // This file has the quick tests for the names of clients and of variables.
 
 // NamesClient reports whether a text may call an MQTT client, however its words are quoted.
-// The name may also be built, as in mosquitto_$verb, or be that of a variable.
+// The name may also be built, as in mosquitto_$verb, or be that of a variable or of an image.
 func NamesClient(text string) bool {
 	return IndexClient(text) >= 0 || strings.Contains(text, "mosquitto_$") || strings.Contains(text, shell.AWSPublish) ||
-		strings.Contains(text, "MOSQUITTO_PUB") || strings.Contains(text, "MOSQUITTO_SUB")
+		strings.Contains(text, "MOSQUITTO_PUB") || strings.Contains(text, "MOSQUITTO_SUB") ||
+		shell.IndexImage(text) >= 0 || shell.CallsVariable(text)
 }
 
 // IndexClient returns the offset of the first word that is the name of an MQTT client, or -1.
@@ -24,7 +25,8 @@ func IndexClient(text string) int {
 		}
 		at += next
 		if (at == 0 || !isNameByte(text[at-1])) && StartsWithClient(text[at:]) {
-			return at
+			// thin-edge's client starts a word earlier.
+			return len(strings.TrimSuffix(text[:at], "tedge "))
 		}
 	}
 }

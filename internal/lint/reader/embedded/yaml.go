@@ -1,10 +1,12 @@
 package embedded
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"strings"
 
+	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/text/textfile"
 	"example.com/mq/internal/text/yamldoc"
 )
@@ -74,6 +76,11 @@ func (h *Host) valueOf(node yamldoc.Node) textfile.Excerpt {
 		return Literal(h.Mark(Loss{Place: comment.Place, By: byYAML}), comment.Place)
 	}
 	return h.Scalar(node)
+}
+
+// ImageOf returns the image that a node names, by itself or under the key that CI systems and charts have for it.
+func ImageOf(node yamldoc.Node) shell.Image {
+	return shell.ImageNamed(cmp.Or(node.Get("name").Text(), node.Get("repository").Text(), node.Get("image").Text(), node.Text()))
 }
 
 // Entry returns the value of a key of a mapping, and the line of the key.

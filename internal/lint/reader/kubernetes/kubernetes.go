@@ -67,21 +67,22 @@ func readContainer(host *embedded.Host, container yamldoc.Node) {
 		variables.Set(name, expand(value).Text)
 	}
 
+	image := embedded.ImageOf(container.Get("image"))
 	command, commandLine := embedded.Entry(container, "command")
 	args, line := embedded.Entry(container, "args")
 	if !args.Exists() {
 		line = commandLine
 	}
 	arguments := append(host.Arguments(command, expand), host.Arguments(args, expand)...)
-	host.ReadArguments(embedded.Context{Variables: variables, Statement: line}, arguments)
+	host.ReadArguments(embedded.Context{Variables: variables, Image: image, Statement: line}, arguments)
 
 	for _, probe := range []string{"livenessProbe", "readinessProbe", "startupProbe"} {
 		command, line := embedded.Entry(container.Get(probe, "exec"), "command")
-		host.ReadArguments(embedded.Context{Variables: variables, Statement: line, IsHealthCheck: true}, host.Arguments(command, expand))
+		host.ReadArguments(embedded.Context{Variables: variables, Image: image, Statement: line, IsHealthCheck: true}, host.Arguments(command, expand))
 	}
 	for _, hook := range container.Get("lifecycle").Pairs() {
 		command, line := embedded.Entry(hook.Get("exec"), "command")
-		host.ReadArguments(embedded.Context{Variables: variables, Statement: line}, host.Arguments(command, embedded.WithoutTemplateTags))
+		host.ReadArguments(embedded.Context{Variables: variables, Image: image, Statement: line}, host.Arguments(command, embedded.WithoutTemplateTags))
 	}
 }
 

@@ -16,12 +16,14 @@ type block struct {
 	lines     []textfile.Excerpt // those that are yet to be read
 
 	hasPrompts bool
+	isSession  bool // a # before a call is root's prompt
 	// isDoubted is set when the block may not be meant to be typed as it stands, and
 	// isWrong under a comment that says that the next commands are mistakes.
 	isDoubted, isWrong bool
 }
 
 func (b *block) read() {
+	b.isSession = b.language == session || (b.language == untagged || b.language == script) && isRootSession(b.lines)
 	b.hasPrompts = slices.ContainsFunc(b.lines, func(line textfile.Excerpt) bool { return b.promptOf(line.Text).size > 0 })
 	context := embedded.Context{Shell: b.shell(), Statement: b.firstLine}
 	var commands []textfile.Excerpt

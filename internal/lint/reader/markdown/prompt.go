@@ -43,11 +43,13 @@ func (b *block) promptOf(line string) prompt {
 		}
 		return prompt{len(found), embedded.CmdOrPowerShell}
 	}
-	// These are prompts only before a call. A # is root's prompt only where the block says that it is a session.
+	// These are prompts only before a call.
 	rest := strings.TrimLeft(line[1:], " ")
 	switch {
+	case line[0] == '#' && b.isSession && (startsWithCall(rest) || startsWithRunner(rest)):
+		return prompt{len(line) - len(rest), embedded.POSIX}
 	case !startsWithCall(rest):
-	case line[0] == '$' && strings.HasPrefix(rest, "mosquitto_") && b.language != script, line[0] == '#' && b.language == session:
+	case line[0] == '$' && strings.HasPrefix(rest, "mosquitto_") && b.language != script:
 		return prompt{len(line) - len(rest), embedded.POSIX}
 	case line[0] == '>':
 		return prompt{len(line) - len(rest), embedded.CmdOrPowerShell}
@@ -65,6 +67,8 @@ func startsWithCall(line string) bool {
 	case "mq", "mqtt", "mqttx":
 		command, _, _ := strings.Cut(rest, " ")
 		return embedded.IsClientCommand(command)
+	case "tedge":
+		return strings.HasPrefix(rest, "mqtt pub") || strings.HasPrefix(rest, "mqtt sub")
 	case "aws":
 		return strings.HasPrefix(rest, shell.AWSPublish)
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"example.com/mq/internal/lint/reader/embedded"
+	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -75,9 +76,15 @@ func (p page) readDoubted(lines ...textfile.Excerpt) {
 	b.read()
 }
 
-// givesTopic reports whether a text names a client and then -t. A sentence often has only a part of a command.
+// givesTopic reports whether a text names a client and then a topic. A sentence often has only a part of a command.
 func givesTopic(text string) bool {
+	if strings.Contains(text, "tedge mqtt pub ") || strings.Contains(text, "tedge mqtt sub ") {
+		return true
+	}
 	at := embedded.IndexClient(text)
+	if at < 0 {
+		at = shell.IndexImage(text)
+	}
 	return at >= 0 && (strings.Contains(text[at:], " -t ") || strings.Contains(text[at:], `"-t"`))
 }
 

@@ -74,7 +74,7 @@ func MayCallMQTT(text string) bool {
 	if strings.Contains(text, "mosquitto_") || strings.Contains(text, "MOSQUITTO_PUB") || strings.Contains(text, "MOSQUITTO_SUB") {
 		return true
 	}
-	if strings.Contains(text, AWSPublish) {
+	if strings.Contains(text, AWSPublish) || IndexImage(text) >= 0 || CallsVariable(text) {
 		return true
 	}
 	if !strings.Contains(text, "mq") {

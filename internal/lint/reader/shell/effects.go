@@ -57,7 +57,7 @@ func (src *source) effectsOf(node syntax.Node) effects {
 func mayRunClient(name string) bool {
 	program := programOf(name)
 	return mosquittoCommand(name) != "" || isWrapper(name) || isInclude(name) || runsString(program) ||
-		slices.Contains([]string{"aws", "mq", "mqtt", "mqttx", "eval", "trap", "alias"}, program)
+		slices.Contains([]string{"aws", "mq", "mqtt", "mqttx", "tedge", "pub", "sub", "eval", "trap", "alias"}, program)
 }
 
 // withCallees adds the effects of the functions that some code calls, and of those that they call.

@@ -37,10 +37,11 @@ func (s *script) runString(c command, at int) {
 	if code.text == nil {
 		return
 	}
-	outer := s.inHealthCheck
+	outer, outerImage := s.inHealthCheck, s.image
+	s.image = cmp.Or(imageAmong(c.args), outerImage)
 	s.inHealthCheck = outer || strings.HasPrefix(c.args[at].text, healthCommand)
 	s.runInShell(c, code)
-	s.inHealthCheck = outer
+	s.inHealthCheck, s.image = outer, outerImage
 }
 
 // runWrittenScript follows a here-document that is a script, as installers write with cat or tee.

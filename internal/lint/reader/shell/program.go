@@ -82,8 +82,11 @@ func (s *script) readCommand(c command) (found bool) {
 // call. For a program that runs a string of commands the call is nil. If there is neither, the index is -1.
 func (s *script) findProgram(args []field) (int, *call) {
 	searched := 0 // the words before this one have been searched for a command of mq's
+	image := s.image
 	for i, arg := range args {
 		program, rest := programOf(arg.text), args[i+1:]
+		named := ImageNamed(arg.text)
+		image = cmp.Or(named, image)
 		var c *call
 		switch command := mosquittoCommand(arg.text); {
 		case i > 0 && args[i-1].text == "--name":
@@ -98,6 +101,12 @@ func (s *script) findProgram(args []field) (int, *call) {
 			c = otherCall(program, rest)
 		case program == "aws":
 			c = awsCall(rest)
+		case program == "tedge":
+			c = tedgeCall(rest)
+		case named == mosquittoImage:
+			c = s.entrypointCall(args, i)
+		case image != "" && isPubOrSub(program):
+			c = s.imageCall(image, args, i)
 		case runsString(program) || strings.HasPrefix(arg.text, healthCommand+"="):
 			if _, found := stringOf(args, i); found {
 				return i, nil

@@ -78,7 +78,7 @@ func inParallel(n int, do func(int)) {
 // It returns nil if neither the script nor those files may call a client.
 func followFile(file *textfile.File, options reader.Options, wanted map[*syntax.Stmt]bool) *outcome {
 	src := newSource(file.Whole())
-	s := follow(src, nil, options)
+	s := follow(src, nil, "", options)
 	if !s.mayCall() {
 		return nil
 	}

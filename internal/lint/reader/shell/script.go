@@ -14,6 +14,7 @@ import (
 type script struct {
 	options     reader.Options
 	environment map[string]string // nil for a script that is a file of its own
+	image       Image             // the one that the code runs in
 	results     *results
 	missing     *results // the includes that were not found
 
@@ -61,8 +62,9 @@ const (
 func (s *script) hasSpent(times int) bool { return s.spent/times > s.budget }
 
 // follow runs a script, and then the parts of its own file that this did not reach.
-func follow(src *source, environment map[string]string, options reader.Options) *script {
+func follow(src *source, environment map[string]string, image Image, options reader.Options) *script {
 	s := &script{
+		image:       image,
 		options:     options,
 		environment: environment,
 		results:     newResults(),
@@ -278,6 +280,7 @@ func (s *script) runProgram(c command) {
 	if s.readCommand(c) {
 		return
 	}
+	s.readVariableCall(c)
 	s.runWrittenScript(c)
 	s.skipForeignCode(c)
 	if !model.HasUnknown(programOf(c.args[0].text)) {

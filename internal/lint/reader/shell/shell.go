@@ -14,6 +14,7 @@
 //	defaults, table                   those from settings, and associative arrays
 //	word, parameter, output, field    expanding words
 //	program, call, others             finding a client and sorting its arguments
+//	image, variable, tedge            clients that go by other names
 //	client, dollar, comment, results  turning those into uses
 package shell
 
@@ -49,7 +50,7 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 	if !MayCallMQTT(file.Text) && (isScriptName(reader.NameOf(path)) || !includesMQTT(options.Tree, file)) {
 		return nil, nil
 	}
-	s := follow(newSource(file.Whole()), nil, options)
+	s := follow(newSource(file.Whole()), nil, "", options)
 	s.reportMissing()
 	document, err := s.document(), s.files[0].err
 	switch {
@@ -65,19 +66,24 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 // its environment is known to set. Their values and the code may hold the marks of package model.
 // The document is never nil, and with an error it has the calls that could be read.
 func ReadExcerpt(code textfile.Excerpt, variables map[string]string, options reader.Options) (*model.Document, error) {
+	return ReadExcerptIn("", code, variables, options)
+}
+
+// ReadExcerptIn is [ReadExcerpt] for code that runs in an image.
+func ReadExcerptIn(image Image, code textfile.Excerpt, variables map[string]string, options reader.Options) (*model.Document, error) {
 	if code.File == nil {
 		return &model.Document{}, nil
 	}
 	if variables == nil {
 		variables = map[string]string{}
 	}
-	s := follow(newSource(code), variables, options)
+	s := follow(newSource(code), variables, image, options)
 	// A few commands often start by including a file that is no part of the project, as Python's activate is.
 	if s.hasUnknownTopic {
 		s.reportMissing()
 	}
 	document := s.document()
-	if !s.mayCall() && !slices.ContainsFunc(slices.Collect(maps.Values(variables)), MayCallMQTT) {
+	if image == "" && !s.mayCall() && !slices.ContainsFunc(slices.Collect(maps.Values(variables)), MayCallMQTT) {
 		document.Skipped = nil
 	}
 	return document, s.files[0].err

@@ -26,14 +26,15 @@ func readActions(host *embedded.Host, root yamldoc.Node) {
 	variables = a.withEnv(variables, root)
 	defaultShell := root.Get("defaults", "run", "shell").Text()
 
-	a.readSteps(root.Get("runs", "steps"), variables, "bash")
+	a.readSteps(root.Get("runs", "steps"), variables, "bash", "")
 	for _, job := range root.Get("jobs").Pairs() {
 		runnerShell := "bash"
 		if mentionsWindows(job.Get("runs-on")) {
 			runnerShell = "pwsh"
 		}
 		jobVariables := a.withEnv(a.withEnv(variables, job.Get("container")), job)
-		a.readSteps(job.Get("steps"), jobVariables, cmp.Or(job.Get("defaults", "run", "shell").Text(), defaultShell, runnerShell))
+		jobShell := cmp.Or(job.Get("defaults", "run", "shell").Text(), defaultShell, runnerShell)
+		a.readSteps(job.Get("steps"), jobVariables, jobShell, embedded.ImageOf(job.Get("container")))
 		for _, service := range job.Get("services").Pairs() {
 			a.readHealthCheck(service, jobVariables)
 		}
@@ -78,16 +79,29 @@ func (a actions) evaluate(text textfile.Excerpt, variables *embedded.Scope) text
 	})
 }
 
-func (a actions) readSteps(steps yamldoc.Node, outer *embedded.Scope, defaultShell string) {
+func (a actions) readSteps(steps yamldoc.Node, outer *embedded.Scope, defaultShell string, image shell.Image) {
 	for _, step := range steps.Items() {
+		a.readContainerStep(step, outer)
 		run, line := embedded.Entry(step, "run")
 		if !run.IsScalar() {
 			continue
 		}
 		variables := a.withEnv(outer, step)
-		context := embedded.Context{Shell: shellOf(cmp.Or(step.Get("shell").Text(), defaultShell)), Variables: variables, Statement: line}
+		context := embedded.Context{Shell: shellOf(cmp.Or(step.Get("shell").Text(), defaultShell)), Image: image, Variables: variables, Statement: line}
 		a.host.ReadScript(context, a.evaluate(a.host.Scalar(run), variables))
 	}
+}
+
+// readContainerStep reads the args of a step that uses a client's image.
+func (a actions) readContainerStep(step yamldoc.Node, outer *embedded.Scope) {
+	reference, isContainer := strings.CutPrefix(step.Get("uses").Text(), "docker://")
+	image := shell.ImageNamed(reference)
+	args, line := embedded.Entry(step.Get("with"), "args")
+	if !isContainer || image == "" || !args.IsScalar() {
+		return
+	}
+	words := splitAsRunner(a.evaluate(a.host.Scalar(args), a.withEnv(outer, step)))
+	a.host.ReadArguments(embedded.Context{Image: image, Statement: line}, words)
 }
 
 // shellOf reads the value of the key shell, such as "bash -e {0}".
@@ -101,23 +115,15 @@ func shellOf(setting string) embedded.Shell {
 	return embedded.ShellAmong(setting)
 }
 
-// readHealthCheck reads the --health-cmd among a service's options. The runner splits those by
-// the rules of .NET, which knows only double quotes, and Docker gives the command to a shell.
+// readHealthCheck reads the --health-cmd among a service's options. Docker gives that to a shell.
 func (a actions) readHealthCheck(service yamldoc.Node, outer *embedded.Scope) {
 	options, line := embedded.Entry(service, "options")
 	if !options.IsScalar() {
 		return
 	}
-	quoting := embedded.Quoting{
-		Separators: embedded.Blanks,
-		Quotes:     `"`,
-		Special: func(r *embedded.Rewriter, _ byte) bool {
-			return strings.HasPrefix(r.Rest(), `\"`) && embedded.Unescape(r, '\\')
-		},
-	}
 	const flag = "--health-cmd"
 	context := embedded.Context{Variables: a.withEnv(nil, service), Statement: line, IsHealthCheck: true}
-	words := quoting.Split(a.evaluate(a.host.Scalar(options), outer))
+	words := splitAsRunner(a.evaluate(a.host.Scalar(options), outer))
 	for i, word := range words {
 		switch {
 		case word.Text == flag && i+1 < len(words):
@@ -126,4 +132,16 @@ func (a actions) readHealthCheck(service yamldoc.Node, outer *embedded.Scope) {
 			a.host.ReadScript(context, embedded.From(word, len(flag)+1))
 		}
 	}
+}
+
+// splitAsRunner splits by the rules of .NET, which knows only double quotes.
+func splitAsRunner(text textfile.Excerpt) []textfile.Excerpt {
+	quoting := embedded.Quoting{
+		Separators: embedded.Blanks,
+		Quotes:     `"`,
+		Special: func(r *embedded.Rewriter, _ byte) bool {
+			return strings.HasPrefix(r.Rest(), `\"`) && embedded.Unescape(r, '\\')
+		},
+	}
+	return quoting.Split(text)
 }

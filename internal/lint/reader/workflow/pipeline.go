@@ -36,7 +36,7 @@ func (p pipeline) walk(node yamldoc.Node, context embedded.Context) {
 			continue
 		}
 		if language, isScript := shellOfKey(key.Text(), context.Shell); isScript {
-			script := embedded.Context{Shell: language, Variables: context.Variables, Statement: key.Place().Line}
+			script := embedded.Context{Shell: language, Image: context.Image, Variables: context.Variables, Statement: key.Place().Line}
 			p.host.ReadScript(script, p.lines(value)...)
 		}
 		p.walk(value, context)
@@ -59,10 +59,13 @@ func shellOfKey(key string, runners embedded.Shell) (language embedded.Shell, is
 	return embedded.NoShell, false
 }
 
-// contextWithin adds what a mapping says of variables and of its runner.
+// contextWithin adds what a mapping says of variables, of its image and of its runner.
 func (p pipeline) contextWithin(mapping yamldoc.Node, context embedded.Context) embedded.Context {
 	if mentionsWindows(mapping.Get("tags")) || mentionsWindows(mapping.Get("pool", "vmImage")) {
 		context.Shell = embedded.CmdOrPowerShell
+	}
+	if image := mapping.Get("image"); image.Exists() {
+		context.Image = embedded.ImageOf(image)
 	}
 	for key, settings := range mapping.Pairs() {
 		// GitLab's environment is the target of a deployment.
