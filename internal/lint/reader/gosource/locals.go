@@ -34,7 +34,8 @@ func (e *evaluator) evalLocal(in scope, local reference, pos token.Pos) []value 
 	}
 	for i := range values {
 		turns := slices.DeleteFunc(slices.Clone(values[i].choices), func(c choice) bool { return c.isBranch })
-		values[i].choices = append(turns, choice{among: conditional[0].target, index: i, isBranch: true, isDoubtful: true})
+		turns = append(turns, choice{among: conditional[0].target, index: i, isBranch: true, isDoubtful: true})
+		values[i].choices = turns
 	}
 	return values
 }

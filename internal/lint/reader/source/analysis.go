@@ -49,6 +49,14 @@ type deferredSite struct {
 	callee *outline.Scope
 }
 
+// takesTopic reports whether the project's function, if there is one, names its parameter as a topic, and not as a payload.
+func (d deferredSite) takesTopic() bool {
+	if d.callee == nil || d.topic >= len(d.callee.Parameters) {
+		return true
+	}
+	return !slices.Contains([]string{"value", "payload", "state", "data"}, d.callee.Parameters[d.topic].Name)
+}
+
 // analyse finds the uses of a project. With isMQTT, each file is taken to be about MQTT.
 func analyse(p *project.Project, isMQTT bool) *analysis {
 	a := &analysis{project: p, uses: map[string][]use{}, faults: map[*project.Source]error{}, gateways: gatewaysOf(p)}
@@ -67,6 +75,9 @@ func analyse(p *project.Project, isMQTT bool) *analysis {
 	// A deferred site stands for itself only if no client's call was found behind it.
 	project.InParallel(len(all), func(i int) {
 		for _, d := range all[i].deferred {
+			if !d.takesTopic() {
+				d.belief = ifTopicShaped
+			}
 			if !followed[d.call] && !senders[d.callee] {
 				a.follow(d.site, &all[i])
 			}
@@ -75,7 +86,7 @@ func analyse(p *project.Project, isMQTT bool) *analysis {
 	for i, f := range all {
 		a.faults[p.Sources[i]] = f.fault
 		for _, u := range f.uses {
-			a.uses[u.at.File.Path] = append(a.uses[u.at.File.Path], u)
+			a.uses[u.at.Path] = append(a.uses[u.at.Path], u)
 		}
 	}
 	return a

@@ -91,7 +91,7 @@ func (e *Evaluator) fillPercents(template string, values []Entry, named Value) V
 		if err != nil {
 			position = next
 		}
-		return e.field(values, position-1, flags == "" && strings.Contains("sdiu", letter))
+		return e.field(values, position-1, flags == "" && strings.Trim(letter, "sdiu") == "")
 	})
 }
 

@@ -242,9 +242,9 @@ func (e *Evaluator) classMember(v Value, name string) Value {
 	if len(bindings) > 0 {
 		return e.shared(bindings, v.frame)
 	}
-	for _, method := range e.project.Methods(class.File, class.Owner, name) {
-		if method.Header.Find("property", "cached_property", "get") >= 0 {
-			return e.result(&Frame{Function: method, Outer: v.frame})
+	if methods := e.project.Methods(class.File, class.Owner, name); len(methods) > 0 {
+		if methods[0].Header.Find("property", "cached_property", "get") >= 0 {
+			return e.result(&Frame{Function: methods[0], Outer: v.frame})
 		}
 		return Value{Kind: Function}
 	}

@@ -7,6 +7,9 @@ func IsWordByte(c byte) bool {
 	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_' || c == '$' || c >= 0x80
 }
 
+// noBreakSpace comes with code that is copied from a web page, and JavaScript and C# take it for a space.
+const noBreakSpace = "\u00a0"
+
 // split adds the words and symbols of a run of code that has no comment and no string.
 func (s *scanner) split(run string, base int) {
 	for i := 0; i < len(run); {
@@ -20,6 +23,8 @@ func (s *scanner) split(run string, base int) {
 			}
 			s.startsLine, s.inDefine = true, false
 		case c <= ' ':
+		case strings.HasPrefix(run[i:], noBreakSpace):
+			size = len(noBreakSpace)
 		case IsWordByte(c):
 			size = s.addWord(run[i:], base+i)
 		case c == '(' || c == '[' || c == '{':
@@ -38,6 +43,9 @@ func (s *scanner) addWord(text string, offset int) int {
 	isDigit := func(i int) bool { return i < len(text) && text[i] >= '0' && text[i] <= '9' }
 	size := 1
 	for size < len(text) && (IsWordByte(text[size]) || isDigit(0) && text[size] == '.' && isDigit(size+1)) {
+		if strings.HasPrefix(text[size:], noBreakSpace) {
+			break
+		}
 		size++
 	}
 	if isDigit(0) {

@@ -86,7 +86,7 @@ func (p *parser) addIndented(i int, previous *Scope) *Scope {
 // restOfLine returns the tokens from i to the end of the statement, commas included.
 func (p *parser) restOfLine(i int) Span {
 	end := p.Expression(i).To
-	for p.Text(end) == "," && !(end+1 < len(p.Tokens) && p.Tokens[end+1].StartsLine && p.Parent(end) < 0) {
+	for p.Text(end) == "," && (end+1 >= len(p.Tokens) || !p.Tokens[end+1].StartsLine || p.Parent(end) >= 0) {
 		end = p.Expression(end + 1).To
 	}
 	return p.Span(i, end)

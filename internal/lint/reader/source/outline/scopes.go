@@ -219,7 +219,8 @@ func (p *parser) addClass(word int) {
 	if p.Text(name) == "class" || p.Text(name) == "struct" {
 		return
 	}
-	brace, end := p.nextBrace(name), 0
+	var end int
+	brace := p.nextBrace(name)
 	hasParameters := p.Text(name+1) == "(" && p.Language != C && p.Language != Rust
 	switch {
 	case p.Kind(name) != lex.Word && brace != name && p.Text(name) != ":":

@@ -160,7 +160,7 @@ func Overload(candidates []*outline.Scope, arguments []outline.Argument, caller 
 			continue
 		}
 		misfit = 2 * max(misfit, -misfit)
-		if function.File == caller.File && function.Encloses(caller) {
+		if function.File == caller.File && function.Encloses(caller) || isStandIn(function) {
 			misfit++
 		}
 		switch {
@@ -171,6 +171,11 @@ func Overload(candidates []*outline.Scope, arguments []outline.Argument, caller 
 		}
 	}
 	return best
+}
+
+// isStandIn reports whether a method belongs to a class that only takes the place of the real one.
+func isStandIn(function *outline.Scope) bool {
+	return slices.ContainsFunc([]string{"Mock", "Fake", "Dummy", "Null", "Noop", "NoOp"}, func(word string) bool { return strings.Contains(function.Owner, word) })
 }
 
 // methodsFor returns the functions that a call with a receiver may run.

@@ -138,8 +138,8 @@ type wordIndex map[string][]*Source
 func indexWords(sources []*Source, keep func(before, word, after string) bool) wordIndex {
 	index := wordIndex{}
 	for _, s := range sources {
-		for start, end := 0, 0; start < len(s.Text); start = end + 1 {
-			end = start
+		for end := 0; end < len(s.Text); end++ {
+			start := end
 			for end < len(s.Text) && lex.IsWordByte(s.Text[end]) {
 				end++
 			}

@@ -25,8 +25,10 @@ func parserFor(path string) func(text string, add Add) {
 	switch {
 	case extension == ".env" || name == "env" || strings.HasPrefix(name, ".env.") || name == "dockerfile":
 		return parsePairs
-	case !isNamed && name == written || name == "configuration.yaml" && name == written: // that one is Home Assistant's
-	case extension == ".json" || extension == ".yaml" || extension == ".yml":
+	case !isNamed && name == written, written == "configuration.yaml": // that one is Home Assistant's
+	case extension == ".json":
+		return parseJSON
+	case extension == ".yaml" || extension == ".yml":
 		return ParseYAML
 	case slices.Contains([]string{".ini", ".toml", ".cfg", ".conf", ".properties"}, extension):
 		return parsePairs
@@ -52,6 +54,12 @@ func parsePairs(text string, add Add) {
 
 // longestName bounds the keys that are repeated in the name of each setting under them.
 const longestName = 200
+
+// parseJSON allows lines of comment, as .NET and many others do.
+func parseJSON(text string, add Add) {
+	isComment := func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "//") }
+	ParseYAML(strings.Join(slices.DeleteFunc(strings.Split(text, "\n"), isComment), "\n"), add)
+}
 
 // ParseYAML adds each scalar, and each list of scalars, of a text in YAML or JSON.
 func ParseYAML(text string, add Add) {
