@@ -77,6 +77,9 @@ func TestNearMisses(t *testing.T) {
 		// A word that is nowhere else is a slip even beside a spelling that has its partner.
 		{"pub factory/hall/temp; sub factory/+/temp | sub fatory/#", "fatory/#", "a likely typo", "factory/#"},
 		{"pub hermes/tts/say; sub hermes/tts/say | sub jermes/tts/say", "jermes/tts/say", "a likely typo", "hermes/tts/say"},
+		// Where an empty level is the convention, the slip is to leave it out.
+		{"pub /site/door; pub /site/lamp; pub /site/fan | sub site/+", "site/+", "a leading slash", "/site/+"},
+		{"pub te/device/main///m/cpu | sub te/device/main//m/cpu", "te/device/main//m/cpu", "a double slash", "te/device/main///m/cpu"},
 		// The spelling that has a partner is the right one.
 		{"pub Home/door; sub Home/door | pub home/door", "home/door", "letter case", "Home/door"},
 		{"pub home/front-door/lock | pub home/front_door/lock", "home/front_door/lock", "what parts the words", "home/front-door/lock"},
@@ -97,6 +100,9 @@ func TestNearMisses(t *testing.T) {
 func TestWhatIsMeantIsNoNearMiss(t *testing.T) {
 	projects := []string{
 		"pub home/door | sub garden/pump",
+		"pub $prefix/hall/door | sub hall/door",
+		"pub te/device/main///m/cpu; pub te/device/main// | sub te/+/+/+/+; sub te/+/+",
+		"pub a/b///m; pub a/c///m; pub a/d///e | sub a/+/m",
 		"pub plant/picking/count | sub plant/packing/count",
 		"pub home/lamp/set | sub home/lamp",
 		"pub home/lamp | sub home/lamp/set",
@@ -148,10 +154,12 @@ func TestATemplatesBlankIsNoWhitespace(t *testing.T) {
 
 func TestAConventionOfEmptyLevelsIsNoSlip(t *testing.T) {
 	for project, want := range map[string]int{
-		"pub /devices/a/controls/x | sub /devices/+/controls/+; sub /rpc/v1":                0,
-		"pub te/device/main///m/cpu; pub te/device/main///e/boot | sub te/+/+///cmd/+":      0,
-		"pub /dev/a; pub /dev/b; sub /dev/c | pub x/1; pub x/2; pub x/3; pub x/4; pub /x/5": 1,
-		"pub /dev/a; pub /dev/b; sub /dev/c; pub x/y/":                                      1,
+		"pub /devices/a/controls/x | sub /devices/+/controls/+; sub /rpc/v1":                  0,
+		"pub te/device/main///m/; pub devices/pump/messages/events/; sub OpenZWave/1/status/": 0,
+		"pub /devices/relay/controls/K1/on; pub /devices/relay":                               1,
+		"pub te/device/main///m/cpu; pub te/device/main///e/boot | sub te/+/+///cmd/+":        0,
+		"pub /dev/a; pub /dev/b; sub /dev/c | pub x/1; pub x/2; pub x/3; pub x/4; pub /x/5":   1,
+		"pub /dev/a; pub /dev/b; sub /dev/c; pub x/y/":                                        1,
 		"pub /a; pub b/; sub c//d": 3,
 	} {
 		if got := len(lintUses(t, project, "empty-level")); got != want {

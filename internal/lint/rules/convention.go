@@ -1,8 +1,10 @@
 package rules
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/partial"
@@ -51,33 +53,52 @@ func classifySlashes(text string) (kind slashKind, root string) {
 	return kind, model.FillUnknowns(root, "")
 }
 
-// withoutConventions drops each empty-level finding whose kind of empty level is usual in the project,
-// or under the topic's first level. Wiren Board starts every topic with /, and thin-edge.io has ///.
-func withoutConventions(uses []model.ListedUse, findings []*model.Finding) []*model.Finding {
-	if !slices.ContainsFunc(findings, func(f *model.Finding) bool { return f.Rule == emptyLevel.ID }) {
-		return findings
-	}
-	project, byRoot := &slashTally{}, map[string]*slashTally{}
+// conventions tallies the empty levels of a project, as a whole and under each first level.
+type conventions struct {
+	project slashTally
+	byRoot  map[string]*slashTally
+}
+
+func conventionsOf(uses []model.ListedUse) *conventions {
+	c := &conventions{byRoot: map[string]*slashTally{}}
 	for _, u := range uses {
-		kind, root := classifySlashes(u.Topic)
 		if u.IsUnresolved() {
 			continue
 		}
-		project[kind]++
+		kind, root := classifySlashes(u.Topic)
+		c.project[kind]++
 		// A wildcard may be there to take the empty levels, so it is no sign against them.
 		if kind == noEmptyLevel && partial.Widen(u.Topic).HasWildcard() {
 			continue
 		}
-		if byRoot[root] == nil {
-			byRoot[root] = &slashTally{}
+		if c.byRoot[root] == nil {
+			c.byRoot[root] = &slashTally{}
 		}
-		byRoot[root][kind]++
+		c.byRoot[root][kind]++
 	}
+	return c
+}
+
+// explain reports whether a text's empty level is usual in the project or under its first level, or is a platform's.
+func (c *conventions) explain(text string) bool {
+	kind, root := classifySlashes(text)
+	return kind != noEmptyLevel && (c.project.isConvention(kind) || c.byRoot[root].isConvention(kind) || platformTopics().MatchString(text))
+}
+
+// platformTopics matches the topics in which a platform requires an empty level.
+var platformTopics = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(strings.Join([]string{
+		`^te/[^/]+/[^/]+//`,                 // thin-edge.io
+		`^/devices/[^/]+/(controls|meta)\b`, // Wiren Board
+		`[^/]/messages/events/$`,            // Azure IoT Hub
+		`^OpenZWave/.*[^/]/$`,
+	}, "|"))
+})
+
+// withoutConventions drops each empty-level finding that a convention explains.
+func withoutConventions(uses []model.ListedUse, findings []*model.Finding) []*model.Finding {
+	usual := sync.OnceValue(func() *conventions { return conventionsOf(uses) })
 	return slices.DeleteFunc(findings, func(f *model.Finding) bool {
-		if f.Rule != emptyLevel.ID {
-			return false
-		}
-		kind, root := classifySlashes(f.Subject.Text)
-		return project.isConvention(kind) || byRoot[root].isConvention(kind)
+		return f.Rule == emptyLevel.ID && usual().explain(f.Subject.Text)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/spelling"
@@ -38,7 +39,8 @@ var nearMiss = &Rule{
 }
 
 func findNearMisses(uses []model.ListedUse) (findings []*model.Finding) {
-	for _, miss := range spelling.Find(uses) {
+	usual := sync.OnceValue(func() *conventions { return conventionsOf(uses) })
+	for _, miss := range spelling.Find(uses, func(text string) bool { return usual().explain(text) }) {
 		text, other := model.ShowUnknowns(miss.Use.Topic), model.ShowUnknowns(miss.Other.Topic)
 		place := fmt.Sprintf("%s:%d", miss.Other.File.Path, miss.Other.Line)
 		format := "%.120q looks like another spelling of %.120q at %s; they differ by %s"

@@ -33,7 +33,8 @@ func compareWithoutSlash(long, short *spelling, i int, words *vocabulary) *diffe
 // compareWithoutLevel finds the level of long without which the two would match.
 func compareWithoutLevel(long, short *spelling, words *vocabulary) (found *difference) {
 	for i, level := range long.levels {
-		if level == match.MultiLevel || level == "" || i > len(short.levels) {
+		// An unknown prefix is often one that a bridge or a library adds for the other side too.
+		if level == match.MultiLevel || level == "" || i > len(short.levels) || i == 0 && model.HasUnknown(level) {
 			continue
 		}
 		mended := replaced(long.levels, i, i+1)

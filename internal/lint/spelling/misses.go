@@ -35,8 +35,12 @@ func (p pair) areOrphans() bool {
 }
 
 // Find returns the near misses among some uses. A spelling is taken to be wrong in at most one.
-func Find(uses []model.ListedUse) (misses []Miss) {
+// isConvention reports whether the empty level in a text is meant.
+func Find(uses []model.ListedUse, isConvention func(text string) bool) (misses []Miss) {
 	all := collect(uses)
+	for _, s := range all {
+		s.isConvention = slices.Contains(s.levels, "") && isConvention(s.first.Topic)
+	}
 	findPartners(all)
 	words := newVocabulary(all)
 	var pairs []pair
@@ -86,6 +90,9 @@ func (p pair) isSuspect(words *vocabulary) bool {
 	if a.isConfirmedAt(p.at[0]) && b.isConfirmedAt(p.at[1]) || areJudgedTogether(a.first, b.first) {
 		return false
 	}
+	if p.skipsOverConvention(0) || p.skipsOverConvention(1) {
+		return false
+	}
 	if p.grade == likely || p.isLoneTypo(0, words) || p.isLoneTypo(1, words) {
 		return true
 	}
@@ -94,6 +101,17 @@ func (p pair) isSuspect(words *vocabulary) bool {
 		return false
 	}
 	return !p.meantInOneFile || !shareFile(a, b)
+}
+
+// followsConvention reports whether a side differs from the other by an empty level that is meant.
+func (p pair) followsConvention(side int) bool {
+	return p.spellings[side].isConvention && p.at[side] != 0 && p.level(side) == ""
+}
+
+// skipsOverConvention reports whether a side's meant empty levels were left out to line it up with a filter that has a +.
+// Such a level counts like any other, so that filter is simply for topics of another depth.
+func (p pair) skipsOverConvention(side int) bool {
+	return p.followsConvention(side) && p.at[side] != 1 && slices.Contains(p.spellings[1-side].levels, match.SingleLevel)
 }
 
 // areJudgedTogether reports whether two uses are left to the rules of their document. A plan has
@@ -134,6 +152,7 @@ func shareFile(a, b *spelling) bool {
 // support is what speaks for one side of a pair, with the weightiest first.
 type support struct {
 	isConfirmed    bool
+	isConvention   bool
 	hasCommonWords bool
 	usesOfLevel    int
 	runs           bool // it is not only in an example
@@ -142,8 +161,9 @@ type support struct {
 }
 
 func (s support) compare(t support) int {
-	return cmp.Or(count(s.isConfirmed)-count(t.isConfirmed), count(s.hasCommonWords)-count(t.hasCommonWords),
-		s.usesOfLevel-t.usesOfLevel, count(s.runs)-count(t.runs), s.uses-t.uses, count(s.isTopic)-count(t.isTopic))
+	return cmp.Or(count(s.isConfirmed)-count(t.isConfirmed), count(s.isConvention)-count(t.isConvention),
+		count(s.hasCommonWords)-count(t.hasCommonWords), s.usesOfLevel-t.usesOfLevel,
+		count(s.runs)-count(t.runs), s.uses-t.uses, count(s.isTopic)-count(t.isTopic))
 }
 
 func (p pair) supportFor(side int, words *vocabulary) support {
@@ -152,7 +172,7 @@ func (p pair) supportFor(side int, words *vocabulary) support {
 		return support{isTopic: s.role == model.Publish} // either may be right
 	}
 	found := support{
-		isConfirmed: s.isConfirmedAt(p.at[side]), hasCommonWords: true,
+		isConfirmed: s.isConfirmedAt(p.at[side]), isConvention: p.followsConvention(side), hasCommonWords: true,
 		runs: !s.first.Document.Example, uses: len(s.uses), isTopic: s.role == model.Publish,
 	}
 	level := p.level(side)

@@ -35,7 +35,8 @@ type spelling struct {
 	// first is the use to report: the first that runs, or else the first in an example.
 	first model.ListedUse
 
-	hasPartner bool
+	isConvention bool // it has an empty level, which is meant
+	hasPartner   bool
 	// confirmed are the levels that some partner spells out too, and does not just take with a wildcard.
 	confirmed levelSet
 }

@@ -29,10 +29,12 @@ func tedgeFlags() *pflag.FlagSet {
 	flags.BoolP("help", "h", false, "")
 	flags.BoolP("retain", "r", false, "")
 	flags.StringP("qos", "q", "", "")
+	flags.StringP("count", "C", "", "")
+	flags.StringP("duration", "W", "", "")
 	for _, name := range []string{"base64", "debug", "no-topic", "retained-only"} {
 		flags.Bool(name, false, "")
 	}
-	for _, name := range []string{"config-dir", "count", "duration", "log-level"} {
+	for _, name := range []string{"config-dir", "connection-timeout", "log-level", "repeat", "sleep"} {
 		flags.String(name, "", "")
 	}
 	return flags
