@@ -160,7 +160,9 @@ func TestAConventionOfEmptyLevelsIsNoSlip(t *testing.T) {
 		"pub te/device/main///m/cpu; pub te/device/main///e/boot | sub te/+/+///cmd/+":        0,
 		"pub /dev/a; pub /dev/b; sub /dev/c | pub x/1; pub x/2; pub x/3; pub x/4; pub /x/5":   1,
 		"pub /dev/a; pub /dev/b; sub /dev/c; pub x/y/":                                        1,
-		"pub /a; pub b/; sub c//d": 3,
+		"pub /a; pub /b; sub /c; pub $p/d; pub $p/e; pub $p/f":                                0,
+		"pub a/; pub b/; sub c/; pub $p/d; pub $p/e; pub $p/f":                                3,
+		"pub /a; pub b/; sub c//d":                                                            3,
 	} {
 		if got := len(lintUses(t, project, "empty-level")); got != want {
 			t.Errorf("%s gives %d findings, want %d", project, got, want)

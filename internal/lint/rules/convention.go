@@ -20,6 +20,7 @@ type slashKind byte
 
 const (
 	noEmptyLevel slashKind = iota
+	unknownStart           // it shows none, but may start with a slash
 	leadingSlash
 	doubleSlash
 	trailingSlash
@@ -30,7 +31,13 @@ type slashTally [trailingSlash + 1]int
 
 // isConvention reports whether enough uses have a kind, and more than those that have no empty level.
 func (t *slashTally) isConvention(kind slashKind) bool {
-	return t != nil && t[kind] >= leastForConvention && t[kind] > t[noEmptyLevel]
+	if t == nil || t[kind] < leastForConvention {
+		return false
+	}
+	if kind == leadingSlash {
+		return t[kind] > t[noEmptyLevel]
+	}
+	return t[kind] > t[noEmptyLevel]+t[unknownStart]
 }
 
 // classifySlashes returns the kind of a text, and its first level that is not empty.
@@ -39,12 +46,14 @@ func classifySlashes(text string) (kind slashKind, root string) {
 	if !valid {
 		return noEmptyLevel, ""
 	}
-	switch at := slices.Index(levels, ""); at {
-	case -1:
+	switch at := slices.Index(levels, ""); {
+	case at < 0 && partial.StartsUnknown(levels[0]):
+		kind = unknownStart
+	case at < 0:
 		kind = noEmptyLevel
-	case 0:
+	case at == 0:
 		kind = leadingSlash
-	case len(levels) - 1:
+	case at == len(levels)-1:
 		kind = trailingSlash
 	default:
 		kind = doubleSlash
@@ -68,7 +77,7 @@ func conventionsOf(uses []model.ListedUse) *conventions {
 		kind, root := classifySlashes(u.Topic)
 		c.project[kind]++
 		// A wildcard may be there to take the empty levels, so it is no sign against them.
-		if kind == noEmptyLevel && partial.Widen(u.Topic).HasWildcard() {
+		if kind < leadingSlash && partial.Widen(u.Topic).HasWildcard() {
 			continue
 		}
 		if c.byRoot[root] == nil {
@@ -82,7 +91,7 @@ func conventionsOf(uses []model.ListedUse) *conventions {
 // explain reports whether a text's empty level is usual in the project or under its first level, or is a platform's.
 func (c *conventions) explain(text string) bool {
 	kind, root := classifySlashes(text)
-	return kind != noEmptyLevel && (c.project.isConvention(kind) || c.byRoot[root].isConvention(kind) || platformTopics().MatchString(text))
+	return kind >= leadingSlash && (c.project.isConvention(kind) || c.byRoot[root].isConvention(kind) || platformTopics().MatchString(text))
 }
 
 // platformTopics matches the topics in which a platform requires an empty level.
