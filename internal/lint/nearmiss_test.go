@@ -162,7 +162,8 @@ func TestAConventionOfEmptyLevelsIsNoSlip(t *testing.T) {
 		"pub /dev/a; pub /dev/b; sub /dev/c; pub x/y/":                                        1,
 		"pub /a; pub /b; sub /c; pub $p/d; pub $p/e; pub $p/f":                                0,
 		"pub a/; pub b/; sub c/; pub $p/d; pub $p/e; pub $p/f":                                3,
-		"pub /a; pub b/; sub c//d":                                                            3,
+		"pub /a | sub /b":          1,
+		"pub /a; pub b/; sub c//d": 3,
 	} {
 		if got := len(lintUses(t, project, "empty-level")); got != want {
 			t.Errorf("%s gives %d findings, want %d", project, got, want)

@@ -40,6 +40,14 @@ func (t *slashTally) isConvention(kind slashKind) bool {
 	return t[kind] > t[noEmptyLevel]+t[unknownStart]
 }
 
+func (t *slashTally) hasOneKind() bool {
+	kinds := 0
+	for _, uses := range t {
+		kinds += min(uses, 1)
+	}
+	return kinds == 1
+}
+
 // classifySlashes returns the kind of a text, and its first level that is not empty.
 func classifySlashes(text string) (kind slashKind, root string) {
 	levels, valid := partial.Levels(text)
@@ -104,10 +112,19 @@ var platformTopics = sync.OnceValue(func() *regexp.Regexp {
 	}, "|"))
 })
 
-// withoutConventions drops each empty-level finding that a convention explains.
+// withoutConventions drops each empty-level finding that a convention explains. Where
+// the uses are too few to show one, but all have the same kind, it keeps the first finding.
 func withoutConventions(uses []model.ListedUse, findings []*model.Finding) []*model.Finding {
 	usual := sync.OnceValue(func() *conventions { return conventionsOf(uses) })
+	kept := 0
 	return slices.DeleteFunc(findings, func(f *model.Finding) bool {
-		return f.Rule == emptyLevel.ID && usual().explain(f.Subject.Text)
+		if f.Rule != emptyLevel.ID {
+			return false
+		}
+		if usual().explain(f.Subject.Text) {
+			return true
+		}
+		kept++
+		return kept > 1 && usual().project.hasOneKind()
 	})
 }
