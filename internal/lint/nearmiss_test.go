@@ -100,6 +100,7 @@ func TestNearMisses(t *testing.T) {
 func TestWhatIsMeantIsNoNearMiss(t *testing.T) {
 	projects := []string{
 		"pub home/door | sub garden/pump",
+		"pub hub/bridge/config/log_level | sub hub/bridge/config",
 		"pub $prefix/hall/door | sub hall/door",
 		"pub te/device/main///m/cpu; pub te/device/main// | sub te/+/+/+/+; sub te/+/+",
 		"pub a/b///m; pub a/c///m; pub a/d///e | sub a/+/m",

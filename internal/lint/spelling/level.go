@@ -46,7 +46,7 @@ func compareWithoutLevel(long, short *spelling, words *vocabulary) (found *diffe
 		if isDirection(fold(level)) {
 			return nil
 		}
-		if isReport(long, short, i) || isPart(long, short, i) {
+		if isReport(long, short, i) || isPart(long, short, i) || isSetting(long, short, i) {
 			continue
 		}
 		added, besideWildcard := level, isBesideWildcard(long, short, i)
@@ -82,6 +82,11 @@ func isPart(long, short *spelling, i int) bool {
 	last := len(long.levels) - 1
 	leaf := fold(long.levels[last])
 	return i == last-1 && (isState(leaf) || isDirection(leaf)) && !isBesideWildcard(long, short, i)
+}
+
+// isSetting reports whether level i of long names one thing under a direction, as in lamp/config and lamp/config/colour.
+func isSetting(long, short *spelling, i int) bool {
+	return i > 0 && i == len(long.levels)-1 && isDirection(fold(long.levels[i-1])) && !isBesideWildcard(long, short, i)
 }
 
 // isBesideWildcard reports whether level i of long is a second one where the filter, or the other text, has a +.

@@ -115,9 +115,9 @@ func (p pair) skipsOverConvention(side int) bool {
 }
 
 // areJudgedTogether reports whether two uses are left to the rules of their document. A plan has
-// dead-filter, and one client or one ACL that has two spellings takes both on purpose.
+// dead-filter, and one call, one client or one ACL that has two spellings takes both on purpose.
 func areJudgedTogether(a, b model.ListedUse) bool {
-	return a.Document == b.Document && (a.Document.Scope != model.Fragment || a.Client == b.Client)
+	return a.Place == b.Place || a.Document == b.Document && (a.Document.Scope != model.Fragment || a.Client == b.Client)
 }
 
 // isLoneTypo reports whether one side has a strange word that no other spelling has, where
