@@ -76,7 +76,7 @@ func analyse(p *project.Project, isMQTT bool) *analysis {
 	project.InParallel(len(all), func(i int) {
 		for _, d := range all[i].deferred {
 			if !d.takesTopic() {
-				d.belief = ifTopicShaped
+				d.belief = min(d.belief, ifTopicShaped)
 			}
 			if !followed[d.call] && !senders[d.callee] {
 				a.follow(d.site, &all[i])
@@ -229,6 +229,7 @@ func (a *analysis) callsIn(source *project.Source, code textfile.Excerpt) (calls
 		place := func(token int) textfile.Place { return code.PlaceOf(int(u.at.Tokens[token].Offset)) }
 		listed := model.NewUse(u.role, textfile.Value{Text: u.text, Place: place(u.at.From)})
 		listed.Statement = int32(place(u.at.StatementStart(u.statement)).Line)
+		listed.Reason = u.reason
 		listed.QoS, listed.Retain, listed.Unrolled = u.qos, u.retain && u.role == model.Publish, perPlace[u.at.From] > 1
 		if len(calls) == 0 || u.statement != previous.statement || u.isAlternative || previous.isAlternative {
 			calls = append(calls, listedCall{inTest: a.project.InTest(u.at.File, u.at.From)})
@@ -246,8 +247,14 @@ func (a *analysis) follow(s *site, found *findings) {
 	uses = append(uses, w.guesses(uses)...)
 	options, _ := eval.Each(a.project, s.scope(), &w.budget, s.options)
 	for _, u := range uses {
-		if s.belief == ifTopicShaped && !isTopicShaped(u.text) || w.isSentElsewhere(u) {
+		if s.belief != always && !isTopicShaped(u.text) || w.isSentElsewhere(u) {
 			continue
+		}
+		switch {
+		case !s.belief.covers(u.role, u.text):
+			u.withhold("nothing says that %.80q is meant for MQTT")
+		case u.role == model.Publish && hasAny(u.text, "+", "#") && w.isGuarded(u.path):
+			u.withhold("a condition decides whether %.80q is published")
 		}
 		if len(options) == 1 {
 			u.qos, u.retain = max(u.qos, options[0].qos), u.retain || options[0].retain

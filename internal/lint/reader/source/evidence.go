@@ -113,10 +113,20 @@ func evidenceIn(p *project.Project, f *outline.File) evidence {
 type belief byte
 
 const (
-	never belief = iota
+	never      belief = iota
+	ifWildcard        // it has levels, of which one is a wildcard
+	ifValid           // that, or it has levels and is valid
 	ifTopicShaped
 	always
 )
+
+// covers reports whether a text with levels is believed to be MQTT's.
+func (b belief) covers(role model.Role, text string) bool {
+	if b >= ifTopicShaped || b == ifValid && isValid(role, text) {
+		return true
+	}
+	return slices.ContainsFunc(strings.Split(text, "/"), func(level string) bool { return level == "+" || level == "#" })
+}
 
 // judge says how far a call with the signature of a client's is believed to be one.
 func (e evidence) judge(c *outline.Call, s signature) belief {
@@ -162,8 +172,18 @@ func (e evidence) judgeCommonName(c *outline.Call, receiver sign) belief {
 		return always
 	case e.hasOther && !e.hasMQTT:
 		return never
+	case e.hasMQTT:
+		return ifTopicShaped
 	}
-	return ifTopicShaped
+	// Other systems have slashes too, so it takes one more sign to list a topic, and two to call it wrong.
+	isInMQTTProject := e.project.Speaks(isMQTTName)
+	switch {
+	case isInMQTTProject && (isClient || c.Receiver.IsEmpty()):
+		return ifTopicShaped
+	case isInMQTTProject || isClient:
+		return ifValid
+	}
+	return ifWildcard
 }
 
 // receiverSign returns the first sign among the words that lead to a call's receiver.

@@ -1,13 +1,16 @@
 package source
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/lint/reader/source/eval"
 	"example.com/mq/internal/lint/reader/source/outline"
+	"example.com/mq/internal/text/textfile"
 )
 
 // A site is a place that hands a topic to a client: a call, or a write to a property.
@@ -31,7 +34,8 @@ type topic struct {
 	retain bool
 	// isMessage is set when the site got a message or a filter that a builder made, and no text.
 	isMessage bool
-	isRough   bool // see [eval.Evaluator]
+	isRough   bool   // see [eval.Evaluator]
+	reason    string // why a text is unresolved, if it is known
 }
 
 // topicText returns a value as a topic. An empty one is taken to be filled in at run time.
@@ -43,6 +47,17 @@ func topicText(v eval.Value, name string) string {
 		return model.NamedUnknown(name)
 	}
 	return v.Text
+}
+
+// isValid reports whether MQTT allows a text, with a word in place of each unknown.
+func isValid(role model.Role, text string) bool {
+	return shell.IsValid(model.NewUse(role, textfile.Value{Text: text}))
+}
+
+// withhold makes an unknown of a topic that may never get to a broker.
+func (t *topic) withhold(format string) {
+	t.reason = fmt.Sprintf(format, model.ShowUnknowns(t.text))
+	t.text = model.NamedUnknown("topic")
 }
 
 // An extraction takes the topics out of the arguments of a site.
@@ -103,6 +118,9 @@ func (x *extraction) add(expression eval.Expression, t topic, depth int) {
 		return
 	case v.Kind == eval.Object || v.Kind == eval.Record:
 		t.isMessage = true
+	}
+	if v.Kind == eval.Text && !isValid(x.site.role, v.Text) {
+		v = x.WithoutProvisional(expression)
 	}
 	t.text, t.stored, t.isRough = topicText(v, "topic"), v.Stored, x.IsRough
 	x.topics = append(x.topics, t)

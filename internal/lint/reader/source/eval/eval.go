@@ -38,6 +38,7 @@ type Evaluator struct {
 	made                int // how many of the choices this run has come to
 	mayChoose           bool
 	mayBranch, mayGuess bool
+	isWary              bool // see provisional.go
 	depth, steps        int
 	active              []activeWrite
 }

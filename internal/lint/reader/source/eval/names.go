@@ -164,7 +164,7 @@ func (e *Evaluator) memberByType(owner Expression, name string) Value {
 		}
 	}
 	if owner.Language.HasModules && holdsOptions(owner.Last()) {
-		if v := e.optionDefault(owner.File, name); !v.isBlank() {
+		if v := e.optionDefault(owner.Root.Span, name); !v.isBlank() {
 			return v
 		}
 	}
@@ -302,7 +302,7 @@ func (e *Evaluator) parameter(b *outline.Binding, frame *Frame) Value {
 		}
 	}
 	if function.Language == outline.Python && function.Header.Find("option") >= 0 {
-		return e.optionDefault(function.File, b.Name) // click passes it
+		return e.optionDefault(function.Header, b.Name) // click passes it
 	}
 	fallback := Expression{Span: function.Parameters[b.Index].Default}
 	if function.Kind == outline.Function && function.File == e.place.File && function.Encloses(e.place) {

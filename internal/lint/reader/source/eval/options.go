@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"slices"
 	"strings"
 
 	"example.com/mq/internal/lint/reader/source/outline"
@@ -18,19 +17,34 @@ func holdsOptions(name string) bool {
 }
 
 // optionDefault returns the default of an option that the file adds to argparse, optparse, click, yargs or commander.
-func (e *Evaluator) optionDefault(f *outline.File, name string) Value {
+// Only the calls within a span count: the whole file, or the decorators of one command.
+func (e *Evaluator) optionDefault(within outline.Span, name string) Value {
 	type options struct{ *outline.File }
-	c := project.Once(e.project, options{f}, func() map[string]*outline.Call { return optionsOf(f) })[settings.Key(name)]
-	if c == nil {
+	f := within.File
+	calls := project.Once(e.project, options{f}, func() map[string][]*outline.Call { return optionsOf(f) })[settings.Key(name)]
+	var defaults []Value
+	for _, c := range calls {
+		e.steps++
+		if within.Contains(c.At) {
+			defaults = append(defaults, e.settled(e.defaultAmong(c.Arguments(), f.Language)))
+		}
+	}
+	if len(defaults) == 0 {
 		return unknown(name)
 	}
-	return e.settled(e.defaultAmong(c.Arguments(), f.Language)).named(name)
+	v := e.oneOf(calls[0], defaults)
+	// The default may be that of another subcommand, or be meant for the mode that subscribes.
+	hasModes := within == f.Root.Span && len(e.project.CallsOf(f, "subscribe")) > 0 && !strings.Contains(strings.ToLower(name), "pub")
+	if len(defaults) > 1 || hasModes {
+		v = e.doubted(v)
+	}
+	return v.named(name)
 }
 
-// optionsOf returns the call that adds each option, by each of the names in its "--name", "name" or "-n, --name <value>".
-func optionsOf(f *outline.File) map[string]*outline.Call {
-	byName := map[string]*outline.Call{}
-	for _, c := range slices.Backward(f.Calls) {
+// optionsOf returns the calls that add each option, by each of the names in its "--name", "name" or "-n, --name <value>".
+func optionsOf(f *outline.File) map[string][]*outline.Call {
+	byName := map[string][]*outline.Call{}
+	for _, c := range f.Calls {
 		if c.Name != "add_argument" && c.Name != "add_option" && c.Name != "option" {
 			continue
 		}
@@ -39,8 +53,9 @@ func optionsOf(f *outline.File) map[string]*outline.Call {
 			if _, long, found := strings.Cut(flag, "--"); found {
 				flag, _, _ = strings.Cut(long, " ")
 			}
-			if isLiteral && (a.Name == "" || a.Name == "dest") {
-				byName[settings.Key(flag)] = c
+			key := settings.Key(flag)
+			if known := byName[key]; isLiteral && (a.Name == "" || a.Name == "dest") && (len(known) == 0 || known[len(known)-1] != c) {
+				byName[key] = append(known, c)
 			}
 		}
 	}

@@ -2,8 +2,10 @@ package eval
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
+	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader/source/outline"
 )
 
@@ -132,7 +134,7 @@ func coversAllBranches(blocks []*outline.Scope) bool {
 
 // write returns the value that one of a variable's writes gives it.
 func (e *Evaluator) write(b *outline.Binding, all []*outline.Binding, isLocal bool, frame *Frame) Value {
-	if !e.enter(activeWrite{binding: b, frame: frame}) {
+	if e.isProvisional(b, all) || !e.enter(activeWrite{binding: b, frame: frame}) {
 		return unknown(b.Name)
 	}
 	defer e.leave()
@@ -155,6 +157,8 @@ func (e *Evaluator) write(b *outline.Binding, all []*outline.Binding, isLocal bo
 			all = beginnings(b, all)
 		}
 		v = e.appended(e.before(b.File, b.At, all, isLocal, frame), b, x)
+	case outline.Truncated:
+		v = truncated(e.Value(x), func() Value { return e.before(b.File, b.At, all, isLocal, frame) })
 	case outline.Formatted:
 		v = e.printed(b.Call, frame)
 	case outline.Constructed:
@@ -216,6 +220,24 @@ func (e *Evaluator) appended(old Value, b *outline.Binding, x Expression) Value 
 		return add(e.chained(old, b.Call, x), e.Value(x), b.Language)
 	}
 	return add(old, e.Value(x), b.Language)
+}
+
+// truncated returns what is left of a buffer's text once a zero is written at an index.
+func truncated(index Value, before func() Value) Value {
+	length, err := strconv.Atoi(index.Text)
+	if index.Kind != Number || err != nil {
+		return unknown("")
+	}
+	if length == 0 {
+		return text("")
+	}
+	switch old := before(); {
+	case old.Kind != Text || len(model.FillUnknowns(old.Text, "")) <= length:
+		return old
+	case old.isConstant():
+		return text(old.Text[:length])
+	}
+	return unknown("")
 }
 
 func addsEntry(c *outline.Call) bool {

@@ -16,6 +16,7 @@ const (
 	Declared    BindingKind = iota // with no value yet
 	Assigned                       // it is Value
 	Appended                       // Value is added to its end
+	Truncated                      // its text ends at index Value
 	Formatted                      // Call prints into it
 	Constructed                    // Value is the arguments of its type's constructor
 	Element                        // it is each element of Value in turn
@@ -275,10 +276,7 @@ func (p *parser) addAssignment(sign int) {
 		b.Name, b.At, b.Class, b.isMember = name, target.To-1, owner.First(), true
 		p.bind(b)
 	case name == "]" && p.Language == C:
-		// Ending a buffer with a zero is how a copy is made safe, and leaves its text.
-		if last := b.Value.Last(); last != "0" && last != "\"\x00" {
-			p.bindTarget(target.Before(p.Mate(target.To-1)), Binding{Kind: Changed})
-		}
+		p.bindCharacter(target.Before(p.Mate(target.To-1)), p.Inside(target.To-1), b.Value)
 	case target.Last() == "]":
 		b.Key = p.Inside(target.To - 1)
 		p.bindTarget(target.Before(b.Key.From-1), b)
@@ -288,6 +286,22 @@ func (p *parser) addAssignment(sign int) {
 		p.bindTarget(target, b)
 	}
 }
+
+// bindCharacter records C's buffer[index] = value.
+func (p *parser) bindCharacter(buffer, index, value Span) {
+	// A zero in the last byte is how a copy is made safe, and leaves its text.
+	size, _ := index.Cut("-")
+	isLast := size.First() == "sizeof" && p.Inside(size.To-1).Last() == buffer.Last() ||
+		size.Len() == 1 && index.Len() == 3 && strings.ToUpper(size.First()) == size.First()
+	switch {
+	case !isZero(value):
+		p.bindTarget(buffer, Binding{Kind: Changed})
+	case !isLast:
+		p.bindTarget(buffer, Binding{Kind: Truncated, Value: index})
+	}
+}
+
+func isZero(value Span) bool { return value.Last() == "0" || value.Last() == "\"\x00" }
 
 // extends reports whether a value is "target + more".
 func extends(value, target Span) bool {

@@ -166,7 +166,8 @@ func (p *parser) bindEffect(c *Call) {
 		if p.Language == C {
 			p.bindTarget(c.Receiver, Binding{Kind: Assigned, Value: p.Operand(p.Mate(c.Open))})
 		}
-	case "remove", "erase", "insert", "clear", "Clear", "setLength", "pop", "pop_back", "truncate", "unshift":
+	case "remove", "erase", "insert", "clear", "Clear", "setLength", "pop", "pop_back", "truncate", "unshift",
+		"resize", "setCharAt", "deleteCharAt":
 		p.bindTarget(c.Receiver, Binding{Kind: Changed})
 	}
 	if p.Language == C {
@@ -198,7 +199,18 @@ func (p *parser) bindBuffer(c *Call) {
 		b.Kind = Assigned
 	case "strcat", "strncat", "strlcat":
 		b.Kind, b.Call = Appended, nil
-	case "memcpy", "memmove", "vsnprintf", "vsprintf", "strftime", "fgets":
+	case "memcpy", "memmove", "vsnprintf", "vsprintf", "strftime", "fgets", "strtok", "strtok_r":
+		b.Kind = Changed
+	case "memset":
+		b.Kind = Truncated
+		if !isZero(b.Value) {
+			b.Kind = Changed
+		}
+	case "strchr", "strrchr":
+		// The text may be cut through a pointer that is kept, and not through one that is only tested.
+		if before := p.Text(c.At - 1); before != "=" && before != "*" {
+			return
+		}
 		b.Kind = Changed
 	default:
 		for i, a := range arguments {
