@@ -193,6 +193,12 @@ func functionSignature(c *outline.Call) (signature, bool) {
 	return signature{}, false
 }
 
+// isLibraryCall reports whether a call is of a well-known function, and so is a site even where the project holds the library's source.
+func isLibraryCall(c *outline.Call) bool {
+	_, isKnown := functionSignature(c)
+	return isKnown && !strings.HasPrefix(strings.ToLower(c.Name), "mqtt_")
+}
+
 func willSignature(c *outline.Call) (signature, bool) {
 	switch c.Name {
 	case "will_set":

@@ -93,6 +93,10 @@ func (x *extraction) add(expression eval.Expression, t topic, depth int) {
 	}
 	v := x.Value(expression)
 	field, hasTopic := x.Field(v, topicNames()...)
+	language := x.site.topics[0].Language
+	if !hasTopic && language == outline.C {
+		field, hasTopic = x.Field(v, "filter") // of esp-mqtt
+	}
 	switch {
 	case depth > deepest:
 	case v.Kind == eval.Function || depth > 0 && (v.Kind == eval.Number || v.Kind == eval.Boolean):
@@ -114,7 +118,7 @@ func (x *extraction) add(expression eval.Expression, t topic, depth int) {
 			x.add(entry.Expression, t, depth+1)
 		}
 		return
-	case v.Kind == eval.Record && x.site.role == model.Subscribe && x.addKeys(v, t):
+	case v.Kind == eval.Record && x.site.role == model.Subscribe && language != outline.C && language != outline.Rust && x.addKeys(v, t):
 		return
 	case v.Kind == eval.Object || v.Kind == eval.Record:
 		t.isMessage = true

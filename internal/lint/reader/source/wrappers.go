@@ -60,7 +60,7 @@ func (w *walk) usesAt(path []step) []use {
 		// A test's call is no reason to leave out the wrapper's own use, and counts only for a whole topic.
 		isTrial := w.project.InTest(c.File, c.At) && !w.project.InTest(wrapper.File, wrapper.From)
 		isCalled = isCalled || !isTrial
-		if isNeverSent(c) || isTrial && len(general) > 0 {
+		if isNeverSent(c) || isLibraryCall(c) || isTrial && len(general) > 0 {
 			continue
 		}
 		for _, u := range w.usesAt(append(slices.Clip(path), step{c, wrapper})) {
@@ -142,6 +142,10 @@ func (w *walk) evaluate(path []step, each evaluation) (uses []use, wrapper *outl
 // argumentWith returns the argument of a wrapper's call that a topic most likely comes from.
 func argumentWith(c *outline.Call, text string) outline.Span {
 	arguments := c.Arguments()
+	// Such a call is a site too, and one place keeps its topic from being listed twice.
+	if s, isKnown := functionSignature(c); isKnown && s.topic < len(arguments) {
+		return arguments[s.topic].Value
+	}
 	for _, a := range arguments {
 		if literal, isLiteral := a.Value.Literal(); isLiteral && len(literal) > 1 && hasAny(text, literal) {
 			return a.Value
