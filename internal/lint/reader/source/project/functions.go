@@ -3,6 +3,7 @@ package project
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"example.com/mq/internal/lint/reader/source/outline"
 )
@@ -238,7 +239,12 @@ func mayReceive(c *outline.Call, origin Origin, function *outline.Scope) bool {
 }
 
 func plain(name string) string {
-	return strings.ToLower(strings.NewReplacer("_", "", "-", "", ".", "", "$", "").Replace(name))
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("_-.$", r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
 }
 
 // Callers returns the calls of a function in all of the project.

@@ -36,17 +36,23 @@ type Source struct {
 	Path, Text string
 	// Outline fails for a file that cannot be lexed, and for one that is not the project's own work.
 	Outline func() (*outline.File, error)
+
+	foreign error // why it is not the project's own work
 }
 
 // NewSource returns a file of a language.
 func NewSource(path, text string, language *outline.Language) *Source {
-	return &Source{Path: path, Text: text, Outline: sync.OnceValues(func() (*outline.File, error) {
-		if err := checkIsOwnWork(path, text, language); err != nil {
-			return nil, err
+	foreign := checkIsOwnWork(path, text, language)
+	return &Source{Path: path, Text: text, foreign: foreign, Outline: sync.OnceValues(func() (*outline.File, error) {
+		if foreign != nil {
+			return nil, foreign
 		}
 		return outline.Parse(path, text, language, language.GrammarOf(path))
 	})}
 }
+
+// IsForeign reports whether a tool made the file, or it was copied from a client. Such a file is never outlined.
+func (s *Source) IsForeign() bool { return s.foreign != nil }
 
 // file returns the outline of a source, or nil if there is none.
 func (s *Source) file() *outline.File {
@@ -90,6 +96,9 @@ func New(tree *reader.Tree, sources ...*Source) *Project {
 
 // Source returns the source at a path, or nil.
 func (p *Project) Source(path string) *Source { return p.byPath[filepath.Clean(path)] }
+
+// HasFile reports whether a source has a name, less its extension.
+func (p *Project) HasFile(name string) bool { return len(p.byStem[name]) > 0 }
 
 // Mentions reports whether any source has a text.
 func (p *Project) Mentions(text string) bool {
@@ -138,6 +147,9 @@ type wordIndex map[string][]*Source
 func indexWords(sources []*Source, keep func(before, word, after string) bool) wordIndex {
 	index := wordIndex{}
 	for _, s := range sources {
+		if s.IsForeign() {
+			continue
+		}
 		for end := 0; end < len(s.Text); end++ {
 			start := end
 			for end < len(s.Text) && lex.IsWordByte(s.Text[end]) {

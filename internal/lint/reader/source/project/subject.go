@@ -11,7 +11,7 @@ func (p *Project) Speaks(isAbout func(text string) bool) bool {
 	type speaks struct{}
 	return Once(p, speaks{}, func() bool {
 		return slices.ContainsFunc(p.tree.Paths(), func(path string) bool { return isAbout(filepath.Base(path)) }) ||
-			slices.ContainsFunc(p.Sources, func(s *Source) bool { return isAbout(s.Text) }) ||
+			slices.ContainsFunc(p.Sources, func(s *Source) bool { return !s.IsForeign() && isAbout(s.Text) }) ||
 			slices.ContainsFunc(p.manifests(), isAbout)
 	})
 }
