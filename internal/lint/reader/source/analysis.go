@@ -16,8 +16,8 @@ import (
 type analysis struct {
 	project *project.Project
 	uses    map[string][]use // by path
-	// faults says why a file that seems to use MQTT could not be read.
-	faults   map[*project.Source]error
+	// faults says, by path, why a file that seems to use MQTT could not be read, or not all of it.
+	faults   map[string][]error
 	gateways gateways
 }
 
@@ -33,8 +33,8 @@ type use struct {
 
 // findings are what one file leads to. The uses may be in other files, where its wrappers are called.
 type findings struct {
-	uses  []use
-	fault error
+	uses   []use
+	faults []error
 	// hasBuilder is set when the file makes messages or filters apart from sending them.
 	hasBuilder bool
 	// followed has the calls of wrappers, and senders the functions that hand a topic on to a client.
@@ -42,6 +42,11 @@ type findings struct {
 	senders  []*outline.Scope
 	// deferred are the sites that call a function of the project, or that only their names suggest.
 	deferred []deferredSite
+	// literals are the sites in messages that are written out. Each counts only if no call was seen to send it.
+	literals []*site
+	// suspects are the calls that may be a client's, and explained those of them that were understood.
+	suspects  []*outline.Call
+	explained map[*outline.Call]bool
 }
 
 type deferredSite struct {
@@ -59,7 +64,7 @@ func (d deferredSite) takesTopic() bool {
 
 // analyse finds the uses of a project. With isMQTT, each file is taken to be about MQTT.
 func analyse(p *project.Project, isMQTT bool) *analysis {
-	a := &analysis{project: p, uses: map[string][]use{}, faults: map[*project.Source]error{}, gateways: gatewaysOf(p)}
+	a := &analysis{project: p, uses: map[string][]use{}, faults: map[string][]error{}, gateways: gatewaysOf(p)}
 	all := make([]findings, len(p.Sources))
 	project.InParallel(len(all), func(i int) { all[i] = a.examine(p.Sources[i], isMQTT) })
 
@@ -83,13 +88,37 @@ func analyse(p *project.Project, isMQTT bool) *analysis {
 			}
 		}
 	})
-	for i, f := range all {
-		a.faults[p.Sources[i]] = f.fault
+	a.followUnsent(all)
+	for _, f := range all {
 		for _, u := range f.uses {
 			a.uses[u.at.Path] = append(a.uses[u.at.Path], u)
 		}
 	}
+	for i, f := range all {
+		path := p.Sources[i].Path
+		a.faults[path] = f.faults
+		if err := f.unreadCall(followed, len(a.uses[path]) > 0); err != nil {
+			a.faults[path] = append(f.faults, err)
+		}
+	}
 	return a
+}
+
+// followUnsent adds the uses of the literals that no other use has its topic from.
+func (a *analysis) followUnsent(all []findings) {
+	sent := map[outline.Span]bool{}
+	for _, f := range all {
+		for _, u := range f.uses {
+			sent[u.field] = true
+		}
+	}
+	for i := range all {
+		for _, s := range all[i].literals {
+			if !sent[s.topics[0]] {
+				a.follow(s, &all[i])
+			}
+		}
+	}
 }
 
 // mayHaveSites is a quick test that spares most files from being lexed.
@@ -126,6 +155,10 @@ func hasQuotedCall(text string) bool {
 }
 
 func (a *analysis) examine(source *project.Source, isMQTT bool) (found findings) {
+	// Bundles are most of the bytes of many a tree, and all that matters of one is whether it names a client.
+	if source.IsForeign() && !hasAny(source.Text, "qtt", "QTT", "quitto", "Paho", "PubSubClient", "IoTData", "IotData", "Greengrass") {
+		return found
+	}
 	mayHave, seemsMQTT := mayHaveSites(source.Text)
 	if !mayHave && !isMQTT && !a.gateways.mayBeCalledIn(source.Text) {
 		return found
@@ -133,18 +166,22 @@ func (a *analysis) examine(source *project.Source, isMQTT bool) (found findings)
 	f, err := source.Outline()
 	if err != nil {
 		if seemsMQTT {
-			found.fault = err
+			found.faults = []error{err}
 		}
 		return found
 	}
 	e := evidenceIn(a.project, f)
 	e.hasMQTT, e.gateways = e.hasMQTT || isMQTT, a.gateways
-	found.followed = map[*outline.Call]bool{}
+	found.followed, found.explained = map[*outline.Call]bool{}, map[*outline.Call]bool{}
+	found.suspects = e.suspects(f)
 	found.hasBuilder = slices.ContainsFunc(f.Calls, func(c *outline.Call) bool {
 		_, isBuilder := builderSignature(c)
 		return isBuilder
 	})
 	for _, c := range f.Calls {
+		if will := e.willSite(c); will != nil {
+			a.follow(will, &found)
+		}
 		s := siteOf(c, e)
 		if s == nil {
 			continue
@@ -160,6 +197,9 @@ func (a *analysis) examine(source *project.Source, isMQTT bool) (found findings)
 		}
 	}
 	for _, p := range f.Properties {
+		if s := literalSite(p); s != nil && e.hasMQTT {
+			found.literals = append(found.literals, s)
+		}
 		if role, isTopic := propertyRole(p); isTopic && e.hasMQTT && !p.Value.IsEmpty() && !isReceived(p) {
 			a.follow(&site{signature: signature{role: role, isBuilder: true}, belief: always, topics: []outline.Span{p.Value}}, &found)
 		}
@@ -185,6 +225,9 @@ func siteOf(c *outline.Call, e evidence) *site {
 	s := &site{signature: signature, call: c, arguments: c.Arguments()}
 	if first := outline.Pick(s.arguments, s.topic, topicNames()...); !first.IsEmpty() {
 		s.topics = append(s.topics, first)
+	}
+	if chain := levelChain(c); !chain.IsEmpty() {
+		s.topics = append(s.topics, chain)
 	}
 	for i := s.topic + 1; s.isVariadic && i < len(s.arguments); i++ {
 		if s.arguments[i].Name == "" {
@@ -244,10 +287,16 @@ func (a *analysis) callsIn(source *project.Source, code textfile.Excerpt) (calls
 func (a *analysis) follow(s *site, found *findings) {
 	w := walk{analysis: a, site: s, found: found}
 	uses := w.usesAt(nil)
-	uses = append(uses, w.guesses(uses)...)
+	if !s.isLiteral {
+		uses = append(uses, w.guesses(uses)...)
+	}
 	options, _ := eval.Each(a.project, s.scope(), &w.budget, s.options)
 	for _, u := range uses {
-		if s.belief != always && !isTopicShaped(u.text) || w.isSentElsewhere(u) {
+		if w.isSentElsewhere(u) {
+			found.explained[s.call] = true
+			continue
+		}
+		if s.belief != always && !isTopicShaped(u.text) {
 			continue
 		}
 		switch {
@@ -263,6 +312,7 @@ func (a *analysis) follow(s *site, found *findings) {
 		w.isSender = true
 	}
 	if w.isSender || s.belief == always {
+		found.explained[s.call] = true
 		found.senders = append(found.senders, s.scope().Nearest(outline.Function, outline.Root))
 		for _, c := range w.callers {
 			found.followed[c] = true

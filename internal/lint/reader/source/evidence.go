@@ -101,12 +101,26 @@ func evidenceIn(p *project.Project, f *outline.File) evidence {
 		e.hasMQTT = e.hasMQTT || isMQTTName(imported.Module)
 		e.hasOther = e.hasOther || !isMQTTName(imported.Module) && slices.ContainsFunc(splitWords(imported.Module), isOtherSystem)
 	}
+	e.hasMQTT = e.hasMQTT || hasPahoCallback(f)
 	if !e.hasMQTT && isMQTTName(f.Source) {
 		e.hasMQTT = slices.ContainsFunc(f.Tokens, func(t lex.Token) bool {
 			return (t.Kind == lex.Word || t.Kind == lex.String && !strings.Contains(t.Text, " ")) && isMQTTName(t.Text)
 		})
 	}
 	return e
+}
+
+// hasPahoCallback reports whether a function takes what paho passes: the client, userdata, and more.
+func hasPahoCallback(f *outline.File) bool {
+	if f.Language != outline.Python {
+		return false
+	}
+	for _, functions := range f.Functions {
+		if all := functions[0].Parameters; len(all) >= 3 && strings.ReplaceAll(all[1].Name, "_", "") == "userdata" {
+			return true
+		}
+	}
+	return false
 }
 
 // A belief says which topics of a call are taken for MQTT's.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
+	"github.com/spf13/pflag"
 
 	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/source"
@@ -40,7 +41,7 @@ func FuzzRead(f *testing.F) {
 		if r == nil {
 			return
 		}
-		documents, _ := r.Read(file, reader.Options{Tree: reader.NewTree(nil)})
+		documents, _ := r.Read(file, reader.Options{Flags: flags, Tree: reader.NewTree(nil)})
 		for _, document := range documents {
 			for _, client := range document.Clients {
 				for _, u := range client.Uses {
@@ -51,4 +52,11 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+// flags stands for those of mq's commands, which the shell reader asks for.
+func flags(command string) *pflag.FlagSet {
+	set := pflag.NewFlagSet(command, pflag.ContinueOnError)
+	set.StringArrayP("topic", "t", nil, "")
+	return set
 }

@@ -5,14 +5,12 @@
 package source
 
 import (
-	"errors"
 	"path/filepath"
 	"strings"
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/source/eval"
-	"example.com/mq/internal/lint/reader/source/lex"
 	"example.com/mq/internal/lint/reader/source/outline"
 	"example.com/mq/internal/lint/reader/source/project"
 	"example.com/mq/internal/text/textfile"
@@ -38,7 +36,7 @@ func newReader(language *outline.Language) *reader.Reader {
 			return language.Interpreter != "" && c.Name.HasExtension("") && hasInterpreter(c.Start(100), language.Interpreter)
 		},
 		Read: func(file *textfile.File, options reader.Options) ([]*model.Document, error) {
-			return read(file, language, options.Tree)
+			return read(file, language, options)
 		},
 	}
 }
@@ -48,10 +46,11 @@ func hasInterpreter(text, interpreter string) bool {
 	return strings.HasPrefix(line, "#!") && strings.Contains(line, interpreter)
 }
 
-func read(file *textfile.File, language *outline.Language, tree *reader.Tree) ([]*model.Document, error) {
-	if tree == nil {
-		tree = reader.NewTree(nil)
+func read(file *textfile.File, language *outline.Language, options reader.Options) ([]*model.Document, error) {
+	if options.Tree == nil {
+		options.Tree = reader.NewTree(nil)
 	}
+	tree := options.Tree
 	// A wrapper's callers are in other files, so all the files of a language are analysed at once.
 	type family struct{ *outline.Language }
 	all := reader.Shared(tree, family{language.Family()}, func() *analysis { return analyse(project.Load(tree, language.Family()), false) })
@@ -60,14 +59,14 @@ func read(file *textfile.File, language *outline.Language, tree *reader.Tree) ([
 		source = project.NewSource(filepath.Clean(file.Path), file.Text, language)
 		all = analyse(project.New(tree, source), false)
 	}
-	if err := all.faults[source]; err != nil {
-		if fault, ok := errors.AsType[*lex.Error](err); ok {
-			err = file.PlaceOf(fault.Offset).Errorf("%w", err)
+	documents := commandsIn(all.project, source, file, options)
+	for _, err := range append([]error{unreadAWS(source)}, all.faults[source.Path]...) {
+		if err != nil {
+			documents = append(documents, skipping(file, err))
 		}
-		return []*model.Document{{Skipped: []error{err}}}, nil
 	}
 	if len(all.uses[source.Path]) == 0 {
-		return nil, nil
+		return documents, nil
 	}
 	program, tests := &model.Document{}, &model.Document{Test: true}
 	for _, call := range all.callsIn(source, file.Whole()) {
@@ -77,7 +76,7 @@ func read(file *textfile.File, language *outline.Language, tree *reader.Tree) ([
 			program.AddCall(call.uses...)
 		}
 	}
-	return []*model.Document{program, tests}, nil
+	return append(documents, program, tests), nil
 }
 
 // embedded returns a project of one piece of code, and its outline. Both are nil if the code cannot be lexed.

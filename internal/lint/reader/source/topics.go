@@ -18,6 +18,8 @@ type site struct {
 	signature
 	belief belief
 	call   *outline.Call // nil for a property
+	// isLiteral is set for a field of a message that is written out. It often copies another's, so no guess is made.
+	isLiteral bool
 	// topics are the expressions that hold the topics, and arguments all that the call is given.
 	topics    []outline.Span
 	arguments []outline.Argument
@@ -30,6 +32,8 @@ type topic struct {
 	at outline.Span
 	// stored is where the code stores a text that was found by a guess.
 	stored outline.Span
+	// field is the value in the literal of a message or a filter that the text was taken from.
+	field  outline.Span
 	qos    int
 	retain bool
 	// isMessage is set when the site got a message or a filter that a builder made, and no text.
@@ -105,6 +109,7 @@ func (x *extraction) add(expression eval.Expression, t topic, depth int) {
 		t.isMessage = true
 	case hasTopic:
 		x.readOptions(v, &t)
+		t.field = field.Span
 		x.add(field, t, depth+1)
 		return
 	case v.Kind == eval.List && len(v.Entries) > 0:

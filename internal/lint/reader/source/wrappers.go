@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/mq/internal/lint/model"
@@ -39,7 +40,11 @@ func (w *walk) usesAt(path []step) []use {
 		return own
 	}
 	callers := w.project.Callers(wrapper)
-	if len(callers) == 0 || len(callers) > mostPaths {
+	if len(callers) == 0 {
+		return own
+	}
+	if len(callers) > mostPaths/w.spread(wrapper, path) {
+		w.reportUnfollowed(wrapper)
 		return own
 	}
 	// A caller that adds nothing to what the wrapper already says of the topic is left to the wrapper's own use.
@@ -81,6 +86,38 @@ func (w *walk) usesAt(path []step) []use {
 		uses = append(uses, own...)
 	}
 	return uses
+}
+
+// spread estimates how many sites each caller of a wrapper leads to, since the work is the product of the two.
+// A few calls are free, as most are not sites.
+func (w *walk) spread(wrapper *outline.Scope, path []step) int {
+	const free = 8
+	most := w.callsWithArguments(wrapper)
+	for _, s := range path {
+		most = max(most, w.callsWithArguments(s.function))
+	}
+	return max(most-free, 1)
+}
+
+// callsWithArguments counts the calls in a function that are given anything.
+func (w *walk) callsWithArguments(function *outline.Scope) int {
+	type count struct{ *outline.Scope }
+	return project.Once(w.project, count{function}, func() (n int) {
+		for i := function.From; i < function.To; i++ {
+			if function.CallAt(i) != nil && function.Mate(i) > i+1 {
+				n++
+			}
+		}
+		return n
+	})
+}
+
+// reportUnfollowed records, once for a file, that the callers of a wrapper are too many.
+func (w *walk) reportUnfollowed(wrapper *outline.Scope) {
+	if len(w.found.faults) == 0 {
+		at := w.site.topics[0]
+		w.found.faults = []error{faultAt(at.File, at.From, "the calls of %s lead to too many topics, and are not followed", cmp.Or(wrapper.Name, "a handler"))}
+	}
 }
 
 // An evaluation is [eval.Each] or [eval.Guess].
@@ -162,6 +199,9 @@ func (w *walk) isSentElsewhere(u use) bool {
 	s := w.site
 	if s.call == nil || s.isBuilder && !u.isMessage {
 		return false
+	}
+	if u.isMessage && u.text == model.NamedUnknown("Will") {
+		return true
 	}
 	// Only Python's clients publish with a topic and no payload.
 	lacksPayload := s.role == model.Publish && s.proof == byContext && s.call.Language != outline.Python && !isTopicShaped(u.text) &&

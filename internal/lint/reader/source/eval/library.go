@@ -14,6 +14,9 @@ func (e *Evaluator) library(c invocation) (Value, bool) {
 	if v, isKnown := e.conversion(c); isKnown {
 		return v, true
 	}
+	if v, isKnown := e.levels(c); isKnown {
+		return v, true
+	}
 	switch c.Name {
 	case "format", "Format", "formatted", "sprintf", "formatString", "str_sprintf", "StringPrintf":
 		v := e.formatCall(c)
