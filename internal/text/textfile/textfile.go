@@ -2,6 +2,7 @@
 package textfile
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -34,19 +35,26 @@ func Read(path string) (*File, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return From(path, f)
-}
-
-// From is Read for a stream.
-func From(path string, r io.Reader) (*File, error) {
-	text, err := io.ReadAll(io.LimitReader(lines.UnbufferedText(r), MaxSize+1))
+	info, err := f.Stat()
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > MaxSize {
+	return read(path, f, min(info.Size(), MaxSize))
+}
+
+// From is Read for a stream.
+func From(path string, r io.Reader) (*File, error) { return read(path, r, 0) }
+
+func read(path string, r io.Reader, expectedSize int64) (*File, error) {
+	text := bytes.NewBuffer(make([]byte, 0, expectedSize+bytes.MinRead))
+	_, err := text.ReadFrom(io.LimitReader(lines.UnbufferedText(r), MaxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if text.Len() > MaxSize {
 		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, MaxSize>>20)
 	}
-	return &File{Path: path, Text: string(text)}, nil
+	return &File{Path: path, Text: text.String()}, nil
 }
 
 // Lines returns the lines without their ends.
