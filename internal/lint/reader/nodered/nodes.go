@@ -67,7 +67,7 @@ func (t *trace) setTo(json yamldoc.Node, kind string, s step) {
 		return
 	}
 	switch kind {
-	case "str", "":
+	case "str", "string", "":
 		t.found(t.filled(json, s.node, s.in), s.node)
 	case "env":
 		t.found(t.ofEnvironmentType(json, s.node, s.in, 0), s.node)

@@ -45,7 +45,8 @@ func isOtherSystem(word string) bool {
 	case "redis", "ioredis", "aioredis", "jedis", "lettuce", "redisson", "hiredis", "valkey", "nats", "stan", "jetstream", "stomp", "stompjs", "sockjs",
 		"kafka", "kafkajs", "rdkafka", "amqp", "amqplib", "rabbit", "rabbitmq", "pika", "kombu", "lapin", "ros", "rospy", "rclpy", "rclcpp", "roslib",
 		"rosrust", "sns", "zmq", "zeromq", "pubnub", "pusher", "ably", "particle", "spark", "meteor", "faye", "cometd", "centrifuge", "autobahn", "wamp",
-		"pulsar", "dojo", "supabase", "zenoh", "nsq", "dapr", "pubsub", "postal", "graphql", "appwrite", "jms", "vertx", "lcm", "blinker":
+		"pulsar", "dojo", "supabase", "zenoh", "nsq", "dapr", "pubsub", "postal", "graphql", "appwrite", "jms", "vertx", "lcm", "blinker",
+		"mercure", "signalr", "centrifugo", "bayeux", "actioncable":
 		return true
 	}
 	return false
@@ -127,16 +128,20 @@ func hasPahoCallback(f *outline.File) bool {
 type belief byte
 
 const (
-	never      belief = iota
-	ifWildcard        // it has levels, of which one is a wildcard
-	ifValid           // that, or it has levels and is valid
+	never       belief = iota
+	onlyIfValid        // it has levels and is valid
+	ifWildcard         // it has levels, of which one is a wildcard
+	ifValid            // that, or it has levels, is valid, and does not start with a slash as paths on the web do
 	ifTopicShaped
 	always
 )
 
 // covers reports whether a text with levels is believed to be MQTT's.
 func (b belief) covers(role model.Role, text string) bool {
-	if b >= ifTopicShaped || b == ifValid && isValid(role, text) {
+	if b == onlyIfValid {
+		return isValid(role, text)
+	}
+	if b >= ifTopicShaped || b == ifValid && isValid(role, text) && !strings.HasPrefix(text, "/") {
 		return true
 	}
 	return slices.ContainsFunc(strings.Split(text, "/"), func(level string) bool { return level == "+" || level == "#" })
@@ -165,9 +170,14 @@ func (e evidence) judge(c *outline.Call, s signature) belief {
 		}
 	case s.proof == byTopicOnly:
 		isNest := c.Text(c.At-1) == "@" && e.project.Mentions("Transport.MQTT")
-		if isNest || receiver == ofMQTT || isMQTTName(c.Name) || e.hasMQTT && !e.hasOther {
-			return ifTopicShaped
+		if !isNest && receiver != ofMQTT && !isMQTTName(c.Name) && (!e.hasMQTT || e.hasOther) {
+			return never
 		}
+		// What is sent to an actor or a channel may as well be a request to subscribe.
+		if slices.Contains(splitWords(c.Name), "send") {
+			return onlyIfValid
+		}
+		return ifTopicShaped
 	default:
 		return e.judgeCommonName(c, receiver)
 	}
