@@ -286,7 +286,7 @@ func (a *analysis) callsIn(source *project.Source, code textfile.Excerpt) (calls
 // follow adds the uses of a site.
 func (a *analysis) follow(s *site, found *findings) {
 	w := walk{analysis: a, site: s, found: found}
-	uses := w.usesAt(nil)
+	uses := withoutUnfinished(w.usesAt(nil))
 	if !s.isLiteral {
 		uses = append(uses, w.guesses(uses)...)
 	}

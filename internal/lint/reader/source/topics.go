@@ -53,6 +53,27 @@ func topicText(v eval.Value, name string) string {
 	return v.Text
 }
 
+// withoutUnfinished drops a text that ends in a slash where another value of the same expression
+// goes on from there. It is the way round all the branches that add to it, which seldom exists.
+func withoutUnfinished(uses []use) []use {
+	type start struct {
+		at   outline.Span
+		text string
+	}
+	if !slices.ContainsFunc(uses, func(u use) bool { return strings.HasSuffix(u.text, "/") }) {
+		return uses
+	}
+	continued := map[start]bool{}
+	for _, u := range uses {
+		for i := range len(u.text) - 1 {
+			if u.text[i] == '/' {
+				continued[start{u.at, u.text[:i+1]}] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(uses, func(u use) bool { return continued[start{u.at, u.text}] })
+}
+
 // isValid reports whether MQTT allows a text, with a word in place of each unknown.
 func isValid(role model.Role, text string) bool {
 	return shell.IsValid(model.NewUse(role, textfile.Value{Text: text}))

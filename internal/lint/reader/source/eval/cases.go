@@ -67,6 +67,29 @@ func (e *Evaluator) isInChosenCase(at int, statement *outline.Scope, frame *Fram
 	return truthOf(isChosen || isDefault && !hasChosen)
 }
 
+// isInEarlierCase reports whether a write is in a case of a switch statement that has ended before the case of a later token.
+func (e *Evaluator) isInEarlierCase(write int, scope *outline.Scope, at int) bool {
+	statement := scope.Nearest(outline.Switch)
+	if statement == nil || !statement.Contains(at) || statement.Last() != "}" {
+		return false
+	}
+	body, hasEnded := statement.Inside(statement.To-1), false
+	for i := range body.Outermost() {
+		e.steps++
+		switch word := body.Text(i); {
+		case i >= at:
+			return false
+		case word == "break" || word == "return" || word == "continue":
+			hasEnded = hasEnded || i > write
+		case word == "{" && i < write && write < body.Mate(i):
+			hasEnded = body.Inside(i).Find("break", "return", "continue") > write
+		case hasEnded && (word == "case" || word == "default"):
+			return true
+		}
+	}
+	return false
+}
+
 // subjectOf returns what a match, a when or a switch selects by, if an expression is one of those.
 func subjectOf(s outline.Span) (subject outline.Span, isSelection bool) {
 	if s.Last() != "}" {

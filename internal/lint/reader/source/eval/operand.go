@@ -14,6 +14,9 @@ import (
 func (e *Evaluator) operand(x Expression) Value {
 	last := x.To - 1
 	switch t := x.Tokens[last]; {
+	case t.Kind == lex.String && x.Language == outline.C:
+		value, _, _ := strings.Cut(t.Value(), "\x00") // a C string ends there
+		return text(value)
 	case t.Kind == lex.String:
 		return text(t.Value())
 	case t.Kind != lex.Close && x.Len() > 1:

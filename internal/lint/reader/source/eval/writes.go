@@ -87,6 +87,7 @@ func (e *Evaluator) reaching(f *outline.File, at int, bindings []*outline.Bindin
 			return nil, true
 		case !isLocal && (inOtherFunction || b.At >= at), b.Value.File == f && b.Value.Contains(at):
 		case b.Call != nil && b.Call.Inside(b.Call.Open).Contains(at), b.Kind == outline.Lent && e.filler(b) == nil:
+		case b.File == f && e.isInEarlierCase(b.At, scope, at):
 		case scope.Encloses(here):
 			return append(found, b), true
 		case slices.ContainsFunc(covered, func(s *outline.Scope) bool { return s.Encloses(scope) }), areExclusive(scope, here):
