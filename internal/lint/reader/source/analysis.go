@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader/source/eval"
@@ -302,6 +303,9 @@ func (a *analysis) follow(s *site, found *findings) {
 		switch {
 		case !s.belief.covers(u.role, u.text):
 			u.withhold("nothing says that %.80q is meant for MQTT")
+		case u.at.Language != outline.C && !utf8.ValidString(u.text):
+			// Only C sends the bytes of the file as they are.
+			u.withhold("the file is not in UTF-8, so %.80q depends on the encoding that it is read with")
 		case u.role == model.Publish && hasAny(u.text, "+", "#") && w.isGuarded(u.path):
 			u.withhold("a condition decides whether %.80q is published")
 		}

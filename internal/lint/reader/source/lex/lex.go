@@ -170,7 +170,7 @@ func (s *scanner) addPiece(p chroma.Token, offset int) error {
 	case directive:
 		s.addDirective(p.Value, offset)
 	case quoted:
-		s.add(String, unquote(p.Value), s.dropPrefix(offset))
+		s.add(String, unquote(p.Value, s.grammar), s.dropPrefix(offset))
 	case raw:
 		content, isClosed := rawContent(p.Value, s.grammar)
 		if !isClosed {
@@ -182,7 +182,7 @@ func (s *scanner) addPiece(p chroma.Token, offset int) error {
 	case templateStart:
 		s.add(Open, TemplateStart, s.dropPrefix(offset))
 	case templateText:
-		s.add(String, `"`+unescape(p.Value), offset)
+		s.add(String, `"`+unescape(p.Value, s.grammar), offset)
 	case doubled:
 		s.add(String, `"`+p.Value[1:], offset)
 	case holeStart:

@@ -6,7 +6,7 @@ import (
 )
 
 // unquote returns the text of a token for a literal with quotes and escapes.
-func unquote(literal string) string {
+func unquote(literal string, grammar Grammar) string {
 	size := 1
 	if len(literal) >= 6 && literal[1] == literal[0] && literal[2] == literal[0] {
 		size = 3
@@ -15,11 +15,11 @@ func unquote(literal string) string {
 	if size == 1 && literal[0] == '"' && !strings.Contains(content, `\`) {
 		return literal[:len(literal)-1]
 	}
-	return `"` + unescape(content)
+	return `"` + unescape(content, grammar)
 }
 
 // unescape replaces the escapes that the languages share. Any other stands for the character after its backslash.
-func unescape(text string) string {
+func unescape(text string, grammar Grammar) string {
 	if !strings.Contains(text, `\`) {
 		return text
 	}
@@ -30,8 +30,12 @@ func unescape(text string) string {
 		if !found || after == "" {
 			return b.String()
 		}
-		r, _, rest, err := strconv.UnquoteChar(text[len(before):], 0)
+		r, isCharacter, rest, err := strconv.UnquoteChar(text[len(before):], 0)
 		switch {
+		case err == nil && grammar == C && !isCharacter:
+			b.WriteByte(byte(r)) // \xfc is a byte in C, and ü elsewhere
+			text = rest
+			continue
 		case err == nil:
 			b.WriteRune(r)
 			text = rest
