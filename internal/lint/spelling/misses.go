@@ -8,6 +8,7 @@ import (
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/mqtt/nearmiss"
+	"example.com/mq/internal/text/textfile"
 	"example.com/mq/pkg/match"
 )
 
@@ -34,7 +35,7 @@ func (p pair) areOrphans() bool {
 	return !a.hasPartner && !b.hasPartner && a.role != b.role && a.role != model.Allow && b.role != model.Allow
 }
 
-// Find returns the near misses among some uses. A spelling is taken to be wrong in at most one.
+// Find returns the near misses among uses in the order of their places. A spelling is taken to be wrong in at most one.
 // isConvention reports whether the empty level in a text is meant.
 func Find(uses []model.ListedUse, isConvention func(text string) bool) (misses []Miss) {
 	all := collect(uses)
@@ -60,13 +61,27 @@ func Find(uses []model.ListedUse, isConvention func(text string) bool) (misses [
 		if explained[wrong] || explained[other] && p.grade == doubtful {
 			continue
 		}
+		use := wrong.first
+		mended := strings.TrimSuffix(use.Topic, match.MustParse(use.Topic).Pattern()) + strings.Join(p.mended[p.wrong], "/")
+		if hasAt(uses, use.Place, mended) {
+			continue // one call takes both spellings
+		}
 		explained[wrong] = true
 		explained[other] = explained[other] || p.areOrphans()
-		use := wrong.first
-		group := strings.TrimSuffix(use.Topic, match.MustParse(use.Topic).Pattern())
-		misses = append(misses, Miss{use, other.first, p.causes, group + strings.Join(p.mended[p.wrong], "/"), p.areOrphans()})
+		misses = append(misses, Miss{use, other.first, p.causes, mended, p.areOrphans()})
 	}
 	return misses
+}
+
+// hasAt reports whether one of the uses at a place has some text.
+func hasAt(uses []model.ListedUse, place textfile.Place, text string) bool {
+	i, _ := slices.BinarySearchFunc(uses, place, func(u model.ListedUse, p textfile.Place) int { return model.ComparePlaces(u.Place, p) })
+	for _, u := range uses[i:min(len(uses), i+maxCompared)] {
+		if u.Place == place && u.Topic == text {
+			return true
+		}
+	}
+	return false
 }
 
 // comparePairs puts the surest pairs first, and is a total order so that each run reports the same ones.
