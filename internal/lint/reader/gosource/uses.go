@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader"
 )
 
 // A site is followed to callers this many levels up, and for a field of a parameter fewer.
@@ -78,7 +79,10 @@ func (p *program) findUses() map[*file][]use {
 
 func (s *search) add(from *site) {
 	at := place{from.file, from.pos, from.statement}
-	for _, u := range s.follow(from, nil, at) {
+	uses := reader.WithoutUnlikely(s.follow(from, nil, at), func(u use) reader.Alternative[place] {
+		return reader.Alternative[place]{At: u.place, Role: u.role, Text: u.text}
+	})
+	for _, u := range uses {
 		if u.place == at && strings.HasSuffix(model.FillUnknowns(u.text, "\x00"), "/\x00") && nameHas(u.text, "topic") {
 			s.prefixing[packageOf(from.file)] = true
 		}

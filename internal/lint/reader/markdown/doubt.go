@@ -7,8 +7,8 @@ import (
 	"github.com/yuin/goldmark/v2/ast"
 
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/embedded"
-	"example.com/mq/internal/lint/reader/shell"
 	"example.com/mq/internal/text/textfile"
 	"example.com/mq/pkg/match"
 )
@@ -31,7 +31,7 @@ func (p page) withholdDoubted(document *model.Document) {
 	}
 	for _, client := range document.Clients {
 		for _, use := range client.Uses {
-			if isDoubted(use.Subject) && (!shell.IsValid(use) || use.Role == model.Publish && match.Reserved(use.Text)) {
+			if isDoubted(use.Subject) && (!reader.IsValid(use.Role, use.Text) || use.Role == model.Publish && match.Reserved(use.Text)) {
 				withhold(use)
 			}
 		}

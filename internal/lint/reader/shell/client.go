@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -64,7 +65,7 @@ func (s *script) addClient(cmd command, c *call) {
 func (s *script) useOf(cmd command, c *call, use model.Use, arg field) *model.Use {
 	use.Subject = s.subject(cmd, arg)
 	use.Reason = s.doubtAbout(use.Role, arg)
-	if c.runBy == anyProgram && !IsValid(&use) {
+	if c.runBy == anyProgram && !reader.IsValid(use.Role, use.Text) {
 		use.Reason = "the command that it is given to may not run it"
 	}
 	if use.Reason == "" {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"example.com/mq/internal/lint/model"
-	"example.com/mq/pkg/match"
+	"example.com/mq/internal/lint/reader"
 )
 
 // This file is about a variable that has one of several values, as when an option or a file of
@@ -79,18 +79,8 @@ func (s *script) addGuesses(use model.Use, topic field) {
 		guessed := use
 		guessed.Text, guessed.Unrolled = strings.ReplaceAll(text, templateChoice, unknown), true
 		s.spent += costOfClient
-		if IsValid(&guessed) {
+		if reader.IsValid(guessed.Role, guessed.Text) {
 			s.results.addClient(use.File.Path, &model.Client{Uses: []*model.Use{&guessed}})
 		}
 	}
-}
-
-// IsValid reports whether a use has a topic or a filter that MQTT allows, with a word in place of each unknown.
-func IsValid(use *model.Use) bool {
-	text := model.FillUnknowns(use.Text, "x")
-	if use.Role == model.Publish {
-		return match.CheckPublish(text) == nil
-	}
-	_, err := match.Parse(text)
-	return err == nil
 }

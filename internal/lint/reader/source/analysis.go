@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/source/eval"
 	"example.com/mq/internal/lint/reader/source/outline"
 	"example.com/mq/internal/lint/reader/source/project"
@@ -287,7 +288,9 @@ func (a *analysis) callsIn(source *project.Source, code textfile.Excerpt) (calls
 // follow adds the uses of a site.
 func (a *analysis) follow(s *site, found *findings) {
 	w := walk{analysis: a, site: s, found: found}
-	uses := withoutUnfinished(w.usesAt(nil))
+	uses := reader.WithoutUnlikely(w.usesAt(nil), func(u use) reader.Alternative[outline.Span] {
+		return reader.Alternative[outline.Span]{At: u.at, Role: u.role, Text: u.text}
+	})
 	if !s.isLiteral {
 		uses = append(uses, w.guesses(uses)...)
 	}

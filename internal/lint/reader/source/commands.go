@@ -118,7 +118,7 @@ func readCommand(lines []string, at textfile.Place, options reader.Options) *mod
 		}
 		for _, client := range part.Clients {
 			for _, u := range client.Uses {
-				if len(lines) > 1 && !shell.IsValid(u) {
+				if len(lines) > 1 && !reader.IsValid(u.Role, u.Text) {
 					u.Text = model.NamedUnknown("topic")
 				}
 				u.Statement = int32(at.Line)

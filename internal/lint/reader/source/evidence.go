@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/source/lex"
 	"example.com/mq/internal/lint/reader/source/outline"
 	"example.com/mq/internal/lint/reader/source/project"
@@ -139,9 +140,9 @@ const (
 // covers reports whether a text with levels is believed to be MQTT's.
 func (b belief) covers(role model.Role, text string) bool {
 	if b == onlyIfValid {
-		return isValid(role, text)
+		return reader.IsValid(role, text)
 	}
-	if b >= ifTopicShaped || b == ifValid && isValid(role, text) && !strings.HasPrefix(text, "/") {
+	if b >= ifTopicShaped || b == ifValid && reader.IsValid(role, text) && !strings.HasPrefix(text, "/") {
 		return true
 	}
 	return slices.ContainsFunc(strings.Split(text, "/"), func(level string) bool { return level == "+" || level == "#" })

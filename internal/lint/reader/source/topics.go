@@ -7,10 +7,9 @@ import (
 	"strings"
 
 	"example.com/mq/internal/lint/model"
-	"example.com/mq/internal/lint/reader/shell"
+	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/source/eval"
 	"example.com/mq/internal/lint/reader/source/outline"
-	"example.com/mq/internal/text/textfile"
 )
 
 // A site is a place that hands a topic to a client: a call, or a write to a property.
@@ -51,32 +50,6 @@ func topicText(v eval.Value, name string) string {
 		return model.NamedUnknown(name)
 	}
 	return v.Text
-}
-
-// withoutUnfinished drops a text that ends in a slash where another value of the same expression
-// goes on from there. It is the way round all the branches that add to it, which seldom exists.
-func withoutUnfinished(uses []use) []use {
-	type start struct {
-		at   outline.Span
-		text string
-	}
-	if !slices.ContainsFunc(uses, func(u use) bool { return strings.HasSuffix(u.text, "/") }) {
-		return uses
-	}
-	continued := map[start]bool{}
-	for _, u := range uses {
-		for i := range len(u.text) - 1 {
-			if u.text[i] == '/' {
-				continued[start{u.at, u.text[:i+1]}] = true
-			}
-		}
-	}
-	return slices.DeleteFunc(uses, func(u use) bool { return continued[start{u.at, u.text}] })
-}
-
-// isValid reports whether MQTT allows a text, with a word in place of each unknown.
-func isValid(role model.Role, text string) bool {
-	return shell.IsValid(model.NewUse(role, textfile.Value{Text: text}))
 }
 
 // withhold makes an unknown of a topic that may never get to a broker.
@@ -149,7 +122,7 @@ func (x *extraction) add(expression eval.Expression, t topic, depth int) {
 	case v.Kind == eval.Object || v.Kind == eval.Record:
 		t.isMessage = true
 	}
-	if v.Kind == eval.Text && !isValid(x.site.role, v.Text) {
+	if v.Kind == eval.Text && !reader.IsValid(x.site.role, v.Text) {
 		v = x.WithoutProvisional(expression)
 	}
 	t.text, t.stored, t.isRough = topicText(v, "topic"), v.Stored, x.IsRough
