@@ -33,6 +33,7 @@ func newPattern(s *spelling, levels []string) pattern {
 // such pair is in exactly one group. An unknown may start with $, so wildcards match that too.
 //
 // A [match.Index] would give the pairs one by one, and a/+/N with a/M/+ make too many for that.
+// A test holds the groups to the matcher's verdicts.
 func eachOverlap(these, those []pattern, visit func(these, those []pattern)) {
 	overlapFrom(0, slices.Clone(these), slices.Clone(those), func(these, those []pattern) {
 		if len(these) > 0 && len(those) > 0 {
