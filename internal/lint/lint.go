@@ -8,6 +8,7 @@
 //	baseline     the findings that a project has put up with
 //	report       the formats for programs: JSON, SARIF and GitHub's
 //	plan         the format of mq.yaml, which mq route reads too
+//	parallel     the loop that spreads files over the processors
 //	partial      topics that are known only in part
 //	placeholder  topics with a {name} in place of a level
 package lint
@@ -18,6 +19,7 @@ import (
 	"strings"
 
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/parallel"
 	"example.com/mq/internal/lint/rules"
 	"example.com/mq/internal/mqtt/dialect"
 )
@@ -35,7 +37,7 @@ func Check(p *Project, options Options) []*model.Finding {
 	found := make([][]*model.Finding, len(p.readings))
 	inTests := make([][]*model.Finding, len(p.readings))
 	faults := make([]error, len(p.readings))
-	inParallel(len(p.readings), func(i int) {
+	parallel.For(len(p.readings), func(i int) {
 		for _, document := range p.readings[i].documents {
 			findings, err := rules.Check(document, cmp.Or(options.Like, document.Like, options.DefaultLike, dialect.Standard))
 			if document.Test {

@@ -8,13 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/parallel"
 	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/text/lines"
 	"example.com/mq/internal/text/textfile"
@@ -67,7 +65,7 @@ func (s Selection) Read() *Project {
 		paths[i] = filepath.Clean(e.path)
 	}
 	s.Reader.Tree = reader.NewTree(paths, repositoriesOf(s.Paths)...)
-	inParallel(len(readings), func(i int) { readings[i] = s.read(files.entries[i]) })
+	parallel.For(len(readings), func(i int) { readings[i] = s.read(files.entries[i]) })
 
 	p := &Project{HasFolder: files.hasFolder, readings: s.withIncludes(readings)}
 	p.Ignored = withoutIncluded(files.ignored, p.readings[len(readings):])
@@ -82,23 +80,6 @@ func (s Selection) Read() *Project {
 	}
 	p.Uses = listUses(p.readings)
 	return p
-}
-
-// inParallel calls do with each number below n, on every processor.
-func inParallel(n int, do func(int)) {
-	const run = 16 // so that a goroutine's stack grows once for many small files
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	size := min(run, n/(4*runtime.GOMAXPROCS(0))+1)
-	for start := 0; start < n; start += size {
-		group.Go(func() error {
-			for i := start; i < min(start+size, n); i++ {
-				do(i)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // none of them fails
 }
 
 func (s *Selection) read(e entry) *reading {

@@ -6,12 +6,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
+	"example.com/mq/internal/lint/parallel"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -121,7 +119,7 @@ func (p *program) addFolder(queue []*folder, path string) []*folder {
 // readFolders adds the files of some folders to the program, and returns them. A file that the
 // run was given keeps its path from there. One that cannot be read is left empty.
 func (p *program) readFolders(folders []*folder, given map[string]string) (files []*file) {
-	inParallel(folders, func(d *folder) {
+	parallel.Each(folders, func(d *folder) {
 		entries, _ := os.ReadDir(d.path)
 		for _, entry := range entries {
 			path := filepath.Join(d.path, entry.Name())
@@ -135,7 +133,7 @@ func (p *program) readFolders(folders []*folder, given map[string]string) (files
 	for _, d := range folders {
 		files = append(files, d.files...)
 	}
-	inParallel(files, func(f *file) {
+	parallel.Each(files, func(f *file) {
 		if source, err := textfile.Read(f.path); err == nil {
 			f.text = source.Text
 		}
@@ -144,26 +142,9 @@ func (p *program) readFolders(folders []*folder, given map[string]string) (files
 	return files
 }
 
-func inParallel[T any](items []T, do func(T)) {
-	if len(items) == 1 {
-		do(items[0])
-		return
-	}
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(items)) {
-		group.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(items)); i = next.Add(1) - 1 {
-				do(items[i])
-			}
-		})
-	}
-	group.Wait()
-}
-
 // parseAll returns those of some files that are valid Go, parsed.
 func parseAll(files []*file) []*file {
-	inParallel(slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.syntax != nil || f.fault != nil }), (*file).parse)
+	parallel.Each(slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.syntax != nil || f.fault != nil }), (*file).parse)
 	return slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.fault != nil })
 }
 

@@ -3,12 +3,11 @@ package shell
 import (
 	"cmp"
 	"path/filepath"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"mvdan.cc/sh/v3/syntax"
 
+	"example.com/mq/internal/lint/parallel"
 	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/text/textfile"
 )
@@ -39,7 +38,7 @@ func readProject(options reader.Options) *project {
 	paths := options.Tree.Paths()
 	isScript := make([]bool, len(paths))
 	outcomes := make([]*outcome, len(paths))
-	inParallel(len(paths), func(i int) {
+	parallel.For(len(paths), func(i int) {
 		file := openScript(paths[i])
 		isScript[i] = file != nil
 		if file != nil && includesMQTT(options.Tree, file) {
@@ -58,20 +57,6 @@ func readProject(options reader.Options) *project {
 		p.add(o, scripts)
 	}
 	return p
-}
-
-func inParallel(n int, do func(int)) {
-	var group errgroup.Group
-	workers := runtime.GOMAXPROCS(0)
-	for first := range workers {
-		group.Go(func() error {
-			for i := first; i < n; i += workers {
-				do(i)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // none of them fails
 }
 
 // followFile follows a script, and then the parts of its included files that wanted has.
@@ -147,7 +132,7 @@ func followPending(outcomes []*outcome, inTree map[string]bool, options reader.O
 			wanted[i][p.statements[0]], done[p.statements[0]] = true, true
 		}
 	}
-	inParallel(len(outcomes), func(i int) {
+	parallel.For(len(outcomes), func(i int) {
 		if wanted[i] == nil {
 			return
 		}

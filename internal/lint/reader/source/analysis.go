@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/mq/internal/lint/model"
+	"example.com/mq/internal/lint/parallel"
 	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/source/eval"
 	"example.com/mq/internal/lint/reader/source/outline"
@@ -68,7 +69,7 @@ func (d deferredSite) takesTopic() bool {
 func analyse(p *project.Project, isMQTT bool) *analysis {
 	a := &analysis{project: p, uses: map[string][]use{}, faults: map[string][]error{}, gateways: gatewaysOf(p)}
 	all := make([]findings, len(p.Sources))
-	project.InParallel(len(all), func(i int) { all[i] = a.examine(p.Sources[i], isMQTT) })
+	parallel.For(len(all), func(i int) { all[i] = a.examine(p.Sources[i], isMQTT) })
 
 	followed, senders := map[*outline.Call]bool{}, map[*outline.Scope]bool{}
 	for _, f := range all {
@@ -80,7 +81,7 @@ func analyse(p *project.Project, isMQTT bool) *analysis {
 		}
 	}
 	// A deferred site stands for itself only if no client's call was found behind it.
-	project.InParallel(len(all), func(i int) {
+	parallel.For(len(all), func(i int) {
 		for _, d := range all[i].deferred {
 			if !d.takesTopic() {
 				d.belief = min(d.belief, ifTopicShaped)

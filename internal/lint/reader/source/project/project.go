@@ -4,12 +4,11 @@ package project
 
 import (
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
+	"example.com/mq/internal/lint/parallel"
 	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/source/layout"
 	"example.com/mq/internal/lint/reader/source/lex"
@@ -72,7 +71,7 @@ func Load(tree *reader.Tree, family *outline.Language) *Project {
 	slices.Sort(paths)
 	paths = slices.Compact(paths)
 	sources := make([]*Source, len(paths))
-	InParallel(len(paths), func(i int) {
+	parallel.For(len(paths), func(i int) {
 		// A file that cannot be read is reported when its own turn comes.
 		if file, err := textfile.Read(paths[i]); err == nil {
 			sources[i] = NewSource(paths[i], file.Text, outline.LanguageOf(paths[i]))
@@ -106,20 +105,6 @@ func (p *Project) Mentions(text string) bool {
 	return Once(p, mention(text), func() bool {
 		return slices.ContainsFunc(p.Sources, func(s *Source) bool { return strings.Contains(s.Text, text) })
 	})
-}
-
-// InParallel calls do with each number below n, on every processor.
-func InParallel(n int, do func(int)) {
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		group.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				do(i)
-			}
-		})
-	}
-	group.Wait()
 }
 
 // Once returns what build makes, and keeps it for the next caller with that key.
