@@ -2,13 +2,13 @@ package work
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"example.com/mq/internal/payload/record"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
 )
@@ -47,7 +47,7 @@ func environment(base []string, d *client.Delivery) ([]string, error) {
 	for i, user := range p.User {
 		pairs[i] = [2]string{user.Name, user.Value}
 	}
-	user := "MQ_USER_PROPERTIES=" + toJSON(pairs)
+	user := "MQ_USER_PROPERTIES=" + record.Compact(pairs)
 	if len(user) >= maxVariable { // no other variable can be so long, with MQTT's 65,535 bytes to a field
 		return nil, fmt.Errorf("its user properties take %d bytes, and an environment variable holds %d KiB", len(user), maxVariable>>10)
 	}
@@ -60,13 +60,4 @@ func environment(base []string, d *client.Delivery) ([]string, error) {
 		"MQ_CORRELATION_DATA=" + base64.StdEncoding.EncodeToString(p.CorrelationData),
 		user,
 	}), nil
-}
-
-// toJSON is for values that cannot fail to encode.
-func toJSON(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return strings.TrimSuffix(text.String(), "\n")
 }

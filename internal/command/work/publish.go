@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"example.com/mq/internal/connect/target"
+	"example.com/mq/internal/consume/deadletter"
 	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 )
@@ -54,6 +55,17 @@ func (c *consumer) respond(d *client.Delivery, output []byte, attempts int) erro
 		return fmt.Errorf("cannot send the response to the job for %.200q, which is not acknowledged: %w%s",
 			d.Topic, err, c.skipAdvice())
 	}
+	return nil
+}
+
+func (c *consumer) sendDeadLetter(d *client.Delivery, failed *failure, what string) error {
+	sender := deadletter.Sender{Topic: c.DeadLetter, Client: c.client, Publish: c.publish}
+	fate, err := sender.Send(d, deadletter.Failure{Cause: failed.cause, Attempts: failed.attempts})
+	if err != nil {
+		return fmt.Errorf("%s; its message is not acknowledged, since the dead letter was not taken: %w; "+
+			"with --keep-going in place of --dead-letter it is dropped%s", what, err, c.skipAdvice())
+	}
+	c.Stderr.Warn("%s; its message %s", what, fate)
 	return nil
 }
 

@@ -1,4 +1,6 @@
-package work
+// Package deadletter publishes a message that could not be dealt with, along with the
+// reason. It is --dead-letter, for mq work and mq bridge.
+package deadletter
 
 import (
 	"errors"
@@ -12,51 +14,69 @@ import (
 	"example.com/mq/pkg/client"
 )
 
-// A deadLetter is one form of a dead letter. Every form has the whole payload, since
+// A Sender publishes dead letters to one topic.
+type Sender struct {
+	Topic  string
+	Client *client.Client
+	// Publish returns once Client's broker has confirmed a message, and says if it found no subscriber.
+	Publish func(client.Message) (unmatched bool, err error)
+}
+
+// A Failure is why a message could not be dealt with.
+type Failure struct {
+	Cause    error
+	Attempts int
+}
+
+// A form is one way to write a dead letter. Every form has the whole payload, since
 // its message is acknowledged once the letter is taken.
-type deadLetter struct {
+type form struct {
 	payload    []byte
 	properties client.Properties
 	omitted    []string // what it goes without
 }
 
-func (c *consumer) sendDeadLetter(d *client.Delivery, failed *failure, what string) error {
+// Send publishes the fullest form that the broker takes. It says what became of the
+// message, in words that follow "it".
+func (s Sender) Send(d *client.Delivery, failed Failure) (fate string, err error) {
 	forms, isTooLarge := formsWithProperties(d, failed), isRefusedForSize
-	if c.client.Version() != client.V5 { // an MQTT 3 broker can refuse only by hanging up
-		forms, isTooLarge = formsWithEnvelope(d, failed), c.isTransient
+	if s.Client.Version() != client.V5 { // an MQTT 3 broker can refuse only by hanging up
+		forms, isTooLarge = formsWithEnvelope(d, failed), s.isHangUp
 	}
-	var sent deadLetter
+	var sent form
 	var unmatched bool
-	var err error
 	for _, sent = range forms {
-		unmatched, err = c.publishLetter(sent, d.QoS)
+		unmatched, err = s.publish(sent, d.QoS)
 		if !isTooLarge(err) {
 			break
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("%s; its message is not acknowledged, since the dead letter was not taken: %w; "+
-			"with --keep-going in place of --dead-letter it is dropped%s", what, err, c.skipAdvice())
+		return "", err
 	}
-	fate := fmt.Sprintf("its message went to %.200q", c.DeadLetter)
+	fate = fmt.Sprintf("went to %.200q", s.Topic)
 	if len(sent.omitted) > 0 {
 		fate += ", without what did not fit (" + strings.Join(sent.omitted, ", ") + ")"
 	}
 	if unmatched {
 		fate += ", where no subscriber keeps it"
 	}
-	c.Stderr.Warn("%s; %s", what, fate)
-	return nil
+	return fate, nil
 }
 
-func (c *consumer) publishLetter(form deadLetter, receivedAt byte) (unmatched bool, err error) {
-	m := client.Message{Topic: c.DeadLetter, Payload: form.payload, QoS: max(receivedAt, 1), Properties: form.properties}
-	unmatched, err = c.publish(m)
+func (s Sender) publish(letter form, receivedAt byte) (unmatched bool, err error) {
+	m := client.Message{Topic: s.Topic, Payload: letter.payload, QoS: max(receivedAt, 1), Properties: letter.properties}
+	unmatched, err = s.Publish(m)
 	if isRefusedWith(err, wire.QoSNotSupported) && receivedAt == 0 {
 		m.QoS = 0 // the broker takes no higher QoS
-		return c.publish(m)
+		return s.Publish(m)
 	}
 	return unmatched, err
+}
+
+// isHangUp reports whether err is a lost connection that the client is making again.
+func (s Sender) isHangUp(err error) bool {
+	return errors.Is(err, client.ErrConnectionLost) && s.Client.Err() == nil
 }
 
 func isRefusedForSize(err error) bool { return isRefusedWith(err, wire.PacketTooLarge) }
@@ -67,7 +87,7 @@ func isRefusedWith(err error, code wire.Code) bool {
 }
 
 // reason returns the cause for a dead letter. It is cut short, since it may quote the broker at any length.
-func (f *failure) reason() string { return validText(fmt.Sprintf("%.1000s", f.cause.Error())) }
+func (f Failure) reason() string { return validText(fmt.Sprintf("%.1000s", f.Cause.Error())) }
 
 // validText replaces what no MQTT string may hold, since the whole letter would be refused for it.
 func validText(text string) string {
@@ -77,12 +97,12 @@ func validText(text string) string {
 // formsWithProperties returns the whole letter, and then ever smaller ones. It drops
 // the expiry, which would lose the letter, and sets the Response Topic aside, or a
 // worker that reads dead letters would answer it.
-func formsWithProperties(d *client.Delivery, failed *failure) (forms []deadLetter) {
+func formsWithProperties(d *client.Delivery, failed Failure) (forms []form) {
 	p := d.Properties
 	notes := []client.UserProperty{
 		{Name: "mq-topic", Value: validText(d.Topic)},
 		{Name: "mq-error", Value: failed.reason()},
-		{Name: "mq-attempts", Value: strconv.Itoa(failed.attempts)},
+		{Name: "mq-attempts", Value: strconv.Itoa(failed.Attempts)},
 	}
 	if p.ResponseTopic != "" {
 		notes = append(notes, client.UserProperty{Name: "mq-response-topic", Value: p.ResponseTopic})
@@ -93,9 +113,9 @@ func formsWithProperties(d *client.Delivery, failed *failure) (forms []deadLette
 	})
 	var omitted []string
 	add := func(more ...client.UserProperty) {
-		form := deadLetter{d.Payload, own, slices.Clone(omitted)}
-		form.properties.User = slices.Concat(own.User, notes, more)
-		forms = append(forms, form)
+		letter := form{d.Payload, own, slices.Clone(omitted)}
+		letter.properties.User = slices.Concat(own.User, notes, more)
+		forms = append(forms, letter)
 	}
 	// Each shortened form comes twice: with the note of what it omits, and without.
 	addShortened := func() {
@@ -127,14 +147,14 @@ func named(name string) func(client.UserProperty) bool {
 
 // formsWithEnvelope is for MQTT 3, which has no properties. It returns a letter that wraps the
 // payload and the failure in JSON, and then the bare payload.
-func formsWithEnvelope(d *client.Delivery, failed *failure) []deadLetter {
+func formsWithEnvelope(d *client.Delivery, failed Failure) []form {
 	envelope := struct {
 		Topic         string  `json:"topic"`
 		Error         string  `json:"error"`
 		Attempts      int     `json:"attempts"`
 		Payload       *string `json:"payload,omitempty"`
 		PayloadBase64 []byte  `json:"payload_base64,omitempty"`
-	}{Topic: d.Topic, Error: failed.reason(), Attempts: failed.attempts}
+	}{Topic: d.Topic, Error: failed.reason(), Attempts: failed.Attempts}
 	envelope.Payload, envelope.PayloadBase64 = record.TextOrBinary(d.Payload)
-	return []deadLetter{{payload: []byte(toJSON(envelope))}, {payload: d.Payload, omitted: []string{"the JSON envelope"}}}
+	return []form{{payload: []byte(record.Compact(envelope))}, {payload: d.Payload, omitted: []string{"the JSON envelope"}}}
 }
