@@ -13,6 +13,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"example.com/mq/internal/connect/contextfile"
+	"example.com/mq/internal/connect/inherit"
 	"example.com/mq/internal/net/transport"
 	"example.com/mq/internal/net/wsconn"
 )
@@ -21,19 +23,38 @@ import (
 // is and who the client is.
 type addressOptions struct {
 	hostName, url, socket string
-	list                  string
+	list, contextName     string
 	port                  int
 	username, password    string
+	passwordCommand       string
 	webSocket, noTLS      bool
 	keyForm               string
 	headers               []string
 	dial                  transport.DialOptions
+	serve                 bool // the broker is hosted at the address
+
+	// ignoresEnvironment leaves only the flags: no MQ_URL, MQ_CONTEXT, MQ_USERNAME or
+	// MQ_PASSWORD, nothing from a parent mq, and no context in use.
+	ignoresEnvironment  bool
+	ignoresContextInUse bool
+	takesNoTopic        bool // -L may end after the port
 
 	// These are set by prepare.
-	brokers  []transport.Broker // at least one, each with the credentials of its URL
-	urlTopic []string           // from -L, if that is given
-	urlFrom  string             // the flag or the variable that gave the URLs
-	withheld bool               // MQ_URL's credentials are not sent, since the flags name another host
+	brokers  []transport.Broker    // at least one, each with the credentials of its URL
+	urlTopic []string              // from -L, if that is given
+	urlFrom  string                // the flag, variable or context that gave the URLs
+	withheld bool                  // MQ_URL's credentials are not sent, since the flags name another host
+	context  *chosenContext        // nil unless the brokers are a context's
+	parent   *inherit.Connection   // nil unless the brokers are a parent mq's
+	settings []contextfile.Setting // from the flags, and then from the context or the parent
+	exported []transport.Broker    // the brokers as a child's MQ_URL lists them
+}
+
+func (o *addressOptions) getenv(name string) string {
+	if o.ignoresEnvironment {
+		return ""
+	}
+	return os.Getenv(name)
 }
 
 // The help of the flags that clients and mq serve share.
@@ -59,6 +80,10 @@ func parseTLSVersion(text string) (uint16, error) {
 	return 0, errors.New("choose tlsv1.2 or tlsv1.3")
 }
 
+func formatTLSVersion(v uint16) string {
+	return "tlsv" + strings.TrimPrefix(tls.VersionName(v), "TLS ")
+}
+
 func (o *addressOptions) register(flags *pflag.FlagSet) {
 	flags.StringVarP(&o.hostName, "host", "h", "", "the broker's `host` (default from MQ_URL, or localhost)")
 	flags.VarP(number(&o.port, 0, math.MaxUint16), "port", "p",
@@ -66,11 +91,13 @@ func (o *addressOptions) register(flags *pflag.FlagSet) {
 	flags.StringVarP(&o.url, "url", "L", "", "broker and topic as one `URL`: mqtt://USER:PASSWORD@HOST:PORT/TOPIC")
 	flags.StringVar(&o.list, "brokers", "", "fail over between these `URLs`, with commas between them (default MQ_URL)")
 	flags.StringVar(&o.socket, "unix", "", "connect to the Unix socket at this `path`")
+	flags.StringVar(&o.contextName, "context", "", "use the broker and credentials stored under this `name` (default MQ_CONTEXT)")
 	flags.BoolVar(&o.webSocket, "ws", false, "connect over WebSocket")
 	flags.StringArrayVar(&o.headers, "ws-header", nil,
 		"send this `header`, as 'NAME: VALUE', when opening a WebSocket; it can be repeated")
 	flags.StringVarP(&o.username, "username", "u", "", "user `name` (default MQ_USERNAME)")
 	flags.StringVarP(&o.password, "pw", "P", "", "`password` (default MQ_PASSWORD)")
+	flags.StringVar(&o.passwordCommand, "password-command", "", "take the password from the output of this shell `command`")
 	flags.StringVar(&o.dial.Proxy, "proxy", "", "connect through the proxy at this `URL`: http://, https:// or socks5h://")
 	flags.StringVarP(&o.dial.Bind, "bind-address", "A", "", "connect from this local `address`")
 	flags.BoolVarP(&o.dial.SRV, "srv", "S", false, "find the broker in the DNS SRV records of -h")
@@ -85,7 +112,7 @@ func (o *addressOptions) register(flags *pflag.FlagSet) {
 	flags.Var(choice(&o.keyForm, "pem", "engine"), "keyform", "the key's `form`, which must be pem")
 	flags.BoolVar(&t.Insecure, "insecure", false, "use TLS, and do not check the host name in the broker's certificate")
 	flags.StringVar(&t.ALPN, "tls-alpn", "", "ask for this ALPN `protocol`")
-	flags.Var(value[uint16]{target: &t.MinVersion, parse: parseTLSVersion}, "tls-version",
+	flags.Var(value[uint16]{target: &t.MinVersion, parse: parseTLSVersion, format: formatTLSVersion}, "tls-version",
 		"the oldest TLS `version`: tlsv1.2 or tlsv1.3")
 	flags.StringVar(&t.Ciphers, "ciphers", "", ciphersUsage)
 	flags.StringVar(&t.KeyLog, "tls-keylog", "", "append the TLS secrets to a `file`, for Wireshark")
@@ -100,9 +127,13 @@ func (o *addressOptions) register(flags *pflag.FlagSet) {
 	}
 }
 
-// prepare starts from --brokers or -L, or else MQ_URL, and lets each flag replace its part.
-func (o *addressOptions) prepare(flags *pflag.FlagSet) error {
+// prepare starts from --brokers or -L, or else a context or MQ_URL, and lets each flag replace its part.
+func (o *addressOptions) prepare(flags *pflag.FlagSet) (err error) {
 	if err := o.checkFlags(flags); err != nil {
+		return err
+	}
+	o.context, err = o.chooseContext(flags)
+	if err != nil {
 		return err
 	}
 	if err := o.readURLs(flags); err != nil {
@@ -120,20 +151,43 @@ func (o *addressOptions) prepare(flags *pflag.FlagSet) error {
 	for i, b := range o.brokers {
 		o.applyFlags(flags, &o.brokers[i], fromURL && b.Endpoint.Socket == "")
 	}
-	o.noteLogins(flags)
-	return o.readHeaders()
+	o.exported = o.exportedBrokers()
+	if err := o.readSettings(flags); err != nil {
+		return err
+	}
+	return o.readHeaders(flags)
 }
 
-func (o *addressOptions) readHeaders() (err error) {
+// readSettings fills in what the flags leave open, from the context or else from a parent mq.
+func (o *addressOptions) readSettings(flags *pflag.FlagSet) (err error) {
+	o.settings, err = typedSettings(flags)
+	if err != nil {
+		return err
+	}
+	if o.context == nil {
+		return o.readInherited(flags)
+	}
+	err = o.applySettings(flags, o.context.Settings, o.context.Path)
+	o.exported = o.exportedBrokers() // A setting may have changed their scheme.
+	return err
+}
+
+func (o *addressOptions) readHeaders(flags *pflag.FlagSet) (err error) {
 	if len(o.headers) == 0 {
 		return nil
 	}
+	name := "--ws-header"
+	if !flags.Changed("ws-header") {
+		name = "ws-header in " + o.settingOrigin(flags, "ws-header")
+	}
 	o.dial.Header, err = wsconn.ParseHeader(o.headers)
 	if err != nil {
-		return usagef("--ws-header: %w", err)
+		return usagef("%s: %w", name, err)
 	}
-	if !slices.ContainsFunc(o.brokers, func(b transport.Broker) bool { return b.Endpoint.WebSocket }) {
-		return usagef("--ws-header needs a WebSocket; add --ws, or give a ws:// or wss:// URL")
+	// A job may name only the plain broker in its parent's list.
+	isInherited := o.parent != nil && !flags.Changed("ws-header")
+	if !isInherited && !slices.ContainsFunc(o.brokers, func(b transport.Broker) bool { return b.Endpoint.WebSocket }) {
+		return usagef("%s needs a WebSocket; add --ws, or give a ws:// or wss:// URL", name)
 	}
 	return nil
 }
@@ -184,6 +238,7 @@ func (o *addressOptions) applyFlags(flags *pflag.FlagSet, b *transport.Broker, h
 // nonEmptyFlags are refused with an empty value, which an unset shell variable gives.
 var nonEmptyFlags = []string{
 	"host", "unix", "brokers", "cafile", "capath", "cert", "key", "proxy", "bind-address", "ciphers", "tls-alpn", "tls-keylog",
+	"context", "password-command",
 }
 
 func (o *addressOptions) checkFlags(flags *pflag.FlagSet) error {
@@ -223,19 +278,24 @@ func (o *addressOptions) checkFlags(flags *pflag.FlagSet) error {
 	if found := given(flags, "host", "port", "url", "unix"); o.list != "" && len(found) > 0 {
 		return usagef("--brokers and %s cannot be used together; each URL says where its broker is", found[0])
 	}
-	return exclusive(flags, "srv", "port")
+	return cmp.Or(exclusive(flags, "srv", "port"), exclusive(flags, "pw", "password-command"))
 }
 
-// readURLs sets brokers from -L, --brokers or MQ_URL, and leaves it nil if none is given.
+// readURLs sets brokers from a context, -L, --brokers or MQ_URL, and leaves it nil if none is given.
 func (o *addressOptions) readURLs(flags *pflag.FlagSet) (err error) {
-	switch variable := os.Getenv("MQ_URL"); {
+	switch variable := o.getenv("MQ_URL"); {
+	case o.context != nil:
+		o.readContext(flags)
 	case flags.Changed("url"):
+		if o.takesNoTopic && strings.Count(o.url, "/") == len("//") {
+			o.url += "/"
+		}
 		e, credentials, topic, err := transport.ParseTopicURL(o.url)
 		if err != nil {
 			return usagef("-L: %w", err)
 		}
 		o.urlFrom = flagOrigin(flags, "url")
-		if topic == "" && usesURLTopic(flags) {
+		if topic == "" && !o.takesNoTopic && usesURLTopic(flags) {
 			return usagef("%s: the URL's topic, after the / that ends the host, is empty; "+
 				"put a topic there, or name the broker with -h and -p, or --brokers", o.urlFrom)
 		}

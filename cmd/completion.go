@@ -23,20 +23,31 @@ func offer(flags *pflag.FlagSet, name string, words []string) {
 func addCompletion(root *cobra.Command) {
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	root.InitDefaultCompletionCmd()
-	for _, c := range append(root.Commands(), root) {
-		complete := func(f *pflag.Flag) {
-			placeholder, _ := pflag.UnquoteUsage(f)
-			if m, ok := f.Value.(completable); ok {
-				_ = c.RegisterFlagCompletionFunc(f.Name, cobra.FixedCompletions(m.words, cobra.ShellCompDirectiveNoFileComp))
-			} else if slices.Contains([]string{"file", "folder", "directory", "path"}, placeholder) {
-				_ = c.RegisterFlagCompletionFunc(f.Name, anyFile)
-			}
-		}
-		c.Flags().VisitAll(complete)
-		c.PersistentFlags().VisitAll(complete)
+	completeFlags(root)
+	for _, c := range root.Commands() {
 		if c.Name() == "completion" {
 			describeCompletion(c)
 		}
+	}
+}
+
+// completeFlags registers the values of the flags of c, and of every command under it.
+func completeFlags(c *cobra.Command) {
+	complete := func(f *pflag.Flag) {
+		placeholder, _ := pflag.UnquoteUsage(f)
+		switch m, hasWords := f.Value.(completable); {
+		case hasWords:
+			_ = c.RegisterFlagCompletionFunc(f.Name, cobra.FixedCompletions(m.words, cobra.ShellCompDirectiveNoFileComp))
+		case f.Name == "context":
+			_ = c.RegisterFlagCompletionFunc(f.Name, completeContexts)
+		case slices.Contains([]string{"file", "folder", "directory", "path"}, placeholder):
+			_ = c.RegisterFlagCompletionFunc(f.Name, anyFile)
+		}
+	}
+	c.Flags().VisitAll(complete)
+	c.PersistentFlags().VisitAll(complete)
+	for _, sub := range c.Commands() {
+		completeFlags(sub)
 	}
 }
 

@@ -44,7 +44,7 @@ type connectOptions struct {
 	propertyWords []string
 	debug, quiet  bool
 
-	serve, allowAnonymous bool
+	allowAnonymous bool
 
 	// These are set by prepare.
 	properties property.Set
@@ -85,6 +85,7 @@ func (o *connectOptions) register(io *streams, flags *pflag.FlagSet) {
 	o.streams = io
 	o.flags = flags
 	o.keepAlive = time.Minute
+	o.ignoresContextInUse = io.calledAs != "" // An old script must not reach production by accident.
 	o.addressOptions.register(flags)
 	flags.VarP(value[client.Version]{target: &o.version, parse: parseVersion}, "protocol-version", "V",
 		"MQTT `version`: 5, 311 or 31 (default 5, or else 311)")
@@ -132,13 +133,10 @@ func (o *connectOptions) prepare(needV5 []string, unsent ...string) error {
 			return usagef("-D %s has no effect, since this command sends no %s", packet, strings.ToUpper(packet))
 		}
 	}
-	if found := given(o.flags, append(needV5, propertyFlag, "session-expiry-interval")...); len(found) > 0 {
-		if o.version != 0 && o.version != client.V5 {
-			return usagef("%s needs MQTT 5, but -V asks for %v", found[0], o.version)
-		}
-		o.version = client.V5
+	selectV5 := given(o.flags, append(needV5, propertyFlag, "session-expiry-interval")...)
+	if len(selectV5) > 0 && o.version != 0 && o.version != client.V5 {
+		return usagef("%s needs MQTT 5, but -V asks for %v", selectV5[0], o.version)
 	}
-	o.version = cmp.Or(o.version, o.defaultVersion)
 
 	needTopic := given(o.flags, "will-payload", "will-qos", "will-retain")
 	if o.properties.Has("will") {
@@ -157,12 +155,22 @@ func (o *connectOptions) prepare(needV5 []string, unsent ...string) error {
 	if err := exclusive(o.flags, "id", "id-prefix"); err != nil {
 		return err
 	}
-	return o.addressOptions.prepare(o.flags)
+	if err := o.addressOptions.prepare(o.flags); err != nil {
+		return err
+	}
+	if len(selectV5) > 0 { // Like -V, these flags win over the version of a context or a parent.
+		o.version = client.V5
+	}
+	o.version = cmp.Or(o.version, o.defaultVersion)
+	return nil
 }
 
 // open returns the broker to work with. Usage errors are over by then, so --quiet starts here.
 func (o *connectOptions) open() (t *target.Target, err error) {
 	o.dial.TLS.Passphrase = o.passphrase(o.dial.TLS.KeyFile)
+	if o.parent != nil && o.dial.TLS.KeyFile != "" && !o.flags.Changed("key") {
+		o.dial.TLS.Passphrase.Text = string(o.parent.KeyPassphrase)
+	}
 	if o.serve {
 		t, err = o.host()
 	} else {
@@ -175,10 +183,9 @@ func (o *connectOptions) open() (t *target.Target, err error) {
 	if o.quiet {
 		o.err.Writer = io.Discard
 	}
-	o.warnOfWeakCiphers(o.dial.TLS)
-	if o.dial.TLS.SkipsEveryCheck() {
-		o.err.Warn("--insecure beside --ciphers or --tls-version takes any certificate, whoever signed it")
-	}
+	o.noteLogins(o.flags)
+	o.reportContext()
+	o.warnOfWeakTLS()
 	reportWarnings(t, o.err)
 	if t.Hosted != nil {
 		o.err.Status("listening on %v", t.Endpoint)
@@ -188,6 +195,16 @@ func (o *connectOptions) open() (t *target.Target, err error) {
 		t.Wrap(o.log.Tap)
 	}
 	return t, nil
+}
+
+func (o *connectOptions) warnOfWeakTLS() {
+	if o.parent != nil && len(given(o.flags, tlsFlags...)) == 0 {
+		return // The parent has warned, and each of its jobs would again.
+	}
+	o.warnOfWeakCiphers(o.dial.TLS)
+	if o.dial.TLS.SkipsEveryCheck() {
+		o.err.Warn("--insecure beside --ciphers or --tls-version takes any certificate, whoever signed it")
+	}
 }
 
 // openWithOwnLogs is open for a command that makes several connections, each of which
@@ -201,30 +218,43 @@ func (o *connectOptions) openWithOwnLogs() (t *target.Target, newLog func() *deb
 	return t, newLog, err
 }
 
-func (o *connectOptions) remote() (*target.Target, error) {
+func (o *connectOptions) checkPorts() error {
 	if slices.ContainsFunc(o.brokers, func(b transport.Broker) bool { return b.Endpoint.Port == 0 && b.Endpoint.Socket == "" }) {
-		return nil, usagef("port 0 is only for --serve, where it picks a free one")
+		return usagef("port 0 is only for --serve, where it picks a free one")
+	}
+	return nil
+}
+
+func (o *connectOptions) remote() (*target.Target, error) {
+	if err := o.checkPorts(); err != nil {
+		return nil, err
+	}
+	if err := o.runPasswordCommand(o.flags); err != nil {
+		return nil, err
+	}
+	var origin target.Origin
+	if o.context != nil {
+		origin = o.context.origin()
 	}
 	t, err := target.Remote(o.brokers[0].Endpoint, o.dial, o.config())
 	if err != nil {
-		return nil, err
+		return nil, origin.Explain(err)
 	}
 	for _, b := range o.brokers[1:] {
 		if err := t.AddFallback(b.Endpoint, o.dial, o.login(o.flags, b).Credentials); err != nil {
-			return nil, err
+			return nil, origin.Explain(err)
 		}
 	}
-	if o.urlTopic == nil {
-		// A child process gets the URLs' credentials too, since only a URL can give
-		// each broker a password of its own.
-		t.Exported = o.brokers
-	}
+	t.Origin = origin
+	t.Exported = o.exported
+	t.Inherited = o.forChild(o.flags)
 	return t, nil
 }
 
 // notForServe are the flags that only make sense for a remote broker.
 var notForServe = []string{
 	"brokers", "proxy", "ws-header", "bind-address", "srv", "capath", "insecure", "tls-alpn", "tls-keylog", "tls-use-os-certs",
+	"context", "password-command",
 }
 
 func (o *connectOptions) host() (*target.Target, error) {

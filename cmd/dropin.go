@@ -74,12 +74,15 @@ func flagOrigin(flags *pflag.FlagSet, name string) string {
 // overruledBy returns the flags of a file that give way to other flags on the command line.
 func overruledBy(flags *pflag.FlagSet, typed map[string][]string) (names []string) {
 	overrules := map[string][]string{
-		"brokers": {"url", "host", "port", "unix"},
-		"url":     {"brokers", "host", "port", "unix"},
-		"unix":    {"brokers", "host", "port"},
-		"host":    {"brokers", "unix"},
-		"port":    {"brokers"},
-		"no-tls":  tlsFlags,
+		"brokers":          {"context", "url", "host", "port", "unix"},
+		"url":              {"context", "brokers", "host", "port", "unix"},
+		"unix":             {"context", "brokers", "host", "port"},
+		"host":             {"context", "brokers", "unix"},
+		"port":             {"context", "brokers"},
+		"context":          brokerFlags,
+		"pw":               {"password-command"},
+		"password-command": {"pw"},
+		"no-tls":           tlsFlags,
 	}
 	for name, others := range overrules {
 		if typed[name] != nil {
@@ -92,7 +95,7 @@ func overruledBy(flags *pflag.FlagSet, typed map[string][]string) (names []strin
 			names = append(names, "username")
 		}
 		if credentials.Password != nil {
-			names = append(names, "pw")
+			names = append(names, "pw", "password-command")
 		}
 		if !addsTopics(flags) {
 			names = append(names, "topic")

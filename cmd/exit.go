@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/mq/internal/command/tree"
+	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/consume"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/process/child"
@@ -86,6 +87,9 @@ func writeHints(command *cobra.Command, err error, stderr *ui.Output) {
 	if hint := nextStep(command, err); hint != "" {
 		stderr.Hint("%s", hint)
 	}
+	if failed, ok := errors.AsType[*target.OriginError](err); ok {
+		stderr.Hint("%s", failed.Origin)
+	}
 }
 
 // nextStep returns what the user can do about err, or "".
@@ -93,7 +97,7 @@ func nextStep(command *cobra.Command, err error) string {
 	if _, ok := errors.AsType[usageError](err); ok {
 		return fmt.Sprintf("'%s --help' shows the flags, with examples", command.CommandPath())
 	}
-	if errors.Is(err, syscall.ECONNREFUSED) {
+	if _, hasOrigin := errors.AsType[*target.OriginError](err); !hasOrigin && errors.Is(err, syscall.ECONNREFUSED) {
 		return "nothing listens there; check -h, -p, --brokers and MQ_URL, or start a broker with 'mq serve'"
 	}
 	if errors.Is(err, client.ErrAuthChallenge) {

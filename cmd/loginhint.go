@@ -61,7 +61,7 @@ func (o *addressOptions) describeRequest(flags *pflag.FlagSet, e transport.Endpo
 		carried = append(carried, "the query of "+o.urlFrom)
 	}
 	if len(o.headers) > 0 {
-		carried = append(carried, "the headers of "+flagOrigin(flags, "ws-header"))
+		carried = append(carried, "the headers of "+o.settingOrigin(flags, "ws-header"))
 	}
 	if carried == nil {
 		return "the request had no credentials, since -u and -P go only in MQTT; " +

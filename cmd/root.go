@@ -39,7 +39,7 @@ func execute(root *cobra.Command, args []string, calledAs string) (*cobra.Comman
 		if err != nil {
 			return command, err
 		}
-		args = append([]string{command.Name()}, rest...)
+		args = append(strings.Fields(command.CommandPath())[1:], rest...)
 	}
 	root.SetArgs(args)
 	return root.ExecuteC()
@@ -71,6 +71,7 @@ func commands() []command {
 		{"pub", messages, newPub},
 		{"rr", messages, newRR},
 		{"work", messages, newWork},
+		{"context", messages, newContext},
 		{"tree", looking, newTree},
 		{"probe", looking, newProbe},
 		{"bench", looking, newBench},

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/mq/internal/connect/host"
+	"example.com/mq/internal/connect/inherit"
 	"example.com/mq/internal/net/transport"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/embedbroker"
@@ -27,6 +28,9 @@ type Target struct {
 	Hosted *host.Server
 	// Exported is how a child process is told of each broker, in the order of the list.
 	Exported []transport.Broker
+	// Inherited, if set, is what a child's mq needs beside those URLs to connect as this one does.
+	Inherited *inherit.Connection
+	Origin    Origin
 
 	dialers []*transport.Dialer // one for each remote broker
 }
@@ -72,7 +76,12 @@ func (t *Target) FailsOver() bool { return len(t.Config.Fallbacks) > 0 }
 // that c uses, so that the two meet even if the brokers share nothing.
 func (t *Target) Environment(c *client.Client) []string {
 	at := max(0, slices.IndexFunc(t.Exported, func(b transport.Broker) bool { return b.Endpoint.Address() == c.Address() }))
-	return transport.Environment(slices.Concat(t.Exported[at:], t.Exported[:at])...)
+	env := transport.Environment(slices.Concat(t.Exported[at:], t.Exported[:at])...)
+	if t.Inherited != nil {
+		const prefix = transport.InheritedVariable + "="
+		env[slices.Index(env, prefix)] += t.Inherited.Encode()
+	}
+	return env
 }
 
 // Host starts a broker on one endpoint. It takes other clients once the caller
@@ -132,8 +141,11 @@ func wrapped(dial dialFunc, wrap func(net.Conn) net.Conn) dialFunc {
 // starts at the head of the list, and fails over by itself.
 func (t *Target) Dial(ctx context.Context) (*client.Client, error) {
 	c, err := client.Dial(ctx, t.Config)
-	if _, refused := errors.AsType[*client.RefusedError](err); err == nil || refused || ctx.Err() != nil {
+	if err == nil || ctx.Err() != nil {
 		return c, err
+	}
+	if _, refused := errors.AsType[*client.RefusedError](err); refused {
+		return nil, t.Origin.Explain(err)
 	}
 	for i, advice := range t.diagnose(ctx) {
 		if advice == "" {
@@ -148,7 +160,7 @@ func (t *Target) Dial(ctx context.Context) (*client.Client, error) {
 	for _, b := range t.Exported {
 		err = b.Endpoint.HideIfInDoubt(err)
 	}
-	return nil, err
+	return nil, t.Origin.Explain(err)
 }
 
 // diagnose returns, for each broker, a likely reason why it did not answer, or "".

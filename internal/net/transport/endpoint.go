@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"net"
 	"net/url"
+	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -75,13 +76,20 @@ func (e Endpoint) String() string {
 	return (&url.URL{Scheme: scheme, Host: e.Address()}).String() + e.Path
 }
 
-// Environment tells a child process how to reach the endpoint from this machine.
-func (e Endpoint) Environment() []string { return Environment(Broker{Endpoint: e}) }
-
-// reachable replaces a wildcard address, which can be listened on but not dialled, with loopback.
-func (e Endpoint) reachable() Endpoint {
-	if e.Host == "" || net.ParseIP(e.Host).IsUnspecified() {
-		e.Host = "127.0.0.1"
+// Absolute returns e with a socket's path that holds in every folder.
+func (e Endpoint) Absolute() Endpoint {
+	if e.Socket == "" || e.Socket[0] == '@' { // A socket in Linux's abstract namespace has no folder.
+		return e
+	}
+	if path, err := filepath.Abs(e.Socket); err == nil {
+		e.Socket = path
 	}
 	return e
+}
+
+// IsSameBroker reports whether two endpoints have one address, scheme and path. No name is resolved.
+func (e Endpoint) IsSameBroker(other Endpoint) bool {
+	e, other = e.reachable(), other.reachable()
+	e.Host, other.Host = strings.ToLower(e.Host), strings.ToLower(other.Host)
+	return e.String() == other.String()
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strconv"
 	"strings"
 )
 
@@ -74,9 +73,9 @@ func startsURL(text string) bool {
 	return strings.EqualFold(scheme, "unix") || hasURLForm && !strings.ContainsAny(scheme, "=&")
 }
 
-// url returns the broker's whole URL, with the password and the query.
-func (b Broker) url() string {
-	text := b.Endpoint.reachable().String()
+// URL returns the broker's whole URL, with the password and the query.
+func (b Broker) URL() string {
+	text := b.Endpoint.String()
 	c := b.Credentials
 	if b.Endpoint.Query != "" && b.Endpoint.Socket == "" {
 		text += "?" + b.Endpoint.Query
@@ -91,16 +90,30 @@ func (b Broker) url() string {
 	return strings.Replace(text, "://", "://"+strings.ReplaceAll(user.String(), ",", "%2C")+"@", 1)
 }
 
-// Environment tells a child process how to reach the brokers from this machine.
-// MQ_HOST and MQ_PORT are those of the first.
-func Environment(brokers ...Broker) []string {
-	urls := make([]string, len(brokers))
-	for i, b := range brokers {
-		urls[i] = b.url()
+// WithoutSecrets returns b with no credentials and no query.
+func (b Broker) WithoutSecrets() Broker {
+	b.Endpoint.Query = ""
+	return Broker{Endpoint: b.Endpoint}
+}
+
+// Mask is printed in place of a secret.
+const Mask = "***"
+
+// Redacted returns the broker's URL with a mask in place of the password and the query.
+func (b Broker) Redacted() string {
+	scheme, rest, _ := strings.Cut(b.Endpoint.String(), "://")
+	if b.Endpoint.InDoubt {
+		return scheme + "://" + Mask
 	}
-	host, port := "", ""
-	if e := brokers[0].Endpoint.reachable(); e.Socket == "" {
-		host, port = e.Host, strconv.Itoa(e.Port)
+	user := url.User(b.Credentials.Username).String()
+	if b.Credentials.Password != nil {
+		user += ":" + Mask
 	}
-	return []string{"MQ_URL=" + strings.Join(urls, ","), "MQ_HOST=" + host, "MQ_PORT=" + port}
+	if user != "" {
+		rest = user + "@" + rest
+	}
+	if b.Endpoint.Query != "" {
+		rest += "?" + Mask
+	}
+	return scheme + "://" + rest
 }
