@@ -45,10 +45,9 @@ func (o *addressOptions) login(flags *pflag.FlagSet, b transport.Broker) (l logi
 		l.add(o.context.Login, o.context.String())
 	}
 	var inherited transport.Credentials
-	if o.parent != nil {
-		parents := o.parent.Find(b.Endpoint)
-		inherited = transport.Credentials{Username: parents.Username, Password: parents.Password}
-		if parents.HasInURL(b.Credentials) { // The parent's flags may have overridden these.
+	if same := o.parent.Find(b.Endpoint); same != nil {
+		inherited = transport.Credentials{Username: same.Username, Password: same.Password}
+		if same.HasInURL(b.Credentials) { // The parent's flags may have overridden these.
 			b.Credentials = transport.Credentials{}
 		}
 	}

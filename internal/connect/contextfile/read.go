@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"example.com/mq/internal/net/transport"
@@ -44,11 +45,12 @@ func readMapping(path string, keys ...string) (root yamldoc.Node, err error) {
 	}
 	root = documents[0]
 	// The version comes first, since a later one may have other keys.
-	var version int
-	switch node := root.Get(versionKey); {
+	node := root.Get(versionKey)
+	version, err := strconv.Atoi(node.Text())
+	switch {
 	case !node.Exists():
 		return root, fmt.Errorf("%s has no format version; add the line '%s: %d'", path, versionKey, formatVersion)
-	case !node.Decode(&version) || version < 1:
+	case err != nil || version < 1:
 		return root, node.Place().Errorf("%s is the file's format, and must be %d; MQTT's is protocol-version", versionKey, formatVersion)
 	case version > formatVersion:
 		return root, node.Place().Errorf("the file has format version %d, and this mq reads up to %d; upgrade mq", version, formatVersion)

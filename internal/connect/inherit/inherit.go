@@ -57,8 +57,11 @@ func Decode(text string) (*Connection, error) {
 	return &c, nil
 }
 
-// Find returns the parent's broker at an endpoint, or nil if it has none there.
+// Find returns the parent's broker at an endpoint, or nil if it has none there. c is nil without a parent.
 func (c *Connection) Find(e transport.Endpoint) *Broker {
+	if c == nil {
+		return nil
+	}
 	for i, b := range c.Brokers {
 		if own, _, err := transport.ParseURL(b.URL); err == nil && own.IsSameBroker(e) {
 			return &c.Brokers[i]
