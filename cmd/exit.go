@@ -97,6 +97,9 @@ func nextStep(command *cobra.Command, err error) string {
 	if _, ok := errors.AsType[usageError](err); ok {
 		return fmt.Sprintf("'%s --help' shows the flags, with examples", command.CommandPath())
 	}
+	if hint := bridgeHint(err); hint != "" && command.Name() == "bridge" {
+		return hint
+	}
 	if _, hasOrigin := errors.AsType[*target.OriginError](err); !hasOrigin && errors.Is(err, syscall.ECONNREFUSED) {
 		return "nothing listens there; check -h, -p, --brokers and MQ_URL, or start a broker with 'mq serve'"
 	}

@@ -71,6 +71,7 @@ func commands() []command {
 		{"pub", messages, newPub},
 		{"rr", messages, newRR},
 		{"work", messages, newWork},
+		{"bridge", messages, newBridge},
 		{"context", messages, newContext},
 		{"tree", looking, newTree},
 		{"probe", looking, newProbe},

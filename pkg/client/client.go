@@ -103,6 +103,21 @@ func (c *Client) ClientID() string {
 	return c.clientID
 }
 
+// A Session is how the broker took the client.
+type Session struct {
+	// Resumed is set if the broker still had the session. MQTT 3.1 does not say, and there it is assumed.
+	Resumed bool
+	// Bridge is set if an MQTT 3 broker accepted the flag of [Config.Bridge]. Some accept it and ignore it.
+	Bridge bool
+}
+
+// Session describes the connection that is in use, or was last.
+func (c *Client) Session() Session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return Session{Resumed: c.last.resumed, Bridge: c.last.asBridge}
+}
+
 // Done returns a channel that closes when the client has ended.
 func (c *Client) Done() <-chan struct{} { return c.done }
 

@@ -40,6 +40,14 @@ type Config struct {
 	// verdict is sent again even to a broker that lacks the session, so it can
 	// arrive twice, at QoS 2 too.
 	Fallbacks []Server
+	// Resend does that without Fallbacks too: a lost connection fails no publish, and the
+	// messages still arrive in their order.
+	Resend bool
+	// Bridge asks an MQTT 3 broker to treat the client as a bridge, with the flag that mosquitto
+	// calls try_private. That stands for NoLocal and RetainAsPublished on every subscription, so
+	// on MQTT 3 those options, and RetainHandling, are left out and are no error. If the broker
+	// refuses the flag, the client connects without it; see [Client.Session].
+	Bridge bool
 
 	// ClientID may be empty, unless the session is Persistent.
 	ClientID string
@@ -57,6 +65,11 @@ type Config struct {
 	// ends. Zero means for ever when Persistent, and a negative value, or zero
 	// otherwise, not at all. MQTT 5 only.
 	SessionExpiry time.Duration
+	// ReleaseOldQoS2 is for publishing at QoS 2 in a session that an earlier process may have
+	// left in the middle of an exchange. The broker would take the next message with that packet
+	// identifier for a repeat, and confirm it without delivering it. So if Dial resumes a
+	// session, it first sends a PUBREL for each of the 65,535 identifiers.
+	ReleaseOldQoS2 bool
 
 	// KeepAlive is the longest silence before a ping. Zero means a minute, and a
 	// negative value turns pings off.

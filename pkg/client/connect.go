@@ -37,50 +37,65 @@ func (c *Client) connectAny(ctx context.Context, resume bool) (conn *connection,
 // negotiate connects to one broker. It chooses the version, unless the application or an
 // earlier connection to that broker has.
 func (c *Client) negotiate(ctx context.Context, s *server, resume bool) (*connection, error) {
-	if s.version != 0 {
-		return c.connect(ctx, s, s.version, resume)
+	switch {
+	case s.known:
+		return c.connect(ctx, newConnection(s, s.version, s.asBridge), resume)
+	case s.version != 0:
+		return c.connectWithVersion(ctx, s, s.version, resume)
 	}
-	conn, err := c.connect(ctx, s, V5, resume)
-	if !mayLackV5(err) {
+	conn, err := c.connectWithVersion(ctx, s, V5, resume)
+	if !mayRefuseLevel(err) {
 		return conn, err
 	}
 	if feature := s.config.needsV5(); feature != "" {
 		return nil, fmt.Errorf("%w; %s needs MQTT 5", err, feature)
 	}
-	return c.connect(ctx, s, V311, resume)
+	return c.connectWithVersion(ctx, s, V311, resume)
 }
 
-// mayLackV5 reports whether err is how a broker without MQTT 5 answers a CONNECT of that
-// version. Some send a refusal, and others just hang up.
-func mayLackV5(err error) bool {
+// connectWithVersion tries the flag of Config.Bridge first, where that applies.
+func (c *Client) connectWithVersion(ctx context.Context, s *server, v Version, resume bool) (*connection, error) {
+	if c.config.Bridge && v != V5 {
+		conn, err := c.connect(ctx, newConnection(s, v, true), resume)
+		if !mayRefuseLevel(err) {
+			return conn, err
+		}
+	}
+	return c.connect(ctx, newConnection(s, v, false), resume)
+}
+
+// mayRefuseLevel reports whether err is how a broker answers a CONNECT whose protocol
+// level it does not know. Some send a refusal, and others just hang up.
+func mayRefuseLevel(err error) bool {
 	refusal, isRefusal := errors.AsType[*RefusedError](err)
 	return errors.Is(err, ErrHungUp) || isRefusal && refusal.meaning() == wire.UnsupportedVersion
 }
 
 // connect makes one attempt, within the connect timeout.
-func (c *Client) connect(ctx context.Context, s *server, v Version, resume bool) (*connection, error) {
+func (c *Client) connect(ctx context.Context, attempt *connection, resume bool) (*connection, error) {
 	timeout := c.config.ConnectTimeout
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
 	defer cancel()
-	conn, err := c.handshake(ctx, s, v, resume)
+	conn, err := c.handshake(ctx, attempt, resume)
 	if _, isRefusal := errors.AsType[*RefusedError](err); err == nil || isRefusal {
 		return conn, err
 	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return nil, fmt.Errorf("cannot connect to %s: %w", s.config.Address, trimNetworkError(err))
+	return nil, fmt.Errorf("cannot connect to %s: %w", attempt.address(), trimNetworkError(err))
 }
 
 // handshake dials, and exchanges CONNECT and CONNACK. When it succeeds, HandleConnack has
 // made the connection the client's current one.
-func (c *Client) handshake(ctx context.Context, s *server, v Version, resume bool) (*connection, error) {
+func (c *Client) handshake(ctx context.Context, conn *connection, resume bool) (*connection, error) {
+	s, v := conn.server, conn.version
 	network, err := s.config.Dial(ctx)
 	if err != nil {
 		return nil, err
 	}
-	conn := newConnection(s, v)
 	packet := s.config.connectPacket(c.clientIDFor(s), resume)
+	packet.Bridge = conn.asBridge
 	conn.pahoConn = pahoconn.New(network, wire.Version(v), c.session, &handler{c, conn, packet})
 	err = conn.pahoConn.Connect(ctx, packet)
 	if connack, isRefusal := errors.AsType[*pahoconn.RefusedError](err); isRefusal {
@@ -96,7 +111,7 @@ func (c *Client) handshake(ctx context.Context, s *server, v Version, resume boo
 	if err != nil {
 		return nil, err
 	}
-	s.version = v
+	s.version, s.asBridge, s.known = v, conn.asBridge, true
 	return conn, nil
 }
 

@@ -11,6 +11,7 @@ type connection struct {
 	server   *server
 	pahoConn *pahoconn.Conn // reads, writes and pings on the network
 	version  Version
+	asBridge bool // its CONNECT has the flag of Config.Bridge
 
 	// These are set as the connection is made.
 	limits
@@ -36,10 +37,11 @@ type connection struct {
 	unanswered map[uint16]*request
 }
 
-func newConnection(s *server, v Version) *connection {
+func newConnection(s *server, v Version, asBridge bool) *connection {
 	return &connection{
 		server:          s,
 		version:         v,
+		asBridge:        asBridge,
 		awaitingPuback:  map[uint16]uint64{},
 		splitSubscribes: map[*request]struct{}{},
 		unanswered:      map[uint16]*request{},

@@ -31,7 +31,7 @@
 //  3. The Conn encodes it into a buffer, which another goroutine writes.
 //  4. The broker's reply comes to HandleReply (handler.go), and the receipt table settles the Receipt.
 //  5. If the connection is lost first, the supervisor (reconnect.go) makes another. A resumed
-//     session sends the message again itself. With Fallbacks, resend.go sends it in a new one.
+//     session sends the message again itself. With Fallbacks or Resend, resend.go sends it in a new one.
 //
 // A delivery comes in like this:
 //

@@ -31,6 +31,10 @@ func (h *handler) HandleConnack(connack pahoconn.Connack) error {
 		c.separateSessions = true
 	}
 	conn.resumed = c.continuesSession(conn, present)
+	inherited := present && c.last == nil && c.config.ReleaseOldQoS2
+	if inherited {
+		c.receipts.markAllStale()
+	}
 	conn.resent = c.receipts.unsettled()
 	c.clientID = cmp.Or(connack.Properties.Text(wire.AssignedClientID), h.connect.ClientID)
 	if !conn.resumed {
@@ -42,7 +46,7 @@ func (h *handler) HandleConnack(connack pahoconn.Connack) error {
 	c.last = conn
 	err := c.session.Start(connack, conn.resumed)
 	c.receipts.removeDropped(c.lostBecause)
-	if present && !conn.resumed {
+	if inherited || present && !conn.resumed {
 		c.releaseStaleIDs(conn)
 	}
 	return err

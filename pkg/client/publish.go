@@ -27,7 +27,7 @@ type Receipt struct {
 	exchange pahoconn.Exchange
 	awaits   wire.Type // the reply that comes next
 	sequence uint64    // its place in the order of publishing
-	message  *Message  // a copy to send again, kept only with Fallbacks
+	message  *Message  // a copy to send again, kept only with Fallbacks or Resend
 
 	settled   bool
 	unmatched bool
@@ -81,7 +81,7 @@ func (c *Client) Publish(ctx context.Context, m Message) (*Receipt, error) {
 	receipt := noVerdict
 	if m.QoS > 0 {
 		receipt = &Receipt{client: c, topic: m.Topic}
-		if c.servers.hasFallbacks() {
+		if c.config.Resend || c.servers.hasFallbacks() {
 			receipt.message = m.clone()
 		}
 	}

@@ -32,6 +32,13 @@ func newReceiptTable() receiptTable {
 
 func (t *receiptTable) unsettled() int { return len(t.pending) + len(t.toResend) }
 
+// markAllStale is for a session that an earlier process has used, in which any identifier may be taken.
+func (t *receiptTable) markAllStale() {
+	for id := range uint16(wire.MaxInFlight) {
+		t.staleIDs[id+1] = struct{}{}
+	}
+}
+
 // add records a publish that the session has taken, for the first time or again.
 func (t *receiptTable) add(id uint16, r *Receipt, exchange pahoconn.Exchange) {
 	isResent := t.removeFromResend(r)

@@ -30,9 +30,11 @@ type Failover struct {
 
 // A server is one broker of a serverList.
 type server struct {
-	config  Config
-	version Version // zero until it is known
-	tried   bool    // in this round
+	config   Config
+	version  Version // zero until it is known
+	known    bool    // a connection has succeeded, and settled version and asBridge
+	asBridge bool    // it takes the flag of Config.Bridge
+	tried    bool    // in this round
 }
 
 // A serverList holds the brokers, and decides which is next. A round tries each at most

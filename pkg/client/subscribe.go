@@ -93,6 +93,9 @@ func (c *Client) subscribeOn(ctx context.Context, conn *connection, subscription
 	grants := make([]Grant, len(subscriptions))
 	var allowed []int // indexes into subscriptions
 	for i, s := range subscriptions {
+		if c.config.Bridge && conn.version != V5 {
+			s.NoLocal, s.RetainAsPublished, s.RetainHandling = false, false, RetainedAlways
+		}
 		if conn.version != V5 && s != (Subscription{Filter: s.Filter, QoS: s.QoS}) {
 			return nil, errNeedsV5("a subscription option other than QoS", conn.version)
 		}

@@ -62,7 +62,7 @@ type Conn struct {
 
 	paho      *paho.Client
 	pahoEnded chan error    // takes paho's first report of the end
-	will      *wire.Publish // to be added to the CONNECT that paho writes
+	connect   *wire.Connect // its will and bridge flag are added to the CONNECT that paho writes
 
 	// writable ends, with the cause, when nothing more can be written.
 	writable    context.Context

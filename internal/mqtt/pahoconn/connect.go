@@ -22,7 +22,7 @@ func (e *RefusedError) Error() string { return "the broker refused the connectio
 // The packet should have a session expiry on MQTT 3 too, if the session is to last. There
 // it never reaches the network, but tells the Session to keep its state.
 func (c *Conn) Connect(ctx context.Context, p *wire.Connect) error {
-	c.will = p.Will
+	c.connect = p
 	c.reader.maxAlias = p.Properties.Int(wire.TopicAliasMaximum, 0)
 	connack, err := c.paho.Connect(ctx, pahoConnect(p))
 	if err == nil {

@@ -160,7 +160,7 @@ func (c *Conn) translate(original []byte) ([]byte, error) {
 		return nil, fmt.Errorf("paho wrote a packet that does not decode: %w", fault)
 	}
 	if connect, ok := packet.(*wire.Connect); ok {
-		connect.Will = c.will
+		connect.Will, connect.Bridge = c.connect.Will, c.connect.Bridge
 	}
 	return packet.Append(netio.Grow(nil, len(original)), c.version), nil
 }
