@@ -95,8 +95,8 @@ func TestBridgeBothWithLargeBacklogs(t *testing.T) {
 	t.Parallel()
 	large := fileWith(t, strings.Repeat("x", 1<<20))
 	from, to := startMosquitto(t), startMosquitto(t)
+	startBridge(t, from.url(), to.url(), "--both -i b x/#").Kill()
 	for _, b := range []*broker{from, to} {
-		run(t, "", append([]string{"mq", "sub", "-E", "-c", "-i", "b", "-q", "1", "x/#"}, b.at()...)...)
 		b.send(t, "--repeat 70 -f "+large+" x/large")
 	}
 	wantExit(t, launchBridge(t, from.url(), to.url(), "--both -i b -C 140 x/#"), 0)

@@ -19,9 +19,7 @@ type direction struct {
 	carrying     context.Context
 	stopCarrying context.CancelFunc
 
-	// These belong to receive.
-	toldOutside bool
-	passedOver  int // messages that came past Count, and that no session holds
+	toldOutside bool // belongs to receive
 }
 
 func newDirection(b *bridge, source *side) *direction {
@@ -41,11 +39,16 @@ func (d *direction) run() {
 
 // send publishes the messages in their order, without waiting for verdicts.
 func (d *direction) send() {
+	defer d.pipeline.endSending()
 	if d.twoWay() && !d.resumed {
 		<-d.subscribed // or the target would replay what is sent to it now
 	}
 	c := d.target.current()
 	for it := d.pipeline.nextToSend(d.carrying); it != nil; it = d.pipeline.nextToSend(d.carrying) {
+		allowed := d.quota.take(d.taking)
+		if !allowed {
+			return
+		}
 		d.target.expectEcho(c, it)
 		it.receipt, it.err = d.publish(c, it)
 		clientHasEnded := it.err != nil && c.Err() != nil
@@ -135,7 +138,6 @@ func (d *direction) acknowledge(it *item) {
 
 // countLeftovers adds up what is left once run has returned.
 func (d *direction) countLeftovers(left *leftovers) {
-	left.lost += d.passedOver
 	for it := range d.pipeline.items.Iter() {
 		if d.comesAgain(it.Delivery) {
 			left.unconfirmed++

@@ -163,7 +163,7 @@ func (b *bridge) warnOfLeftovers(left leftovers) {
 	if left.lost > 0 {
 		b.Warn("%s had arrived and may not have been forwarded, with no session to return to", ui.Count(left.lost, "message", "messages"))
 	}
-	if left.unconfirmed > 0 {
+	if left.unconfirmed > 0 && !b.quota.met() {
 		b.Warn("the next run will forward %s that this one did not acknowledge", ui.Count(left.unconfirmed, "message", "messages"))
 	}
 }

@@ -52,6 +52,7 @@ type pipeline struct {
 	sent         int // how many, from the front, have been sent
 	bytes, limit int
 	closed       bool // no more will be added
+	allSent      bool // no more will be sent
 }
 
 func (p *pipeline) add(it *item) {
@@ -102,11 +103,13 @@ func (p *pipeline) nextToSend(ctx context.Context) *item {
 
 func (p *pipeline) markSent() { p.mu.Update(func() { p.sent++ }) }
 
+func (p *pipeline) endSending() { p.mu.Update(func() { p.allSent = true }) }
+
 // oldestSent waits for the first message to have been sent. It returns nil when there will be none.
 func (p *pipeline) oldestSent(ctx context.Context) *item {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	_ = p.mu.Await(ctx, func() bool { return p.sent > 0 || p.closed && p.items.Len() == 0 })
+	_ = p.mu.Await(ctx, func() bool { return p.sent > 0 || p.allSent })
 	if p.sent == 0 {
 		return nil
 	}

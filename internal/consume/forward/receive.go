@@ -56,13 +56,7 @@ func (d *direction) take(m consume.Message) consume.Ack {
 		}
 		route = d.source.Routes[0]
 	}
-	allowed := d.quota.take(d.taking)
-	switch {
-	case allowed:
-		d.pipeline.add(newItem(m.Delivery, route.rename(m.Topic)))
-	case !d.comesAgain(m.Delivery):
-		d.passedOver++
-	}
+	d.pipeline.add(newItem(m.Delivery, route.rename(m.Topic)))
 	return consume.AckByHandler
 }
 
