@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"net"
+	"time"
 
 	"example.com/mq/internal/broker/routing"
 	"example.com/mq/internal/mqtt/wire"
@@ -11,7 +12,7 @@ import (
 )
 
 // Access says who may connect, and what they may do. The zero Access lets
-// everyone do everything. Both functions are called concurrently, and routing
+// everyone do everything. The functions are called concurrently, and routing
 // goes on meanwhile.
 type Access struct {
 	// Authenticate returns the user that the credentials prove, or "" to let the
@@ -20,6 +21,9 @@ type Access struct {
 	//
 	// A session belongs to the user that made it, and no other can use its client id.
 	Authenticate func(context.Context, Credentials) (user string, err error)
+	// ClientID, if set, returns the id that a client is to have in place of its own, or "" to leave
+	// that. It is called before Authenticate, which still gets the id that the client sent.
+	ClientID func(Credentials) string
 	// Authorize returns what one session may do. Nil allows everything.
 	Authorize func(user, clientID string) Permissions
 }
@@ -31,6 +35,12 @@ type Credentials struct {
 	Password    []byte            // nil if it sent none
 	Certificate *x509.Certificate // nil unless the TLS handshake verified one
 	Address     net.Addr
+
+	LocalAddress net.Addr      // the broker's end, which tells listeners apart
+	HasUsername  bool          // it sent a user name, though that may be empty
+	AssignedID   bool          // it sent no client id
+	Version      int           // the protocol level: 3 for MQTT 3.1, 4 for 3.1.1, or 5
+	KeepAlive    time.Duration // as it asked; zero for none
 }
 
 // Permissions are asked about real topics, never ones with a group's prefix. A
@@ -61,12 +71,18 @@ const (
 // SetAccess replaces [Config.Access], and disconnects the revoked users. Once it
 // has returned, the new permissions apply to every session, and to what is queued.
 func (b *Broker) SetAccess(access Access, revoked ...string) {
-	b.settingAccess.Lock()
-	defer b.settingAccess.Unlock()
 	isRevoked := map[string]bool{}
 	for _, user := range revoked {
 		isRevoked[user] = true
 	}
+	b.SetAccessFunc(access, func(user string) bool { return isRevoked[user] })
+}
+
+// SetAccessFunc is [Broker.SetAccess] for revoked users that cannot be listed. It calls
+// isRevoked with routing held up, and with "" for an anonymous client.
+func (b *Broker) SetAccessFunc(access Access, isRevoked func(user string) bool) {
+	b.settingAccess.Lock()
+	defer b.settingAccess.Unlock()
 
 	b.mu.Lock()
 	b.access.Store(&access)
@@ -83,7 +99,7 @@ func (b *Broker) SetAccess(access Access, revoked ...string) {
 		if s.User() == user { // or else another user has connected meanwhile, under the new rules
 			s.SetPermissions(permissions)
 		}
-		if c := s.Conn(); c != nil && isRevoked[s.User()] {
+		if c := s.Conn(); c != nil && isRevoked(s.User()) {
 			c.End(wire.Errorf(wire.NotAuthorized, "its access was revoked"))
 		}
 		b.mu.Unlock()

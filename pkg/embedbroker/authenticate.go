@@ -1,10 +1,12 @@
 package embedbroker
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"time"
 
+	"example.com/mq/internal/broker/clock"
 	"example.com/mq/internal/broker/outbox"
 	"example.com/mq/internal/broker/routing"
 	"example.com/mq/internal/mqtt/wire"
@@ -51,14 +53,10 @@ func (c *conn) checkCredentials(access *Access, p *wire.Connect) (user string, e
 	if access.Authenticate == nil {
 		return "", nil
 	}
-	credentials := Credentials{ClientID: c.id, Password: p.Password, Certificate: netio.VerifiedPeer(c.nc), Address: c.nc.RemoteAddr()}
-	if p.Username != nil {
-		credentials.Username = *p.Username
-	}
 	a := c.attempt
 	ctx, cancel := context.WithDeadline(a.ctx, a.started.Add(c.broker.config.ConnectTimeout+a.queuedFor))
 	defer cancel()
-	user, err = access.Authenticate(ctx, credentials)
+	user, err = access.Authenticate(ctx, c.credentialsOf(p))
 	switch {
 	case err == nil:
 		return user, nil
@@ -67,6 +65,28 @@ func (c *conn) checkCredentials(access *Access, p *wire.Connect) (user string, e
 	}
 	// "Bad user name or password" would tell more, but scripts know this code from mosquitto.
 	return "", wire.Errorf(wire.NotAuthorized, "%v", err)
+}
+
+func (c *conn) credentialsOf(p *wire.Connect) Credentials {
+	credentials := Credentials{
+		ClientID: cmp.Or(p.ClientID, c.id), Password: p.Password, Certificate: netio.VerifiedPeer(c.nc),
+		Address: c.nc.RemoteAddr(), LocalAddress: netio.Innermost(c.nc).LocalAddr(),
+		HasUsername: p.Username != nil, AssignedID: p.ClientID == "",
+		Version: int(p.Version), KeepAlive: clock.Seconds(uint32(p.KeepAlive)),
+	}
+	if p.Username != nil {
+		credentials.Username = *p.Username
+	}
+	return credentials
+}
+
+// imposedID returns the id that [Access.ClientID] gives a client, or "".
+func (c *conn) imposedID(p *wire.Connect) string {
+	choose := c.broker.access.Load().ClientID
+	if choose == nil {
+		return ""
+	}
+	return choose(c.credentialsOf(p))
 }
 
 // limitsCheckOf reports whether a CONNECT counts towards [Config.MaxPasswordChecks].

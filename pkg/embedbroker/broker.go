@@ -57,16 +57,7 @@ type Broker struct {
 // New returns a broker that has no listeners yet. It fails if the data directory
 // is in use, damaged or of a later release, and then leaves it as it is.
 func New(config Config) (*Broker, error) {
-	like, err := config.applyDialect()
-	if err != nil {
-		return nil, err
-	}
-	maxDiskQueue, maxDisk, err := config.diskLimits()
-	if err != nil {
-		return nil, err
-	}
-	config.MaxDiskBytes = maxDisk
-	config, err = config.withDefaults()
+	like, maxDiskQueue, err := config.complete()
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +81,15 @@ func New(config Config) (*Broker, error) {
 		return nil, err
 	}
 	return b, nil
+}
+
+// Check returns the error that [New] would for config, as far as reading can tell. It
+// creates and changes nothing. A store that another broker has open gives [ErrStoreInUse].
+func Check(config Config) error {
+	if _, _, err := config.complete(); err != nil {
+		return err
+	}
+	return checkBackend(&config)
 }
 
 func newBudget(c *Config, maxDiskQueue int64) *budget.Budget {

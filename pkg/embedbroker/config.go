@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/mq/internal/broker/clock"
+	"example.com/mq/internal/mqtt/dialect"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/match"
 )
@@ -57,6 +58,9 @@ type Config struct {
 
 	// MaxPacketSize is the largest packet that a client may send, in bytes.
 	MaxPacketSize int
+	// MaxPayloadSize is the largest payload of a message or a will, in bytes. Zero
+	// leaves that to MaxPacketSize.
+	MaxPayloadSize int
 	// ReceiveMaximum is how many QoS 1 and 2 publishes an MQTT 5 client may have
 	// unacknowledged.
 	ReceiveMaximum int
@@ -107,6 +111,20 @@ type Config struct {
 	Logger *slog.Logger
 }
 
+// complete checks c and fills in its defaults. It also returns what follows from c and has no field there.
+func (c *Config) complete() (like *dialect.Dialect, maxDiskQueue int64, err error) {
+	like, err = c.applyDialect()
+	if err != nil {
+		return nil, 0, err
+	}
+	maxDiskQueue, c.MaxDiskBytes, err = c.diskLimits()
+	if err != nil {
+		return nil, 0, err
+	}
+	*c, err = c.withDefaults()
+	return like, maxDiskQueue, err
+}
+
 // diskLimits returns the bounds on one stored queue and on all of them. It must see c as it was given.
 func (c Config) diskLimits() (queue, all int64, err error) {
 	const unbounded = math.MaxInt64 >> 2
@@ -133,6 +151,7 @@ func (c Config) withDefaults() (Config, error) {
 		fallback, most int
 	}{
 		{"maximum packet size", &c.MaxPacketSize, DefaultMaxPacketSize, wire.MaxPacketSize},
+		{"maximum payload size", &c.MaxPayloadSize, 0, wire.MaxPacketSize},
 		{"receive maximum", &c.ReceiveMaximum, DefaultReceiveMaximum, wire.MaxInFlight},
 		{"maximum QoS", c.MaxQoS, 0, 2},
 		{"maximum of levels", &c.MaxLevels, DefaultMaxLevels, unbounded},

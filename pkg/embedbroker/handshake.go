@@ -32,8 +32,10 @@ func (c *conn) handshake() error {
 func (c *conn) receiveConnect() (*wire.Connect, error) {
 	b, p := c.broker, new(wire.Connect)
 	version, size, err := c.readConnect(p)
+	var imposedID string
 	if err == nil {
 		c.awaitEarlierConnects()
+		imposedID = c.imposedID(p)
 	}
 
 	b.mu.Lock()
@@ -48,7 +50,7 @@ func (c *conn) receiveConnect() (*wire.Connect, error) {
 		return nil, net.ErrClosed
 	}
 	b.report.In.Count(size, 0)
-	c.id = p.ClientID
+	c.id = cmp.Or(imposedID, p.ClientID)
 	if c.id == "" { // [MQTT-3.1.3-6]
 		c.id = c.makeUpID(p)
 	}

@@ -95,6 +95,8 @@ func (b *Broker) checkPublish(p *wire.Publish) *wire.Error {
 		return wire.Errorf(wire.TopicNameInvalid, "%.120q has more than %d levels", p.Topic, c.MaxLevels)
 	case b.like.MaxPayload > 0 && len(p.Payload) > b.like.MaxPayload:
 		return wire.Errorf(wire.PacketTooLarge, "%s allows %d bytes in a payload, and this has %d", b.like.Title, b.like.MaxPayload, len(p.Payload))
+	case c.MaxPayloadSize > 0 && len(p.Payload) > c.MaxPayloadSize:
+		return wire.Errorf(wire.PacketTooLarge, "a payload of %d bytes is over the limit of %d", len(p.Payload), c.MaxPayloadSize)
 	case p.QoS > c.maxQoS(): // [MQTT-3.2.2-11], [MQTT-3.2.2-12]
 		return wire.Errorf(wire.QoSNotSupported, "the highest QoS here is %d", c.maxQoS())
 	case p.Retain && b.like.CheckRetain(p.Topic) != nil:

@@ -1,6 +1,7 @@
 package embedbroker
 
 import (
+	"errors"
 	"fmt"
 
 	"example.com/mq/internal/broker/journal"
@@ -16,6 +17,21 @@ func openBackend(config *Config) (store.Backend, error) {
 		return bolt.Open(config.DataDir)
 	}
 	return nil, nil
+}
+
+// ErrStoreInUse is what [Check] returns for a data directory that it cannot read, because a broker has it open.
+var ErrStoreInUse = errors.New("another process has the data directory open")
+
+// checkBackend reads what openBackend would open.
+func checkBackend(config *Config) error {
+	if config.DataDir == "" {
+		return nil
+	}
+	isLocked, err := bolt.Check(config.DataDir)
+	if isLocked {
+		return ErrStoreInUse
+	}
+	return err
 }
 
 // start assembles a new broker. With storage, it fills it with what an earlier run stored,

@@ -40,17 +40,8 @@ func (b *Broker) Handler(origins ...string) http.Handler {
 
 func isListed(origin string, origins []string) bool {
 	return slices.ContainsFunc(origins, func(allowed string) bool {
-		return allowed == "*" || canonicalOrigin(allowed) == canonicalOrigin(origin)
+		return allowed == "*" || wsconn.CanonicalOrigin(allowed) == wsconn.CanonicalOrigin(origin)
 	})
-}
-
-// canonicalOrigin spells an origin as a browser does.
-func canonicalOrigin(origin string) string {
-	origin = strings.ToLower(strings.TrimSuffix(origin, "/"))
-	if strings.HasPrefix(origin, "https:") {
-		return strings.TrimSuffix(origin, ":443")
-	}
-	return strings.TrimSuffix(origin, ":80")
 }
 
 func isOwnOrigin(origin string, r *http.Request) bool {

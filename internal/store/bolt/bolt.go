@@ -51,6 +51,16 @@ func Open(dir string) (*Store, error) {
 	return s, nil
 }
 
+// Check makes the checks of [Open] on the store in dir, if there is one, and only reads.
+func Check(dir string) (isLocked bool, err error) {
+	s := &Store{path: filepath.Join(dir, fileName)}
+	if _, err := os.Lstat(s.path); errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	}
+	_, err = checkFile(s.path)
+	return errors.Is(err, bolterrors.ErrTimeout), s.explain("open", err)
+}
+
 func (s *Store) open() error {
 	err := createIfMissing(s.path)
 	if err != nil {
