@@ -25,6 +25,7 @@ type serveOptions struct {
 	urls       []string
 	logOptions serve.LogOptions
 	like       *dialect.Dialect
+	check      bool
 }
 
 func newServe(io *streams) *cobra.Command {
@@ -37,10 +38,14 @@ func newServe(io *streams) *cobra.Command {
 Its state is in memory, and with --data-dir also on disk. SIGINT and SIGTERM
 stop it cleanly. SIGHUP reloads the passwords, the ACL and the certificates.
 
+With -c it runs a mosquitto.conf, and flags win over the file. It warns of each
+line that it cannot honour, and does not start if one of those bears on access.
+
 With a COMMAND, it takes a free port, runs COMMAND with MQ_URL, MQ_HOST and
 MQ_PORT set, and exits with its status.`,
 		Example: `  mq serve
   mq serve -- ./integration-test.sh
+  mq serve -c /etc/mosquitto/mosquitto.conf --check
   mq serve --data-dir ./mq-data --strategy hash-topic
   mq serve -v -p 1883 --listen ws://127.0.0.1:9001 --listen unix:///tmp/mq.sock
   mq serve --listen mqtt://0.0.0.0:1883 --password-file passwords --acl-file rules.acl --metrics 9090
@@ -48,9 +53,11 @@ MQ_PORT set, and exits with its status.`,
   mq serve --max-packet-size 128KiB --max-qos 1 --no-retain
   mq serve --listen mqtts://0.0.0.0:8883 --cert server.pem --key server.key --cafile ca.pem --require-cert`,
 		ValidArgsFunction: anyFile,
-		RunE:              func(c *cobra.Command, args []string) error { return o.run(args, c.ArgsLenAtDash()) },
+		RunE:              func(c *cobra.Command, args []string) error { return o.run(c.Flags(), args) },
 	}
 	flags := command.Flags()
+	flags.FuncP("config", "c", "run this mosquitto.conf `file`; implies --when-full drop and --when-denied drop", pathTo(&o.Config))
+	flags.BoolVar(&o.check, "check", false, "read every file, say what the broker would do and what it cannot, and exit")
 	flags.FuncP("port", "p", "listen on this loopback `port`; 0 picks a free one (default 1883)", o.addPort)
 	flags.Func("listen", "listen on a `URL`: mqtt://HOST:PORT, mqtts://, ws://, wss:// or unix://PATH", o.addURL)
 	flags.BoolVar(&o.AllowAnonymous, "allow-anonymous", false,
@@ -68,6 +75,7 @@ MQ_PORT set, and exits with its status.`,
 	flags.Func("log-format", "write standard error in this `format`: text or json (default text)", o.setLogFormat)
 	flags.Func("data-dir", "keep retained messages, persistent sessions and backlogs in this `directory`", pathTo(&o.Broker.DataDir))
 	o.registerLimits(flags)
+	startGroup(flags, "config", "Configuration")
 	startGroup(flags, "port", "Listening")
 	startGroup(flags, "allow-anonymous", "Access")
 	startGroup(flags, "cert", "TLS")
@@ -217,13 +225,14 @@ func (o *serveOptions) addOrigin(origin string) error {
 	return nil
 }
 
-func (o *serveOptions) run(command []string, dashAt int) error {
+func (o *serveOptions) run(flags *pflag.FlagSet, command []string) error {
+	dashAt := flags.ArgsLenAtDash()
 	o.Log = serve.OpenLog(o.err, o.logOptions)
 	o.beforeExit = o.Log.Flush
 	if err := o.parseURLs(); err != nil {
 		return err
 	}
-	if o.Broker.MaxDiskBytes > 0 && o.Broker.DataDir == "" {
+	if o.Broker.MaxDiskBytes > 0 && o.Broker.DataDir == "" && o.Config == "" {
 		return usagef("--max-disk-bytes needs --data-dir; without it, --max-total-queue-bytes bounds the queues")
 	}
 	switch {
@@ -233,15 +242,36 @@ func (o *serveOptions) run(command []string, dashAt int) error {
 		return usagef("no command follows --")
 	}
 	o.Command = command
-	if len(o.Endpoints) == 0 {
-		o.Endpoints = []transport.Endpoint{o.defaultEndpoint()}
-	}
 	if o.like != nil {
 		o.Broker.Like = o.like.Name
 	}
+	if o.Config != "" {
+		o.leaveDefaultsToConfig(flags)
+	} else {
+		o.fillInDefaults()
+	}
+	if o.check {
+		return serve.Check(o.Options, o.out)
+	}
+	return serve.Run(o.Options)
+}
+
+func (o *serveOptions) leaveDefaultsToConfig(flags *pflag.FlagSet) {
+	o.Passphrase = o.passphrase
+	if !flags.Changed("when-full") {
+		o.Broker.WhenFull = ""
+	}
+	if !flags.Changed("when-denied") {
+		o.Broker.WhenDenied = ""
+	}
+}
+
+func (o *serveOptions) fillInDefaults() {
+	if len(o.Endpoints) == 0 {
+		o.Endpoints = []transport.Endpoint{o.defaultEndpoint()}
+	}
 	o.TLS.Passphrase = o.passphrase(o.TLS.KeyFile)
 	o.warnOfWeakCiphers(o.TLS)
-	return serve.Run(o.Options)
 }
 
 // defaultEndpoint has a free port if there is a command, which learns it from MQ_URL.

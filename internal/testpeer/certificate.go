@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"math/big"
 	"net"
 	"os"
 	"path/filepath"
@@ -27,7 +28,7 @@ func NewAuthority(t testing.TB, name string, domains ...string) *Certificate {
 	t.Helper()
 	return sign(t, nil, &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, PermittedDNSDomains: domains,
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 	})
 }
 
@@ -80,4 +81,27 @@ func sign(t testing.TB, ca *Certificate, template *x509.Certificate) *Certificat
 	check(os.WriteFile(c.File, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o600))
 	check(os.WriteFile(c.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), 0o600))
 	return c
+}
+
+// IssueAuthority returns an intermediate authority.
+func (c *Certificate) IssueAuthority(t testing.TB, name string) *Certificate {
+	t.Helper()
+	return sign(t, c, &x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	})
+}
+
+// Revoke returns an authority's revocation list, in PEM form.
+func (c *Certificate) Revoke(t testing.TB, revoked ...*Certificate) string {
+	t.Helper()
+	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: c.parsed.NotBefore, NextUpdate: c.parsed.NotAfter}
+	for _, r := range revoked {
+		entry := x509.RevocationListEntry{SerialNumber: r.parsed.SerialNumber, RevocationTime: list.ThisUpdate}
+		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, entry)
+	}
+	der, err := x509.CreateRevocationList(rand.Reader, list, c.parsed, c.key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: der}))
 }

@@ -36,7 +36,9 @@ type List struct {
 	Rules []Rule
 	// distinguished is set when users are the distinguished names of certificates.
 	distinguished bool
-	// byUser has all but the patterns, by artemis.UserKey. It also has a key for a user with no rules.
+	// exact is set when a name must be spelt as in the file, even if it is a distinguished one.
+	exact bool
+	// byUser has all but the patterns, by keyOf. It also has a key for a user with no rules.
 	byUser   map[string][]Rule
 	patterns []Rule
 }
@@ -69,18 +71,27 @@ func Parse(file *textfile.File) (*List, error) {
 }
 
 // ParseMosquitto reads mosquitto's format.
-func ParseMosquitto(file *textfile.File) (*List, error) {
-	list := &List{byUser: map[string][]Rule{}}
+func ParseMosquitto(file *textfile.File) (*List, error) { return parseLines(file, false) }
+
+// ParseExactly reads mosquitto's format so that it grants nothing that mosquitto would not. It compares
+// names letter for letter, and refuses a line that mosquitto would refuse or split elsewhere.
+func ParseExactly(file *textfile.File) (*List, error) { return parseLines(file, true) }
+
+func parseLines(file *textfile.File, exact bool) (*List, error) {
+	list := &List{exact: exact, byUser: map[string][]Rule{}}
 	user := ""
 	for number := range len(file.Lines()) {
 		line := SplitLine(file, number+1)
 		if err := line.Check(); err != nil {
 			return nil, err
 		}
+		if exact && !line.isExact() {
+			return nil, line.Keyword.Errorf("mosquitto needs the words of this line in lower case, and spaces in place of tabs")
+		}
 		switch line.Kind {
 		case UserLine:
 			user = line.Argument.Text
-			list.byUser[artemis.UserKey(user)] = list.RulesOf(user) // so that the user is known even with no rules
+			list.byUser[list.keyOf(user)] = list.RulesOf(user) // so that the user is known even with no rules
 		case TopicLine:
 			list.add(Rule{User: user, Access: line.Access(), Filter: line.Argument})
 		case PatternLine:
@@ -95,13 +106,20 @@ func (l *List) add(rule Rule) {
 	if rule.Pattern {
 		l.patterns = append(l.patterns, rule)
 	} else {
-		key := artemis.UserKey(rule.User)
+		key := l.keyOf(rule.User)
 		l.byUser[key] = append(l.byUser[key], rule)
 	}
 }
 
 // RulesOf returns the rules under a user's name. "" is an anonymous client.
-func (l *List) RulesOf(user string) []Rule { return l.byUser[artemis.UserKey(user)] }
+func (l *List) RulesOf(user string) []Rule { return l.byUser[l.keyOf(user)] }
+
+func (l *List) keyOf(user string) string {
+	if l.exact {
+		return user
+	}
+	return artemis.UserKey(user)
+}
 
 // A Client is one whose access is checked. With neither a Name nor a Subject it is anonymous.
 type Client struct {
@@ -113,7 +131,7 @@ type Client struct {
 // identify returns the key of the client's own rules, and what %u stands for.
 func (l *List) identify(c Client) (key, name string) {
 	if c.Subject == "" {
-		return artemis.UserKey(c.Name), c.Name
+		return l.keyOf(c.Name), c.Name
 	}
 	key = artemis.UserKey(c.Subject)
 	name = artemis.CommonName(c.Subject)

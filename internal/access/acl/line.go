@@ -110,6 +110,15 @@ func (l Line) Check() error {
 	return nil
 }
 
+// isExact reports whether mosquitto reads the line as mq does.
+func (l Line) isExact() bool {
+	if l.Kind == BlankLine || l.Kind == CommentLine {
+		return true
+	}
+	words := l.Argument.Before()
+	return words == strings.ToLower(words) && !strings.Contains(words, "\t")
+}
+
 const blanks = " \t"
 
 // cutWord takes a text that starts with a word, and returns what follows without the blanks before it.

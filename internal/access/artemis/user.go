@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A distinguishedName has its parts in the order of its text. A part nearly
@@ -82,6 +83,20 @@ func Subject(raw []byte) (string, error) {
 		}
 	}
 	return name.String(), nil
+}
+
+// OpenSSLSubject is [Subject] as OpenSSL writes it, with every byte beyond ASCII escaped.
+func OpenSSLSubject(raw []byte) (string, error) {
+	subject, err := Subject(raw)
+	var b strings.Builder
+	for _, c := range []byte(subject) {
+		if c > unicode.MaxASCII {
+			fmt.Fprintf(&b, `\%02X`, c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return b.String(), err
 }
 
 func (n distinguishedName) String() string {

@@ -23,31 +23,44 @@ type LogOptions struct {
 type Log struct {
 	stderr *ui.Output
 	broker *slog.Logger
+	// level is the broker's. Only a log that is not verbose takes a level from a configuration.
+	level   *slog.LevelVar
+	verbose bool
 
 	// These are nil until startQueue.
 	queue     *logQueue
+	file      *logFile
 	signalled func() bool
 }
 
 // OpenLog gives stderr's notices the log's format from now on.
 func OpenLog(stderr *ui.Output, o LogOptions) *Log {
-	options := &slog.HandlerOptions{Level: slog.LevelWarn}
-	if o.Verbose {
-		options.Level = slog.LevelDebug
-	}
+	l := &Log{stderr: stderr, level: &slog.LevelVar{}, verbose: o.Verbose}
+	l.setLevel(slog.LevelWarn)
+	options := &slog.HandlerOptions{Level: l.level}
 	if !o.JSON {
 		stderr.Notices = nil
-		return &Log{stderr: stderr, broker: slog.New(slog.NewTextHandler(stderr, options))}
+		l.broker = slog.New(slog.NewTextHandler(stderr, options))
+		return l
 	}
 	lines := stderr.JSON(stderr)
 	stderr.Notices = slog.New(slog.NewJSONHandler(lines, nil))
-	return &Log{stderr: stderr, broker: slog.New(slog.NewJSONHandler(lines, options))}
+	l.broker = slog.New(slog.NewJSONHandler(lines, options))
+	return l
+}
+
+func (l *Log) setLevel(level slog.Level) {
+	if l.verbose {
+		level = slog.LevelDebug
+	}
+	l.level.Set(level)
 }
 
 // startQueue keeps the reader of standard error from holding up or ending the broker.
 // ctx is the one that a signal ends.
 func (l *Log) startQueue(ctx context.Context) {
-	l.queue = newLogQueue(l.stderr.Writer, func(lines uint64) {
+	l.file = &logFile{stderr: l.stderr.Writer}
+	l.queue = newLogQueue(l.file, func(lines uint64) {
 		l.broker.Warn("lost lines of this log, which was not being read", "count", lines)
 	})
 	l.stderr.Writer = l.queue

@@ -1,5 +1,6 @@
 // Package serve is mq serve: it runs a broker until a signal comes or a command ends,
-// with a log, metrics, and a reload on SIGHUP. The listeners and the access rules are
+// with a log, metrics, and a reload on SIGHUP, from flags or a mosquitto.conf.
+// The listeners and the access rules are
 // in internal/connect/host, since --serve on other commands needs them too.
 package serve
 
@@ -10,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"example.com/mq/internal/connect/host"
+	"example.com/mq/internal/net/tlsfile"
 	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/process/heap"
 )
@@ -21,11 +23,17 @@ type Options struct {
 	Metrics      string   // HOST:PORT, or empty for none
 	OnReady      string   // a shell command to run once the broker listens, or empty
 	Command      []string // if there is one, the broker stops when it ends
+
+	// Config is the path of a mosquitto.conf, or empty. With one, host.Options has only what flags have set.
+	Config string
+	// Passphrase returns what unlocks a key that Config names.
+	Passphrase func(keyFile string) *tlsfile.Passphrase
 }
 
 // A run is a broker that listens, and what mq serve adds to it.
 type run struct {
 	Options
+	config       *configuration // nil without Options.Config; a reload does not change it
 	server       *host.Server
 	metrics      *metricsServer // nil without Options.Metrics
 	reloadFailed atomic.Bool    // the last reload left the old rules in force
@@ -42,8 +50,16 @@ func Run(o Options) error {
 	heap.Pace()
 	hangups := catchHangups()
 	r := &run{Options: o}
+	if err := r.configure(); err != nil {
+		return err
+	}
 	if err := r.listen(); err != nil {
 		return err
+	}
+	if r.config != nil {
+		removePIDFile := r.config.writePIDFile()
+		defer removePIDFile()
+		r.printRemarks(r.config.Remarks, r.config.warnings()...)
 	}
 	r.printWarnings()
 	go r.reloadOnHangup(ctx, hangups)
@@ -57,6 +73,27 @@ func Run(o Options) error {
 		o.Log.broker.Error(closeErr.Error())
 	}
 	return cmp.Or(serveErr, closeErr)
+}
+
+// configure replaces the host's options by those of the mosquitto.conf, if there is one.
+func (r *run) configure() (err error) {
+	if r.Config == "" {
+		return nil
+	}
+	r.config, err = r.loadConfiguration()
+	if err != nil {
+		return err
+	}
+	c := r.config
+	if err := errors.Join(refusal(c.Plan), c.checkStorageFlags()); err != nil {
+		return err
+	}
+	r.Options.Options = c.Host
+	r.Log.setLevel(c.LogLevel)
+	if err := r.Log.file.open(c.LogFile.Text); err != nil {
+		c.remark(c.LogFile, false, noLogFile, err)
+	}
+	return nil
 }
 
 func (r *run) listen() (err error) {
@@ -90,6 +127,9 @@ func (r *run) serve(ctx context.Context) error {
 		go r.metrics.serve(fail)
 	}
 	env := r.server.Endpoints[0].Environment()
+	if r.config != nil {
+		env = preferPlain(r.server.Endpoints).Environment()
+	}
 	hook := child.NewHook(r.OnReady)
 	hook.Start(env, fail)
 	defer hook.Stop()

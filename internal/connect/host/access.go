@@ -25,6 +25,7 @@ const certificatePrefix = "cert:"
 // A policy says who may connect and what they may do, as the files said at one
 // moment. Each pointer is nil if the options name no such file.
 type policy struct {
+	options   Options
 	passwords *passwords.Passwords
 	guard     *acl.Guard
 	tls       *tls.Config
@@ -33,7 +34,7 @@ type policy struct {
 
 // readFirstPolicy refuses a broker that would be open by accident, or let nobody in.
 func (o *Options) readFirstPolicy() (*policy, error) {
-	anonymous, err := o.admitsAnonymous()
+	anonymous, err := o.AdmitsAnonymous()
 	if err != nil {
 		return nil, err
 	}
@@ -47,10 +48,10 @@ func (o *Options) readFirstPolicy() (*policy, error) {
 	return p, nil
 }
 
-// admitsAnonymous reports whether clients that prove no name may connect. Unless
+// AdmitsAnonymous reports whether clients that prove no name may connect. Unless
 // AllowAnonymous is set, they may only if every listener is local and there is no
 // password file. It fails if that leaves a listener on which nobody can prove a name.
-func (o *Options) admitsAnonymous() (bool, error) {
+func (o *Options) AdmitsAnonymous() (bool, error) {
 	exposed := "" // the first listener beyond loopback
 	for _, e := range o.Endpoints {
 		local, err := e.IsLocal()
@@ -80,7 +81,7 @@ func (o *Options) admitsAnonymous() (bool, error) {
 }
 
 func (o *Options) readPolicy(anonymous bool) (*policy, error) {
-	p := &policy{anonymous: anonymous}
+	p := &policy{options: *o, anonymous: anonymous}
 	var err error
 	if o.PasswordFile != "" {
 		p.passwords, err = passwords.Read(o.PasswordFile)
@@ -108,7 +109,11 @@ func (o *Options) readACL() (*acl.Guard, error) {
 	if err != nil {
 		return nil, err
 	}
-	list, err := acl.Parse(file)
+	parse := acl.Parse
+	if o.ExactACL {
+		parse = acl.ParseExactly
+	}
+	list, err := parse(file)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +143,11 @@ func (p *policy) unusableListener(endpoints []transport.Endpoint) (transport.End
 	return transport.Endpoint{}, false
 }
 
-func (p *policy) access() (access embedbroker.Access) {
+func (p *policy) checksPasswords() bool { return p.passwords != nil }
+
+func (p *policy) tlsOf(int) *tls.Config { return p.tls }
+
+func (p *policy) access(*Server) (access embedbroker.Access) {
 	if p.provesNames() {
 		access.Authenticate = p.authenticate
 	}

@@ -5,12 +5,14 @@ package host
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"example.com/mq/internal/net/transport"
 	"example.com/mq/internal/net/wsconn"
@@ -26,6 +28,19 @@ type Options struct {
 	ACLFile        string
 	AllowAnonymous bool
 	Origins        []string // the web pages that may connect, beside those on this machine
+
+	// Listeners, if there are any, replace all of the above but Broker and ACLFile.
+	Listeners []Listener
+	// ExactACL reads the ACL as mosquitto does, and in no other format.
+	ExactACL bool
+}
+
+// The rules are a [policy], or with Options.Listeners a [listenerPolicy].
+type rules interface {
+	access(*Server) embedbroker.Access
+	checksPasswords() bool
+	tlsOf(listener int) *tls.Config // nil for none
+	warnings(maxRules int) []string
 }
 
 // A Server is a broker with its listeners.
@@ -35,52 +50,74 @@ type Server struct {
 	Endpoints []transport.Endpoint
 
 	options   Options
-	policy    *policy // only Reload changes it
-	tls       transport.ServerTLS
-	listeners []*transport.Listener
+	rules     rules                      // only a reload changes them
+	listeners atomic.Pointer[[]Listener] // those of the last reload
+	tls       []transport.ServerTLS      // for each of Options.Listeners, or else one for all
+	sockets   []socket
 	web       *wsconn.Server
 }
 
 // Listen reads the files and opens the listeners. Clients can connect from then on,
 // but wait until Accept.
 func Listen(options Options) (*Server, error) {
-	if err := options.check(); err != nil {
-		return nil, err
-	}
-	p, err := options.readFirstPolicy()
+	r, err := options.readRules()
 	if err != nil {
 		return nil, err
 	}
+	s := &Server{options: options, tls: make([]transport.ServerTLS, max(1, len(options.Listeners)))}
+	s.listeners.Store(&options.Listeners)
+	s.use(r)
 	config := options.Broker
-	config.Access = p.access()
-	if p.passwords != nil {
+	config.Access = r.access(s)
+	if r.checksPasswords() {
 		// Hashing passwords is slow, so leave half of the cores for routing.
 		config.MaxPasswordChecks = max(1, runtime.GOMAXPROCS(0)/2)
 	}
-	broker, err := embedbroker.New(config)
+	s.Broker, err = embedbroker.New(config)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Broker: broker, options: options, policy: p}
 	timeout := cmp.Or(config.ConnectTimeout, embedbroker.DefaultConnectTimeout)
-	s.web = wsconn.NewServer(broker.Handler(options.Origins...), timeout, config.Logger)
-	s.tls.Use(p.tls)
+	s.web = wsconn.NewServer(s.webHandler(), timeout, config.Logger)
 	if err := s.listen(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
+func (o *Options) readRules() (rules, error) {
+	if o.Listeners != nil {
+		return o.readListenerPolicy()
+	}
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	return o.readFirstPolicy()
+}
+
 func (s *Server) listen() error {
 	for _, e := range s.options.Endpoints {
-		l, err := transport.Listen(e, &s.tls)
+		l, err := transport.Listen(e, &s.tls[0], transport.ListenOptions{})
 		if err != nil {
 			return err
 		}
-		s.listeners = append(s.listeners, l)
-		s.Endpoints = append(s.Endpoints, l.Endpoint)
+		s.add(socket{Listener: l})
+	}
+	for i, listener := range s.options.Listeners {
+		opened, err := listener.open(&s.tls[i], s.options.Broker.Logger)
+		for _, l := range opened {
+			s.add(socket{l, i})
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+func (s *Server) add(open socket) {
+	s.sockets = append(s.sockets, open)
+	s.Endpoints = append(s.Endpoints, open.Endpoint)
 }
 
 func hasTLS(e transport.Endpoint) bool { return e.TLS }
@@ -105,11 +142,11 @@ func (s *Server) Accept(fail func(error)) {
 			fail(err)
 		}
 	}
-	for _, l := range s.listeners {
+	for _, l := range s.sockets {
 		if l.Endpoint.WebSocket {
-			go start(s.web.Serve, l)
+			go start(s.web.Serve, l.Listener)
 		} else {
-			go start(s.Broker.Serve, l)
+			go start(s.Broker.Serve, l.Listener)
 		}
 	}
 }
@@ -121,7 +158,7 @@ func (s *Server) RefusedUpgrades() map[string]uint64 { return s.web.Refused() }
 func (s *Server) Close() error {
 	s.web.Close()
 	err := s.Broker.Shutdown(context.Background())
-	for _, l := range s.listeners {
+	for _, l := range s.sockets {
 		_ = l.Close() // The servers close only those that Accept gave them.
 	}
 	if err != nil {

@@ -1,19 +1,22 @@
 // Package mosquittoconf reads the configuration file of mosquitto 2.0 and 2.1.
 //
-// It splits lines as mosquitto does, and opens no other file. It does not check
-// the names of settings, nor any value but that of a bridge's topic line.
+// It splits lines as mosquitto does. [Parse] opens no other file, and [Read] follows include_dir.
+// Neither checks the names of settings, nor any value but that of a bridge's topic line.
 package mosquittoconf
 
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/mq/internal/text/textfile"
 )
 
-// A Config is one file.
+// A Config is one file, or from [Read] a file with those that it includes.
 type Config struct {
+	// Files are in the order in which they were opened.
+	Files []*textfile.File
 	// Settings has every setting in order, those of the bridges too.
 	Settings []Setting
 	Bridges  []*Bridge
@@ -23,6 +26,16 @@ type Config struct {
 
 // A Setting is one line. Its value is all that follows the name, since a # there starts no comment.
 type Setting struct{ Name, Value textfile.Value }
+
+// Words returns the words of the value, up to one that starts with #. A setting
+// that takes words, and not all the rest of its line, ignores those that it does not need.
+func (s Setting) Words() []string {
+	words := strings.FieldsFunc(s.Value.Text, func(r rune) bool { return r == ' ' })
+	if comment := slices.IndexFunc(words, func(word string) bool { return word[0] == '#' }); comment >= 0 {
+		return words[:comment]
+	}
+	return words
+}
 
 // A Bridge is a connection line, with the bridge settings up to the next one.
 type Bridge struct {
@@ -42,7 +55,7 @@ func (f Fault) Err() error { return f.Place.Errorf("%w", f.Problem) }
 
 // Parse reads a file, and goes on after a fault.
 func Parse(file *textfile.File) *Config {
-	c := &Config{}
+	c := &Config{Files: []*textfile.File{file}}
 	for i, line := range file.Lines() {
 		if content := strings.TrimSpace(line); content == "" || content[0] == '#' {
 			continue

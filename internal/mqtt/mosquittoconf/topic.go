@@ -45,7 +45,7 @@ func parseTopic(value textfile.Value) (Topic, error) {
 	}
 	direction, rest := cutWord(rest)
 	qos, rest := cutOptional(rest)
-	t := Topic{Pattern: pattern, Direction: directionOf(direction.Text), QoS: leadingNumber(qos.Text)}
+	t := Topic{Pattern: pattern, Direction: directionOf(direction.Text), QoS: LeadingNumber(qos.Text)}
 	t.LocalPrefix, rest = cutOptional(rest)
 	t.RemotePrefix, _ = cutOptional(rest)
 	switch {
@@ -105,8 +105,8 @@ func directionOf(word string) Direction {
 	return 0
 }
 
-// leadingNumber reads a word as C's atoi does, so one that starts with no number is zero.
-func leadingNumber(word string) int {
+// LeadingNumber reads a word as C's atoi does, so one that starts with no number is zero.
+func LeadingNumber(word string) int {
 	after := strings.TrimLeft(strings.TrimLeft(word, "+-"), "0123456789")
 	n, _ := strconv.Atoi(word[:len(word)-len(after)])
 	return n

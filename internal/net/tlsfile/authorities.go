@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 )
 
@@ -47,6 +48,22 @@ func (a *Authorities) AddFolder(path string) error {
 	if err != nil {
 		return err
 	}
+	return a.addEntries(path, entries)
+}
+
+// AddHashedFolder reads only the files that OpenSSL would, which have the names that
+// 'openssl rehash' gives them. As there, the folder need not have any.
+func (a *Authorities) AddHashedFolder(path string) error {
+	entries, err := os.ReadDir(path)
+	hashed := regexp.MustCompile(`^[0-9a-f]{8}\.[0-9]+$`)
+	entries = slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return !hashed.MatchString(entry.Name()) })
+	if err != nil || len(entries) == 0 {
+		return err
+	}
+	return a.addEntries(path, entries)
+}
+
+func (a *Authorities) addEntries(path string, entries []os.DirEntry) error {
 	var total int
 	var firstCause error
 	for _, entry := range entries {

@@ -89,7 +89,7 @@ func (e Endpoint) Absolute() Endpoint {
 
 // IsSameBroker reports whether two endpoints have one address, scheme and path. No name is resolved.
 func (e Endpoint) IsSameBroker(other Endpoint) bool {
-	e, other = e.reachable(), other.reachable()
+	e, other = e.Reachable(), other.Reachable()
 	e.Host, other.Host = strings.ToLower(e.Host), strings.ToLower(other.Host)
 	return e.String() == other.String()
 }

@@ -20,7 +20,7 @@ func Environment(brokers ...Broker) []string {
 		urls[i] = b.ChildURL()
 	}
 	host, port := "", ""
-	if e := brokers[0].Endpoint.reachable(); e.Socket == "" {
+	if e := brokers[0].Endpoint.Reachable(); e.Socket == "" {
 		host, port = e.Host, strconv.Itoa(e.Port)
 	}
 	return []string{
@@ -34,7 +34,7 @@ func (e Endpoint) Environment() []string { return Environment(Broker{Endpoint: e
 
 // ChildURL returns the broker's entry in a child's MQ_URL.
 func (b Broker) ChildURL() string {
-	b.Endpoint = b.Endpoint.reachable()
+	b.Endpoint = b.Endpoint.Reachable()
 	return b.URL()
 }
 
@@ -43,7 +43,7 @@ const maxSocketPath = 103
 
 // reachable returns e as a child can dial it. Loopback replaces a wildcard address, which can
 // only be listened on, and a socket's path becomes absolute unless that makes it too long.
-func (e Endpoint) reachable() Endpoint {
+func (e Endpoint) Reachable() Endpoint {
 	if e.Host == "" || net.ParseIP(e.Host).IsUnspecified() {
 		e.Host = "127.0.0.1"
 	}

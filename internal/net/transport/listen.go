@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"net/netip"
 	"os"
 	"syscall"
 )
@@ -27,9 +28,19 @@ func (e Endpoint) IsLocal() (bool, error) {
 	return err == nil && address.IP.IsLoopback(), err
 }
 
+// ListenOptions narrow who can reach a listener. The zero value narrows nothing.
+type ListenOptions struct {
+	// OneFamily keeps a listener to the family of its address. Otherwise 0.0.0.0 and :: each take both.
+	OneFamily bool
+	// OwnerAndGroup gives a Unix socket the mode 0770.
+	OwnerAndGroup bool
+	// Limit may be shared by several listeners.
+	Limit *ConnLimit
+}
+
 // Listen opens a listener. The secure argument is used only for an endpoint with TLS.
-func Listen(e Endpoint, secure *ServerTLS) (*Listener, error) {
-	l, err := listen(e, secure)
+func Listen(e Endpoint, secure *ServerTLS, options ListenOptions) (*Listener, error) {
+	l, err := listen(e, secure, options)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		err = whyInUse(e)
 	} else if op, ok := errors.AsType[*net.OpError](err); ok {
@@ -54,12 +65,10 @@ func whyInUse(e Endpoint) error {
 	return errors.New("the socket is in use; stop what holds it, or choose another path")
 }
 
-func listen(e Endpoint, secure *ServerTLS) (l net.Listener, err error) {
-	if e.Socket != "" {
-		removeIfStale(e.Socket)
-		l, err = net.Listen("unix", e.Socket)
-	} else {
-		l, err = net.Listen("tcp", e.Address())
+func listen(e Endpoint, secure *ServerTLS, options ListenOptions) (net.Listener, error) {
+	l, err := bind(e, options)
+	if err == nil && options.Limit != nil {
+		l = limitedListener{l, options.Limit}
 	}
 	if err == nil && e.TLS {
 		protocol := "mqtt"
@@ -69,6 +78,24 @@ func listen(e Endpoint, secure *ServerTLS) (l net.Listener, err error) {
 		l = tls.NewListener(l, secure.listenerConfig(protocol))
 	}
 	return l, err
+}
+
+func bind(e Endpoint, options ListenOptions) (net.Listener, error) {
+	if e.Socket != "" {
+		removeIfStale(e.Socket)
+		if options.OwnerAndGroup {
+			return listenForOwnerAndGroup(e.Socket)
+		}
+		return net.Listen("unix", e.Socket)
+	}
+	ip, err := netip.ParseAddr(e.Host)
+	switch {
+	case err != nil || !options.OneFamily:
+		return net.Listen("tcp", e.Address())
+	case ip.Is4():
+		return net.Listen("tcp4", e.Address())
+	}
+	return net.Listen("tcp6", e.Address())
 }
 
 // removeIfStale removes the socket that a killed server left, and nothing else.

@@ -21,14 +21,15 @@ func (o TLSOptions) ServerConfig() (*tls.Config, error) {
 	switch {
 	case o.CertFile == "":
 		return nil, errors.New("TLS needs --cert and --key")
-	case o.RequireCert && o.CAFile == "":
+	case o.RequireCert && o.CAFile == "" && o.CAPath == "":
 		return nil, errors.New("--require-cert needs --cafile, the authority that signs the clients' certificates")
 	}
 	trusted, err := o.authorities(tlsfile.ForClients)
 	if err != nil {
 		return nil, err
 	}
-	if trusted.Flaw != nil { // an authority that was left out would lock its clients out
+	checksClients := o.RequireCert || !o.LikeOpenSSL
+	if trusted.Flaw != nil && checksClients { // an authority that was left out would lock its clients out
 		return nil, trusted.Flaw
 	}
 	config, flaw, err := o.load()
@@ -37,6 +38,24 @@ func (o TLSOptions) ServerConfig() (*tls.Config, error) {
 	}
 	if err := checkSuitesFit(config); err != nil {
 		return nil, err
+	}
+	if o.LikeOpenSSL {
+		completeChain(&config.Certificates[0], trusted.Trusted)
+	}
+	if !checksClients {
+		return config, nil
+	}
+	if o.LikeOpenSSL {
+		if err := checkRooted(trusted.Trusted); err != nil {
+			return nil, err
+		}
+	}
+	if o.CRLFile != "" {
+		lists, err := tlsfile.ReadRevocations(o.CRLFile)
+		if err != nil {
+			return nil, err
+		}
+		config.VerifyConnection = func(state tls.ConnectionState) error { return lists.Check(state.VerifiedChains) }
 	}
 	config.ClientCAs = trusted.Pool
 	if o.RequireCert {
@@ -58,7 +77,7 @@ func (o TLSOptions) ServerWarnings(config *tls.Config) (warnings []string) {
 	}
 	// A pool does not give its certificates back, so the file is read again, which a pipe does not allow.
 	info, err := os.Stat(o.CAFile)
-	if err != nil || !info.Mode().IsRegular() {
+	if err != nil || !info.Mode().IsRegular() || config.ClientCAs == nil {
 		return warnings
 	}
 	trusted, err := o.authorities(tlsfile.ForClients)
@@ -84,17 +103,17 @@ type ServerTLS struct {
 }
 
 // Use applies a [TLSOptions.ServerConfig] to every later handshake. It closes the
-// connections whose certificates the new authorities do not cover, and counts them.
+// connections whose certificates the new authorities do not cover or have revoked, and counts them.
 func (s *ServerTLS) Use(config *tls.Config) (closed int) {
 	var toCheck map[net.Conn][]*x509.Certificate
 	s.mu.Lock()
-	if s.config != nil && !s.config.ClientCAs.Equal(config.ClientCAs) {
+	if s.config != nil && (!s.config.ClientCAs.Equal(config.ClientCAs) || config.VerifyConnection != nil) {
 		toCheck = maps.Clone(s.certified)
 	}
 	s.config = config
 	s.mu.Unlock()
 	for conn, chain := range toCheck {
-		if verifyClient(chain, config.ClientCAs) == nil {
+		if verifyClient(chain, config) == nil {
 			continue
 		}
 		err := conn.Close()
@@ -105,15 +124,18 @@ func (s *ServerTLS) Use(config *tls.Config) (closed int) {
 	return closed
 }
 
-func verifyClient(chain []*x509.Certificate, roots *x509.CertPool) error {
+func verifyClient(chain []*x509.Certificate, config *tls.Config) error {
 	intermediates := x509.NewCertPool()
 	for _, c := range chain[1:] {
 		intermediates.AddCert(c)
 	}
-	_, err := chain[0].Verify(x509.VerifyOptions{
-		Roots: roots, Intermediates: intermediates, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	chains, err := chain[0].Verify(x509.VerifyOptions{
+		Roots: config.ClientCAs, Intermediates: intermediates, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	})
-	return err
+	if err != nil || config.VerifyConnection == nil {
+		return err
+	}
+	return config.VerifyConnection(tls.ConnectionState{VerifiedChains: chains})
 }
 
 // handshakeFailureAlert is the record of TLS 1.2 for the fatal alert 40.
@@ -124,8 +146,9 @@ const handshakeFailureAlert = "\x15\x03\x03\x00\x02\x02\x28"
 func (s *ServerTLS) listenerConfig(protocol string) *tls.Config {
 	return &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		s.mu.Lock()
-		config := s.config.Clone()
+		original := s.config
 		s.mu.Unlock()
+		config := original.Clone()
 		if err := checkSuitesOffered(hello, config); err != nil {
 			// Send the right alert first, since Go would report an error from here as an internal one.
 			_, _ = hello.Conn.Write([]byte(handshakeFailureAlert))
@@ -141,9 +164,12 @@ func (s *ServerTLS) listenerConfig(protocol string) *tls.Config {
 			if len(state.VerifiedChains) == 0 {
 				return nil
 			}
-			roots := s.remember(conn, state.PeerCertificates)
-			if roots != config.ClientCAs { // the authorities changed during the handshake
-				return verifyClient(state.PeerCertificates, roots)
+			current := s.remember(conn, state.PeerCertificates)
+			switch {
+			case current != original: // there was a reload during the handshake
+				return verifyClient(state.PeerCertificates, current)
+			case current.VerifyConnection != nil:
+				return current.VerifyConnection(state)
 			}
 			return nil
 		}
@@ -151,8 +177,8 @@ func (s *ServerTLS) listenerConfig(protocol string) *tls.Config {
 	}}
 }
 
-// remember records a connection's certificates, for Use to check again, and returns the current authorities.
-func (s *ServerTLS) remember(conn net.Conn, chain []*x509.Certificate) *x509.CertPool {
+// remember records a connection's certificates, for Use to check again, and returns the current configuration.
+func (s *ServerTLS) remember(conn net.Conn, chain []*x509.Certificate) *tls.Config {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.certified == nil {
@@ -163,7 +189,7 @@ func (s *ServerTLS) remember(conn net.Conn, chain []*x509.Certificate) *x509.Cer
 		maps.DeleteFunc(s.certified, func(c net.Conn, _ []*x509.Certificate) bool { return isClosed(c) })
 		s.sweepAt = 2*len(s.certified) + 64
 	}
-	return s.config.ClientCAs
+	return s.config
 }
 
 func isClosed(conn net.Conn) bool {

@@ -17,6 +17,7 @@ type TLSOptions struct {
 	CertFile, KeyFile string
 	Passphrase        *tlsfile.Passphrase // of KeyFile, or nil
 	Ciphers           string              // OpenSSL's names, with colons between them
+	LikeOpenSSL       bool                // use the authorities as a mosquitto broker does; see openssl.go
 
 	// For a client.
 	SystemRoots bool // trust the system's authorities beside CAFile and CAPath; without those they are trusted anyway
@@ -27,11 +28,12 @@ type TLSOptions struct {
 
 	// For a server.
 	RequireCert bool
+	CRLFile     string // the authorities' revocation lists
 }
 
 // SkipsEveryCheck reports whether a client takes any certificate, as mosquitto 2.1 does with these flags.
 func (o TLSOptions) SkipsEveryCheck() bool {
-	return o.Insecure && (o.MinVersion != 0 || o.Ciphers != "")
+	return o.Insecure && !o.LikeOpenSSL && (o.MinVersion != 0 || o.Ciphers != "")
 }
 
 // client returns the configuration for connecting to an endpoint.
@@ -113,7 +115,11 @@ func (o TLSOptions) authorities(purpose tlsfile.Purpose) (trusted *tlsfile.Autho
 		}
 	}
 	if o.CAPath != "" {
-		if err := trusted.AddFolder(o.CAPath); err != nil {
+		addFolder := trusted.AddFolder
+		if o.LikeOpenSSL {
+			addFolder = trusted.AddHashedFolder
+		}
+		if err := addFolder(o.CAPath); err != nil {
 			return nil, fmt.Errorf("--capath: %w", err)
 		}
 	}

@@ -109,9 +109,9 @@ func filesByFolderName(tree *reader.Tree) map[string][]string {
 func configurationsIn(tree *reader.Tree, folder string) []model.Include {
 	type key string
 	return reader.Shared(tree, key(folder), func() (includes []model.Include) {
-		entries, _ := os.ReadDir(folder) // the walk reports a folder that cannot be read
-		for _, entry := range entries {
-			if file := filepath.Join(folder, entry.Name()); isConfiguration(tree, file) {
+		files, _ := mosquittoconf.IncludedFiles(folder) // the walk reports a folder that cannot be read
+		for _, file := range files {
+			if isConfiguration(tree, file) {
 				includes = append(includes, model.Include{Path: file, Type: typeName})
 			}
 		}
