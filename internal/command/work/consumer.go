@@ -4,43 +4,53 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
+	"time"
 
 	"example.com/mq/internal/connect/debuglog"
 	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/consume"
+	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 )
 
 // maxUnread bounds the messages that wait for a job while the job waits for a reply that is behind them.
 const maxUnread = 512 << 20
 
-var errInboxFull = fmt.Errorf("the broker's reply is behind more than %d MiB of messages; "+
-	"use MQTT 5 and QoS 1, so that it holds them back", maxUnread>>20)
-
 // explainFullInbox replaces the client's error for a full inbox with one that says what to do.
-func explainFullInbox(err error) error {
-	if errors.Is(err, client.ErrInboxFull) {
-		return errInboxFull
+func (w *worker) explainFullInbox(err error) error {
+	if !errors.Is(err, client.ErrInboxFull) {
+		return err
 	}
-	return err
+	advice := "use MQTT 5 and QoS 1"
+	if w.Batch.Size > 0 {
+		advice = "use MQTT 5, QoS 1 and a smaller --batch"
+	}
+	return fmt.Errorf("the broker's reply is behind more than %d MiB of messages; %s, so that it holds them back", maxUnread>>20, advice)
 }
 
 // A consumer is one connection, and the jobs for its messages. One goroutine runs the
-// receive loop and starts the jobs. Another acknowledges them in the order of arrival.
+// receive loop and starts the jobs, or hands the messages to the batcher. Another
+// acknowledges them in the order of arrival.
 type consumer struct {
 	*worker
-	slot int
-	// running and unacknowledged are semaphores. The second keeps to Receive Maximum
-	// even where the broker does not.
+	slot           int
+	receiveMaximum int
+	// running and unacknowledged are semaphores, which count jobs. The second bounds
+	// what a crash repeats, even where the broker does not keep to Receive Maximum.
 	running, unacknowledged chan struct{}
 	// started has the jobs that are yet to be acknowledged, in order.
 	started chan job
+	batcher *batcher // nil without --batch
+	// blocked is set once a message is left undone, so that no later one can be acknowledged.
+	blocked atomic.Bool
 
 	client             *client.Client // nil if it never connected
 	log                *debuglog.Log
 	offline, published atomic.Bool
 	grantedQoS         byte
+	roundTrip          time.Duration // how long the last SUBSCRIBE took
 
 	// Once the consumer runs, these belong to acknowledgeInOrder.
 	subscribed   bool
@@ -48,23 +58,40 @@ type consumer struct {
 	acknowledged bool // it has acknowledged a message at QoS 1 or 2
 }
 
-// A job is the run of the command for one message.
+// A job is the work on one message, or on a batch.
 type job struct {
-	*client.Delivery
-	done chan bool // whether to acknowledge it
+	messages    []message
+	isPartBatch bool          // it started before it had reached a bound
+	ended       chan struct{} // once it is closed, each message's done may be read
 }
 
-func (w *worker) newConsumer(slot, jobs, window int) *consumer {
-	return &consumer{
-		worker: w, slot: slot, hasClaim: true,
-		running: make(chan struct{}, jobs), unacknowledged: make(chan struct{}, window), started: make(chan job, window),
+// A message is one of a job's.
+type message struct {
+	consume.Message
+	done bool // it is to be acknowledged
+
+	// In a batch, it has either a place in the input, or a fault that keeps it from being run.
+	lineStart, lineEnd int
+	fault              error
+}
+
+func (w *worker) newConsumer(slot, jobs int) *consumer {
+	c := &consumer{worker: w, slot: slot, receiveMaximum: w.receiveMaximum(jobs), hasClaim: true}
+	maxUnacknowledged := c.receiveMaximum
+	if w.Batch.Size > 0 {
+		maxUnacknowledged = batchesPerJob * jobs
+		c.batcher = &batcher{consumer: c, size: min(w.Batch.Size, c.receiveMaximum), lines: newLineWriter(w.Batch.Template, w.Stderr.Warn)}
 	}
+	c.running = make(chan struct{}, jobs)
+	c.unacknowledged = make(chan struct{}, maxUnacknowledged)
+	c.started = make(chan job, maxUnacknowledged)
+	return c
 }
 
 func (c *consumer) connect(ctx context.Context) (err error) {
 	own := *c.Target
 	config := &own.Config
-	config.ReceiveMaximum = uint16(cap(c.unacknowledged))
+	config.ReceiveMaximum = uint16(c.receiveMaximum)
 	config.MaxUnread = maxUnread
 	if c.slot > 1 && config.ClientID != "" {
 		config.ClientID += fmt.Sprint("-slot", c.slot)
@@ -79,10 +106,13 @@ func (c *consumer) connect(ctx context.Context) (err error) {
 }
 
 func (c *consumer) subscribe(ctx context.Context) error {
-	grants, err := c.client.Subscribe(ctx, client.Subscription{Filter: c.Filter.String(), QoS: c.QoS, ID: c.SubscriptionID})
+	subscription := client.Subscription{Filter: c.Filter.String(), QoS: c.QoS, ID: c.SubscriptionID, RetainAsPublished: c.RetainAsPublished}
+	began := time.Now()
+	grants, err := c.client.Subscribe(ctx, subscription)
 	if err != nil {
-		return explainFullInbox(err)
+		return c.explainFullInbox(err)
 	}
+	c.roundTrip = time.Since(began)
 	c.subscribed = true
 	c.grantedQoS = grants[0].QoS
 	return nil
@@ -91,7 +121,7 @@ func (c *consumer) subscribe(ctx context.Context) error {
 func (c *consumer) run() {
 	var err error
 	if c.client != nil {
-		go c.receive()
+		c.startReceiving()
 		c.acknowledgeInOrder()
 		err = c.disconnect()
 	}
@@ -101,10 +131,21 @@ func (c *consumer) run() {
 	}
 }
 
-// receive starts a job for each message, until no more are wanted.
-func (c *consumer) receive() {
-	defer close(c.started)
-	loop := consume.Loop{Client: c.client, AwaitRoom: c.awaitRoom, Decode: c.decode, Handle: c.startJob}
+// startReceiving starts the goroutines that turn messages into jobs. They close
+// started when no more messages are wanted.
+func (c *consumer) startReceiving() {
+	if c.batcher == nil {
+		go c.receive(consume.Loop{AwaitRoom: c.awaitRoom, Decode: c.decode, Handle: c.startJob}, func() { close(c.started) })
+		return
+	}
+	c.batcher.window = newWindow(c.client.Version(), c.roundTrip)
+	go c.receive(consume.Loop{Handle: c.batcher.add}, c.batcher.end)
+	go c.batcher.startBatches()
+}
+
+func (c *consumer) receive(loop consume.Loop, atEnd func()) {
+	defer atEnd()
+	loop.Client = c.client
 	err := loop.Run(c.taking)
 	if c.taking.Err() == nil {
 		c.fail(err)
@@ -136,60 +177,104 @@ func (c *consumer) startJob(m consume.Message) consume.Ack {
 		c.countUndone(m.Delivery)
 		return consume.AckByHandler
 	}
-	j := job{m.Delivery, make(chan bool, 1)}
-	c.started <- j
-	go func() {
-		j.done <- c.process(m)
-		<-c.running
-	}()
+	only := []message{{Message: m}}
+	c.start(job{messages: only}, func() { only[0].done = c.process(m) })
 	return consume.AckByHandler
 }
 
-// acknowledgeInOrder stops acknowledging at a job that is left undone, since MQTT
+// start calls process in a goroutine, to deal with the job's messages. The caller has acquired both semaphores.
+func (c *consumer) start(j job, process func()) {
+	j.ended = make(chan struct{})
+	c.started <- j
+	go func() {
+		c.warnings.checkVersion(c.client.Version()) // a failover can change it
+		process()
+		if slices.ContainsFunc(j.messages, isUndone) {
+			c.blocked.Store(true)
+		}
+		close(j.ended)
+		<-c.running
+	}()
+}
+
+func isUndone(m message) bool { return !m.done }
+
+// acknowledgeInOrder stops acknowledging at a message that is left undone, since MQTT
 // lets nothing overtake it [MQTT-4.6.0-2].
 func (c *consumer) acknowledgeInOrder() {
-	blocked := false
+	stopped := false
 	for j := range c.started {
-		c.useClaim()
-		done := c.awaitJob(j)
-		switch {
-		case !done:
-			blocked = true
-			c.abandoned.Store(true)
-			c.countUndone(j.Delivery)
-		case !blocked:
-			c.acknowledge(j.Delivery)
-		case c.keepsSession && j.QoS > 0:
-			c.toRepeat.Add(1)
+		c.useClaim(len(j.messages))
+		c.awaitJob(j)
+		if c.batcher != nil {
+			c.batcher.release(j)
 		}
+		ready := slices.IndexFunc(j.messages, isUndone)
+		switch {
+		case stopped:
+			ready = 0
+		case ready < 0:
+			ready = len(j.messages)
+		default:
+			stopped = true
+		}
+		c.acknowledge(j.messages[:ready])
+		c.leaveUnacknowledged(j.messages[ready:])
 		<-c.unacknowledged
 	}
 }
 
-// awaitJob reports whether the job is done. If no more messages are wanted, it leaves the group meanwhile.
-func (c *consumer) awaitJob(j job) (done bool) {
+// awaitJob returns when the job has ended. If no more messages are wanted, it leaves the group meanwhile.
+func (c *consumer) awaitJob(j job) {
 	select {
-	case done := <-j.done:
-		return done
+	case <-j.ended:
 	case <-c.taking.Done():
 		c.leaveGroup()
-		return <-j.done
+		<-j.ended
 	}
 }
 
-func (c *consumer) acknowledge(d *client.Delivery) {
-	c.updateMembership() // this comes first, because the acknowledgement invites the next message
-	err := d.Ack()
-	switch {
-	case err == nil:
-		c.acknowledged = c.acknowledged || d.QoS > 0
-		c.quota.finish()
-	case !c.keepsSession && !c.Filter.Shared(): // no session or group is left that could send it again
-		c.quota.finish()
-	default:
-		c.Stderr.Warn("the job for %.200q outlasted its connection, so it is not acknowledged and may run again", d.Topic)
-		c.quota.refund()
+func (c *consumer) acknowledge(messages []message) {
+	if len(messages) == 0 {
+		return
+	}
+	c.updateMembership() // this comes first, because an acknowledgement invites the next message
+	late := 0
+	for _, m := range messages {
+		err := m.Ack()
+		switch {
+		case err == nil:
+			c.acknowledged = c.acknowledged || m.QoS > 0
+		case c.keepsSession || c.Filter.Shared(): // otherwise nothing is left that could send it again
+			late++
+		}
+	}
+	if late > 0 {
+		c.warnOfLateJob(messages, late)
+		c.quota.refund(late)
 		c.updateMembership()
+	}
+	c.quota.finish(len(messages) - late)
+}
+
+func (c *consumer) warnOfLateJob(messages []message, late int) {
+	if len(messages) == 1 {
+		c.Stderr.Warn("the job for %.200q outlasted its connection, so it is not acknowledged and may run again", messages[0].Topic)
+		return
+	}
+	c.Stderr.Warn("a batch outlasted its connection, so %s not acknowledged and may run again",
+		ui.Count(late, "message is", "messages are"))
+}
+
+func (c *consumer) leaveUnacknowledged(messages []message) {
+	for _, m := range messages {
+		switch {
+		case !m.done:
+			c.abandoned.Store(true)
+			c.countUndone(m.Delivery)
+		case c.keepsSession && m.QoS > 0:
+			c.toRepeat.Add(1)
+		}
 	}
 }
 

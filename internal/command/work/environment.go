@@ -23,8 +23,8 @@ func (w *worker) decode(d *client.Delivery) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if topic := d.Properties.ResponseTopic; topic != "" {
-		if err := match.CheckPublish(topic); err != nil {
+	if w.repliesTo(d) {
+		if err := match.CheckPublish(d.Properties.ResponseTopic); err != nil {
 			// It is wrapped as text, so that it is not shown as a mistake for the user to correct.
 			return nil, fmt.Errorf("its Response Topic cannot be published to: %s", err.Error())
 		}
@@ -59,5 +59,14 @@ func environment(base []string, d *client.Delivery) ([]string, error) {
 		"MQ_RESPONSE_TOPIC=" + p.ResponseTopic,
 		"MQ_CORRELATION_DATA=" + base64.StdEncoding.EncodeToString(p.CorrelationData),
 		user,
+		"MQ_BATCH_SIZE=",
 	}), nil
+}
+
+// batchEnvironment empties the variables of a single message, for the same reason.
+func batchEnvironment(base []string, messages int) []string {
+	return slices.Concat(base, []string{
+		"MQ_TOPIC=", "MQ_QOS=", "MQ_RETAIN=", "MQ_CONTENT_TYPE=", "MQ_RESPONSE_TOPIC=", "MQ_CORRELATION_DATA=", "MQ_USER_PROPERTIES=",
+		"MQ_BATCH_SIZE=" + strconv.Itoa(messages),
+	})
 }

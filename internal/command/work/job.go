@@ -54,14 +54,25 @@ func (c *consumer) process(m consume.Message) bool {
 	if failed, ok := errors.AsType[*failure](err); ok {
 		err = c.giveUp(m.Delivery, failed)
 	}
-	if err != nil && !errors.Is(err, errCutShort) {
-		c.fail(err)
-	}
+	c.failUnlessCutShort(err)
 	return err == nil
 }
 
+func (c *consumer) failUnlessCutShort(err error) {
+	if err != nil && !errors.Is(err, errCutShort) {
+		c.fail(err)
+	}
+}
+
+// A subject has the words for a job in a notice.
+type subject struct{ job, itsMessageIs string }
+
+func subjectOf(d *client.Delivery) subject {
+	return subject{fmt.Sprintf("the job for %.200q", d.Topic), "its message is"}
+}
+
 func (c *consumer) giveUp(d *client.Delivery, failed *failure) error {
-	what := fmt.Errorf("the job for %.200q %w", d.Topic, failed)
+	what := fmt.Errorf("%s %w", subjectOf(d).job, failed)
 	switch {
 	case c.DeadLetter != "":
 		return c.sendDeadLetter(d, failed, what.Error())
@@ -77,29 +88,48 @@ func (c *consumer) runAndRespond(m consume.Message) error {
 	if m.DecodeErr != nil {
 		return &failure{cause: m.DecodeErr}
 	}
-	env := slices.Clip(m.Decoded.([]string))
-	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, MaxInterval: longestPause, Multiplier: 2, RandomizationFactor: 0.2}
-	for attempt := 1; ; attempt++ {
-		var output response
-		err := c.attempt(m.Delivery, append(env, "MQ_ATTEMPT="+strconv.Itoa(attempt)), &output)
+	env := m.Decoded.([]string)
+	if !c.repliesTo(m.Delivery) {
+		_, err := c.retry(subjectOf(m.Delivery), c.Retries, func(attempt int) error {
+			return c.attempt(env, attempt, m.Payload, os.Stdout)
+		})
+		return err
+	}
+	var output response
+	attempts, err := c.retry(subjectOf(m.Delivery), c.Retries, func(attempt int) error {
+		output = response{}
+		err := c.attempt(env, attempt, m.Payload, &output)
 		if output.overflowed {
 			return &failure{errResponseTooLarge, attempt}
 		}
-		if err == nil {
-			return c.respond(m.Delivery, output.text.Bytes(), attempt)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.respond(m.Delivery, output.text.Bytes(), attempts)
+}
+
+// retry calls try until it succeeds, returns a [*failure], or has no retries left.
+func (c *consumer) retry(what subject, retries int, try func(attempt int) error) (attempts int, err error) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, MaxInterval: longestPause, Multiplier: 2, RandomizationFactor: 0.2}
+	for attempt := 1; ; attempt++ {
+		err := try(attempt)
+		if _, isFinal := errors.AsType[*failure](err); isFinal || err == nil {
+			return attempt, err
 		}
-		if err := c.awaitRetryDecision(err, attempt); err != nil {
-			return err
+		if err := c.awaitRetryDecision(err, attempt, retries); err != nil {
+			return attempt, err
 		}
-		if err := c.pauseBeforeRetry(m.Delivery, err, attempt, pauses.NextBackOff()); err != nil {
-			return err
+		if err := c.pauseBeforeRetry(what, err, attempt, pauses.NextBackOff()); err != nil {
+			return attempt, err
 		}
 	}
 }
 
 // awaitRetryDecision returns nil if an attempt that failed with err is to be repeated, and else
 // the job's outcome. After a signal it waits a moment, to see whether mq has been sent one too.
-func (c *consumer) awaitRetryDecision(err error, attempt int) error {
+func (c *consumer) awaitRetryDecision(err error, attempt, retries int) error {
 	if c.alive.Err() != nil {
 		return errCutShort
 	}
@@ -115,11 +145,11 @@ func (c *consumer) awaitRetryDecision(err error, attempt int) error {
 	// at the outputs themselves, because Reader may not have ended yet.
 	case child.HasNoReader(os.Stdout), child.HasNoReader(os.Stderr):
 		return fmt.Errorf("cannot write the output: %w", syscall.EPIPE)
-	case errors.Is(err, syscall.E2BIG):
+	case errors.Is(err, syscall.E2BIG) && c.batcher == nil: // a batch puts nothing of its messages there
 		return &failure{errors.New("its topic and properties are too large for this system's environment"), attempt - 1}
 	case unstarted:
 		return err
-	case attempt > c.Retries:
+	case attempt > retries:
 		return &failure{err, attempt}
 	}
 	return nil
@@ -138,28 +168,25 @@ func (c *consumer) sleep(d time.Duration) error {
 }
 
 // pauseBeforeRetry reports a failed attempt, and returns errCutShort if there is to be no other.
-func (c *consumer) pauseBeforeRetry(d *client.Delivery, cause error, attempt int, pause time.Duration) error {
-	what := fmt.Sprintf("the job for %.200q failed on attempt %d of %d: %v", d.Topic, attempt, c.Retries+1, cause)
+func (c *consumer) pauseBeforeRetry(what subject, cause error, attempt int, pause time.Duration) error {
+	failed := fmt.Sprintf("%s failed on attempt %d of %d: %v", what.job, attempt, c.Retries+1, cause)
 	if c.working.Err() != nil {
-		c.Stderr.Warn("%s; its message is not acknowledged", what)
+		c.Stderr.Warn("%s; %s not acknowledged", failed, what.itsMessageIs)
 		return errCutShort
 	}
-	c.Stderr.Warn("%s; trying again in %v", what, pause.Round(10*time.Millisecond))
+	c.Stderr.Warn("%s; trying again in %v", failed, pause.Round(10*time.Millisecond))
 	return c.sleep(pause)
 }
 
-func (c *consumer) attempt(d *client.Delivery, env []string, output *response) error {
+func (c *consumer) attempt(env []string, number int, input []byte, stdout io.Writer) error {
 	ctx := c.alive
 	if c.JobTimeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, c.JobTimeout, fmt.Errorf("timed out after %v", c.JobTimeout))
 		defer cancel()
 	}
-	var stdout io.Writer = os.Stdout
-	if d.Properties.ResponseTopic != "" {
-		stdout = output
-	}
-	return c.Program.Run(ctx, env, d.Payload, stdout)
+	env = append(slices.Clip(env), "MQ_ATTEMPT="+strconv.Itoa(number))
+	return c.Program.Run(ctx, env, input, stdout)
 }
 
 var errResponseTooLarge = fmt.Errorf("its output is over the limit of %d MiB for a response", maxResponse>>20)

@@ -12,11 +12,12 @@ import (
 // leavesGroup is false for a kept session, whose membership holds the backlog.
 func (c *consumer) leavesGroup() bool { return c.Filter.Shared() && !c.keepsSession }
 
-// useClaim accounts for a message that has come, and leaves the group if -C allows no more.
-func (c *consumer) useClaim() {
-	if !c.hasClaim {
-		c.quota.addUnclaimed()
+// useClaim accounts for so many messages that have come, and leaves the group if -C allows no more.
+func (c *consumer) useClaim(messages int) {
+	if c.hasClaim {
+		messages--
 	}
+	c.quota.addUnclaimed(messages)
 	c.hasClaim = false
 	if c.quota.allStarted() {
 		c.leaveGroup()

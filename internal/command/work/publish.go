@@ -33,15 +33,17 @@ func (c *consumer) publishOnce(m client.Message) (unmatched bool, err error) {
 	if err == nil {
 		err = receipt.Wait(c.alive)
 	}
-	return err == nil && receipt.Unmatched(), explainFullInbox(err)
+	return err == nil && receipt.Unmatched(), c.explainFullInbox(err)
 }
 
-// respond publishes a job's output, if its message asks for that. The sender chose
-// the topic, so a refusal fails the message and not the worker.
+// repliesTo reports whether the output of a message's job is to be published.
+func (w *worker) repliesTo(d *client.Delivery) bool {
+	return d.Properties.ResponseTopic != "" && !w.NoReply
+}
+
+// respond publishes a job's output. The sender chose the topic, so a
+// refusal fails the message and not the worker.
 func (c *consumer) respond(d *client.Delivery, output []byte, attempts int) error {
-	if d.Properties.ResponseTopic == "" {
-		return nil
-	}
 	m := client.Message{Topic: d.Properties.ResponseTopic, Payload: output, QoS: d.QoS, Properties: c.Response}
 	m.Properties.CorrelationData = d.Properties.CorrelationData
 	unmatched, err := c.publish(m)

@@ -7,7 +7,7 @@ import (
 
 // A quota divides -C among the consumers. With a limit of 0 it allows everything.
 //
-// It bounds the jobs that start, and also the messages that a group is asked for. A claim
+// It bounds the messages that are taken on, and also those that a group is asked for. A claim
 // is a consumer's right to one more message, and it stays in the group only while it has
 // one. The two are counted apart, because a broker may send more than it was asked for.
 type quota struct {
@@ -21,7 +21,7 @@ func newQuota(limit int, whenMet func()) *quota {
 	return &quota{limit: int64(limit), started: make(chan struct{}, limit), whenMet: whenMet}
 }
 
-// awaitStart returns nil if a job may start. At the limit it waits until ctx ends, because
+// awaitStart returns nil if a message may be run. At the limit it waits until ctx ends, because
 // another consumer's job may yet be refunded.
 func (q *quota) awaitStart(ctx context.Context) error {
 	if q.limit > 0 {
@@ -51,21 +51,24 @@ func (q *quota) claim() bool {
 	}
 }
 
-// addUnclaimed counts a message that came without a claim.
-func (q *quota) addUnclaimed() { q.claims.Add(1) }
+// addUnclaimed counts messages that came without a claim.
+func (q *quota) addUnclaimed(messages int) { q.claims.Add(int64(messages)) }
 
-// refund takes back the start and the claim of a message that will come again.
-func (q *quota) refund() {
-	if q.limit > 0 {
-		q.claims.Add(-1)
+// refund takes back the starts and the claims of messages that will come again.
+func (q *quota) refund(messages int) {
+	if q.limit == 0 {
+		return
+	}
+	q.claims.Add(-int64(messages))
+	for range messages {
 		<-q.started
 	}
 }
 
-// finish counts a job that is done.
-func (q *quota) finish() {
-	finished := q.finished.Add(1)
-	if finished == q.limit {
+// finish counts messages that are done.
+func (q *quota) finish(messages int) {
+	finished := q.finished.Add(int64(messages))
+	if q.limit > 0 && finished == q.limit {
 		q.whenMet()
 	}
 }

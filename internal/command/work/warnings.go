@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"sync"
 
+	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 )
 
 // warnings tells the user, once for each cause, where less can be promised than "done at least once".
 type warnings struct {
-	warn                                       func(format string, args ...any)
-	qos0, oldVersion, outsideFilter, unmatched sync.Once
+	warn                                                    func(format string, args ...any)
+	qos0, oldVersion, outsideFilter, unmatched, smallWindow sync.Once
 }
 
 func (ws *warnings) atStart(w *worker, first *consumer) {
@@ -26,6 +27,12 @@ func (ws *warnings) atStart(w *worker, first *consumer) {
 		ws.warn("at QoS 2 a group cannot pass a dead worker's job to another; -q 1 lets it")
 	}
 	ws.checkVersion(first.client.Version())
+	if asked := int(w.Target.Config.ReceiveMaximum); asked > 0 && asked < w.Batch.Size {
+		ws.smallWindow.Do(func() {
+			ws.warn("-D connect receive-maximum %d limits each batch to %s, short of --batch %d; raise it, or leave it out",
+				asked, ui.Count(asked, "message", "messages"), w.Batch.Size)
+		})
+	}
 	if w.keepsSession && w.Target.Config.Persistent {
 		return
 	}
@@ -47,9 +54,23 @@ func (ws *warnings) checkVersion(version client.Version) {
 	}
 }
 
-// onMessage checks the version again, since a failover can change it.
+// onSmallWindow says what keeps the batches from filling.
+func (ws *warnings) onSmallWindow(c *consumer, messages int, inBytes bool) {
+	ws.smallWindow.Do(func() {
+		amount := ui.Count(messages, "message", "messages")
+		if inBytes {
+			amount = "about " + amount
+		}
+		advice := "raise the broker's limit, such as --max-queue-bytes in mq serve or max_inflight_bytes in mosquitto"
+		if c.client.Version() != client.V5 && !inBytes {
+			advice = "use MQTT 5, where mq can ask for more, or raise the broker's limit, which is max_inflight_messages in mosquitto"
+		}
+		ws.warn("the broker's window limits the batches: it pauses at %s in flight, short of --batch %d, so a batch starts with that many; %s",
+			amount, c.Batch.Size, advice)
+	})
+}
+
 func (ws *warnings) onMessage(c *consumer, d *client.Delivery) {
-	ws.checkVersion(c.client.Version())
 	if c.Target.Config.Persistent && !c.Filter.Match(d.Topic) {
 		ws.outsideFilter.Do(func() {
 			ws.warn("%.200q is outside the filter, and runs all the same: it came by an older subscription of the session, "+
@@ -66,10 +87,14 @@ func (ws *warnings) warnOfQoS0(why string) {
 }
 
 func (ws *warnings) atEnd(w *worker) {
+	unit := "job"
+	if w.Batch.Size > 0 {
+		unit = "message"
+	}
 	if n := w.toRepeat.Load(); n == 1 {
-		ws.warn("1 finished job will run again, since its acknowledgement cannot overtake a job that is left undone")
+		ws.warn("1 finished %s will run again, since its acknowledgement cannot overtake a %[1]s that is left undone", unit)
 	} else if n > 1 {
-		ws.warn("%d finished jobs will run again, since their acknowledgements cannot overtake a job that is left undone", n)
+		ws.warn("%d finished %ss will run again, since their acknowledgements cannot overtake a %[2]s that is left undone", n, unit)
 	}
 	n := w.undone.Load()
 	if n == 0 {

@@ -4,7 +4,7 @@
 // A consumer is one connection with its jobs, and a slot is room for one job of --jobs.
 // A shared filter gets a consumer for each slot, so that the broker hands out work only
 // as slots come free. A plain filter gets one consumer, since each further connection
-// would get its own copy.
+// would get its own copy. Under --batch a job has many messages, which a batcher gathers.
 package work
 
 import (
@@ -29,11 +29,12 @@ import (
 
 // Options says what to subscribe to, what to run, and what to do about a failure.
 type Options struct {
-	Target         *target.Target
-	Filter         match.Filter
-	QoS            byte
-	SubscriptionID int
-	OnReady        string
+	Target            *target.Target
+	Filter            match.Filter
+	QoS               byte
+	SubscriptionID    int
+	RetainAsPublished bool
+	OnReady           string
 	// NewLog, if set, returns the packet log for one connection.
 	NewLog func() *debuglog.Log
 
@@ -43,6 +44,8 @@ type Options struct {
 	OutputOpen context.Context
 	// Response has the properties for each response, but for its correlation data.
 	Response client.Properties
+	NoReply  bool
+	Batch    BatchOptions
 
 	Jobs, Retries int
 	JobTimeout    time.Duration
@@ -73,6 +76,7 @@ type worker struct {
 	// stopWorking ends working.
 	stopWorking context.CancelCauseFunc
 
+	consumers    []*consumer
 	env          []string // every job's, before the message's variables replace theirs
 	keepsSession bool     // the session outlasts its connection
 	quota        *quota
@@ -114,6 +118,7 @@ func (w *worker) run() error {
 	hook := child.NewHook(w.OnReady)
 	defer hook.Stop()
 	consumers := w.newConsumers()
+	w.consumers = consumers
 	err := w.open(consumers)
 	switch {
 	case err == nil:
@@ -149,8 +154,7 @@ func KeepsSession(config client.Config) bool {
 
 func (w *worker) newConsumers() []*consumer {
 	if !w.Filter.Shared() {
-		window := cmp.Or(int(w.Target.Config.ReceiveMaximum), windowPerJob*w.Jobs)
-		return []*consumer{w.newConsumer(1, w.Jobs, window)}
+		return []*consumer{w.newConsumer(1, w.Jobs)}
 	}
 	var consumers []*consumer
 	for slot := 1; slot <= w.Jobs; slot++ {
@@ -162,9 +166,22 @@ func (w *worker) newConsumers() []*consumer {
 				break
 			}
 		}
-		consumers = append(consumers, w.newConsumer(slot, 1, 1))
+		consumers = append(consumers, w.newConsumer(slot, 1))
 	}
 	return consumers
+}
+
+// receiveMaximum returns how many messages a consumer that runs so many jobs asks for at once.
+func (w *worker) receiveMaximum(jobs int) int {
+	switch asked := int(w.Target.Config.ReceiveMaximum); {
+	case asked > 0:
+		return asked
+	case w.Batch.Size > 0: // what is asked for beyond Count could only be sent back
+		return min(batchesPerJob*jobs*w.Batch.Size, cmp.Or(w.Count, MaxBatch), MaxBatch)
+	case w.Filter.Shared():
+		return 1
+	}
+	return windowPerJob * jobs
 }
 
 // open subscribes only when every consumer has connected, so that a broker's limit on
@@ -192,7 +209,7 @@ func (w *worker) each(consumers []*consumer, step func(*consumer, context.Contex
 // fail starts the drain, and makes the first error the outcome. A later error is
 // printed as a warning, once for each text, since every consumer may meet it.
 func (w *worker) fail(err error) {
-	err = explainFullInbox(err)
+	err = w.explainFullInbox(err)
 	defer w.stopWorking(err)
 	_, told := w.told.LoadOrStore(err.Error(), nil)
 	if told {

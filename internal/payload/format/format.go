@@ -25,6 +25,8 @@ type Format struct {
 	Escape, EscapeJSON func(string) string
 	// Warn is called for a payload that does not suit its field.
 	Warn func(format string, args ...any)
+	// OnOmit, if set, is called in place of Warn when such a payload is left out altogether.
+	OnOmit func(reason error)
 }
 
 // Write writes one message. Any error is kept by w.
@@ -248,6 +250,14 @@ func (m message) hex(f field, digits string) {
 	}
 }
 
+func (m message) omit(reason error) {
+	if m.OnOmit != nil {
+		m.OnOmit(reason)
+	} else {
+		m.Warn("%v", reason)
+	}
+}
+
 // float writes %f and %d, which take the payload as a C float or double.
 func (m message) float(f field) {
 	var value float64
@@ -257,7 +267,7 @@ func (m message) float(f field) {
 	case f.verb == 'd' && len(payload) == 8:
 		value = math.Float64frombits(binary.NativeEndian.Uint64(payload))
 	default:
-		m.Warn("the payload on %.200q has %d bytes, but %%f takes 4 and %%d takes 8", m.d.Topic, len(payload))
+		m.omit(fmt.Errorf("the payload on %.200q has %d bytes, but %%f takes 4 and %%d takes 8", m.d.Topic, len(payload)))
 		return
 	}
 	if f.precision < 0 {
