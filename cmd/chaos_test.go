@@ -4,6 +4,7 @@ package cmd_test
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -28,6 +29,7 @@ type chaos struct {
 	*testing.T
 	random    *rand.Rand
 	dir, port string
+	pubPort   string // where the numbers are published, if that is another broker
 	broker    *testpeer.Process
 	output    *os.File // every consumer's
 	lines     *bufio.Scanner
@@ -87,7 +89,7 @@ func (c *chaos) readUntil(distinct int) {
 
 // publishAll publishes every number, and calls kill once in each round, with messages under way.
 func (c *chaos) publishAll(qos string, kill func()) {
-	pub, input := startPiped(c.T, "mq", "pub", "-p", c.port, "-c", "-i", "pub", "-q", qos, "-l", "jobs")
+	pub, input := startPiped(c.T, "mq", "pub", "-p", cmp.Or(c.pubPort, c.port), "-c", "-i", "pub", "-q", qos, "-l", "jobs")
 	const perRound = chaosMessages / chaosRounds
 	for round := range chaosRounds {
 		var lines strings.Builder
