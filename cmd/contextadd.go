@@ -99,11 +99,7 @@ func (o *contextAddOptions) checkFlags() error {
 // checkFiles finds what would fail each time that the context is used, short of connecting.
 func (o *contextAddOptions) checkFiles() error {
 	for _, s := range o.connect.settings {
-		if kind, _ := contextfile.KindOf(s.Flag); kind != contextfile.Path || s.Flag == "tls-keylog" {
-			continue
-		}
-		info, err := os.Stat(s.Value)
-		if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		if isStream(s) {
 			return fmt.Errorf("--%s: a context keeps only the path, and %s cannot be read again; give a file", s.Flag, s.Value)
 		}
 	}

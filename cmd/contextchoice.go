@@ -26,7 +26,8 @@ func (c *chosenContext) String() string { return "the context " + c.Name }
 
 // origin is the hint that follows a failure to connect.
 func (c *chosenContext) origin() target.Origin {
-	return target.Origin(fmt.Sprintf("the address and settings came from %v, chosen by %s; 'mq context show %s' shows them", c, c.chosenBy, c.Name))
+	const format = "the address and settings came from %v, chosen by %s; 'mq context show %s' shows them"
+	return target.Origin(fmt.Sprintf(format, c, c.chosenBy, c.Name))
 }
 
 // chooseContext returns the context that gives the broker, or nil if none does.

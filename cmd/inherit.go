@@ -47,9 +47,16 @@ func (o *addressOptions) exportedBrokers() []transport.Broker {
 	return brokers
 }
 
+// withoutStreams leaves out the files that a child cannot read. A job would take its payload for /dev/stdin.
+func withoutStreams(settings []contextfile.Setting) []contextfile.Setting {
+	isOfPair := func(s contextfile.Setting) bool { return s.Flag == "cert" || s.Flag == "key" }
+	losesPair := slices.ContainsFunc(settings, func(s contextfile.Setting) bool { return isOfPair(s) && isStream(s) })
+	return slices.DeleteFunc(slices.Clone(settings), func(s contextfile.Setting) bool { return isStream(s) || losesPair && isOfPair(s) })
+}
+
 // forChild returns what a child inherits. The password command has run by now, and the key is unlocked.
 func (o *addressOptions) forChild(flags *pflag.FlagSet) *inherit.Connection {
-	c := &inherit.Connection{Settings: slices.Clone(o.settings), Variables: map[string][]byte{}}
+	c := &inherit.Connection{Settings: withoutStreams(o.settings), Variables: map[string][]byte{}}
 	for i, b := range o.brokers {
 		login := o.login(flags, b)
 		c.Brokers = append(c.Brokers, inherit.Broker{

@@ -148,6 +148,14 @@ func TestJobGetsATypedPassphrase(t *testing.T) {
 	wantExit(t, user.Process, 0)
 }
 
+func TestJobDoesNotTakeItsPayloadForAKey(t *testing.T) {
+	t.Parallel()
+	p := newPKI(t)
+	h := newGuardedHome(t, p)
+	h.env = append(h.env, "PORT="+listener{certificate: p.server}.onServe(t).port)
+	wantStdout(t, h.run("mq work -h 127.0.0.1 -p $PORT --cafile ca.pem --cert me.pem --key /dev/stdin <me.key"+roundTrip), "hello\n")
+}
+
 func TestInheritedSecretsGoToNoOtherBroker(t *testing.T) {
 	t.Parallel()
 	p := newPKI(t)
@@ -229,7 +237,8 @@ func TestNoSecretInAnyArguments(t *testing.T) {
 	h.write("me.key", mustRead(t, encryptedKey(t, p.client, "s3cret")))
 	h.env = append(h.env, "PORT="+b.port, "MQ_KEY_PASSWORD=s3cret")
 	h.run("mq context add c --brokers 'wss://ann:s3cret@127.0.0.1:'$PORT'/?token=s3cret' --ws-header 'A: s3cret' $FILES")
-	worker := h.start(`echo pid $$ >&2; exec mq work --context c -C 1 jobs --on-ready 'mq pub jobs m; mq sub -C 1 end/hook' -- mq sub -C 1 end/job`)
+	worker := h.start(`echo pid $$ >&2; exec mq work --context c -C 1 jobs \
+		--on-ready 'mq pub jobs m; mq sub -C 1 end/hook' -- mq sub -C 1 end/job`)
 	await(t, b.log, b.subscribed, 3)
 	all := commandLines(t, await(t, &worker.Stderr, `pid (\d+)`, 1)[1])
 	if strings.Contains(all, "s3cret") || !strings.Contains(all, "\nmq sub -C 1 end/job") || !strings.Contains(all, "mq-guard") {

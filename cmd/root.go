@@ -39,7 +39,7 @@ func execute(root *cobra.Command, args []string, calledAs string) (*cobra.Comman
 		if err != nil {
 			return command, err
 		}
-		args = append(strings.Fields(command.CommandPath())[1:], rest...)
+		args = slices.Concat(strings.Fields(command.CommandPath())[1:], rest)
 	}
 	root.SetArgs(args)
 	return root.ExecuteC()

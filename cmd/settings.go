@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -66,6 +67,18 @@ func (o *addressOptions) applySettings(flags *pflag.FlagSet, settings []contextf
 		}
 	}
 	return nil
+}
+
+// isStream reports whether a setting names a file that only this process can read, such as a pipe or standard input.
+func isStream(s contextfile.Setting) bool {
+	if kind, _ := contextfile.KindOf(s.Flag); kind != contextfile.Path || s.Flag == "tls-keylog" {
+		return false
+	}
+	if s.Value == "/dev/stdin" || strings.HasPrefix(s.Value, "/dev/fd/") || strings.HasPrefix(s.Value, "/proc/self/") {
+		return true
+	}
+	info, err := os.Stat(s.Value)
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
 func isSameHeader(a, b string) bool {
