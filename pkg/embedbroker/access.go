@@ -55,6 +55,13 @@ type Permissions interface {
 	Readable(filter match.Filter) (some, all bool)
 }
 
+// SysPermissions are [Permissions] that can open topics under $SYS, where a client
+// may otherwise publish only its own state. MayPublish must allow them too.
+type SysPermissions interface {
+	Permissions
+	MayPublishToSys(topic string) bool
+}
+
 // A Denial is a way to treat an MQTT 3 publish at QoS 1 or 2, or a will, that is
 // not permitted. Neither has an answer that refuses it and keeps the client.
 type Denial string

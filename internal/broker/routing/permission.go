@@ -46,10 +46,16 @@ func (sub *Subscription) mayReceive(m *message.Message) bool {
 // CheckPermission returns why a client may not publish to a topic.
 func (r *Router) CheckPermission(clientID string, p Permissions, topic string) *wire.Error {
 	switch {
-	case match.Reserved(topic) && !r.noSys && sys.All.Match(topic) && !sys.IsStateTopicOf(clientID, topic):
+	case match.Reserved(topic) && !r.noSys && sys.All.Match(topic) && !sys.IsStateTopicOf(clientID, topic) && !opensSys(p, topic):
 		return wire.Errorf(wire.NotAuthorized, "%.120q is under $SYS, where a client may publish only its own state", topic)
 	case p != nil && !p.MayPublish(topic):
 		return wire.Errorf(wire.NotAuthorized, "it may not publish to %.120q", topic)
 	}
 	return nil
+}
+
+// opensSys asks the method of embedbroker.SysPermissions, if p has it.
+func opensSys(p Permissions, topic string) bool {
+	opener, ok := p.(interface{ MayPublishToSys(topic string) bool })
+	return ok && opener.MayPublishToSys(topic)
 }

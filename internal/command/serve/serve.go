@@ -36,7 +36,8 @@ type run struct {
 	config       *configuration // nil without Options.Config; a reload does not change it
 	server       *host.Server
 	metrics      *metricsServer // nil without Options.Metrics
-	reloadFailed atomic.Bool    // the last reload left the old rules in force
+	bridges      []*bridge
+	reloadFailed atomic.Bool // the last reload left the old rules in force
 }
 
 // Run serves until SIGINT or SIGTERM, and then returns nil. With a Command, it returns
@@ -101,10 +102,10 @@ func (r *run) listen() (err error) {
 	if err != nil {
 		return err
 	}
-	if r.Metrics == "" {
-		return nil
+	r.bridges, err = r.newBridges()
+	if err == nil && r.Metrics != "" {
+		r.metrics, err = listenForMetrics(r.Metrics, r.metricsHandler(), r.Log.broker)
 	}
-	r.metrics, err = listenForMetrics(r.Metrics, r.metricsHandler(), r.Log.broker)
 	if err != nil {
 		return errors.Join(err, r.server.Close())
 	}
@@ -122,6 +123,8 @@ func (r *run) close() error {
 func (r *run) serve(ctx context.Context) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	stopBridges := startBridges(r.bridges)
+	defer stopBridges()
 	r.server.Accept(fail)
 	if r.metrics != nil {
 		go r.metrics.serve(fail)

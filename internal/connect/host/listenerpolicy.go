@@ -107,7 +107,7 @@ func (p *listenerPolicy) authenticate(ctx context.Context, c embedbroker.Credent
 func (p *listenerPolicy) authorize(user, clientID string) embedbroker.Permissions {
 	switch {
 	case user == bridgeUser: // mosquitto applies no rule to its own bridges either
-		return nil
+		return bridgePermissions{}
 	case p.guard == nil:
 		return withoutReserved{everything{}}
 	}
@@ -119,7 +119,7 @@ type withoutReserved struct{ embedbroker.Permissions }
 
 func (w withoutReserved) MayPublish(topic string) bool {
 	if strings.HasPrefix(topic, "$SYS") || strings.HasPrefix(topic, "$share") {
-		id, hasPrefix := strings.CutPrefix(topic, "$SYS/broker/connection/")
+		id, hasPrefix := strings.CutPrefix(topic, StatePrefix)
 		id, hasSuffix := strings.CutSuffix(id, "/state")
 		if !hasPrefix || !hasSuffix || strings.Contains(id, "/") {
 			return false
@@ -133,6 +133,18 @@ type everything struct{}
 func (everything) MayPublish(string) bool                 { return true }
 func (everything) MayReceive(string) bool                 { return true }
 func (everything) Readable(match.Filter) (some, all bool) { return true, true }
+
+// StatePrefix starts the topics that say whether a client or a bridge is connected.
+const StatePrefix = "$SYS/broker/connection/"
+
+// bridgePermissions let a bridge report its state under the client id that it has at the remote broker.
+type bridgePermissions struct{ everything }
+
+var _ embedbroker.SysPermissions = bridgePermissions{}
+
+func (bridgePermissions) MayPublishToSys(topic string) bool {
+	return strings.HasPrefix(topic, StatePrefix)
+}
 
 // revokedBy returns who must connect again under next. A session does not know its listener, so
 // that is everyone if any listener has become stricter.

@@ -56,6 +56,8 @@ type Side struct {
 	Routes []Route
 	// DropRetain clears the retain flag of what leaves this side.
 	DropRetain bool
+	// NoBridgeFlag connects as any other client, without [client.Config.Bridge].
+	NoBridgeFlag bool
 	// OnConnect, if set, is called after each connection to this side is made. It should not wait for long.
 	OnConnect func(*client.Client)
 }

@@ -52,7 +52,7 @@ func (b *bridge) newSides() {
 func (b *bridge) newSide(options Side, twoWay bool) *side {
 	options.Routes = withoutCovered(options.Routes)
 	s := &side{Side: options, bridge: b, config: options.Target.Config, twoWay: twoWay, reconnected: make(chan struct{}, 1)}
-	s.config.Bridge = true
+	s.config.Bridge = !options.NoBridgeFlag
 	s.config.OnRetry = s.onRetry
 	s.config.OnReconnect = s.onReconnect
 	return s

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/mq/internal/connect/host"
+	"example.com/mq/internal/consume/forward"
 	"example.com/mq/internal/mqtt/mosquittoconf"
 	"example.com/mq/internal/net/transport"
 	"example.com/mq/pkg/client"
@@ -25,22 +26,12 @@ type Bridge struct {
 	// Local and Remote are the bridge's two clients, without the means to dial.
 	Local, Remote client.Config
 	TryPrivate    bool
-	Out, In       []Route
+	Out, In       []forward.Route
 	NoRetain      bool // the remote broker is to get no retain flag
-	// StateTopic, unless it is empty, has a retained 1 while the bridge is connected, and else 0.
-	StateTopic     string
-	StateLocalOnly bool
+	// These topics have a retained 1 while the bridge is connected, and else 0. Each may be empty.
+	LocalState, RemoteState string
+	LocalMaxQoS             byte
 }
-
-// A Route is a topic line, in one direction.
-type Route struct {
-	Filter     match.Filter
-	QoS        byte
-	Strip, Add string // prefixes
-}
-
-// bridgeConnections is the most that the bridges make to this broker: each has one for messages and one for its state.
-func (r *reader) bridgeConnections() int { return 2 * len(r.bridges) }
 
 func (r *reader) planBridges() {
 	for _, s := range r.bridges {
@@ -53,19 +44,18 @@ func (r *reader) planBridges() {
 		if slices.ContainsFunc(r.Bridges, func(o Bridge) bool { return o.Name == b.Name || o.Local.ClientID == b.Local.ClientID }) {
 			r.stop(line, "an earlier bridge has the same name or local client id; give this one its own name and local_clientid")
 		}
-		r.stop(line, "mq serve opens no bridge")
 		r.Bridges = append(r.Bridges, b)
 	}
 }
 
 func (r *reader) bridgeOf(s *section, topics []mosquittoconf.Topic) Bridge {
 	b := Bridge{
-		Name:           s.word("connection"),
-		Dial:           transport.DialOptions{Bind: s.text("bridge_bind_address"), TLS: r.bridgeTLS(s)},
-		Remote:         remoteClientOf(s),
-		TryPrivate:     !s.isFalse("try_private"),
-		NoRetain:       s.isFalse("bridge_outgoing_retain"),
-		StateLocalOnly: s.isTrue("notifications_local_only"),
+		Name:        s.word("connection"),
+		Dial:        transport.DialOptions{Bind: s.text("bridge_bind_address"), TLS: r.bridgeTLS(s)},
+		Remote:      remoteClientOf(s),
+		TryPrivate:  !s.isFalse("try_private"),
+		NoRetain:    s.isFalse("bridge_outgoing_retain"),
+		LocalMaxQoS: byte(*cmp.Or(r.Host.Broker.MaxQoS, new(2))),
 	}
 	b.Endpoints = r.remoteEndpoints(s, b.Dial.TLS.LikeOpenSSL)
 	b.Local = client.Config{ClientID: cmp.Or(s.text("local_clientid"), "local."+b.Remote.ClientID), Persistent: b.Remote.Persistent}
@@ -73,15 +63,13 @@ func (r *reader) bridgeOf(s *section, topics []mosquittoconf.Topic) Bridge {
 		b.Local.Persistent = s.isFalse("local_cleansession")
 	}
 	if !s.isFalse("notifications") {
-		b.StateTopic = cmp.Or(s.text("notification_topic"), "$SYS/broker/connection/"+b.Remote.ClientID+"/state")
-		if err := match.CheckTopic(b.StateTopic); err != nil {
-			r.stop(s.line("connection"), "its state cannot be published: %v; set another notification_topic", err)
-		}
+		r.planState(s, &b)
 	}
 	if len(topics) == 0 {
 		r.stop(s.line("connection"), "this bridge needs a topic line")
 	}
 	for _, t := range topics {
+		t.QoS = min(t.QoS, int(b.LocalMaxQoS))
 		if t.Direction&mosquittoconf.Out != 0 {
 			b.Out = append(b.Out, r.routeOf(t, t.LocalPrefix.Text, t.RemotePrefix.Text))
 		}
@@ -92,12 +80,27 @@ func (r *reader) bridgeOf(s *section, topics []mosquittoconf.Topic) Bridge {
 	return b
 }
 
-func (r *reader) routeOf(t mosquittoconf.Topic, strip, add string) Route {
+func (r *reader) planState(s *section, b *Bridge) {
+	topic := cmp.Or(s.text("notification_topic"), host.StatePrefix+b.Remote.ClientID+"/state")
+	if err := match.CheckTopic(topic); err != nil {
+		r.stop(s.line("connection"), "its state cannot be published: %v; set another notification_topic", err)
+	}
+	if !s.isTrue("notifications_local_only") {
+		b.RemoteState = topic
+	}
+	if strings.HasPrefix(topic, "$SYS/") && !strings.HasPrefix(topic, host.StatePrefix) {
+		r.note(s.line("notification_topic"), "mq does not publish it at this broker, where under $SYS it must start with %s", host.StatePrefix)
+		return
+	}
+	b.LocalState = topic
+}
+
+func (r *reader) routeOf(t mosquittoconf.Topic, strip, add string) forward.Route {
 	filter, err := match.Parse(strip + t.Pattern.Text)
 	if err != nil {
 		r.Remarks = append(r.Remarks, Remark{Place: t.Pattern.Place, Text: "topic: " + err.Error(), Stops: true})
 	}
-	return Route{Filter: filter, QoS: byte(t.QoS), Strip: strip, Add: add}
+	return forward.Route{Filter: filter, QoS: byte(t.QoS), Strip: strip, Add: add}
 }
 
 func remoteClientOf(s *section) client.Config {

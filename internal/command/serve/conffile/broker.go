@@ -66,19 +66,19 @@ func (r *reader) sessionExpiry() time.Duration {
 	return time.Duration(min(count*unit, math.MaxUint32)) * time.Second
 }
 
-// maxConnections returns zero for mq's default.
+// maxConnections returns zero for mq's default. Each bridge is a client too, which mosquitto does not count.
 func (r *reader) maxConnections() int {
 	limits := slices.DeleteFunc([]int{r.broker.number("global_max_connections"), r.broker.number("global_max_clients")},
 		func(n int) bool { return n <= 0 })
 	if len(limits) > 0 {
-		return min(slices.Min(limits), math.MaxInt32) + r.bridgeConnections()
+		return min(slices.Min(limits), math.MaxInt32) + len(r.bridges)
 	}
 	total := 0
 	for _, l := range r.Host.Listeners {
 		total += min(l.MaxConnections, math.MaxInt32/maxSections)
 	}
 	if total > embedbroker.DefaultMaxConnections {
-		return total + r.bridgeConnections()
+		return total + len(r.bridges)
 	}
 	return 0
 }
