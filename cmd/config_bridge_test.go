@@ -129,7 +129,6 @@ topic t/# both 1`, passwordsOf(t, "ann"), fileWith(t, "user ann\ntopic t/#\ntopi
 	}
 	await(t, hub.log, `as edge \(p2, c0, k60, u'edge'\)`, 1)
 	send(t, hub, "-q 1 t/back x")
-	defer func() { t.Log(&d.process.Stderr) }()
 	await(t, edgeSaw, "^t/back", 1)
 	if strings.Contains(edgeSaw.String(), "t/n") {
 		t.Errorf("the edge's own messages came back:\n%s", edgeSaw)

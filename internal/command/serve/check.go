@@ -24,7 +24,7 @@ func Check(o Options, stdout *ui.Output) error {
 	if err != nil {
 		report.line("result", "the broker would not start")
 	} else {
-		report.line("result", "the broker would start, if its ports are free")
+		report.line("result", "the broker would start, if it can open its ports")
 	}
 	return cmp.Or(ui.Flush(report.out), err)
 }

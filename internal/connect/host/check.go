@@ -27,6 +27,9 @@ func Check(options Options, maxRules int) (warnings []string, err error) {
 		if err := b.check(bindings[:i]); err != nil {
 			failures = append(failures, fmt.Errorf("cannot listen on %v: %w", b, err))
 		}
+		if addresses, err := b.addresses(false); err == nil && addresses == nil && options.Listeners != nil {
+			warnings = append(warnings, b.Endpoint.Host+" was not looked up; the broker starts only if it is a name of this machine")
+		}
 	}
 	dir := options.Broker.DataDir
 	err = embedbroker.Check(options.Broker)

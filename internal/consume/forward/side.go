@@ -146,14 +146,17 @@ func (s *side) subscribe(ctx context.Context, handling client.RetainHandling) er
 	if len(s.Routes) == 0 {
 		return nil
 	}
+	c := s.current()
 	subscriptions := make([]client.Subscription, len(s.Routes))
 	for i, r := range s.Routes {
 		subscriptions[i] = client.Subscription{
 			Filter: r.Filter.String(), QoS: r.QoS,
 			NoLocal: !r.Filter.Shared(), RetainAsPublished: true, RetainHandling: handling,
 		}
+		if s.NoBridgeFlag && c.Version() != client.V5 { // nothing stands for the options there
+			subscriptions[i] = client.Subscription{Filter: r.Filter.String(), QoS: r.QoS}
+		}
 	}
-	c := s.current()
 	var grants []client.Grant
 	err := s.awaitReply(func() (err error) {
 		grants, err = c.Subscribe(ctx, subscriptions...)

@@ -24,10 +24,8 @@ func (r *reader) planBroker() {
 	c, s := &r.Host.Broker, r.broker
 	c.WhenFull = cmp.Or(c.WhenFull, embedbroker.DropWhenFull)
 	c.WhenDenied = cmp.Or(c.WhenDenied, embedbroker.DropWhenDenied)
-	if c.MaxPacketSize == 0 {
-		c.MaxPayloadSize = s.number("message_size_limit")
-		c.MaxPacketSize = min(s.number("max_packet_size"), wire.MaxPacketSize)
-	}
+	c.MaxPayloadSize = s.number("message_size_limit")
+	c.MaxPacketSize = cmp.Or(c.MaxPacketSize, min(s.number("max_packet_size"), wire.MaxPacketSize))
 	if c.MaxPacketSize == 0 && c.MaxPayloadSize > embedbroker.DefaultMaxPacketSize/2 {
 		c.MaxPacketSize = min(c.MaxPayloadSize+embedbroker.DefaultMaxPacketSize/2, wire.MaxPacketSize) // with room for the rest of a packet
 	}

@@ -21,12 +21,13 @@ func (r *reader) applyFlags() error {
 			return err
 		}
 	}
-	var hasTLS, hasWebSocket, asksForCertificates bool
+	var hasTLS, hasWebSocket, asksForCertificates, takesLogins bool
 	for i := range r.Host.Listeners {
 		l := &r.Host.Listeners[i]
 		hasTLS = hasTLS || l.Endpoint.TLS
 		hasWebSocket = hasWebSocket || l.Endpoint.WebSocket
 		asksForCertificates = asksForCertificates || l.TLS.RequireCert
+		takesLogins = takesLogins || l.Admission.NameFrom == ""
 		if flags.Broker.MaxConnections > 0 {
 			l.MaxConnections = 0
 		}
@@ -39,6 +40,8 @@ func (r *reader) applyFlags() error {
 		return errors.New("the TLS flags need a listener with TLS, and there is none; add --listen mqtts://HOST:PORT")
 	case flags.TLS.CAFile != "" && !asksForCertificates:
 		return errors.New("with --config, a listener asks for a certificate only if it requires one; add --require-cert to --cafile")
+	case (flags.AllowAnonymous || flags.PasswordFile != "") && !takesLogins:
+		return errors.New("every listener takes user names from certificates, so --allow-anonymous and --password-file would have no effect")
 	case len(flags.Origins) > 0 && !hasWebSocket:
 		return errors.New("--allow-origin needs a WebSocket listener, and there is none; add --listen ws://HOST:PORT")
 	}

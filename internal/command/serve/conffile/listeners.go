@@ -94,8 +94,12 @@ func (r *reader) remarkOnIdleDefault() {
 	const text = "no listener line comes before it in its file, so it applies to no listener, in mosquitto too; move it below one"
 	for name, lines := range r.unnamed.lines {
 		switch name {
-		case "acl_file", "accept_protocol_versions", "enable_proxy_protocol", "tls_version", "websockets_origin":
+		case "acl_file", "accept_protocol_versions", "enable_proxy_protocol", "websockets_origin":
 			r.stop(lines[0], text)
+		case "tls_version":
+			if r.unnamed.word(name) == "tlsv1.3" { // every listener has the others' minimum anyway
+				r.stop(lines[0], text)
+			}
 		case "allow_anonymous", "listener_allow_anonymous":
 			r.note(lines[0], text)
 		}

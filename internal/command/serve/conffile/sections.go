@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"example.com/mq/internal/mqtt/mosquittoconf"
 	"example.com/mq/internal/text/textfile"
@@ -99,12 +100,18 @@ func (r *reader) refuseUnknown(line mosquittoconf.Setting, known map[string]synt
 	const maxSuggestions = 100 // each takes long, and a file with more is no mosquitto.conf
 	name, _, _ := strings.Cut(line.Name.Text, "=")
 	_, isMiswritten := known[strings.ToLower(strings.TrimSuffix(name, ":"))]
+	isWord := line.Value.Text != "" && len(name) > 3 && len(name) <= 40 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_") == ""
 	text := "mosquitto 2 has no such setting; correct the line, or take it out"
 	switch {
 	case isMiswritten:
 		text = name + ": write the name in lower case, then a space, and then the value"
-	case line.Value.Text != "" && len(name) <= 40 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_") == "" && len(r.Remarks) < maxSuggestions:
-		text = name + ": mosquitto 2 has no such setting; the nearest is " + words.Nearest(name, slices.Sorted(maps.Keys(known)))
+	case strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII || unicode.IsControl(r) }):
+		text = "the setting's name has a character beyond ASCII, which may be invisible; type the line again"
+	case isWord && len(r.Remarks) < maxSuggestions:
+		nearest := words.Nearest(name, slices.Sorted(maps.Keys(known)))
+		if strings.Contains(name, "_") || nearest[:3] == name[:3] {
+			text = name + ": mosquitto 2 has no such setting; the nearest is " + nearest
+		}
 	}
 	r.Remarks = append(r.Remarks, Remark{Place: line.Name.Place, Text: text, Stops: true})
 }
