@@ -107,29 +107,28 @@ func TestBridgeRefillsATargetThatHasLostItsState(t *testing.T) {
 	to.tap(t, "--retain-handling", "always").until(t, "1 x/lamp on")
 }
 
-// A killed bridge may leave a QoS 2 publish unreleased, under an identifier that the next one uses again.
-func TestBridgeDoesNotReuseAnUnfinishedQoS2Identifier(t *testing.T) {
+// A killed bridge may leave QoS 2 publishes unreleased. Twenty use up all the room that mosquitto has for them.
+func TestBridgeReleasesWhatAKilledOneLeftAtQoS2(t *testing.T) {
 	t.Parallel()
-	for name, startBroker := range bothBrokers {
-		inParallel(t, name, func(t *testing.T) {
-			from, to := startServe(t), startBroker(t)
-			seen := to.tap(t)
-			conn := dialBroker(t, to)
-			sent := burst{&wire.Connect{ClientID: "b"}, &wire.Publish{Topic: "x/a", Payload: []byte("old"), QoS: 2, PacketID: 1}}
-			_, _ = conn.Write(sent.Append(nil, wire.V311))
-			for p := range testpeer.Packets(conn, wire.V311) {
-				if _, isPubrec := p.(*wire.Ack); isPubrec {
-					break
-				}
-			}
-			_ = conn.Close()
-
-			bridge := startBridge(t, from.url(), to.url(), "-i b -q 2 -C 1 x/#")
-			from.send(t, "-q 2 x/a new")
-			wantExit(t, bridge, 0)
-			seen.until(t, "0 x/a new")
-		})
+	from, to := startServe(t), startMosquitto(t)
+	seen := to.tap(t)
+	conn := dialBroker(t, to)
+	sent := burst{&wire.Connect{ClientID: "b"}}
+	for id := range uint16(20) {
+		sent = append(sent, &wire.Publish{Topic: "x/a", Payload: []byte("old"), QoS: 2, PacketID: 40_000 + id})
 	}
+	_, _ = conn.Write(append(sent, &wire.Ping{Type: wire.TypePingreq}).Append(nil, wire.V311))
+	for p := range testpeer.Packets(conn, wire.V311) {
+		if _, isLast := p.(*wire.Ping); isLast {
+			break
+		}
+	}
+	_ = conn.Close()
+
+	bridge := startBridge(t, from.url(), to.url(), "-i b -q 2 -V 311 -C 1 x/#")
+	from.send(t, "-q 2 x/a new")
+	wantExit(t, bridge, 0)
+	wantText(t, "released", seen.until(t, "0 x/a new"), strings.Repeat("0 x/a old\n", 20))
 }
 
 func TestBridgeSaysWhenQoS0MayBeLost(t *testing.T) {

@@ -66,9 +66,9 @@ type Config struct {
 	// otherwise, not at all. MQTT 5 only.
 	SessionExpiry time.Duration
 	// ReleaseOldQoS2 is for publishing at QoS 2 in a session that an earlier process may have
-	// left in the middle of an exchange. The broker would take the next message with that packet
-	// identifier for a repeat, and confirm it without delivering it. So if Dial resumes a
-	// session, it first sends a PUBREL for each of the 65,535 identifiers.
+	// left in the middle of an exchange. That takes up room at the broker, which may also take the
+	// next message with that packet identifier for a repeat, and confirm it without delivering it.
+	// So if Dial resumes a session, it first sends a PUBREL for each of the 65,535 identifiers.
 	ReleaseOldQoS2 bool
 
 	// KeepAlive is the longest silence before a ping. Zero means a minute, and a

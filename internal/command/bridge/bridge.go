@@ -9,6 +9,7 @@ import (
 	"example.com/mq/internal/consume"
 	"example.com/mq/internal/consume/forward"
 	"example.com/mq/internal/process/child"
+	"example.com/mq/internal/process/heap"
 	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 )
@@ -24,6 +25,7 @@ type Options struct {
 // Run forwards until Count is reached or something fails. When drain ends it finishes
 // the messages that it has. When stop ends it gives up on them.
 func Run(drain, stop context.Context, o Options) error {
+	heap.Pace()
 	if o.Timeout > 0 {
 		var cancel context.CancelFunc
 		stop, cancel = context.WithTimeoutCause(stop, o.Timeout, consume.TimedOut(o.Timeout))

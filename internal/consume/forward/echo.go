@@ -121,7 +121,7 @@ func (s *side) skipEcho(m consume.Message) consume.Decision {
 }
 
 // ignoresBridgeFlag finds out by experiment whether a broker that has accepted the flag echoes
-// all the same, as Aedes does. The topic starts with $, so that no # receives it. A broker
+// all the same. The topic starts with $, so that no # receives it. A broker
 // that does not allow the experiment is taken at its word.
 func (s *side) ignoresBridgeFlag(ctx context.Context) bool {
 	if !s.current().Session().Bridge {
