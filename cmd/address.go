@@ -37,7 +37,8 @@ type addressOptions struct {
 	// MQ_PASSWORD, nothing from a parent mq, and no context in use.
 	ignoresEnvironment  bool
 	ignoresContextInUse bool
-	takesNoTopic        bool // -L may end after the port
+	takesNoTopic        bool   // -L may end after the port
+	contextFlag         string // what the user typed in place of --context, if anything
 
 	// These are set by prepare.
 	brokers  []transport.Broker    // at least one, each with the credentials of its URL

@@ -59,10 +59,10 @@ func TestBridgeKeepsPropertiesAndLowersQoS(t *testing.T) {
 	wantFailure(t, launchBridge(t, from.url(), startServe(t, "--max-qos", "0").url(), "t"), "takes only QoS 0, and so confirms nothing")
 }
 
-// takeQueued returns the payloads that a session at the source still holds.
-func takeQueued(t *testing.T, b *broker, id string) string {
+// takeQueued returns the payloads that the session b at the source still holds.
+func takeQueued(t *testing.T, b *broker) string {
 	t.Helper()
-	sub := start(t, append([]string{"mq", "sub", "-c", "-i", id, "-q", "1", "x/#"}, b.at("--on-ready", "mq pub -q 1 x/end end")...)...)
+	sub := start(t, append([]string{"mq", "sub", "-c", "-i", "b", "-q", "1", "x/#"}, b.at("--on-ready", "mq pub -q 1 x/end end")...)...)
 	await(t, &sub.Stdout, "^end\n", 1)
 	sub.Signal(syscall.SIGTERM)
 	sub.Wait()
@@ -93,7 +93,7 @@ func TestBridgeAcknowledgesOnlyWhatIsConfirmed(t *testing.T) {
 	bridge.Signal(syscall.SIGTERM)
 	wantExit(t, bridge, 143)
 	await(t, &bridge.Stderr, "the next run will forward 2 messages", 1)
-	wantText(t, "still queued", takeQueued(t, from, "b"), "2\n3\n")
+	wantText(t, "still queued", takeQueued(t, from), "2\n3\n")
 }
 
 func TestBridgeCountLeavesTheRestQueued(t *testing.T) {
@@ -105,7 +105,7 @@ func TestBridgeCountLeavesTheRestQueued(t *testing.T) {
 	wantExit(t, launchBridge(t, from.url(), to.url(), "-i b -C 20 x/#"), 0)
 	to.send(t, "x/n end")
 	wantText(t, "forwarded", seen.until(t, "end"), numbers(1, 20))
-	wantText(t, "still queued", takeQueued(t, from, "b"), numbers(21, 50))
+	wantText(t, "still queued", takeQueued(t, from), numbers(21, 50))
 }
 
 func TestBridgeWithoutASessionFinishesItsQueueOnASignal(t *testing.T) {
@@ -175,13 +175,13 @@ func TestBridgeNamesARefusedMessage(t *testing.T) {
 				await(t, &bridge.Stderr, `did not take the message from "x/secret"`, 1)
 				if flags == "" {
 					wantExit(t, bridge, c.status)
-					wantText(t, "still queued", takeQueued(t, from, "b"), secret+"\n3\n")
+					wantText(t, "still queued", takeQueued(t, from), secret+"\n3\n")
 					return
 				}
 				wantExit(t, bridge, 0)
 				// After a hang-up, what came before may be sent again.
 				wantText(t, "forwarded", firstOfEach(seen.until(t, "3")), "1\n2\n")
-				wantText(t, "still queued", takeQueued(t, from, "b"), "")
+				wantText(t, "still queued", takeQueued(t, from), "")
 				if flags != "--keep-going" {
 					await(t, &letters.Stdout, "^dead "+secret+" mq-topic:x/secret mq-error:.+ mq-attempts:1\n", 1)
 				}
@@ -207,7 +207,7 @@ func TestBridgeKeepsAMessageWhoseDeadLetterIsRefused(t *testing.T) {
 	from.send(t, "x/secret 1")
 	wantExit(t, bridge, 135)
 	await(t, &bridge.Stderr, `did not take the message from "x/secret".*did not take the dead letter`, 1)
-	wantText(t, "still queued", takeQueued(t, from, "b"), "1\n")
+	wantText(t, "still queued", takeQueued(t, from), "1\n")
 }
 
 // The verdict on the dead letter is behind far more than the client reads ahead.

@@ -51,7 +51,7 @@ func (e *bridgeEnd) open(io *streams, bridgeFlags *pflag.FlagSet, id string) (*t
 	e.connect.ignoresEnvironment = true // MQ_PASSWORD does not say which of the two brokers it is for
 	err := e.connect.prepare(nil)
 	if err != nil && !own.Changed("brokers") {
-		return nil, fmt.Errorf("%s: %w\na broker's URL starts with its scheme, as in mqtt://HOST", e.flag, err)
+		return nil, fmt.Errorf("%w\na broker's URL starts with its scheme, as in mqtt://HOST", err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", e.flag, err)
@@ -62,6 +62,7 @@ func (e *bridgeEnd) open(io *streams, bridgeFlags *pflag.FlagSet, id string) (*t
 // choose takes the broker for a context's name, unless it has a sign that only a URL can.
 func (e *bridgeEnd) choose(own *pflag.FlagSet) error {
 	if !strings.ContainsAny(e.broker, ":/@") {
+		e.connect.contextFlag = e.flag
 		return own.Set("context", e.broker)
 	}
 	if _, err := transport.ParseList(e.broker); err != nil {

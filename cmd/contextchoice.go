@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -35,7 +36,7 @@ func (o *addressOptions) chooseContext(flags *pflag.FlagSet) (*chosenContext, er
 	namesBroker := len(given(flags, brokerFlags...)) > 0
 	switch variable := o.getenv(transport.ContextVariable); {
 	case flags.Changed("context"):
-		c, err := loadContext(o.contextName, flagOrigin(flags, "context"))
+		c, err := loadContext(o.contextName, cmp.Or(o.contextFlag, flagOrigin(flags, "context")))
 		if namesBroker {
 			return nil, err
 		}
