@@ -163,3 +163,13 @@ func TestConfigBridgeToItsOwnListener(t *testing.T) {
 	d := newDeployment(t).start(openListener + "connection loop\naddress LocalHost:$PORT0\ntopic # out")
 	d.await("bridge loop: .* would feed itself")
 }
+
+// A bridge that skips the check of the host name still checks the authority, whatever else it sets.
+func TestConfigBridgeInsecure(t *testing.T) {
+	t.Parallel()
+	ca := testpeer.NewAuthority(t, "ca")
+	hub := serveOn(t, "mqtts://127.0.0.1:0", ca.Issue(t, "another name").Flags()...)
+	config := openListener + "connection up\naddress 127.0.0.1:" + hub.port + "\ntopic t\nbridge_insecure true\nbridge_tls_version tlsv1.3\n"
+	newDeployment(t).start(config + "bridge_cafile " + ca.File).await("bridge up is connected")
+	newDeployment(t).start(config + "bridge_cafile " + testpeer.NewAuthority(t, "other").File).await("bridge up: .*unknown authority")
+}

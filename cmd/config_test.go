@@ -223,6 +223,16 @@ func TestConfigGivesUpRoot(t *testing.T) {
 	wantFailure(t, start(t, "mq", "serve", "-c", fileWith(t, "user no-such-user\n")), `there is no user "no-such-user"`)
 }
 
+func TestConfigAsWindowsSavesIt(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	mustWrite(t, filepath.Join(folder, "open.conf"), "\ufeffallow_anonymous true\r\n")
+	report := run(t, "", "mq", "serve", "--check", "-c", fileWith(t, "\ufefflistener 1883 127.0.0.1 \r\n\r\ninclude_dir "+folder+"\r\n"))
+	if !strings.Contains(report, "mqtt://127.0.0.1:1883 for anonymous clients\n") {
+		t.Errorf("got:\n%s", report)
+	}
+}
+
 func TestConfigPastItsLimits(t *testing.T) {
 	t.Parallel()
 	many, pipes := t.TempDir(), t.TempDir()

@@ -96,6 +96,9 @@ func (c *configuration) checkStorageFlags() error {
 
 // warnings are those that belong to no line.
 func (c *configuration) warnings() (warnings []string) {
+	if c.IsEmpty {
+		warnings = append(warnings, c.path+" has no settings, so mosquitto's defaults apply")
+	}
 	if c.User.Text == "" && account.IsRoot() {
 		warnings = append(warnings, "mq stays root, where mosquitto would become the user mosquitto; add a user line to "+c.path)
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"example.com/mq/internal/net/transport"
@@ -94,7 +95,7 @@ func (b Binding) addresses(mayResolve bool) ([]netip.Addr, error) {
 func onInterface(wanted []netip.Addr, name string) (found []netip.Addr, err error) {
 	card, err := net.InterfaceByName(name)
 	if err != nil {
-		return nil, fmt.Errorf("this machine has no network interface %.40q", name)
+		return nil, fmt.Errorf("bind_interface %.40q: %w", name, err)
 	}
 	addresses, err := card.Addrs()
 	own := ipsOf(addresses)
@@ -151,16 +152,16 @@ func (b Binding) open(secure *transport.ServerTLS, log *slog.Logger) (opened []*
 		case err == nil:
 			opened = append(opened, l)
 			e.Port = l.Endpoint.Port // so that a free port is the same one for each address
-		case len(opened) == 0 || ip.Is4() || hasIPv6():
+		case len(opened) == 0 || ip.Is4() || !lacksIPv6(err):
 			return opened, err
 		}
 	}
 	return opened, nil
 }
 
-func hasIPv6() bool {
-	addresses, _ := net.InterfaceAddrs()
-	return slices.Contains(ipsOf(addresses), netip.IPv6Loopback())
+// lacksIPv6 reports whether an error is that of a machine with IPv6 turned off, where IPv4 alone must do.
+func lacksIPv6(err error) bool {
+	return errors.Is(err, syscall.EAFNOSUPPORT) || errors.Is(err, syscall.EADDRNOTAVAIL)
 }
 
 // limit logs at most one refusal a second, with a count of all so far.

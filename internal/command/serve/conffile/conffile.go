@@ -31,6 +31,7 @@ type Flags struct {
 // A Plan is what a configuration and the flags come to.
 type Plan struct {
 	Files   []string // the configuration, and what it includes
+	IsEmpty bool     // it has no setting
 	Host    host.Options
 	Bridges []Bridge
 	Remarks []Remark // in the order of the files and lines
@@ -61,7 +62,7 @@ func Load(path string, flags Flags) (*Plan, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--config: %w", err)
 	}
-	r := &reader{Plan: &Plan{}, flags: flags, config: config}
+	r := &reader{Plan: &Plan{IsEmpty: len(config.Settings) == 0}, flags: flags, config: config}
 	for _, file := range config.Files {
 		r.Files = append(r.Files, file.Path)
 	}

@@ -82,6 +82,8 @@ func howItDiffers(s *section, name string) string {
 		return when(s.text(name) != "auto-", "the client ids that mq makes up start with auto-")
 	case "sys_interval":
 		return when(s.number(name) > 1, "mq updates $SYS every second")
+	case "set_tcp_nodelay":
+		return when(!isOn, "mq always sends at once")
 	case "log_timestamp":
 		return when(!isOn, "mq's log always has the time")
 	case "log_timestamp_format":
@@ -105,6 +107,8 @@ func howBridgeDiffers(s *section, name string) string {
 	case "address":
 		return when(len(s.line(name).Words()) > 1 && !s.isTrue("round_robin"),
 			"mq stays with an address until that fails, as with round_robin true, and does not go back to the first")
+	case "bridge_attempt_unsubscribe":
+		return when(s.isTrue(name), "mq leaves old subscriptions at the remote broker, and drops what they bring")
 	case "restart_timeout":
 		return "mq reconnects with a back-off of its own"
 	case "bridge_max_packet_size":
