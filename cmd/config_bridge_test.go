@@ -153,6 +153,18 @@ func TestConfigBridgeStartsAgainAfterARefusal(t *testing.T) {
 	await(t, hubSaw, "^t 1 0 meanwhile$", 1)
 }
 
+func TestConfigBridgeGoesOnPastWhatTheHubDenies(t *testing.T) {
+	t.Parallel()
+	hub := startServe(t, "--acl-file", fileWith(t, "topic up/open\ntopic read $SYS/#"))
+	hubSaw := watchAll(t, hub)
+	d := newDeployment(t).start(openListener + "connection up\naddress 127.0.0.1:" + hub.port +
+		"\nbridge_protocol_version mqttv50\nnotifications false\ntopic up/# out 1\ntopic down/# in 1")
+	d.await(`bridge up: .*down/#.*goes on without it`)
+	send(t, d.broker(0), "-q 1 up/denied 1", "-q 1 up/open 2")
+	await(t, hubSaw, "^up/open 1 0 2$", 1)
+	d.await(`bridge up: .*"up/denied".*it is dropped`)
+}
+
 func TestConfigBridgeToItsOwnListener(t *testing.T) {
 	t.Parallel()
 	for _, address := range []string{"localhost", "127.0.0.1:1883", "127.0.0.2"} {

@@ -119,7 +119,7 @@ func TestConfigWithTwoCertificates(t *testing.T) {
 	wantPublish(t, d.broker(1), 1, "t", asDevice)
 
 	// A plain listener in place of these would have to go without the certificates.
-	d.write("allow_anonymous true\n" + config[strings.Index(config, "listener $PORT1"):])
+	d.write(regexp.MustCompile(`listener \$PORT0.*\n.*\n.*\n`).ReplaceAllString(config, ""))
 	command := exec.Command("mq", "serve", "-c", "mosquitto.conf", "-p", "0")
 	command.Dir = d.dir
 	wantFailure(t, testpeer.Start(t, command), "only clients with certificates")

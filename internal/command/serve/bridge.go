@@ -67,8 +67,8 @@ func (r *run) newBridge(settings conffile.Bridge) (*bridge, error) {
 		To: forward.Side{
 			Target: remote, Routes: settings.In, DropRetain: r.Broker.NoRetain, NoBridgeFlag: !settings.TryPrivate, OnConnect: b.onConnect,
 		},
-		// As in mosquitto, a message that the other broker refuses does not hold up the rest.
-		KeepGoing: true, SkipOutsideRoutes: true, AwaitTo: true, Warn: b.warn,
+		// As in mosquitto, a message or a subscription that the other broker refuses does not hold up the rest.
+		KeepGoing: true, SkipRefusedRoutes: true, SkipOutsideRoutes: true, AwaitTo: true, Warn: b.warn,
 	}
 	return b, nil
 }

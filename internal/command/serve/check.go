@@ -14,7 +14,7 @@ import (
 )
 
 // Check reads every file that [Run] would, and writes what the broker would do and what it cannot.
-// It fails if the start would. It opens no socket, and creates and changes nothing.
+// It fails if the start would. It listens nowhere, and creates and changes nothing.
 func Check(o Options, stdout *ui.Output) error {
 	report := &checkReport{out: bufio.NewWriter(stdout), style: stdout}
 	err := report.write(o)
@@ -61,6 +61,8 @@ func (r *checkReport) write(o Options) error {
 		return err
 	}
 	c.checkOutputs()
+	o.Log.setLevel(c.LogLevel)
+	c.LogLevel = o.Log.level.Level() // -v wins
 	r.line("read", "%s", strings.Join(c.Files, "\n"))
 	if len(c.Stops()) == 0 { // or else the plan lacks what those lines meant
 		r.describeListeners(c.Host.Listeners)

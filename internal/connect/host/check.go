@@ -14,8 +14,8 @@ import (
 	"example.com/mq/pkg/embedbroker"
 )
 
-// Check reads all that [Listen] would, and returns the [Server.Warnings] or why it would fail. It opens no
-// socket and changes nothing, so it cannot tell whether a port is free. It resolves no host of Options.Listeners.
+// Check reads all that [Listen] would, and returns the [Server.Warnings] or why it would fail. It listens
+// nowhere and changes nothing, so it cannot tell whether a port is free. It resolves no host of Options.Listeners.
 func Check(options Options, maxRules int) (warnings []string, err error) {
 	r, err := options.readRules()
 	if err == nil {
@@ -99,6 +99,9 @@ func checkSocket(path string) error {
 	const maxPath = 107 // sun_path on Linux, less its NUL
 	if len(path) > maxPath {
 		return fmt.Errorf("the path is over %d bytes; choose a shorter one", maxPath)
+	}
+	if path[0] == '@' { // A socket in Linux's abstract namespace has no folder.
+		return nil
 	}
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() != fs.ModeSocket {
 		return errors.New("a file that is not a socket is in the way; move it, or choose another path")

@@ -38,6 +38,8 @@ type Options struct {
 	KeepGoing  bool
 	// SkipOutsideRoutes drops what an older subscription of a session brings. Otherwise it is forwarded.
 	SkipOutsideRoutes bool
+	// SkipRefusedRoutes warns of a subscription that a broker refuses. Otherwise that ends Run.
+	SkipRefusedRoutes bool
 	// Count ends Run after so many messages, in both directions together. Zero is never.
 	Count int
 

@@ -162,11 +162,14 @@ func (s *side) subscribe(ctx context.Context, handling client.RetainHandling) er
 		grants, err = c.Subscribe(ctx, subscriptions...)
 		return err
 	})
-	if err != nil {
+	if err != nil && (grants == nil || !s.bridge.SkipRefusedRoutes) {
 		return fmt.Errorf("at %s: %w", c.Address(), err)
 	}
 	for i, g := range grants {
-		if r := s.Routes[i]; g.QoS < r.QoS {
+		switch r := s.Routes[i]; {
+		case g.Err != nil:
+			s.bridge.warnOnce("at %s: %v; the bridge goes on without it", c.Address(), g.Err)
+		case g.QoS < r.QoS:
 			s.bridge.warnOnce("%s lowered the subscription to %.200q to QoS %d", c.Address(), r.Filter, g.QoS)
 		}
 	}

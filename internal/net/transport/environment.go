@@ -41,7 +41,7 @@ func (b Broker) ChildURL() string {
 // maxSocketPath is the longest path of a socket that every system can dial.
 const maxSocketPath = 103
 
-// reachable returns e as a child can dial it. Loopback replaces a wildcard address, which can
+// Reachable returns e as a child can dial it. Loopback replaces a wildcard address, which can
 // only be listened on, and a socket's path becomes absolute unless that makes it too long.
 func (e Endpoint) Reachable() Endpoint {
 	if e.Host == "" || net.ParseIP(e.Host).IsUnspecified() {

@@ -5,7 +5,7 @@
 //
 // Reading has two passes. The first, in sections.go, checks each line's form against syntax.go and files it
 // under the broker, a listener or a bridge. The second builds the plan from those sections.
-// Neither resolves a name, opens a socket or writes anything.
+// Neither resolves a name, listens, connects or writes anything.
 package conffile
 
 import (

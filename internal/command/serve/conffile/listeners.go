@@ -141,6 +141,8 @@ func (r *reader) endpointOf(line mosquittoconf.Setting) transport.Endpoint {
 		r.stop(line, "%.40q is not a port; write 'listener PORT' or 'listener PORT ADDRESS'", parts[0])
 	case port == 0 && where == "":
 		r.stop(line, "port 0 needs the path of a Unix socket after it")
+	case port == 0 && where[0] == '@': // To Go that is a socket with no file, and so with no mode.
+		return transport.Endpoint{Socket: "./" + where}
 	case port == 0:
 		return transport.Endpoint{Socket: where}
 	case !transport.IsHost(where):
