@@ -17,7 +17,8 @@ const edgeState = "$SYS/broker/connection/edge/state"
 // watchAll subscribes to everything and to the bridge's state, and returns the log of "TOPIC QOS RETAIN PAYLOAD".
 func watchAll(t *testing.T, b *broker, flags ...string) *testpeer.Log {
 	t.Helper()
-	p := startAt(t, b.port, "sub -V 5 -q 2 --retain-as-published -t # -t "+edgeState, append(flags, "-F", "%t %q %r %p", "--on-ready", "echo ready >&2")...)
+	flags = append(flags, "-F", "%t %q %r %p", "--on-ready", "echo ready >&2")
+	p := startAt(t, b.port, "sub -V 5 -q 2 --retain-as-published -t # -t "+edgeState, flags...)
 	await(t, &p.Stderr, "^ready", 1)
 	return &p.Stdout
 }
@@ -111,7 +112,8 @@ bridge_cafile %s
 bridge_certfile %s
 bridge_keyfile %s
 try_private false
-topic t/# both 1`, passwordsOf(t, "ann"), fileWith(t, "user ann\ntopic t/#\ntopic read $SYS/#"), remote.ports[1], ca.File, device.File, device.KeyFile)
+topic t/# both 1`, passwordsOf(t, "ann"), fileWith(t, "user ann\ntopic t/#\ntopic read $SYS/#"),
+		remote.ports[1], ca.File, device.File, device.KeyFile)
 
 	d := newDeployment(t).start(config)
 	await(t, watchAll(t, d.broker(0), as("ann")...), "/edge/state . 1 0$", 1)

@@ -90,6 +90,10 @@ func TestConfigReload(t *testing.T) {
 	d.reload(logins+"acl_file rules", "reloaded .*rules")
 	wantPublish(t, b, notAllowed, "t", as("ann"))
 	wantPublish(t, b, 0, "own", as("ann"))
+
+	mustWrite(t, d.path("mosquitto.conf"), "")
+	d.process.Signal(syscall.SIGHUP)
+	d.await("reload failed.*has no settings now")
 }
 
 func TestConfigWithTwoCertificates(t *testing.T) {

@@ -67,6 +67,9 @@ func (r *run) readAgain() (files []string, closed int, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
+	if next.IsEmpty && !r.config.IsEmpty { // as is a pipe, or a file that is being written; the defaults would let in anyone
+		return nil, 0, fmt.Errorf("%s has no settings now; if you mean that, restart", r.config.path)
+	}
 	next.CheckInputs()
 	if err := refusal(next); err != nil {
 		return nil, 0, err
