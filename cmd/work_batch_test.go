@@ -28,13 +28,6 @@ func (q *queue) workInBatches(flags string) *testpeer.Process {
 	return q.work("-F %p --batch-wait 1h "+flags, "sh", "-c", blockingBatch, q.fifo.Name())
 }
 
-// backlog gives the session "w" a subscription, and these messages.
-func (q *queue) backlog(filter string, payloads ...string) {
-	q.t.Helper()
-	run(q.t, "", "mq", "sub", "-p", q.port, "-E", "-q", "2", "-c", "-i", "w", filter)
-	q.add(payloads...)
-}
-
 func wantBatches(t *testing.T, p *testpeer.Process, want ...string) {
 	t.Helper()
 	if got := jobsThat("start", p); !slices.Equal(got, want) {
@@ -67,7 +60,8 @@ func TestBatchCountIsExactOverSlots(t *testing.T) {
 	for _, flags := range []string{"-C 1", "-C 23", "-C 60", "-C 23 -V 311"} {
 		inParallel(t, flags, func(t *testing.T) {
 			q := newQueue(t, startServe(t))
-			q.backlog(jobGroup, numbered(1, 60)...)
+			run(t, "", "mq", "sub", "-p", q.port, "-E", "-q", "1", "-c", "-i", "w", jobGroup)
+			q.add(numbered(1, 60)...)
 			p := q.workInBatches(jobGroup + " --jobs 4 --batch 7 " + flags)
 			wantExit(t, p, 0)
 			if got := fmt.Sprint(len(jobsThat("done", p))); got != strings.Fields(flags)[1] {
@@ -115,8 +109,8 @@ func TestBatchThatIsStoppedIsNotAcknowledged(t *testing.T) {
 func TestBatchFailureAcknowledgesNoneAndStartsNoOther(t *testing.T) {
 	t.Parallel()
 	q := newQueue(t, startServe(t))
-	q.backlog("jobs", "1", "2", "3", "bad", "4", "5")
 	p := q.workInBatches("jobs -c -i w --batch 2 --retries 1")
+	q.add("1", "2", "3", "bad", "4", "5")
 	wantFailure(t, p, "the batch of 2 messages failed 2 times: exit status 3; its messages are not acknowledged")
 	wantBatches(t, p, "1,2", "3,bad", "3,bad")
 	wantJobs(t, q.remaining("-c -i w jobs"), "3", "bad", "4", "5")

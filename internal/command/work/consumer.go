@@ -23,11 +23,11 @@ func (w *worker) explainFullInbox(err error) error {
 	if !errors.Is(err, client.ErrInboxFull) {
 		return err
 	}
-	advice := "use MQTT 5 and QoS 1"
+	advice := "use MQTT 5 and QoS 1, so that it holds them back"
 	if w.Batch.Size > 0 {
-		advice = "use MQTT 5, QoS 1 and a smaller --batch"
+		advice = "work those off without --dead-letter, and then lower --batch"
 	}
-	return fmt.Errorf("the broker's reply is behind more than %d MiB of messages; %s, so that it holds them back", maxUnread>>20, advice)
+	return fmt.Errorf("the broker's reply is behind more than %d MiB of messages; %s", maxUnread>>20, advice)
 }
 
 // A consumer is one connection, and the jobs for its messages. One goroutine runs the
@@ -50,7 +50,7 @@ type consumer struct {
 	log                *debuglog.Log
 	offline, published atomic.Bool
 	grantedQoS         byte
-	roundTrip          time.Duration // how long the last SUBSCRIBE took
+	dialTime           time.Duration
 
 	// Once the consumer runs, these belong to acknowledgeInOrder.
 	subscribed   bool
@@ -92,7 +92,9 @@ func (c *consumer) connect(ctx context.Context) (err error) {
 	own := *c.Target
 	config := &own.Config
 	config.ReceiveMaximum = uint16(c.receiveMaximum)
-	config.MaxUnread = maxUnread
+	if !c.worksWhileSubscribing() {
+		config.MaxUnread = maxUnread
+	}
 	if c.slot > 1 && config.ClientID != "" {
 		config.ClientID += fmt.Sprint("-slot", c.slot)
 	}
@@ -101,18 +103,18 @@ func (c *consumer) connect(ctx context.Context) (err error) {
 		c.log = c.NewLog()
 		own.Wrap(c.log.Tap)
 	}
+	began := time.Now()
 	c.client, err = own.Dial(ctx)
+	c.dialTime = time.Since(began)
 	return err
 }
 
 func (c *consumer) subscribe(ctx context.Context) error {
 	subscription := client.Subscription{Filter: c.Filter.String(), QoS: c.QoS, ID: c.SubscriptionID, RetainAsPublished: c.RetainAsPublished}
-	began := time.Now()
 	grants, err := c.client.Subscribe(ctx, subscription)
 	if err != nil {
 		return c.explainFullInbox(err)
 	}
-	c.roundTrip = time.Since(began)
 	c.subscribed = true
 	c.grantedQoS = grants[0].QoS
 	return nil
@@ -138,7 +140,7 @@ func (c *consumer) startReceiving() {
 		go c.receive(consume.Loop{AwaitRoom: c.awaitRoom, Decode: c.decode, Handle: c.startJob}, func() { close(c.started) })
 		return
 	}
-	c.batcher.window = newWindow(c.client.Version(), c.roundTrip)
+	c.batcher.window = newWindow(c.client.Version(), c.dialTime)
 	go c.receive(consume.Loop{Handle: c.batcher.add}, c.batcher.end)
 	go c.batcher.startBatches()
 }
@@ -177,8 +179,8 @@ func (c *consumer) startJob(m consume.Message) consume.Ack {
 		c.countUndone(m.Delivery)
 		return consume.AckByHandler
 	}
-	only := []message{{Message: m}}
-	c.start(job{messages: only}, func() { only[0].done = c.process(m) })
+	messages := []message{{Message: m}}
+	c.start(job{messages: messages}, func() { messages[0].done = c.process(m) })
 	return consume.AckByHandler
 }
 
@@ -298,6 +300,10 @@ func (c *consumer) disconnect() error {
 		if err == nil {
 			c.countUndone(d)
 		}
+	}
+	if c.worksWhileSubscribing() {
+		c.client.StopReceiving() // the SUBACK may still be behind messages
+		<-c.opened
 	}
 	if err := c.client.Err(); err != nil {
 		return err

@@ -61,7 +61,7 @@ func (ws *warnings) onSmallWindow(c *consumer, messages int, inBytes bool) {
 		if inBytes {
 			amount = "about " + amount
 		}
-		advice := "raise the broker's limit, such as --max-queue-bytes in mq serve or max_inflight_bytes in mosquitto"
+		advice := "raise the broker's limit, such as --max-queue-bytes in mq serve, or max_inflight_messages or max_inflight_bytes in mosquitto"
 		if c.client.Version() != client.V5 && !inBytes {
 			advice = "use MQTT 5, where mq can ask for more, or raise the broker's limit, which is max_inflight_messages in mosquitto"
 		}

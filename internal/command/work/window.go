@@ -42,8 +42,8 @@ type windowTest struct {
 }
 
 const (
-	// A silence is this much more than two round trips. That outlasts the delayed
-	// acknowledgements of TCP, which hold up a broker's small writes.
+	// A silence is this much more than it took to connect, which is at least two round trips.
+	// That outlasts the delayed acknowledgements of TCP, which hold up a broker's small writes.
 	shortestSilence = 100 * time.Millisecond
 	longestSilence  = time.Second
 	// fewMessages is how many a trickle can bring at once by chance.
@@ -53,8 +53,8 @@ const (
 // usualMQTT3Windows are mosquitto's, and those of mq serve for a group and for a session.
 var usualMQTT3Windows = []int{20, 64, 1024}
 
-func newWindow(version client.Version, roundTrip time.Duration) window {
-	w := window{silence: min(shortestSilence+2*roundTrip, longestSilence)}
+func newWindow(version client.Version, dialTime time.Duration) window {
+	w := window{silence: min(shortestSilence+dialTime, longestSilence)}
 	if version != client.V5 {
 		w.usual = usualMQTT3Windows
 	}

@@ -77,8 +77,9 @@ type worker struct {
 	stopWorking context.CancelCauseFunc
 
 	consumers    []*consumer
-	env          []string // every job's, before the message's variables replace theirs
-	keepsSession bool     // the session outlasts its connection
+	opened       chan struct{} // closed when they have all subscribed, or have failed to
+	env          []string      // every job's, before the message's variables replace theirs
+	keepsSession bool          // the session outlasts its connection
 	quota        *quota
 	warnings     warnings
 	outages      outages
@@ -93,7 +94,7 @@ type worker struct {
 // Run works until Count is reached or something fails. When drain ends it takes no
 // more messages and lets the running jobs finish. When stop ends it kills them.
 func Run(drain, stop context.Context, options Options) error {
-	w := &worker{Options: options, alive: stop, keepsSession: KeepsSession(options.Target.Config)}
+	w := &worker{Options: options, alive: stop, opened: make(chan struct{}), keepsSession: KeepsSession(options.Target.Config)}
 	w.warnings.warn = options.Stderr.Warn
 	if w.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -117,26 +118,30 @@ func Run(drain, stop context.Context, options Options) error {
 func (w *worker) run() error {
 	hook := child.NewHook(w.OnReady)
 	defer hook.Stop()
-	consumers := w.newConsumers()
-	w.consumers = consumers
-	err := w.open(consumers)
-	switch {
-	case err == nil:
-		w.announce(consumers[0])
-		brokers := w.Target.Environment(consumers[0].client)
-		w.env = append(os.Environ(), brokers...)
-		hook.Start(brokers, w.fail)
-	case w.working.Err() == nil:
+	w.consumers = w.newConsumers()
+	var running sync.WaitGroup
+	startConsumers := sync.OnceFunc(func() {
+		for _, c := range w.consumers {
+			running.Go(c.run)
+		}
+	})
+	err := w.open(hook, startConsumers)
+	if err != nil && w.working.Err() == nil {
 		w.fail(err)
 	}
-	// After a failure the consumers still run, to leave the broker.
-	var running sync.WaitGroup
-	for _, c := range consumers {
-		running.Go(c.run)
-	}
+	close(w.opened)
+	startConsumers() // after a failure they still run, to leave the broker
 	running.Wait()
 	w.warnings.atEnd(w)
 	return w.outcome(hook)
+}
+
+// worksWhileSubscribing reports whether jobs start before the SUBACK has come. A kept session's
+// messages come before that, and the window of a batch can have more than fits in memory.
+// Dead letters rule it out: they need [client.Config.MaxUnread], with which the client
+// reads ahead for a SUBACK whether or not its messages are being taken.
+func (w *worker) worksWhileSubscribing() bool {
+	return w.Batch.Size > 0 && w.keepsSession && w.DeadLetter == ""
 }
 
 // announce says that every consumer has subscribed.
@@ -186,15 +191,26 @@ func (w *worker) receiveMaximum(jobs int) int {
 
 // open subscribes only when every consumer has connected, so that a broker's limit on
 // connections shows before any message is taken.
-func (w *worker) open(consumers []*consumer) error {
+func (w *worker) open(hook *child.Hook, startConsumers func()) error {
 	// One goes first, so that a wrong password is tried only once.
-	if err := consumers[0].connect(w.working); err != nil {
+	first := w.consumers[0]
+	if err := first.connect(w.working); err != nil {
 		return err
 	}
-	if err := w.each(consumers[1:], (*consumer).connect); err != nil {
+	if err := w.each(w.consumers[1:], (*consumer).connect); err != nil {
 		return err
 	}
-	return w.each(consumers, (*consumer).subscribe)
+	brokers := w.Target.Environment(first.client)
+	w.env = append(os.Environ(), brokers...)
+	if w.worksWhileSubscribing() {
+		startConsumers()
+	}
+	if err := w.each(w.consumers, (*consumer).subscribe); err != nil {
+		return err
+	}
+	w.announce(first)
+	hook.Start(brokers, w.fail)
+	return nil
 }
 
 func (w *worker) each(consumers []*consumer, step func(*consumer, context.Context) error) error {
