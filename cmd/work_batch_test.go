@@ -4,8 +4,6 @@ package cmd_test
 
 import (
 	"fmt"
-	"io"
-	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -296,24 +294,12 @@ func TestBatchKeepsToItsBytes(t *testing.T) {
 	}
 }
 
-// The reader is outside the job's process group, so it outlives mq.
 func TestBatchIsWholeWhenMQIsKilled(t *testing.T) {
 	t.Parallel()
-	testpeer.Program(t, "setsid", "util-linux")
-	q := newQueue(t, startServe(t))
-	r, w := pipe(t)
-	command := exec.Command("mq", q.workArgs("jobs --batch 3000 --batch-wait 1h -F %p", "sh", "-c",
-		`setsid sh -c 'echo started >&2; read -r _ <"$0"; exec wc -l 2>&-' "$0"; :`, q.fifo.Name())[1:]...)
-	command.Stdout = w
-	p := testpeer.Start(t, command)
-	w.Close()
-	await(t, &p.Stderr, "^ready", 1)
-	q.add(slices.Repeat([]string{strings.Repeat("x", 1000)}, 3000)...)
-	await(t, &p.Stderr, "^started", 1)
-	p.Signal(syscall.SIGKILL)
-	await(t, q.log, "msg=disconnected", 2) // the publisher, and mq work
-	q.release()
-	if got, _ := io.ReadAll(r); strings.TrimSpace(string(got)) != "3000" {
-		t.Errorf("the job read %q lines of 3000", got)
+	got := bytesReadAfterKill(t, "--batch 3000 --batch-wait 1h -F %p", func(q *queue) {
+		q.add(slices.Repeat([]string{strings.Repeat("x", 999)}, 3000)...)
+	})
+	if got != 3_000_000 {
+		t.Errorf("the job read %d bytes of 3,000,000", got)
 	}
 }

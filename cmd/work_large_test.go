@@ -19,27 +19,36 @@ func (q *queue) addWhole(payload string, flags ...string) {
 	run(q.t, payload, append([]string{"mq", "pub", "-q", "1", "-s", "jobs"}, q.at(flags...)...)...)
 }
 
-// The reader is outside the job's process group, as that of docker run or ssh is, so it outlives mq.
+// bytesReadAfterKill kills a worker once its job has started, and returns how much input the job
+// then reads. The reader is outside the job's process group, as that of docker run or ssh is, so it outlives mq.
+func bytesReadAfterKill(t *testing.T, flags string, publish func(*queue)) (size int) {
+	t.Helper()
+	testpeer.Program(t, "setsid", "util-linux")
+	q := newQueue(t, startServe(t))
+	r, w := pipe(t)
+	command := exec.Command("mq", q.workArgs("jobs -h 127.0.0.1 "+flags, "sh", "-c",
+		`setsid sh -c 'echo started >&2; read -r _ <"$0"; exec wc -c 2>&-' "$0"; :`, q.fifo.Name())[1:]...)
+	command.Stdout = w
+	p := testpeer.Start(t, command)
+	w.Close()
+	await(t, &p.Stderr, "^ready", 1)
+	publish(q)
+	await(t, &p.Stderr, "^started", 1)
+	p.Signal(syscall.SIGKILL)
+	await(t, q.log, "msg=disconnected", 2) // the publisher, and mq work
+	q.release()
+	if _, err := fmt.Fscan(r, &size); err != nil {
+		t.Fatal(err)
+	}
+	return size
+}
+
 func TestWorkJobSeesAllOfItsPayloadWhenMQIsKilled(t *testing.T) {
 	t.Parallel()
-	testpeer.Program(t, "setsid", "util-linux")
 	for _, size := range []int{4096, 4097, 1 << 16, 1<<16 + 1, 1 << 20, 1<<20 + 1} {
-		q := newQueue(t, startServe(t))
-		r, w := pipe(t)
-		command := exec.Command("mq", q.workArgs("jobs -h 127.0.0.1", "sh", "-c",
-			`setsid sh -c 'echo started >&2; read -r _ <"$0"; exec wc -c 2>&-' "$0"; :`, q.fifo.Name())[1:]...)
-		command.Stdout = w
-		p := testpeer.Start(t, command)
-		w.Close()
-		await(t, &p.Stderr, "^ready", 1)
-		q.addWhole(strings.Repeat("x", size))
-		await(t, &p.Stderr, "^started", 1)
-		p.Signal(syscall.SIGKILL)
-		await(t, q.log, "msg=disconnected", 2) // the publisher, and mq work
-		q.release()
-		var got int
-		if _, err := fmt.Fscan(r, &got); err != nil || got != size {
-			t.Errorf("the job read %d bytes of %d: %v", got, size, err)
+		got := bytesReadAfterKill(t, "", func(q *queue) { q.addWhole(strings.Repeat("x", size)) })
+		if got != size {
+			t.Errorf("the job read %d bytes of %d", got, size)
 		}
 	}
 }

@@ -3,6 +3,8 @@ package work
 import (
 	"context"
 	"sync/atomic"
+
+	"example.com/mq/internal/process/condlock"
 )
 
 // A quota divides -C among the consumers. With a limit of 0 it allows everything.
@@ -12,28 +14,40 @@ import (
 // one. The two are counted apart, because a broker may send more than it was asked for.
 type quota struct {
 	limit            int64
-	started          chan struct{} // a semaphore, which only a refund releases
 	claims, finished atomic.Int64
 	whenMet          func()
+
+	mu      condlock.Mutex
+	started int64 // only a refund lowers it
 }
 
 func newQuota(limit int, whenMet func()) *quota {
-	return &quota{limit: int64(limit), started: make(chan struct{}, limit), whenMet: whenMet}
+	return &quota{limit: int64(limit), whenMet: whenMet}
 }
 
 // awaitStart returns nil if a message may be run. At the limit it waits until ctx ends, because
 // another consumer's job may yet be refunded.
 func (q *quota) awaitStart(ctx context.Context) error {
-	if q.limit > 0 {
-		select {
-		case q.started <- struct{}{}:
-		case <-ctx.Done():
-		}
+	if q.limit == 0 {
+		return ctx.Err()
 	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if err := q.mu.Await(ctx, func() bool { return q.started < q.limit }); err != nil {
+		return err
+	}
+	q.started++
 	return ctx.Err()
 }
 
-func (q *quota) allStarted() bool { return q.limit > 0 && len(q.started) == cap(q.started) }
+func (q *quota) allStarted() bool {
+	if q.limit == 0 {
+		return false
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.started == q.limit
+}
 
 // claim takes a claim, and reports whether there was one left.
 func (q *quota) claim() bool {
@@ -60,9 +74,7 @@ func (q *quota) refund(messages int) {
 		return
 	}
 	q.claims.Add(-int64(messages))
-	for range messages {
-		<-q.started
-	}
+	q.mu.Update(func() { q.started -= int64(messages) })
 }
 
 // finish counts messages that are done.
