@@ -12,51 +12,63 @@ import (
 	"example.com/mq/internal/testpeer"
 )
 
-// BenchmarkBridge sends a stream at QoS 1 from one broker to a subscriber of another, through
-// mosquitto's own bridge and through mq bridge in turn, so that other load on the machine hits both alike.
+const streamLength = 20_000
+
+// timeStream sends messages of 64 bytes at QoS 1 to one broker, and waits until a subscriber of another has them all.
+func timeStream(b *testing.B, from, to *broker, topic string) time.Duration {
+	lines := strings.Repeat(strings.Repeat("x", 64)+"\n", streamLength)
+	sub := start(b, slices.Concat([]string{"mq", "sub", "-q", "1", "-C", strconv.Itoa(streamLength), topic}, to.at("--on-ready", "echo ready"))...)
+	await(b, &sub.Stderr, "^ready", 1)
+	began := time.Now()
+	run(b, lines, slices.Concat([]string{"mq", "pub", "-q", "1", "-l", topic}, from.at())...)
+	wantExit(b, sub, 0)
+	return time.Since(began)
+}
+
+// BenchmarkBridge sends a stream through mosquitto's own bridge and through mq bridge in turn, so that
+// other load on the machine hits both alike. A third stream crosses no bridge, and shows what the source can do.
 func BenchmarkBridge(b *testing.B) {
-	const count = 20_000
-	lines := strings.Repeat(strings.Repeat("x", 64)+"\n", count)
-	for _, c := range []struct {
-		name     string
-		config   []string // of each mosquitto
-		from, to func(testing.TB, ...string) *broker
-	}{
-		{"mosquitto-defaults", []string{"set_tcp_nodelay false"}, startMosquitto, startMosquitto},
-		{"mosquitto-nodelay", nil, startMosquitto, startMosquitto},
-		{"mosquitto-window-1000", []string{"max_inflight_messages 1000"}, startMosquitto, startMosquitto},
-		{"to-mq-serve", nil, startMosquitto, startQuietServe},
-		{"both-mq-serve", nil, startQuietServe, startQuietServe},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			timed := func(from, to *broker, topic string) time.Duration {
-				sub := start(b, slices.Concat([]string{"mq", "sub", "-q", "1", "-C", strconv.Itoa(count), "--on-ready", "echo ready", topic}, to.at())...)
-				await(b, &sub.Stderr, "^ready", 1)
-				began := time.Now()
-				run(b, lines, slices.Concat([]string{"mq", "pub", "-q", "1", "-l", topic}, from.at())...)
-				wantExit(b, sub, 0)
-				return time.Since(began)
-			}
-			to := c.to(b, c.config...)
-			edge := startMosquitto(b, append(slices.Clip(c.config), "connection up", "address 127.0.0.1:"+to.port, "topic theirs out 1")...)
-			run(b, "", slices.Concat([]string{"mq", "sub", "-C", "1", "$SYS/broker/connection/+/state"}, to.at())...)
-			from := c.from(b, c.config...)
-			startBridge(b, from.url(), to.url(), "-i b ours")
-			var theirs, ours time.Duration
-			for b.Loop() {
-				theirs += timed(edge, to, "theirs")
-				ours += timed(from, to, "ours")
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(float64(b.N*count)/ours.Seconds(), "msgs/s")
-			b.ReportMetric(float64(b.N*count)/theirs.Seconds(), "mosquitto-msgs/s")
-			b.ReportMetric(theirs.Seconds()/ours.Seconds(), "times-mosquitto")
-		})
+	compare := func(b *testing.B, from, to *broker) {
+		startBridge(b, from.url(), to.url(), "-i b ours")
+		var theirs, ours, direct time.Duration
+		for b.Loop() {
+			theirs += timeStream(b, from, to, "theirs")
+			ours += timeStream(b, from, to, "ours")
+			direct += timeStream(b, from, from, "direct")
+		}
+		rate := func(d time.Duration) float64 { return float64(b.N*streamLength) / d.Seconds() }
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(rate(ours), "msgs/s")
+		b.ReportMetric(rate(theirs), "mosquitto-msgs/s")
+		b.ReportMetric(rate(direct), "unbridged-msgs/s")
+		b.ReportMetric(rate(ours)/rate(theirs), "times-mosquitto")
 	}
+	b.Run("between-mosquittos", func(b *testing.B) {
+		to := startMosquitto(b)
+		from := startMosquitto(b, bridgeTo(to, "out")...)
+		awaitMosquittoBridge(b, to)
+		compare(b, from, to)
+	})
+	// Here mosquitto is a third process, as mq bridge is.
+	b.Run("between-mq-serves", func(b *testing.B) {
+		from, to := startQuietServe(b), startQuietServe(b)
+		startMosquitto(b, slices.Concat(bridgeTo(from, "in"), bridgeTo(to, "out"))...)
+		awaitMosquittoBridge(b, from)
+		awaitMosquittoBridge(b, to)
+		compare(b, from, to)
+	})
+}
+
+func bridgeTo(remote *broker, direction string) []string {
+	return []string{"connection " + direction, "address 127.0.0.1:" + remote.port, "notification_topic up", "topic theirs " + direction + " 1"}
+}
+
+func awaitMosquittoBridge(b *testing.B, remote *broker) {
+	await(b, &start(b, append([]string{"mq", "sub", "up"}, remote.at()...)...).Stdout, "^1", 1)
 }
 
 // startQuietServe is startServe without a line of log for each message.
-func startQuietServe(t testing.TB, _ ...string) *broker {
+func startQuietServe(t testing.TB) *broker {
 	port := strconv.Itoa(testpeer.FreePort(t))
 	await(t, &start(t, "mq", "serve", "-p", port).Stderr, "listening", 1)
 	return &broker{port: port}
