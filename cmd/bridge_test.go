@@ -92,7 +92,7 @@ func TestBridgeAcknowledgesOnlyWhatIsConfirmed(t *testing.T) {
 	<-third
 	bridge.Signal(syscall.SIGTERM)
 	wantExit(t, bridge, 143)
-	await(t, &bridge.Stderr, "the next run will forward 2 messages", 1)
+	await(t, &bridge.Stderr, "left 2 messages unacknowledged", 1)
 	wantText(t, "still queued", takeQueued(t, from), "2\n3\n")
 }
 

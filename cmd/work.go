@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"fmt"
 	"os"
 	"slices"
 
@@ -13,7 +12,6 @@ import (
 	"example.com/mq/internal/payload/format"
 	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/process/pipe"
-	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
 )
 
@@ -115,9 +113,6 @@ func (o *workOptions) checkFlags(flags *pflag.FlagSet, filters []string) (err er
 	if err := o.checkBatchFlags(flags); err != nil {
 		return err
 	}
-	if o.NoReply && (o.connect.version == client.V31 || o.connect.version == client.V311) {
-		return usagef("--no-reply has no effect, since MQTT %v has no responses", o.connect.version)
-	}
 	if err := o.connect.prepare([]string{"retain-as-published"}); err != nil {
 		return err
 	}
@@ -130,23 +125,16 @@ func (o *workOptions) checkFlags(flags *pflag.FlagSet, filters []string) (err er
 		return err
 	}
 	if flags.Changed("dead-letter") {
-		if err := match.CheckPublish(o.DeadLetter); err != nil {
-			return usageError{fmt.Errorf("--dead-letter: %w", err)}
-		}
-		if o.Filter.Match(o.DeadLetter) {
-			return usagef("--dead-letter: %.200q matches %.200q, so a failed job would come back for ever; choose a topic outside the filter",
-				o.Filter, o.DeadLetter)
+		if err := checkDeadLetter(o.DeadLetter, "a failed job", o.Filter); err != nil {
+			return err
 		}
 	}
 	return o.checkProperties(flags)
 }
 
 func (o *workOptions) checkBatchFlags(flags *pflag.FlagSet) error {
-	switch needBatch := given(flags, "batch-wait", "batch-bytes", "format"); {
-	case o.Batch.Size == 0 && len(needBatch) > 0:
+	if needBatch := given(flags, "batch-wait", "batch-bytes", "format"); o.Batch.Size == 0 && len(needBatch) > 0 {
 		return usagef("%s needs --batch, as in --batch 1000", needBatch[0])
-	case o.Batch.Size > 0 && o.NoReply:
-		return usagef("--no-reply has no effect with --batch, since a batch never replies")
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func (b *batcher) add(m consume.Message) consume.Ack {
 	if err != nil {
 		b.countUndone(m.Delivery)
 	}
-	if b.quota.allStarted() { // -C allows no more, in any slot
+	if b.quota.AllStarted() { // -C allows no more, in any slot
 		for _, c := range b.consumers {
 			c.batcher.completeOpenBatch()
 		}
@@ -52,7 +52,7 @@ func (b *batcher) add(m consume.Message) consume.Ack {
 
 func (b *batcher) append(m message, line []byte) error {
 	// The message is kept for a dead letter, so it counts even if its line is short.
-	bytes := max(len(line), sizeOf(m.Delivery))
+	bytes := max(len(line), consume.Size(m.Delivery))
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err := b.awaitRoom(bytes); err != nil {
@@ -196,7 +196,7 @@ func (b *batcher) release(j job) {
 func (b *batcher) testWindow(messages load) {
 	ctx, cancel := context.WithTimeout(b.taking, b.window.delayBeforeTest(time.Now()))
 	defer cancel()
-	isPointless := func() bool { return b.window.inFlight != messages || b.quota.allStarted() || b.taking.Err() != nil }
+	isPointless := func() bool { return b.window.inFlight != messages || b.quota.AllStarted() || b.taking.Err() != nil }
 	// A message that comes ends this wait, since it is the first of the open batch.
 	_ = b.mu.Await(ctx, isPointless)
 	if isPointless() {

@@ -256,7 +256,7 @@ func (c *consumer) acknowledge(messages []message) {
 		c.quota.refund(late)
 		c.updateMembership()
 	}
-	c.quota.finish(len(messages) - late)
+	c.quota.Finish(len(messages) - late)
 }
 
 func (c *consumer) warnOfLateJob(messages []message, late int) {

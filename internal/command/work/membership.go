@@ -19,7 +19,7 @@ func (c *consumer) useClaim(messages int) {
 	}
 	c.quota.addUnclaimed(messages)
 	c.hasClaim = false
-	if c.quota.allStarted() {
+	if c.quota.AllStarted() {
 		c.leaveGroup()
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"example.com/mq/internal/process/condlock"
+	"example.com/mq/internal/consume"
 )
 
 // A quota divides -C among the consumers. With a limit of 0 it allows everything.
@@ -13,40 +13,21 @@ import (
 // is a consumer's right to one more message, and it stays in the group only while it has
 // one. The two are counted apart, because a broker may send more than it was asked for.
 type quota struct {
-	limit            int64
-	claims, finished atomic.Int64
-	whenMet          func()
-
-	mu      condlock.Mutex
-	started int64 // only a refund lowers it
+	*consume.Quota
+	limit  int64
+	claims atomic.Int64
 }
 
 func newQuota(limit int, whenMet func()) *quota {
-	return &quota{limit: int64(limit), whenMet: whenMet}
+	return &quota{Quota: consume.NewQuota(limit, whenMet), limit: int64(limit)}
 }
 
-// awaitStart returns nil if a message may be run. At the limit it waits until ctx ends, because
-// another consumer's job may yet be refunded.
+// awaitStart returns nil if a message may be run. None may once ctx has ended.
 func (q *quota) awaitStart(ctx context.Context) error {
-	if q.limit == 0 {
-		return ctx.Err()
-	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if err := q.mu.Await(ctx, func() bool { return q.started < q.limit }); err != nil {
+	if err := q.Start(ctx); err != nil {
 		return err
 	}
-	q.started++
 	return ctx.Err()
-}
-
-func (q *quota) allStarted() bool {
-	if q.limit == 0 {
-		return false
-	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.started == q.limit
 }
 
 // claim takes a claim, and reports whether there was one left.
@@ -70,19 +51,6 @@ func (q *quota) addUnclaimed(messages int) { q.claims.Add(int64(messages)) }
 
 // refund takes back the starts and the claims of messages that will come again.
 func (q *quota) refund(messages int) {
-	if q.limit == 0 {
-		return
-	}
 	q.claims.Add(-int64(messages))
-	q.mu.Update(func() { q.started -= int64(messages) })
+	q.Refund(messages)
 }
-
-// finish counts messages that are done.
-func (q *quota) finish(messages int) {
-	finished := q.finished.Add(int64(messages))
-	if q.limit > 0 && finished == q.limit {
-		q.whenMet()
-	}
-}
-
-func (q *quota) met() bool { return q.limit > 0 && q.finished.Load() == q.limit }

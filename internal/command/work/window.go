@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/mq/internal/consume"
 	"example.com/mq/pkg/client"
 )
 
@@ -61,18 +62,9 @@ func newWindow(version client.Version, dialTime time.Duration) window {
 	return w
 }
 
-func sizeOf(d *client.Delivery) int {
-	p := &d.Properties
-	size := len(d.Topic) + len(d.Payload) + len(p.ContentType) + len(p.ResponseTopic) + len(p.CorrelationData)
-	for _, user := range p.User {
-		size += len(user.Name) + len(user.Value)
-	}
-	return size
-}
-
 func (l *load) add(d *client.Delivery) {
 	l.messages++
-	l.bytes += sizeOf(d)
+	l.bytes += consume.Size(d)
 }
 
 // nears allows some slack in bytes, since a broker counts them in its own way, and stops between two messages.

@@ -243,7 +243,7 @@ func (w *worker) outcome(hook *child.Hook) error {
 	switch {
 	case w.failure.Load() != nil:
 		return *w.failure.Load()
-	case w.quota.met():
+	case w.quota.Met():
 		return consume.AwaitHook(w.working, hook)
 	case signalled && w.Count == 0 && !w.abandoned.Load():
 		return nil

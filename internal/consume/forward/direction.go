@@ -45,8 +45,7 @@ func (d *direction) send() {
 	}
 	c := d.target.current()
 	for it := d.pipeline.nextToSend(d.carrying); it != nil; it = d.pipeline.nextToSend(d.carrying) {
-		allowed := d.quota.take(d.taking)
-		if !allowed {
+		if err := d.quota.Start(d.taking); err != nil {
 			return
 		}
 		d.target.expectEcho(c, it)
@@ -130,10 +129,10 @@ func (d *direction) twoWay() bool { return d.source.twoWay }
 func (d *direction) acknowledge(it *item) {
 	err := it.Ack()
 	if err != nil && d.source.keepsSession() { // the session sends it again, and that copy counts
-		d.quota.refund()
+		d.quota.Refund(1)
 		return
 	}
-	d.quota.finish()
+	d.quota.Finish(1)
 }
 
 // countLeftovers adds up what is left once run has returned.

@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"example.com/mq/internal/connect/target"
+	"example.com/mq/internal/consume"
 	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/client"
 )
@@ -70,7 +71,7 @@ const grace = 5 * time.Second
 type bridge struct {
 	Options
 	from, to *side
-	quota    *quota
+	quota    *consume.Quota
 	resumed  bool // both sides had their sessions at the start
 	// subscribed closes when the first subscriptions have been made, or have failed.
 	subscribed chan struct{}
@@ -102,7 +103,7 @@ func Run(drain, stop context.Context, options Options) error {
 		case <-b.sending.Done():
 		}
 	})
-	b.quota = newQuota(b.Count, func() { b.stopTaking(nil) })
+	b.quota = consume.NewQuota(b.Count, func() { b.stopTaking(nil) })
 
 	err := b.open()
 	if err != nil {
@@ -149,7 +150,7 @@ func (b *bridge) forward() error {
 	switch {
 	case b.failure.Load() != nil:
 		return *b.failure.Load()
-	case b.quota.met():
+	case b.quota.Met():
 		return closeErr
 	case b.Count > 0 || left.lost > 0 || left.unconfirmed > 0 || cutShort:
 		return context.Cause(b.taking)
@@ -167,8 +168,8 @@ func (b *bridge) warnOfLeftovers(left leftovers) {
 	if left.lost > 0 {
 		b.Warn("%s had arrived and may not have been forwarded, with no session to return to", ui.Count(left.lost, "message", "messages"))
 	}
-	if left.unconfirmed > 0 && !b.quota.met() {
-		b.Warn("the next run will forward %s that this one did not acknowledge", ui.Count(left.unconfirmed, "message", "messages"))
+	if left.unconfirmed > 0 && !b.quota.Met() {
+		b.Warn("left %s unacknowledged, for the bridge's session to send again", ui.Count(left.unconfirmed, "message", "messages"))
 	}
 }
 

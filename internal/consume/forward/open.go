@@ -93,7 +93,7 @@ func (b *bridge) subscribe() {
 			b.fail(err)
 		}
 	}
-	if !b.AwaitTo && (b.taking.Err() == nil || b.quota.met()) {
+	if !b.AwaitTo && (b.taking.Err() == nil || b.quota.Met()) {
 		b.announce()
 	}
 }

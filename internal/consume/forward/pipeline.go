@@ -7,6 +7,7 @@ import (
 
 	"github.com/gammazero/deque"
 
+	"example.com/mq/internal/consume"
 	"example.com/mq/internal/process/condlock"
 	"example.com/mq/pkg/client"
 )
@@ -16,8 +17,9 @@ const (
 	usualLimit = 8 << 20
 	// highestLimit is how far that grows to get at a reply which is behind unread messages.
 	highestLimit = 512 << 20
-	// itemOverhead is what a message counts for beside its topic, payload and properties.
-	itemOverhead = 512
+	// A message counts for its own bytes, and these.
+	itemOverhead     = 512
+	propertyOverhead = 32 // for each property
 	// stallTime is how long a full pipeline waits before it asks whether to grow.
 	stallTime = 250 * time.Millisecond
 )
@@ -36,11 +38,7 @@ type item struct {
 }
 
 func newItem(d *client.Delivery, renamed string) *item {
-	p := &d.Properties
-	size := itemOverhead + len(d.Topic) + len(renamed) + len(d.Payload) + len(p.ContentType) + len(p.ResponseTopic) + len(p.CorrelationData)
-	for _, user := range p.User {
-		size += 32 + len(user.Name) + len(user.Value)
-	}
+	size := consume.Size(d) + len(renamed) + itemOverhead + propertyOverhead*len(d.PropertyOrder)
 	return &item{Delivery: d, renamed: renamed, size: size}
 }
 

@@ -29,7 +29,7 @@ func (d *direction) receive() {
 		}
 		c = next
 	}
-	if !d.quota.met() {
+	if !d.quota.Met() {
 		d.receiveTheRest(c)
 	}
 }
