@@ -58,11 +58,12 @@ func TestBridgeBothBringsRetainedMessagesTogether(t *testing.T) {
 				bridge.Signal(syscall.SIGTERM)
 				wantExit(t, bridge, 0)
 				p.a.send(t, "-r -n x/only-b")
-				p.b.send(t, "-r x/same 2")
+				p.b.send(t, "-r x/same 2", "x/after 1", "-r x/same 3", "-r x/same 2")
+				const changes = "1 x/same 2\n0 x/after 1\n1 x/same 3\n1 x/same 2\n"
 				startBridge(t, p.a.url(), p.b.url(), flags)
 				atA, atB = p.settle(t)
-				wantText(t, "at --from", atA, "1 x/only-b \n1 x/same 2\n")
-				wantText(t, "at --to", atB, "1 x/same 2\n1 x/only-b \n")
+				wantText(t, "at --from", atA, "1 x/only-b \n"+changes)
+				wantText(t, "at --to", atB, changes+"1 x/only-b \n")
 				for _, b := range []*broker{p.a, p.b} {
 					wantText(t, "retained", strings.Join(b.retains(t), ""), "x/differs a\nx/only-a 1\nx/same 2\n")
 				}
@@ -88,6 +89,22 @@ func TestBridgeBothSendsNoReplayBackAfterAnOutage(t *testing.T) {
 	atA, _ := p.settle(t)
 	wantText(t, "at --from", firstOfEach(strings.ReplaceAll(atA, "0 x/mark 4\n", "")), "1 x/lamp off\n")
 	wantText(t, "retained", strings.Join(p.b.retains(t), ""), "x/door shut\nx/lamp off\n")
+}
+
+func TestBridgeBothForwardsAStateThatIsPublishedAgainAfterARestart(t *testing.T) {
+	t.Parallel()
+	from := startDurable(t)
+	p := &twoBrokers{a: from.broker, b: startServe(t)}
+	p.startTaps(t)
+	bridge := startBridge(t, p.a.url(), p.b.url(), "--both x/#")
+	p.a.send(t, "-r x/lamp on")
+	p.wantAtBoth(t, "1 x/lamp on\n")
+
+	from.dir = t.TempDir()
+	from.restart(t)
+	await(t, &bridge.Stderr, "during the outage were missed", 1)
+	p.a.send(t, "-r x/lamp on")
+	await(t, &p.tapB.Stdout, "^1 x/lamp on\n", 2)
 }
 
 // Each side's verdicts are behind more of its messages than the client reads ahead.

@@ -78,6 +78,7 @@ func TestBridgeWithoutASessionKeepsOrderThroughAnOutageOfItsTarget(t *testing.T)
 	<-taken
 	relay.Admit(net.JoinHostPort("127.0.0.1", to.port))
 	wantExit(t, bridge, 0)
+	await(t, &bridge.Stderr, "is away, messages queue at", 1)
 	wantText(t, "forwarded", run(t, "", append(session, "-C", "3000")...), numbers(1, 3000))
 }
 

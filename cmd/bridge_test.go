@@ -134,6 +134,15 @@ func TestBridgeRefusesToFeedItself(t *testing.T) {
 				wantFailure(t, launchBridge(t, b.url(), "mqtt://localhost:"+b.port, flags), "would feed itself")
 			}
 
+			wantFailure(t, launchBridge(t, b.url(), deadURL(t)+","+b.url(), "x/#"), "both ends have 127.0.0.1:"+b.port)
+
+			// The session has an older subscription to where the copies go.
+			run(t, "", append([]string{"mq", "sub", "-E", "-c", "-i", "old", "-q", "1", "y/#"}, b.at()...)...)
+			stale := startBridge(t, b.url(), b.url(), "-i old --add-prefix y/ x/#")
+			b.send(t, "x/a 1")
+			await(t, &stale.Stderr, `"y/x/a" is outside the bridge's filters, and such messages are dropped`, 1)
+			stale.Kill()
+
 			seen := b.tap(t)
 			alias := startFront(t, b, bridgeModes["MQTT 5"])
 			for _, to := range []*broker{b, alias} {

@@ -61,8 +61,12 @@ func Run(drain, stop context.Context, o Options) error {
 }
 
 func (o *Options) announce(from *client.Client) {
-	if !o.From.Target.Config.Persistent {
-		o.Stderr.Warn("no persistent session: what is published while the bridge is away is missed; -i NAME keeps it")
+	const missed = "no persistent session: what is published while the bridge is away is missed"
+	switch config := o.From.Target.Config; {
+	case !config.Persistent:
+		o.Stderr.Warn("%s; -i NAME keeps it", missed)
+	case config.SessionExpiry < 0:
+		o.Stderr.Warn("%s, since -x is 0", missed)
 	}
 	if !o.Stderr.ForPeople {
 		return

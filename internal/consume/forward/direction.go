@@ -13,7 +13,7 @@ import (
 type direction struct {
 	*bridge
 	source, target *side
-	pipeline       pipeline
+	pipeline       *pipeline
 
 	// carrying ends when nothing more is to be sent or confirmed in this direction.
 	carrying     context.Context
@@ -23,7 +23,7 @@ type direction struct {
 }
 
 func newDirection(b *bridge, source *side) *direction {
-	d := &direction{bridge: b, source: source, target: source.other, pipeline: pipeline{limit: usualLimit}}
+	d := &direction{bridge: b, source: source, target: source.other, pipeline: &source.pipeline}
 	d.carrying, d.stopCarrying = context.WithCancel(b.sending)
 	return d
 }

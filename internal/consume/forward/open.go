@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ type SelfFeedError struct {
 }
 
 func (e *SelfFeedError) Error() string {
-	same := "both ends are " + e.From
+	same := "both ends have " + e.From
 	if e.From != e.To {
 		same = fmt.Sprintf("%s and %s are one broker", e.From, e.To)
 	}
@@ -34,8 +35,7 @@ const briefWait = 2 * time.Second
 
 // open connects, and learns what must be known before the first message is taken.
 func (b *bridge) open() error {
-	sameAddress := shareAnAddress(b.From.Target.Exported, b.To.Target.Exported)
-	if err := b.connect(sameAddress); err != nil {
+	if err := b.connect(); err != nil {
 		return err
 	}
 	fromHolds := b.from.survey(b.taking)
@@ -79,6 +79,7 @@ func (b *bridge) subscribe() {
 	handling := client.RetainedAlways
 	if b.from.twoWay && b.resumed { // the queues have the changes
 		handling = client.RetainedIfNew
+		b.expectReplaysBehindQueues()
 	}
 	for _, s := range []*side{b.from, b.to} {
 		lacksReplays := s.twoWay && !b.resumed && s.canHoldReplaysBack()
@@ -106,12 +107,13 @@ func (b *bridge) announce() {
 
 // connect dials the sides. When both have the same client id, that also shows whether two
 // addresses lead to one broker, since it then ends the first connection as the second comes.
-func (b *bridge) connect(oneBroker bool) error {
+func (b *bridge) connect() error {
+	address, oneBroker := sharedAddress(b.From.Target.Exported, b.To.Target.Exported)
 	// An outage at that moment would look the same, so it takes two to be sure.
 	for takeovers := 0; ; takeovers++ {
 		b.newSides()
 		if oneBroker || takeovers == 2 {
-			if err := b.prepareForOneBroker(); err != nil {
+			if err := b.prepareForOneBroker(address); err != nil {
 				return err
 			}
 		}
@@ -128,12 +130,14 @@ func (b *bridge) connect(oneBroker bool) error {
 	}
 }
 
-func (b *bridge) prepareForOneBroker() error {
+// prepareForOneBroker takes the address that both sides have, if there is one.
+func (b *bridge) prepareForOneBroker(address string) error {
 	for _, s := range []*side{b.from, b.to} {
 		if topic, found := Feeds(s.Routes, s.Routes); found {
-			return &SelfFeedError{From: b.from.address(), To: b.to.address(), Topic: topic}
+			return &SelfFeedError{From: cmp.Or(address, b.from.address()), To: cmp.Or(address, b.to.address()), Topic: topic}
 		}
 	}
+	b.SkipOutsideRoutes = true // an older subscription could feed the bridge
 	if b.to.config.ClientID == b.from.config.ClientID && b.to.config.ClientID != "" {
 		b.to.config.ClientID += "-to"
 	}
@@ -170,10 +174,13 @@ func (b *bridge) checkTargets() error {
 	return nil
 }
 
-func shareAnAddress(these, those []transport.Broker) bool {
-	return slices.ContainsFunc(these, func(a transport.Broker) bool {
-		return slices.ContainsFunc(those, func(b transport.Broker) bool { return place(a.Endpoint) == place(b.Endpoint) })
-	})
+func sharedAddress(these, those []transport.Broker) (address string, found bool) {
+	for _, a := range these {
+		if slices.ContainsFunc(those, func(b transport.Broker) bool { return place(a.Endpoint) == place(b.Endpoint) }) {
+			return a.Endpoint.Address(), true
+		}
+	}
+	return "", false
 }
 
 // place returns what tells one listener from another.

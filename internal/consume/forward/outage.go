@@ -16,6 +16,8 @@ import (
 const (
 	firstPause   = 200 * time.Millisecond
 	longestPause = 10 * time.Second
+	// smallestWindow is mosquitto's on MQTT 3. With so many unacknowledged, a source may have begun to queue.
+	smallestWindow = 20
 )
 
 // onRetry is the client's OnRetry.
@@ -28,6 +30,7 @@ func (s *side) onRetry(cause error, pause time.Duration) {
 		report(cause, pause)
 	}
 	s.postponeEchoExpiry()
+	s.warnOfQueueing()
 	wasOffline := s.offline.Swap(true)
 	if wasOffline {
 		return
@@ -52,10 +55,19 @@ func (s *side) onReconnect(resumed bool) {
 		report(resumed)
 	}
 	s.postponeEchoExpiry()
+	s.warnOfQueueing()
 	s.retained.onResubscribed()
 	select {
 	case s.reconnected <- struct{}{}:
 	default:
+	}
+}
+
+// warnOfQueueing is for an outage of this side as a target.
+func (s *side) warnOfQueueing() {
+	if s.other.pipeline.length() >= smallestWindow {
+		s.bridge.warnOnce("while %s is away, messages queue at %s, which may drop those past its limit without telling the bridge; "+
+			"on mosquitto that is max_queued_messages", s.address(), s.other.address())
 	}
 }
 
@@ -89,6 +101,7 @@ func (s *side) notifyConnect() {
 
 func (s *side) afterReconnect(ctx context.Context, c *client.Client) error {
 	s.notifyConnect()
+	s.endReplays(ctx)
 	if c.Session().Resumed {
 		return nil
 	}

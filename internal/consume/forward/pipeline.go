@@ -60,6 +60,12 @@ func (p *pipeline) add(it *item) {
 	})
 }
 
+func (p *pipeline) length() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.items.Len()
+}
+
 func (p *pipeline) close() { p.mu.Update(func() { p.closed = true }) }
 
 // awaitRoom returns when another message may be added.

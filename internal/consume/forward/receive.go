@@ -38,6 +38,7 @@ func (d *direction) loop(c *client.Client, awaitRoom func(context.Context) error
 	loop := &consume.Loop{Client: c, AwaitRoom: awaitRoom, Handle: d.take}
 	if d.twoWay() {
 		loop.MessageFilters = []consume.MessageFilter{d.source.skipEcho, d.source.skipReplay}
+		loop.Observe = func(consume.Message, consume.Decision) { d.source.received.Add(1) }
 	}
 	return loop
 }
@@ -95,6 +96,26 @@ func (d *direction) receiveTheRest(c *client.Client) {
 		}
 	}
 	d.receiveBuffered(c)
+}
+
+// awaitQuiet returns nil when the broker has nothing queued for the bridge: all that it
+// has sent is acknowledged, and two round trips have brought no more.
+func (s *side) awaitQuiet(ctx context.Context) error {
+	c := s.current()
+	for quietTrips := 0; quietTrips < 2; {
+		before := s.received.Load()
+		if err := s.pipeline.awaitEmpty(ctx); err != nil {
+			return err
+		}
+		if err := c.Ping(ctx); err != nil {
+			return err
+		}
+		quietTrips++
+		if c.Buffered() > 0 || s.received.Load() != before {
+			quietTrips = 0
+		}
+	}
+	return nil
 }
 
 var errAllTaken = errors.New("all that had arrived is taken")

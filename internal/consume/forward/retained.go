@@ -18,10 +18,12 @@ import (
 // other retained message, so the bridge works out beforehand which replays to skip.
 
 const (
-	// startWindow is how long after the start a replay is expected. A session's queue may come first.
+	// startWindow is how long after the start a replay is expected.
 	startWindow = time.Minute
-	// reconnectWindow is short, since a broker that has restarted may have nothing to replay.
-	// It starts afresh with each replay.
+	// queueWait bounds the wait for a session's queue to be worked off, before subscribing again.
+	queueWait = 30 * time.Second
+	// reconnectWindow applies where a broker is too busy to show that its replays are over. It is short,
+	// since a broker that has restarted may have nothing to replay, and starts afresh with each replay.
 	reconnectWindow = 2 * time.Second
 	// maxRetained bounds the topics that are remembered. The replays of others are forwarded.
 	maxRetained = 1 << 20
@@ -40,8 +42,6 @@ type retained struct {
 	// expected are the replays to skip, until the deadline. That is zero during an outage.
 	expected map[uint64]uint64
 	deadline time.Time
-	// afterQueue is set when older values of a topic may come before its replay.
-	afterQueue bool
 }
 
 func (r *retained) record(topic string, payload []byte) {
@@ -54,11 +54,17 @@ func (r *retained) record(topic string, payload []byte) {
 	}
 }
 
-// expectReplays is for an outage after which the client will subscribe again.
+// expectReplays is for when the client is about to subscribe again.
 func (r *retained) expectReplays() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.expected, r.deadline, r.afterQueue = maps.Clone(r.known), time.Time{}, false
+	r.expected, r.deadline = maps.Clone(r.known), time.Time{}
+}
+
+func (r *retained) expectsReplays() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.expected) > 0
 }
 
 func (r *retained) onResubscribed() {
@@ -79,9 +85,7 @@ func (r *retained) takeReplay(topic string, payload []byte) bool {
 	key := hashTopic(topic)
 	want, isExpected := r.expected[key]
 	isReplay := isExpected && want == hashPayload(payload)
-	if isReplay || !r.afterQueue {
-		delete(r.expected, key)
-	}
+	delete(r.expected, key)
 	if later := time.Now().Add(reconnectWindow); isReplay && !r.deadline.IsZero() && later.After(r.deadline) {
 		r.deadline = later
 	}
@@ -178,8 +182,9 @@ func (b *bridge) planReplays(fromHolds, toHolds snapshot) {
 		return
 	}
 	if b.resumed {
-		b.from.expectAtStart(fromHolds, func(string) bool { return !b.from.canHoldReplaysBack() })
-		b.to.expectAtStart(toHolds, func(string) bool { return !b.to.canHoldReplaysBack() })
+		notYet := func(string) bool { return false } // see expectReplaysBehindQueues
+		b.from.expectAtStart(fromHolds, notYet)
+		b.to.expectAtStart(toHolds, notYet)
 		return
 	}
 	b.from.expectAtStart(fromHolds, func(topic string) bool {
@@ -202,6 +207,44 @@ func (b *bridge) planReplays(fromHolds, toHolds snapshot) {
 	}
 }
 
+// expectReplaysBehindQueues comes before subscribing in sessions that were resumed. On MQTT 3 that brings
+// replays, and a queued message with the same payload would be skipped in a replay's place. So the queues go first.
+func (b *bridge) expectReplaysBehindQueues() {
+	if b.from.canHoldReplaysBack() && b.to.canHoldReplaysBack() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(b.taking, queueWait)
+	defer cancel()
+	sides := []*side{b.from, b.to}
+	for _, s := range sides {
+		_ = s.awaitQuiet(ctx) // without it, a retained message may cross late
+	}
+	for _, s := range sides {
+		if !s.canHoldReplaysBack() && b.taking.Err() == nil {
+			s.retained.expectReplays()
+			s.retained.onResubscribed()
+		}
+	}
+}
+
+// endReplays stops expecting replays once the broker has sent what it has. After a restart that may be
+// nothing, and a device that then publishes its state again must not be taken for a replay.
+func (s *side) endReplays(ctx context.Context) {
+	if !s.retained.expectsReplays() {
+		return
+	}
+	losses := s.losses.Load()
+	ctx, cancel := context.WithTimeout(ctx, reconnectWindow)
+	defer cancel()
+	err := s.awaitQuiet(ctx)
+	r := &s.retained
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil && s.losses.Load() == losses {
+		r.expected = nil
+	}
+}
+
 // wasResumed reports whether the broker has said that it still had the session.
 func (s *side) wasResumed() bool {
 	c := s.current()
@@ -220,10 +263,9 @@ func (s *side) expectAtStart(holds snapshot, skip func(topic string) bool) {
 			expected[hashTopic(topic)] = payload
 		}
 	}
-	resumed := s.wasResumed()
 	r := &s.retained
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.known, r.expected = known, expected
-	r.deadline, r.afterQueue = time.Now().Add(startWindow), resumed
+	r.deadline = time.Now().Add(startWindow)
 }

@@ -25,6 +25,7 @@ type side struct {
 	// subscribedEarly is set if [bridge.subscribeEarly] has done this side's subscribing.
 	subscribedEarly bool
 
+	pipeline pipeline // of what leaves this side
 	echoes   echoes
 	retained retained
 
@@ -32,6 +33,7 @@ type side struct {
 	offline     atomic.Bool   // the connection is lost, and not yet made again
 	losses      atomic.Int64  // of a connection
 	reconnected chan struct{} // tells watch of a reconnect
+	received    atomic.Int64  // messages, on a side that could echo
 	awaited     atomic.Int32  // how many wait for a reply from this broker
 	sentQoS0    atomic.Bool   // on the present connection
 	lostQoS0    atomic.Bool   // a connection that carried some was lost
@@ -52,6 +54,7 @@ func (b *bridge) newSides() {
 func (b *bridge) newSide(options Side, twoWay bool) *side {
 	options.Routes = withoutCovered(options.Routes)
 	s := &side{Side: options, bridge: b, config: options.Target.Config, twoWay: twoWay, reconnected: make(chan struct{}, 1)}
+	s.pipeline.limit = usualLimit
 	s.config.Bridge = !options.NoBridgeFlag
 	s.config.OnRetry = s.onRetry
 	s.config.OnReconnect = s.onReconnect
