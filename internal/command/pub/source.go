@@ -11,6 +11,7 @@ import (
 
 	"example.com/mq/internal/payload/input"
 	"example.com/mq/internal/payload/record"
+	"example.com/mq/internal/process/wait"
 	"example.com/mq/internal/text/lines"
 	"example.com/mq/pkg/client"
 )
@@ -41,7 +42,7 @@ func repeatSource(m client.Message, times int, pause time.Duration) source {
 	return func(ctx context.Context, _ sizeLimit, yield func(item) bool) {
 		for n := range times {
 			if n > 0 {
-				if err := sleep(ctx, pause); err != nil {
+				if err := wait.For(ctx, pause); err != nil {
 					return
 				}
 			}
@@ -49,19 +50,6 @@ func repeatSource(m client.Message, times int, pause time.Duration) source {
 				return
 			}
 		}
-	}
-}
-
-// sleep returns an error if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) error {
-	if d <= 0 {
-		return nil
-	}
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 
@@ -112,7 +100,7 @@ func replaySource(r io.Reader, speed float64, skipped func(error)) source {
 			}
 			// Each gap is measured from the start, so that small delays do not add up.
 			due := time.Duration(min(float64(at.Sub(firstRecorded))/speed, 1<<62))
-			if err := sleep(ctx, due-time.Since(firstSent)); err != nil {
+			if err := wait.For(ctx, due-time.Since(firstSent)); err != nil {
 				return false
 			}
 			return yield(it)

@@ -12,6 +12,7 @@ import (
 	"example.com/mq/internal/command/serve/conffile"
 	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/consume/forward"
+	"example.com/mq/internal/process/wait"
 	"example.com/mq/pkg/client"
 )
 
@@ -142,9 +143,7 @@ func (b *bridge) keepRunning(drain context.Context, started func()) {
 		}
 		pause := pauses.NextBackOff()
 		b.onRetry(err, pause)
-		select {
-		case <-time.After(pause):
-		case <-drain.Done():
+		if err := wait.For(drain, pause); err != nil {
 			return
 		}
 	}

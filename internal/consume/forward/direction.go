@@ -2,7 +2,6 @@ package forward
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"example.com/mq/pkg/client"
@@ -105,7 +104,7 @@ func (d *direction) settle(it *item) error {
 		err = d.target.awaitReply(func() error { return it.receipt.Wait(d.carrying) })
 	}
 	refusal := err
-	if errors.Is(err, client.ErrConnectionLost) || isOfConnection(err) {
+	if isOfConnection(err) {
 		refusal, err = d.sendAlone(it)
 		if err != nil {
 			return err

@@ -30,7 +30,7 @@ const (
 var digestSeed = maphash.MakeSeed()
 
 func digest(topic string, payload []byte) uint64 {
-	return maphash.Comparable(digestSeed, [2]uint64{maphash.String(digestSeed, topic), maphash.Bytes(digestSeed, payload)})
+	return maphash.Comparable(digestSeed, [2]uint64{hashTopic(topic), hashPayload(payload)})
 }
 
 // echoes counts the echoes that are still to come, by digest.

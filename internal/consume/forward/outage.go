@@ -8,6 +8,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/process/wait"
 	"example.com/mq/pkg/client"
 )
 
@@ -130,7 +131,7 @@ func (s *side) replace(ctx context.Context, cause error) error {
 	}
 	for errors.Is(cause, client.ErrConnectionLost) {
 		s.onRetry(cause, firstPause)
-		if err := sleep(ctx, firstPause); err != nil {
+		if err := wait.For(ctx, firstPause); err != nil {
 			return err
 		}
 		s.current().Close()
@@ -171,7 +172,7 @@ func (s *side) redial(ctx context.Context) error {
 		if report := s.Target.Config.OnRetry; report != nil {
 			report(err, pause)
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := wait.For(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -184,13 +185,4 @@ func isFinal(err error) bool {
 	}
 	code := wire.ConnackCode(refusal.Code)
 	return code != wire.ServerUnavailable && code != wire.ServerBusy
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -13,8 +13,11 @@ import (
 // letterTries stops the endless resending of a dead letter that makes its broker hang up.
 const letterTries = 3
 
-// isOfConnection reports whether err is a refusal of the client, and not of one message.
+// isOfConnection reports whether err is a lost connection or a refusal of the client, and not of one message.
 func isOfConnection(err error) bool {
+	if errors.Is(err, client.ErrConnectionLost) {
+		return true
+	}
 	refusal, refused := errors.AsType[*client.RefusedError](err)
 	return refused && refusal.Op != client.OpPublish || errors.Is(err, client.ErrAuthChallenge) || errors.Is(err, client.ErrClosed)
 }
@@ -41,8 +44,7 @@ func (d *direction) sendAlone(it *item) (refusal, err error) {
 
 // blame says whether the failure of a lone message is a refusal of that message.
 func (d *direction) blame(failure error) (refusal, err error) {
-	isLoss := errors.Is(failure, client.ErrConnectionLost) || isOfConnection(failure)
-	if isLoss && !mayBeRefusal(failure) {
+	if isOfConnection(failure) && !mayBeRefusal(failure) {
 		return nil, failure
 	}
 	return failure, nil

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"example.com/mq/internal/connect/target"
+	"example.com/mq/internal/consume"
 	"example.com/mq/internal/consume/printer"
 	"example.com/mq/internal/text/words"
 	"example.com/mq/internal/ui"
@@ -278,19 +279,10 @@ func (e *Explainer) read(ctx context.Context, watcher *client.Client, while time
 		if e.messages == maxMessages {
 			return fmt.Sprintf("at the limit of %d messages", maxMessages)
 		}
-		e.bytes += size(d)
+		e.bytes += consume.Size(d)
 		if e.bytes >= maxBytes {
 			return fmt.Sprintf("at the limit of %d MiB", maxBytes>>20)
 		}
 	}
 	return ""
-}
-
-func size(d *client.Delivery) int {
-	p := &d.Properties
-	n := len(d.Topic) + len(d.Payload) + len(p.ContentType) + len(p.ResponseTopic) + len(p.CorrelationData)
-	for _, user := range p.User {
-		n += len(user.Name) + len(user.Value)
-	}
-	return n
 }
