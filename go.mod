@@ -22,6 +22,7 @@ require (
 	github.com/fxamacker/cbor/v2 v2.10.0
 	github.com/gammazero/deque v1.2.5
 	github.com/git-pkgs/gitignore v1.4.0
+	github.com/go-json-experiment/json v1.27.2
 	github.com/google/go-cmp v0.7.0
 	github.com/libp2p/go-buffer-pool v0.1.0
 	github.com/mattn/go-isatty v0.0.24
