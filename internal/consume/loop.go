@@ -1,4 +1,4 @@
-// Package consume has the one receive loop, on which mq sub, rr, tree and work run.
+// Package consume has the one receive loop, on which mq sub, rr, tree, work and bridge run.
 //
 // A [Loop] takes each message through five steps: receive, decode, filter, hand over
 // and acknowledge. A command supplies the middle three. An acknowledgement means that
@@ -16,18 +16,6 @@ import (
 
 // maxBatch is the most messages that wait for one flush before they are acknowledged.
 const maxBatch = 256
-
-// A Message is a delivery, with what the loop's [Decoder] made of it.
-type Message struct {
-	*client.Delivery
-	// Decoded and DecodeErr are the decoder's results. Both are nil without one.
-	Decoded   any
-	DecodeErr error
-}
-
-// A Decoder turns a delivery into the form that a command works on. Its failure does
-// not end the loop: it travels with the message, and the command decides what it means.
-type Decoder func(*client.Delivery) (any, error)
 
 // A Handler is a command's work on one message. It says who is to acknowledge it.
 type Handler func(Message) Ack
@@ -63,14 +51,21 @@ type Loop struct {
 	// takes is no part of such a wait.
 	WhileIdle func(context.Context) error
 
-	Decode Decoder
+	// Content decodes each message, and judges those that MessageFilters keep.
+	Content Content
 	// MessageFilters judge each message in order, until one does not keep it.
 	MessageFilters []MessageFilter
+	// OnFailure decides on a message that has an Err, and must report it unless it keeps it.
+	// Without OnFailure such a message is kept, and Handle must deal with it.
+	OnFailure MessageFilter
 	// Observe sees every message with its decision, before the decision takes effect.
 	Observe func(Message, Decision)
 
 	// Handle gets each message that the filters keep.
 	Handle Handler
+	// HandleSkipped, if set, gets each message that is skipped or rejected. It is for a
+	// command that must keep track of every acknowledgement.
+	HandleSkipped Handler
 	// Count, unless zero, ends the loop once so many messages have been handed over.
 	Count int
 
@@ -142,26 +137,45 @@ func (l *Loop) receiveWhileIdle(parent context.Context) (*client.Delivery, error
 // process decodes, filters and hands over one delivery, and reports whether it was the last.
 func (l *Loop) process(d *client.Delivery) (done bool) {
 	m := Message{Delivery: d}
-	if l.Decode != nil {
-		m.Decoded, m.DecodeErr = l.Decode(d)
-	}
+	l.Content.decode(&m) // even one that a filter skips may explain later ones
 	decision := Decide(l.MessageFilters, m)
+	if decision == Keep && l.Content.CanSkip() {
+		decision = l.judgeContent(&m)
+	}
 	if l.Observe != nil {
 		l.Observe(m, decision)
 	}
-	switch decision {
-	case Stop:
+	switch {
+	case decision == Stop:
 		return true
-	case Skip:
+	case decision == Keep:
+		l.handOver(m, l.Handle)
+		l.handled++
+		return l.handled == l.Count
+	case l.HandleSkipped != nil:
+		l.handOver(m, l.HandleSkipped)
+	default:
 		l.toAck = append(l.toAck, d)
-		return false
 	}
-	ack := l.Handle(m)
+	return false
+}
+
+func (l *Loop) judgeContent(m *Message) Decision {
+	wanted := l.Content.evaluate(m)
+	switch {
+	case m.Err != nil && l.OnFailure != nil:
+		return l.OnFailure(*m)
+	case m.Err != nil || wanted:
+		return Keep
+	}
+	return Reject
+}
+
+func (l *Loop) handOver(m Message, handle Handler) {
+	ack := handle(m)
 	if ack == AckAfterFlush {
-		l.toAck = append(l.toAck, d)
+		l.toAck = append(l.toAck, m.Delivery)
 	}
-	l.handled++
-	return l.handled == l.Count
 }
 
 // finishBatch flushes the output, and only then tells the broker.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,6 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/mq/internal/consume"
+	"example.com/mq/internal/payload/codec"
+	"example.com/mq/internal/payload/expr"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/embedbroker"
 	"example.com/mq/pkg/match"
@@ -270,25 +271,25 @@ func TestRetainedOnlyInTheMiddleOfASubscribe(t *testing.T) {
 	}
 }
 
-func TestFiltersAndTheHandlerSeeWhatWasDecoded(t *testing.T) {
+func TestContentIsJudgedAfterTheFilters(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
-		f.publish("1", "x", "20")
-		var got []consume.Message
-		loop := f.loop(2)
-		loop.Decode = func(d *client.Delivery) (any, error) { return strconv.Atoi(string(d.Payload)) }
-		loop.MessageFilters = []consume.MessageFilter{func(m consume.Message) consume.Decision {
-			if m.Decoded == 1 {
-				return consume.Skip
-			}
-			return consume.Keep
-		}}
-		loop.Handle = func(m consume.Message) consume.Ack {
-			got = append(got, m)
-			return consume.AckAfterFlush
+		f.publish("1", "skipped", "x", "20")
+		loop := f.loop(1)
+		choice, err := codec.ParseChoice("json")
+		must(t, err)
+		loop.Content.Decoder, err = codec.NewDecoder(choice, codec.Schema{})
+		must(t, err)
+		loop.Content.Where, err = expr.Compile(". > 10", expr.Options{Variables: consume.Variables()})
+		must(t, err)
+		loop.MessageFilters = []consume.MessageFilter{consume.SkipTopics([]match.Filter{match.MustParse("skipped")})}
+		var failed []string
+		loop.OnFailure = func(m consume.Message) consume.Decision {
+			failed = append(failed, m.Topic)
+			return consume.Reject
 		}
 		must(t, loop.Run(t.Context()))
-		wantIs(t, got[0].DecodeErr, strconv.ErrSyntax)
-		equal[any](t, "decoded", got[1].Decoded, 20)
+		equal(t, "failed", failed, []string{"x"})
+		equal(t, "handled", f.handled, []string{"20"})
 	})
 }
 

@@ -27,7 +27,7 @@ func (r *run) chooseFormat(ctx context.Context, fail func(error)) format.Func {
 	case r.MessageRate:
 		return format.Rate(ctx, r.Stdout, fail)
 	case r.JSON:
-		write = func(w *bufio.Writer, d *client.Delivery) { record.Write(r.Stdout.JSON(w), d, time.Now()) }
+		write = func(w *bufio.Writer, d *client.Delivery) { record.Write(r.Stdout.JSON(w), d, record.Decoding{}, time.Now()) }
 	case r.Watch:
 		fmt.Fprint(r.Stdout, format.WatchHeader(cmp.Or(r.Target.Endpoint.Socket, r.Target.Endpoint.Host)))
 		write = format.Watch(r.PlainFormat())

@@ -137,7 +137,7 @@ func (c *consumer) run() {
 // started when no more messages are wanted.
 func (c *consumer) startReceiving() {
 	if c.batcher == nil {
-		go c.receive(consume.Loop{AwaitRoom: c.awaitRoom, Decode: c.decode, Handle: c.startJob}, func() { close(c.started) })
+		go c.receive(consume.Loop{AwaitRoom: c.awaitRoom, Handle: c.startJob}, func() { close(c.started) })
 		return
 	}
 	c.batcher.window = newWindow(c.client.Version(), c.dialTime)

@@ -16,9 +16,8 @@ import (
 // maxVariable is Linux's limit for a name, its value and the NUL that ends them.
 const maxVariable = 128 << 10
 
-// decode is the [consume.Decoder] of mq work. It returns the job's environment as a
-// []string, or the reason that no job can run for this message.
-func (w *worker) decode(d *client.Delivery) (any, error) {
+// jobEnvironment returns the job's environment, or the reason that no job can run for this message.
+func (w *worker) jobEnvironment(d *client.Delivery) ([]string, error) {
 	env, err := environment(w.env, d)
 	if err != nil {
 		return nil, err

@@ -85,20 +85,23 @@ func (c *consumer) giveUp(d *client.Delivery, failed *failure) error {
 
 // runAndRespond runs the job until it succeeds or has no retries left.
 func (c *consumer) runAndRespond(m consume.Message) error {
-	if m.DecodeErr != nil {
-		return &failure{cause: m.DecodeErr}
+	if m.Err != nil {
+		return &failure{cause: m.Err}
 	}
-	env := m.Decoded.([]string)
+	env, err := c.jobEnvironment(m.Delivery)
+	if err != nil {
+		return &failure{cause: err}
+	}
 	if !c.repliesTo(m.Delivery) {
 		_, err := c.retry(subjectOf(m.Delivery), c.Retries, func(attempt int) error {
-			return c.attempt(env, attempt, m.Payload, os.Stdout)
+			return c.attempt(env, attempt, m.Content(), os.Stdout)
 		})
 		return err
 	}
 	var output response
 	attempts, err := c.retry(subjectOf(m.Delivery), c.Retries, func(attempt int) error {
 		output = response{}
-		err := c.attempt(env, attempt, m.Payload, &output)
+		err := c.attempt(env, attempt, m.Content(), &output)
 		if output.overflowed {
 			return &failure{errResponseTooLarge, attempt}
 		}

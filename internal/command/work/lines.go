@@ -27,16 +27,16 @@ func newLineWriter(template format.Template, warn func(format string, args ...an
 
 // render returns a line, which is valid until the next call, or the reason that the message has none.
 func (w *lineWriter) render(m consume.Message) ([]byte, error) {
-	if m.DecodeErr != nil {
-		return nil, m.DecodeErr
+	if m.Err != nil {
+		return nil, m.Err
 	}
 	w.line.Reset()
 	w.omitted = nil
 	if w.format.Template == nil {
-		record.Write(&w.line, m.Delivery, time.Now())
+		record.Write(&w.line, m.Delivery, m.Decoding(), time.Now())
 		return w.line.Bytes(), nil
 	}
-	w.format.Write(w.out, m.Delivery)
+	w.format.Write(w.out, m.WithPayload(m.Content()))
 	_ = w.out.Flush() // a bytes.Buffer takes everything
 	if w.omitted != nil {
 		return nil, w.omitted

@@ -28,6 +28,8 @@ type input struct {
 	Payload       json.RawMessage `json:"payload"`
 	PayloadBase64 []byte          `json:"payload_base64"`
 
+	Decoding
+
 	// These are mq tree's.
 	Retained       *flag `json:"retained"`
 	PayloadOmitted bool  `json:"payload_omitted"`

@@ -20,6 +20,13 @@ type line struct {
 	Properties    properties `json:"properties"`
 	Payload       *string    `json:"payload,omitempty"`
 	PayloadBase64 []byte     `json:"payload_base64,omitempty"`
+	Decoding
+}
+
+// A Decoding is what --decode made of a payload. A replay ignores it.
+type Decoding struct {
+	JSON  json.RawMessage `json:"decoded,omitempty"`
+	Error string          `json:"decode_error,omitempty"`
 }
 
 // properties have the same names as in -D.
@@ -36,25 +43,33 @@ type properties struct {
 }
 
 // Write writes one line. It returns no error, so w must keep its own as a bufio.Writer does.
-func Write(w io.Writer, d *client.Delivery, at time.Time) {
-	p := &d.Properties
-	l := line{Time: at, Topic: d.Topic, QoS: d.QoS, Retain: d.Retain, Properties: properties{
-		PayloadFormat: p.PayloadFormat, MessageExpiry: p.MessageExpiry, ContentType: p.ContentType,
-		ResponseTopic: p.ResponseTopic, CorrelationData: p.CorrelationData,
-	}}
-	for _, user := range p.User {
-		l.Properties.User = append(l.Properties.User, []string{user.Name, user.Value})
-	}
-	if len(d.SubscriptionIDs) > 0 {
-		l.Properties.SubscriptionIDs = d.SubscriptionIDs
-	}
-	if p.TopicAlias != 0 {
-		l.Properties.TopicAlias = p.TopicAlias
-	}
+func Write(w io.Writer, d *client.Delivery, decoding Decoding, at time.Time) {
+	l := line{Time: at, Topic: d.Topic, QoS: d.QoS, Retain: d.Retain, Properties: propertiesOf(d), Decoding: decoding}
 	l.Payload, l.PayloadBase64 = TextOrBinary(d.Payload)
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(l)
+}
+
+// Properties returns the JSON object that a line has as "properties".
+func Properties(d *client.Delivery) string { return Compact(propertiesOf(d)) }
+
+func propertiesOf(d *client.Delivery) properties {
+	p := &d.Properties
+	written := properties{
+		PayloadFormat: p.PayloadFormat, MessageExpiry: p.MessageExpiry, ContentType: p.ContentType,
+		ResponseTopic: p.ResponseTopic, CorrelationData: p.CorrelationData,
+	}
+	for _, user := range p.User {
+		written.User = append(written.User, []string{user.Name, user.Value})
+	}
+	if len(d.SubscriptionIDs) > 0 {
+		written.SubscriptionIDs = d.SubscriptionIDs
+	}
+	if p.TopicAlias != 0 {
+		written.TopicAlias = p.TopicAlias
+	}
+	return written
 }
 
 // TextOrBinary returns a payload as the value of either "payload" or "payload_base64".

@@ -1,0 +1,109 @@
+package expr
+
+import (
+	"context"
+	"fmt"
+	"runtime/metrics"
+	"sync"
+	"time"
+)
+
+const (
+	// A run may take baseTime and baseMemory, and more for each MiB of its input.
+	baseTime, timePerMiB     = 2 * time.Second, time.Second
+	baseMemory, memoryPerMiB = 256 << 20, 64 << 20
+
+	// Time is counted in ticks, so that a machine that sleeps or a process that is stopped uses none.
+	tick = 20 * time.Millisecond
+	// A run is stuck if it goes on for so long after it was told to stop, or to so many times its memory.
+	stuckTime, stuckMemory = 5 * time.Second, 4
+)
+
+// A guard stops one run at a time, when that has taken too much. A run of
+// the usual microseconds costs it only the setting of a timer.
+type guard struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	timer  *time.Timer
+
+	mu        sync.Mutex
+	running   bool
+	inputMiB  int
+	onStuck   func(error)
+	elapsed   time.Duration
+	stoppedAt time.Duration
+	// heapAtStart is from the first tick, since reading it for every run would cost more than most runs.
+	heapAtStart int64
+}
+
+var idleGuards sync.Pool
+
+func startGuard(inputSize int, onStuck func(error)) *guard {
+	g, found := idleGuards.Get().(*guard)
+	if !found {
+		g = &guard{}
+		g.ctx, g.cancel = context.WithCancelCause(context.Background())
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.running, g.inputMiB, g.onStuck, g.elapsed = true, inputSize>>20, onStuck, 0
+	if g.timer == nil {
+		g.timer = time.AfterFunc(tick, g.check)
+	} else {
+		g.timer.Reset(tick)
+	}
+	return g
+}
+
+// excess returns the limit that the run has passed, or nil.
+func (g *guard) excess() error { return context.Cause(g.ctx) }
+
+func (g *guard) stop() {
+	g.mu.Lock()
+	g.running = false
+	g.timer.Stop()
+	g.mu.Unlock()
+	if g.ctx.Err() == nil {
+		idleGuards.Put(g)
+	}
+}
+
+func (g *guard) check() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.running {
+		return
+	}
+	live, withGarbage := heapSize()
+	if g.elapsed == 0 {
+		g.heapAtStart = live
+	}
+	g.elapsed += tick
+	timeLimit := baseTime + time.Duration(g.inputMiB)*timePerMiB
+	memoryLimit := baseMemory + int64(g.inputMiB)*memoryPerMiB
+	switch {
+	case g.excess() != nil:
+		// The collector lets garbage grow to the size of what is live.
+		if g.elapsed-g.stoppedAt > stuckTime || withGarbage-2*g.heapAtStart > stuckMemory*memoryLimit {
+			g.onStuck(g.excess())
+			return
+		}
+	case live-g.heapAtStart > memoryLimit:
+		g.interrupt(fmt.Errorf("it took more than %d MiB of memory for one message, which is mq's limit", memoryLimit>>20))
+	case g.elapsed > timeLimit:
+		g.interrupt(fmt.Errorf("it ran for more than %v on one message, which is mq's limit", timeLimit))
+	}
+	g.timer.Reset(tick)
+}
+
+func (g *guard) interrupt(excess error) {
+	g.stoppedAt = g.elapsed
+	g.cancel(excess)
+}
+
+// heapSize returns what the last collection found in use, and all that is allocated now.
+func heapSize() (live, withGarbage int64) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
+}
