@@ -21,6 +21,7 @@ type bridgeOptions struct {
 	*streams
 	bridge.Options
 	from, to   bridgeEnd
+	payload    payloadOptions
 	topics     []string
 	id         string
 	qos        byte
@@ -37,6 +38,9 @@ func newBridge(io *streams) *cobra.Command {
 source only once the target has confirmed it. It keeps its order, retain flag and
 properties, and its QoS up to -q. With -i, the source holds what is published
 while the bridge is away.
+
+--where and --decode choose the messages, and the payloads cross unchanged. One
+that cannot be decoded or judged is treated as refused.
 
 A BROKER is a URL, several with commas between them to fail over between, or the
 name of a context. Use a context for a broker that needs TLS files or a password.
@@ -63,7 +67,11 @@ code when it refuses, and 130 or 143 when a signal leaves messages unconfirmed.`
 	flags.VarP(number(&o.Count, 1, noLimit), "count", "C", "exit after `n` messages")
 	flags.VarP(positiveDuration(&o.Timeout), "deadline", "W", "exit 27 after this `duration`")
 	flags.StringVar(&o.OnReady, "on-ready", "", "once subscribed, run this shell `command` with MQ_URL set to --from")
+	o.payload.registerWhere(flags)
+	o.payload.registerDecode(flags)
+	o.payload.registerSchema(io, flags)
 	registerForBothEnds(flags)
+	startGroup(flags, "where", "Reading payloads")
 	startGroup(flags, "from", "Brokers")
 	startGroup(flags, "topic", "Topics")
 	startGroup(flags, "dead-letter", "Refusals")
@@ -83,6 +91,10 @@ func (o *bridgeOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	if err := o.checkDeadLetter(flags); err != nil {
 		return err
 	}
+	o.Content, err = o.payload.content()
+	if err != nil {
+		return err
+	}
 	// One id at both ends lets the bridge see when they are the same broker.
 	id := cmp.Or(o.id, forward.NewClientID())
 	o.From.Target, err = o.from.open(o.streams, flags, id)
@@ -93,9 +105,12 @@ func (o *bridgeOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	var filters []match.Filter
 	for _, r := range o.From.Routes {
 		nearmiss.HintAtQuotes(o.err, r.Filter)
+		filters = append(filters, r.Filter)
 	}
+	o.payload.warnOfGroups(filters...)
 	o.Stderr = o.err
 	drain, stop := child.Drainable(func() {})
 	err = bridge.Run(drain, stop, o.Options)

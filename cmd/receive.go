@@ -15,6 +15,7 @@ import (
 type receiveOptions struct {
 	*printer.Options // a part of the command's own options
 	retainHandling   string
+	payload          payloadOptions
 }
 
 var (
@@ -40,8 +41,19 @@ func (o *receiveOptions) register(flags *pflag.FlagSet) {
 		"`when` to get retained messages: always, never, or if the subscription is new")
 }
 
+// registerContent adds the flags that read payloads, but for those of the schema.
+func (o *receiveOptions) registerContent(flags *pflag.FlagSet) {
+	o.payload.registerWhere(flags)
+	o.payload.registerSelect(flags)
+	o.payload.registerDecode(flags)
+}
+
 // open opens the target, and completes the options from the connection flags.
-func (o *receiveOptions) open(connect *connectOptions) error {
+func (o *receiveOptions) open(connect *connectOptions) (err error) {
+	o.Content, err = o.payload.content()
+	if err != nil {
+		return err
+	}
 	if connect.replyTimeout == 0 && o.Timeout > client.DefaultReplyTimeout { // -W has said how long to wait
 		connect.replyTimeout = o.Timeout
 	}

@@ -31,6 +31,7 @@ first message that comes back, as mosquitto_rr does.
 Exits 0 with a response, 1 on a failure, 27 when -W runs out, and with the
 broker's reason code when it refuses.`,
 		Example: `  mq rr -e replies/me -W 5 lamp/get state
+  mq rr -e replies/me --encode cbor --decode cbor --select .level lamp/get '{"id": 7}'
   mq rr -e replies/me -t resize -f photo.jpg -D publish correlation-data 42 -N > small.jpg`,
 		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Flags(), args) },
 	}
@@ -39,6 +40,12 @@ broker's reason code when it refuses.`,
 	o.send.register(flags)
 	o.receive.register(flags)
 	flags.BoolVar(&o.ShowLatency, "latency", false, "also print how long the response took")
+	payload := &o.receive.payload
+	payload.registerEncode(flags)
+	o.receive.registerContent(flags)
+	payload.registerSchema(io, flags)
+	flags.StringVar(&payload.responseType, "response-type", "", "the `name` of the response's type, if it is not that of --schema-type")
+	startGroup(flags, "encode", "Payloads")
 	startGroup(flags, "response-topic", "Request")
 	startGroup(flags, "timeout", "Response")
 	o.connect.register(io, flags)
@@ -53,6 +60,9 @@ func (o *rrOptions) run(flags *pflag.FlagSet, args []string) error {
 	if err := o.send.readPayload(o.in); err != nil {
 		return err
 	}
+	if err := o.encodeRequest(); err != nil {
+		return err
+	}
 	if err := o.receive.open(&o.connect); err != nil {
 		return err
 	}
@@ -62,8 +72,22 @@ func (o *rrOptions) run(flags *pflag.FlagSet, args []string) error {
 	return rr.Run(ctx, o.Options)
 }
 
+func (o *rrOptions) encodeRequest() error {
+	encoder, err := o.receive.payload.encoder()
+	if encoder == nil || err != nil {
+		return err
+	}
+	request := &o.send.message
+	encoded, err := encoder.Encode(request.Topic, request.Properties.ContentType, request.Payload)
+	request.Payload, o.ContentType = encoded.Payload, encoded.ContentType
+	return err
+}
+
 func (o *rrOptions) checkFlags(flags *pflag.FlagSet, args []string) error {
 	if err := exclusive(flags, "message", "file", "stdin-file", "null-message"); err != nil {
+		return err
+	}
+	if err := exclusive(flags, "encode", "null-message"); err != nil {
 		return err
 	}
 	if err := o.connect.prepare(receiveNeedsV5, "unsubscribe"); err != nil {

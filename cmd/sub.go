@@ -42,6 +42,8 @@ reason code when it refuses.`,
   mq sub -h broker.example --cafile ca.pem -u ada -t 'home/+/door' -C 1 -W 5
   mq sub -q 1 '$share/workers/jobs'
   mq sub -C 1 -W 5 lamp/state --on-ready 'mq pub lamp/set on'
+  mq sub -C 1 -W 60 'tele/+/STATE' --where '.POWER == "ON"' --select '$levels[1]'
+  mq sub -v --decode auto 'spBv1.0/#'
   mq sub --why 'home/+/temperature'
   mq sub --json -q 2 --retain-as-published '#' > traffic.jsonl`,
 		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Flags(), args) },
@@ -62,9 +64,13 @@ reason code when it refuses.`,
 	flags.BoolVarP(&o.SubscribeOnly, "exit-after-subscribe", "E", false, "exit once subscribed")
 	flags.BoolVar(&o.RetainedOnly, "retained-only", false, "exit at the first message that is not a retained one")
 	flags.BoolVar(&o.RemoveRetained, "remove-retained", false, "clear each retained message that is printed")
+	flags.BoolVar(&o.DryRun, "dry-run", false, "with --remove-retained: print what it would clear, and clear nothing")
 	flags.Var(decimal(&o.Chance, 0.1, 100), "random-filter", "print each message with this `percent` of chance")
 	flags.BoolVarP(&o.Watch, "watch", "w", false, "give each topic a line of the screen")
 	flags.BoolVar(&o.MessageRate, "message-rate", false, "print only how many messages come each second")
+	o.receive.registerContent(flags)
+	o.receive.payload.registerSchema(io, flags)
+	startGroup(flags, "where", "Reading payloads")
 	startGroup(flags, "topic", "Subscribing")
 	startGroup(flags, "verbose", "Output")
 	startGroup(flags, "on-ready", "Scripts and troubleshooting")
@@ -82,6 +88,9 @@ func (o *subOptions) run(flags *pflag.FlagSet, args []string) error {
 	if err := o.parseFilters(args); err != nil {
 		return err
 	}
+	if err := o.checkDryRun(flags); err != nil {
+		return err
+	}
 	if o.why {
 		notices := *o.err // --quiet silences o.err, but not what --why was asked for
 		o.Why = &why.Options{Notices: &notices, Duration: cmp.Or(o.whyFor, time.Minute), Untapped: o.untapped}
@@ -89,6 +98,7 @@ func (o *subOptions) run(flags *pflag.FlagSet, args []string) error {
 	if err := o.receive.open(&o.connect); err != nil {
 		return err
 	}
+	o.receive.payload.warnOfGroups(o.Filters...)
 	o.Quiet = o.connect.quiet
 	defer o.Target.Close()
 	ctx, cancel := child.Interruptible()
@@ -131,12 +141,33 @@ func (o *subOptions) checkFlags(flags *pflag.FlagSet) error {
 		exclusive(flags, "message-rate", "random-filter"),
 		exclusive(flags, "message-rate", "remove-retained"),
 		exclusive(flags, "json", "debug"),
+		exclusive(flags, "json", "select", "message-rate"),
+		exclusive(flags, "exit-after-subscribe", "where"),
+		exclusive(flags, "exit-after-subscribe", "select"),
+		exclusive(flags, "exit-after-subscribe", "decode"),
 		exclusive(flags, "json", "watch", "message-rate"),
 	)
 	if err != nil {
 		return err
 	}
 	return o.connect.prepare(receiveNeedsV5, unsent...)
+}
+
+// checkDryRun refuses what would change something at the broker, or take messages that are not printed.
+func (o *subOptions) checkDryRun(flags *pflag.FlagSet) error {
+	switch {
+	case !o.DryRun:
+		return nil
+	case !o.RemoveRetained:
+		return usagef("--dry-run needs --remove-retained")
+	case slices.ContainsFunc(o.Filters, match.Filter.Shared):
+		return usagef("--dry-run would take live messages from a group, and a group gets no retained ones; leave out $share/NAME/")
+	}
+	return cmp.Or(
+		exclusive(flags, "dry-run", "disable-clean-session"),
+		exclusive(flags, "dry-run", "random-filter"),
+		exclusive(flags, "dry-run", "expect-none"),
+	)
 }
 
 // parseFilters reports every invalid filter, not just the first.

@@ -18,6 +18,7 @@ import (
 type workOptions struct {
 	*streams
 	connect connectOptions
+	payload payloadOptions
 	work.Options
 	topics []string
 }
@@ -34,6 +35,9 @@ the output is published there. The environment has MQ_TOPIC, MQ_QOS, MQ_RETAIN,
 MQ_ATTEMPT, MQ_CONTENT_TYPE, MQ_RESPONSE_TOPIC, MQ_CORRELATION_DATA (base64) and
 MQ_USER_PROPERTIES (JSON).
 
+With --decode the input is JSON. A message that --where leaves out is acknowledged
+without a job, and one that cannot be decoded or judged is a failed job.
+
 With --batch, one run takes many messages, as the lines of mq sub --json or by -F,
 and its exit 0 acknowledges them all. MQ_BATCH_SIZE has their number. Under
 --dead-letter or --keep-going, a batch that fails is halved until the messages
@@ -47,6 +51,7 @@ code when it refuses, and 130 or 143 when a signal leaves work undone.`,
   mq work '$share/mail/outbox' --retries 3 --timeout 30s --dead-letter failed/mail -- sendmail -t
   mq work 'sensors/#' -- sh -c 'echo "$MQ_TOPIC: $(cat)"'
   mq work '$share/db/sensors/#' -c -i loader1 --batch 1000 -- ./load.sh
+  mq work 'sensors/#' --decode cbor --where '.temp > 30' -- ./alarm.sh
   mq work upper -- tr a-z A-Z        # answers: mq rr -e replies/me upper hello`,
 		ValidArgsFunction: anyFile,
 		RunE:              func(c *cobra.Command, args []string) error { return o.run(c.Flags(), args) },
@@ -71,6 +76,10 @@ code when it refuses, and 130 or 143 when a signal leaves work undone.`,
 	flags.VarP(number(&o.Count, 1, noLimit), "count", "C", "exit after `n` messages")
 	flags.VarP(positiveDuration(&o.Timeout), "deadline", "W", "stop the jobs and exit 27 after this `duration`")
 	flags.StringVar(&o.OnReady, "on-ready", "", "once subscribed, run this shell `command` with MQ_URL set")
+	o.payload.registerWhere(flags)
+	o.payload.registerDecode(flags)
+	o.payload.registerSchema(io, flags)
+	startGroup(flags, "where", "Reading payloads")
 	startGroup(flags, "topic", "Jobs")
 	startGroup(flags, "batch", "Batches")
 	startGroup(flags, "retries", "Failures")
@@ -88,6 +97,10 @@ func (o *workOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	if err := o.checkFlags(flags, args[:dash]); err != nil {
 		return err
 	}
+	o.Content, err = o.payload.content()
+	if err != nil {
+		return err
+	}
 	o.Program, err = child.FindProgram(args[dash:])
 	if err != nil {
 		return err
@@ -98,6 +111,7 @@ func (o *workOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 		return err
 	}
 	nearmiss.HintAtQuotes(o.err, o.Filter)
+	o.payload.warnOfGroups(o.Filter)
 	o.SubscriptionID = o.connect.properties.SubscriptionID
 	o.Response = o.connect.properties.Publish
 	o.Stderr = o.err

@@ -14,7 +14,7 @@ const (
 	Keep Decision = iota
 	// Skip acknowledges the message without handing it over or counting it.
 	Skip
-	// Reject is Skip for what the payload holds. Such a message does not end a silence either.
+	// Reject is Skip for what the payload holds.
 	Reject
 	// Stop ends the loop, and leaves the message unacknowledged.
 	Stop

@@ -130,7 +130,8 @@ func (l *Loop) receive(ctx context.Context) (*client.Delivery, error) {
 func (l *Loop) receiveWhileIdle(parent context.Context) (*client.Delivery, error) {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
-	go func() { cancel(l.WhileIdle(ctx)) }()
+	whileIdle := l.WhileIdle // the goroutine may outlive this call
+	go func() { cancel(whileIdle(ctx)) }()
 	return l.Client.Receive(ctx)
 }
 

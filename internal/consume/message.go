@@ -27,6 +27,14 @@ func (m Message) Content() []byte {
 	return m.Payload
 }
 
+// Printable returns the delivery with its Content as the payload. It is only for printing.
+func (m Message) Printable() *client.Delivery {
+	if m.Decoded.JSON == nil {
+		return m.Delivery
+	}
+	return m.WithPayload(m.Decoded.JSON)
+}
+
 // WithPayload returns a copy of the delivery that is only for printing.
 func (m Message) WithPayload(payload []byte) *client.Delivery {
 	d := *m.Delivery

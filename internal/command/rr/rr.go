@@ -23,12 +23,16 @@ type Options struct {
 	Request       client.Message
 	ResponseTopic string
 	ShowLatency   bool
+	// ContentType is that of --encode. It is sent if the broker speaks MQTT 5, and Request has none.
+	ContentType string
 }
 
 type run struct {
 	Options
 	printer        *printer.Printer
 	sent, answered time.Time
+	// unreadable is the failure on the response. It belongs to the loop.
+	unreadable error
 }
 
 // Run returns nil when the response has been printed.
@@ -59,10 +63,10 @@ func (r *run) connectAndAsk(ctx context.Context) error {
 		timer := time.AfterFunc(r.Timeout, func() { cancel(consume.TimedOut(r.Timeout)) })
 		defer timer.Stop()
 	}
-	write := r.DefaultFormat()
-	p, err := printer.Dial(ctx, r.Options.Options, func(w *bufio.Writer, d *client.Delivery) {
+	write := r.WithContent(r.DefaultFormat())
+	p, err := printer.Dial(ctx, r.Options.Options, func(w *bufio.Writer, m consume.Message) {
 		r.answered = time.Now()
-		write(w, d)
+		write(w, m)
 	})
 	if err != nil {
 		return err
@@ -78,7 +82,7 @@ func (r *run) connectAndAsk(ctx context.Context) error {
 func (r *run) ask(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	r.printer.Start(ctx, cancel, r.printer.Loop.Run)
+	r.printer.Start(ctx, cancel, r.printResponse)
 	if _, err := r.printer.Subscribe(ctx); err != nil {
 		return err
 	}
@@ -88,10 +92,24 @@ func (r *run) ask(ctx context.Context) error {
 	return r.printer.Wait()
 }
 
+// printResponse fails on a response that it cannot read. Under --where, the next message may be the response.
+func (r *run) printResponse(ctx context.Context) error {
+	loop := &r.printer.Loop
+	if r.Content.Where == nil {
+		loop.OnFailure = func(m consume.Message) consume.Decision {
+			r.unreadable = m.Failure()
+			return consume.Stop
+		}
+	}
+	err := loop.Run(ctx)
+	return cmp.Or(err, r.unreadable)
+}
+
 func (r *run) publish(ctx context.Context) error {
 	c := r.printer.Client
 	if c.Version() == client.V5 { // on MQTT 3 the responder must know the topic already
 		r.Request.Properties.ResponseTopic = r.ResponseTopic
+		r.Request.Properties.ContentType = cmp.Or(r.Request.Properties.ContentType, r.ContentType)
 	}
 	r.sent = time.Now()
 	receipt, err := c.Publish(ctx, r.Request)

@@ -13,7 +13,6 @@ import (
 	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/consume"
 	"example.com/mq/internal/consume/printer"
-	"example.com/mq/internal/payload/format"
 	"example.com/mq/internal/process/child"
 	"example.com/mq/pkg/match"
 )
@@ -33,15 +32,14 @@ type Options struct {
 	// Quiet leaves the grants out of the packet log.
 	Quiet          bool
 	RemoveRetained bool
+	// DryRun prints only what RemoveRetained would clear, and clears nothing.
+	DryRun bool
 
 	RetainedOnly  bool
 	SubscribeOnly bool
 	Idle          time.Duration
 	ExpectNone    bool
 }
-
-// errQuiet ends a run with success, when the silence of --idle or --expect-none has lasted.
-var errQuiet = errors.New("no message came")
 
 // minSetupTime is the time to connect and subscribe, when Timeout is for the silence after that.
 const minSetupTime = 10 * time.Second
@@ -52,7 +50,9 @@ type run struct {
 	explainer *why.Explainer // nil without --why
 	remover   remover
 	timer     timer
-	fail      context.CancelCauseFunc
+	// unjudged is the failure on a message that has ended --expect-none. It belongs to the loop.
+	unjudged error
+	fail     context.CancelCauseFunc
 
 	hook        *child.Hook
 	hookStarted bool
@@ -84,6 +84,9 @@ func (r *run) configure() {
 	if r.ExpectNone {
 		r.Count = 1
 	}
+	if r.DryRun { // what is cleared is a topic
+		r.Format.Verbose = true
+	}
 	config := &r.Target.Config
 	if r.ExpectNone || r.Idle > 0 { // silence proves nothing across an outage
 		config.NoReconnect = true
@@ -100,7 +103,7 @@ func (r *run) configure() {
 	}
 }
 
-func (r *run) connectAndPrint(ctx context.Context, write format.Func) error {
+func (r *run) connectAndPrint(ctx context.Context, write printer.WriteFunc) error {
 	ctx, r.fail = context.WithCancelCause(ctx)
 	defer r.fail(nil)
 	defer r.hook.Stop()
@@ -154,7 +157,9 @@ func (r *run) receive(ctx context.Context) error {
 	r.startTraffic(printing)
 	if r.ExpectNone && r.hookStarted {
 		r.timer.stop()
-		go func() { cancel(r.awaitQuiet(ctx, r.Timeout)) }()
+		if !r.silenceHasTraffic() { // or else the loop keeps the time itself
+			go func() { cancel(r.awaitQuiet(ctx, r.Timeout)) }()
+		}
 	}
 	return r.printer.Wait()
 }
@@ -198,21 +203,6 @@ func (r *run) startTraffic(ctx context.Context) {
 	}
 	r.hook.Start(r.Target.Environment(r.printer.Client), r.fail)
 	r.hookStarted = true
-}
-
-// awaitQuiet returns errQuiet a while after the --on-ready command has succeeded, unless ctx ends first.
-func (r *run) awaitQuiet(ctx context.Context, quiet time.Duration) error {
-	select {
-	case <-r.hook.Succeeded():
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	select {
-	case <-time.After(quiet):
-		return errQuiet
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }
 
 // finish leaves the broker, and returns what matters most of all that went wrong.

@@ -6,6 +6,7 @@ import (
 
 	"example.com/mq/internal/consume"
 	"example.com/mq/internal/process/condlock"
+	"example.com/mq/pkg/client"
 )
 
 // A batcher gathers one consumer's messages into batches. The receive loop adds to the open
@@ -13,20 +14,32 @@ import (
 // goes on growing, up to its bounds.
 type batcher struct {
 	*consumer
-	size  int         // the most messages in a batch
-	lines *lineWriter // it belongs to the receive loop
+	size int // the most messages in a batch
+	// maxInFlight is a batch's share of Receive Maximum, which counts what --where leaves out too.
+	maxInFlight int
+	lines       *lineWriter // it belongs to the receive loop
 
 	mu     condlock.Mutex // guards the rest
 	open   openBatch
 	ended  bool // the receive loop has ended
 	window window
+	// newest is the load of the last batch that has a message, until that is released.
+	newest *load
+}
+
+func newBatcher(c *consumer, jobs int) *batcher {
+	size := min(c.Batch.Size, c.receiveMaximum)
+	return &batcher{
+		consumer: c, size: size, maxInFlight: max(size, c.receiveMaximum/(batchesPerJob*jobs)),
+		lines: newLineWriter(c.Batch.Template, c.Stderr.Warn),
+	}
 }
 
 // An openBatch is the batch that is gathering.
 type openBatch struct {
 	batch
-	bytes    int  // what counts towards BatchOptions.Bytes
-	inFlight load // its part of the broker's window
+	bytes    int   // what counts towards BatchOptions.Bytes
+	inFlight *load // its part of the broker's window
 	first    time.Time
 	due      time.Time // zero while it is empty
 	complete bool      // it waits for no more messages
@@ -62,6 +75,8 @@ func (b *batcher) append(m message, line []byte) error {
 	now := time.Now()
 	if len(open.messages) == 0 {
 		open.first = now
+		open.inFlight = &load{}
+		b.newest = open.inFlight
 	}
 	m.lineStart = len(open.input)
 	open.input = append(open.input, line...)
@@ -70,10 +85,31 @@ func (b *batcher) append(m message, line []byte) error {
 	open.bytes += bytes
 	if m.QoS > 0 {
 		open.inFlight.add(m.Delivery)
-		b.noteArrival(m, now)
+		b.noteArrival(m.Delivery, now)
 	}
 	b.schedule(now)
 	return nil
+}
+
+// skip takes a message that --where leaves out. Its acknowledgement cannot overtake a
+// batch, so it is a part of that batch's load.
+func (b *batcher) skip(m consume.Message) consume.Ack {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := time.Now()
+	switch {
+	case m.QoS == 0:
+	case b.newest == nil:
+		b.window.lastArrival = now
+	default:
+		b.newest.add(m.Delivery)
+		b.noteArrival(m.Delivery, now)
+		if len(b.open.messages) > 0 {
+			b.schedule(now)
+		}
+	}
+	m.Payload = nil // the client keeps the delivery until those before it are acknowledged
+	return consume.AckAfterFlush
 }
 
 // awaitRoom returns when the open batch can take a message of so many bytes. An empty one takes any.
@@ -86,8 +122,8 @@ func (b *batcher) awaitRoom(bytes int) error {
 	return b.mu.Await(b.taking, func() bool { return len(open.messages) == 0 })
 }
 
-func (b *batcher) noteArrival(m message, now time.Time) {
-	found := b.window.arrive(m.Delivery, now)
+func (b *batcher) noteArrival(d *client.Delivery, now time.Time) {
+	found := b.window.arrive(d, now)
 	if found {
 		b.warnings.onSmallWindow(b.consumer, b.window.limit.messages, b.window.inBytes)
 	}
@@ -96,12 +132,13 @@ func (b *batcher) noteArrival(m message, now time.Time) {
 // schedule sets when the open batch is due, after a message has joined it.
 func (b *batcher) schedule(now time.Time) {
 	open := &b.open
-	if open.complete || len(open.messages) == b.size || open.bytes >= b.Batch.Bytes || b.window.isFilledBy(open.inFlight) {
+	isFull := len(open.messages) == b.size || open.bytes >= b.Batch.Bytes || open.inFlight.messages >= b.maxInFlight
+	if open.complete || isFull || b.window.isFilledBy(*open.inFlight) {
 		b.complete()
 		return
 	}
 	due := open.first.Add(b.Batch.Wait)
-	if b.window.mayBeFilledBy(open.inFlight, now.Sub(open.first)) {
+	if b.window.mayBeFilledBy(*open.inFlight, now.Sub(open.first)) {
 		due = now.Add(min(b.window.silence, due.Sub(now)))
 	}
 	if !due.Equal(open.due) {
@@ -135,7 +172,7 @@ func (b *batcher) startBatches() {
 			return
 		}
 		mayRun := b.mayRunBatch()
-		b.start(job{messages: next.messages, isPartBatch: !next.complete}, func() {
+		b.start(job{messages: next.messages, inFlight: next.inFlight, isPartBatch: !next.complete}, func() {
 			if mayRun {
 				b.processBatch(next.batch)
 			}
@@ -178,18 +215,15 @@ func (b *batcher) takeBatch() openBatch {
 // release takes a job's messages out of the window, just before they are acknowledged.
 // After a part batch it first tests whether the window held the rest back.
 func (b *batcher) release(j job) {
-	var released load
-	for _, m := range j.messages {
-		if m.QoS > 0 {
-			released.add(m.Delivery)
-		}
-	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if j.isPartBatch && released.messages > 0 {
-		b.testWindow(released)
+	if j.isPartBatch && j.inFlight.messages > 0 {
+		b.testWindow(*j.inFlight)
 	}
-	b.window.release(released)
+	b.window.release(*j.inFlight)
+	if b.newest == j.inFlight {
+		b.newest = nil
+	}
 }
 
 // testWindow waits a moment, and begins a test if nothing but these messages is in flight by then.

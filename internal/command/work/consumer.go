@@ -61,6 +61,7 @@ type consumer struct {
 // A job is the work on one message, or on a batch.
 type job struct {
 	messages    []message
+	inFlight    *load         // a batch's part of the broker's window; the batcher's lock guards it
 	isPartBatch bool          // it started before it had reached a bound
 	ended       chan struct{} // once it is closed, each message's done may be read
 }
@@ -78,9 +79,12 @@ type message struct {
 func (w *worker) newConsumer(slot, jobs int) *consumer {
 	c := &consumer{worker: w, slot: slot, receiveMaximum: w.receiveMaximum(jobs), hasClaim: true}
 	maxUnacknowledged := c.receiveMaximum
+	if w.Content.Where != nil && w.Target.Config.ReceiveMaximum == 0 { // the wider window is not for more jobs
+		maxUnacknowledged = min(maxUnacknowledged, windowPerJob*jobs)
+	}
 	if w.Batch.Size > 0 {
 		maxUnacknowledged = batchesPerJob * jobs
-		c.batcher = &batcher{consumer: c, size: min(w.Batch.Size, c.receiveMaximum), lines: newLineWriter(w.Batch.Template, w.Stderr.Warn)}
+		c.batcher = newBatcher(c, jobs)
 	}
 	c.running = make(chan struct{}, jobs)
 	c.unacknowledged = make(chan struct{}, maxUnacknowledged)
@@ -137,17 +141,17 @@ func (c *consumer) run() {
 // started when no more messages are wanted.
 func (c *consumer) startReceiving() {
 	if c.batcher == nil {
-		go c.receive(consume.Loop{AwaitRoom: c.awaitRoom, Handle: c.startJob}, func() { close(c.started) })
+		go c.receive(consume.Loop{AwaitRoom: c.awaitRoom, Handle: c.startJob, HandleSkipped: c.skip}, func() { close(c.started) })
 		return
 	}
 	c.batcher.window = newWindow(c.client.Version(), c.dialTime)
-	go c.receive(consume.Loop{Handle: c.batcher.add}, c.batcher.end)
+	go c.receive(consume.Loop{Handle: c.batcher.add, HandleSkipped: c.batcher.skip}, c.batcher.end)
 	go c.batcher.startBatches()
 }
 
 func (c *consumer) receive(loop consume.Loop, atEnd func()) {
 	defer atEnd()
-	loop.Client = c.client
+	loop.Client, loop.Content = c.client, c.Content
 	err := loop.Run(c.taking)
 	if c.taking.Err() == nil {
 		c.fail(err)
@@ -182,6 +186,14 @@ func (c *consumer) startJob(m consume.Message) consume.Ack {
 	messages := []message{{Message: m}}
 	c.start(job{messages: messages}, func() { messages[0].done = c.process(m) })
 	return consume.AckByHandler
+}
+
+// skip gives back the room that awaitRoom took, for a message that --where leaves out.
+func (c *consumer) skip(m consume.Message) consume.Ack {
+	<-c.running
+	<-c.unacknowledged
+	m.Payload = nil // the client keeps the delivery until those before it are acknowledged
+	return consume.AckAfterFlush
 }
 
 // start calls process in a goroutine, to deal with the job's messages. The caller has acquired both semaphores.

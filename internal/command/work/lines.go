@@ -36,7 +36,7 @@ func (w *lineWriter) render(m consume.Message) ([]byte, error) {
 		record.Write(&w.line, m.Delivery, m.Decoding(), time.Now())
 		return w.line.Bytes(), nil
 	}
-	w.format.Write(w.out, m.WithPayload(m.Content()))
+	w.format.Write(w.out, m.Printable())
 	_ = w.out.Flush() // a bytes.Buffer takes everything
 	if w.omitted != nil {
 		return nil, w.omitted

@@ -65,8 +65,11 @@ func (ws *warnings) onSmallWindow(c *consumer, messages int, inBytes bool) {
 		if c.client.Version() != client.V5 && !inBytes {
 			advice = "use MQTT 5, where mq can ask for more, or raise the broker's limit, which is max_inflight_messages in mosquitto"
 		}
-		ws.warn("the broker's window limits the batches: it pauses at %s in flight, short of --batch %d, so a batch starts with that many; %s",
-			amount, c.Batch.Size, advice)
+		effect := fmt.Sprintf("short of --batch %d, so a batch starts with that many", c.Batch.Size)
+		if c.Content.Where != nil {
+			effect = "so a batch starts with those of them that --where keeps"
+		}
+		ws.warn("the broker's window limits the batches: it pauses at %s in flight, %s; %s", amount, effect, advice)
 	})
 }
 

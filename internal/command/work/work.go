@@ -34,6 +34,7 @@ type Options struct {
 	QoS               byte
 	SubscriptionID    int
 	RetainAsPublished bool
+	Content           consume.Content
 	OnReady           string
 	// NewLog, if set, returns the packet log for one connection.
 	NewLog func() *debuglog.Log
@@ -61,6 +62,9 @@ const (
 	// of Jobs. More would keep the others busy behind a slower job, and repeat more
 	// after a crash.
 	windowPerJob = 8
+	// whereFactor widens the window under --where. Acknowledgements go in order, so
+	// the messages that it leaves out stay in the window behind a job or a batch.
+	whereFactor = 16
 	// MaxJobs keeps the window within what MQTT can ask for.
 	MaxJobs = 1024
 	// dialsAtOnce spares a broker a storm of handshakes.
@@ -178,15 +182,22 @@ func (w *worker) newConsumers() []*consumer {
 
 // receiveMaximum returns how many messages a consumer that runs so many jobs asks for at once.
 func (w *worker) receiveMaximum(jobs int) int {
+	factor, most := 1, cmp.Or(w.Count, MaxBatch) // what is asked for beyond Count could only be sent back
+	if w.Content.Where != nil {
+		factor = whereFactor
+		if !w.Filter.Shared() { // Count says nothing of how many must come, and no other member waits for them
+			most = MaxBatch
+		}
+	}
 	switch asked := int(w.Target.Config.ReceiveMaximum); {
 	case asked > 0:
 		return asked
-	case w.Batch.Size > 0: // what is asked for beyond Count could only be sent back
-		return min(batchesPerJob*jobs*w.Batch.Size, cmp.Or(w.Count, MaxBatch), MaxBatch)
+	case w.Batch.Size > 0:
+		return min(batchesPerJob*jobs*min(factor*w.Batch.Size, MaxBatch), most, MaxBatch)
 	case w.Filter.Shared():
 		return 1
 	}
-	return windowPerJob * jobs
+	return min(factor*windowPerJob*jobs, MaxBatch)
 }
 
 // open subscribes only when every consumer has connected, so that a broker's limit on

@@ -2,6 +2,7 @@ package forward
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"example.com/mq/pkg/client"
@@ -46,6 +47,10 @@ func (d *direction) send() {
 	for it := d.pipeline.nextToSend(d.carrying); it != nil; it = d.pipeline.nextToSend(d.carrying) {
 		if err := d.quota.Start(d.taking); err != nil {
 			return
+		}
+		if it.fault != nil {
+			d.pipeline.markSent()
+			continue
 		}
 		d.target.expectEcho(c, it)
 		it.receipt, it.err = d.publish(c, it)
@@ -99,6 +104,9 @@ func (d *direction) confirm() {
 
 // settle returns nil once the target has the message, or its refusal has been dealt with.
 func (d *direction) settle(it *item) error {
+	if it.fault != nil {
+		return d.giveUp(it.Delivery, it.fault, fmt.Errorf("the message from %.200q cannot be forwarded: %w", it.Topic, it.fault))
+	}
 	err := it.err
 	if err == nil {
 		err = d.target.awaitReply(func() error { return it.receipt.Wait(d.carrying) })
@@ -120,7 +128,7 @@ func (d *direction) settle(it *item) error {
 		return context.Cause(d.carrying)
 	}
 	d.target.cancelEcho(it)
-	return d.giveUp(it.Delivery, refusal)
+	return d.giveUp(it.Delivery, refusal, fmt.Errorf("%s did not take the message from %.200q: %w", d.target.address(), it.Topic, refusal))
 }
 
 func (d *direction) twoWay() bool { return d.source.twoWay }

@@ -32,6 +32,8 @@ import (
 // Options say what to forward, and what to do about a message that is refused.
 type Options struct {
 	From, To Side
+	// Content chooses the messages, in both directions, and changes none. One on which it fails counts as refused.
+	Content consume.Content
 
 	// DeadLetter is a topic on a refused message's own broker. With neither it nor
 	// KeepGoing, a refusal ends Run and leaves the message unacknowledged.

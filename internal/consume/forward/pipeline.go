@@ -32,14 +32,17 @@ type item struct {
 	// renamed is its topic at the target.
 	renamed string
 	size    int
+	// fault, if set, says why its content keeps it from being sent.
+	fault error
 	// Once it is sent, it has a receipt or the reason that it could not be.
 	receipt *client.Receipt
 	err     error
 }
 
-func newItem(d *client.Delivery, renamed string) *item {
+func newItem(m consume.Message, renamed string) *item {
+	d := m.Delivery
 	size := consume.Size(d) + len(renamed) + itemOverhead + propertyOverhead*len(d.PropertyOrder)
-	return &item{Delivery: d, renamed: renamed, size: size}
+	return &item{Delivery: d, renamed: renamed, size: size, fault: m.Err}
 }
 
 // A pipeline holds messages in their order. One goroutine adds them, a second sends

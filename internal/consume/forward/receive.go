@@ -35,7 +35,7 @@ func (d *direction) receive() {
 }
 
 func (d *direction) loop(c *client.Client, awaitRoom func(context.Context) error) *consume.Loop {
-	loop := &consume.Loop{Client: c, AwaitRoom: awaitRoom, Handle: d.take}
+	loop := &consume.Loop{Client: c, AwaitRoom: awaitRoom, Content: d.Content, Handle: d.take}
 	if d.twoWay() {
 		loop.MessageFilters = []consume.MessageFilter{d.source.skipEcho, d.source.skipReplay}
 		loop.Observe = func(consume.Message, consume.Decision) { d.source.received.Add(1) }
@@ -57,7 +57,7 @@ func (d *direction) take(m consume.Message) consume.Ack {
 		}
 		route = d.source.Routes[0]
 	}
-	d.pipeline.add(newItem(m.Delivery, route.rename(m.Topic)))
+	d.pipeline.add(newItem(m, route.rename(m.Topic)))
 	return consume.AckByHandler
 }
 

@@ -64,9 +64,9 @@ func (d *direction) healthyClient() (*client.Client, error) {
 	return nil, d.carrying.Err()
 }
 
-// giveUp returns nil if a refused message may be acknowledged.
-func (d *direction) giveUp(m *client.Delivery, refusal error) error {
-	what := fmt.Errorf("%s did not take the message from %.200q: %w", d.target.address(), m.Topic, refusal)
+// giveUp returns nil if a refused message may be acknowledged. A dead letter
+// gets the refusal, and the user gets what, which also names the message.
+func (d *direction) giveUp(m *client.Delivery, refusal, what error) error {
 	switch {
 	case d.DeadLetter != "":
 		return d.sendDeadLetter(m, refusal, what.Error())

@@ -15,6 +15,7 @@ import (
 func (o *Options) PlainFormat() format.Func {
 	plain := o.Format
 	plain.Warn = o.Stderr.Warn
+	plain.ShowEmpty = o.Content.Select != nil
 	if o.Stdout.Terminal {
 		plain.Escape, plain.EscapeJSON = ui.EscapeBlock, ui.EscapeJSON
 	}

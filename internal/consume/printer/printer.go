@@ -41,6 +41,7 @@ type Options struct {
 
 	SkipRetained bool
 	Skip         []match.Filter
+	Content      consume.Content
 	Count        int // stop after this many messages; 0 for never
 	// Timeout is that of -W. The command runs its timer.
 	Timeout time.Duration
@@ -53,7 +54,7 @@ type Printer struct {
 	Loop consume.Loop
 
 	options Options
-	write   format.Func
+	write   WriteFunc
 	out     output
 	printed int
 	// mustConfirm is set once a message has been printed that the broker wants acknowledged.
@@ -67,7 +68,7 @@ type Printer struct {
 }
 
 // Dial connects, and returns a printer that writes each message with write.
-func Dial(ctx context.Context, options Options, write format.Func) (*Printer, error) {
+func Dial(ctx context.Context, options Options, write WriteFunc) (*Printer, error) {
 	p := &Printer{options: options, write: write, delayLast: options.windowForCount(), loopErr: make(chan error, 1)}
 	if p.delayLast > 0 {
 		options.Target.Config.ReceiveMaximum = uint16(p.delayLast)
@@ -78,7 +79,7 @@ func Dial(ctx context.Context, options Options, write format.Func) (*Printer, er
 	}
 	p.Client = c
 	p.out.buffer = bufio.NewWriterSize(options.Stdout, 64<<10)
-	p.Loop = consume.Loop{Client: c, Handle: p.print, Count: options.Count, Output: &p.out}
+	p.Loop = consume.Loop{Client: c, Content: options.Content, OnFailure: options.ReportAndGoOn, Handle: p.print, Count: options.Count, Output: &p.out}
 	if options.SkipRetained {
 		p.Loop.MessageFilters = append(p.Loop.MessageFilters, consume.SkipRetained)
 	}
@@ -100,7 +101,7 @@ func (o *Options) windowForCount() int {
 	switch {
 	case o.Count == 0 || config.Persistent || !slices.ContainsFunc(o.Filters, match.Filter.Shared):
 		return 0
-	case o.SkipRetained || len(o.Skip) > 0: // skipped messages would fill the window, behind a delayed one
+	case o.SkipRetained || len(o.Skip) > 0 || o.Content.CanSkip(): // skipped messages would fill the window, behind a delayed one
 		return 1
 	}
 	return min(max(o.Count/10, 1), 100, int(cmp.Or(config.ReceiveMaximum, 100)))
@@ -111,7 +112,7 @@ func (p *Printer) logDelivery(m consume.Message, _ consume.Decision) {
 }
 
 func (p *Printer) print(m consume.Message) consume.Ack {
-	p.write(p.out.buffer, m.Delivery)
+	p.write(p.out.buffer, m)
 	p.printed++
 	if m.QoS > 0 {
 		p.mustConfirm.Store(true)

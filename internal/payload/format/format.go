@@ -20,6 +20,8 @@ type Format struct {
 	Verbose   bool
 	NoNewline bool
 	Pretty    bool // indent %j and %J
+	// ShowEmpty gives an empty payload its line, where mosquitto prints nothing or (null).
+	ShowEmpty bool
 	// Escape and EscapeJSON, if set, make what came from the network safe for a
 	// terminal. The template's own escape sequences are the user's, and stay.
 	Escape, EscapeJSON func(string) string
@@ -37,7 +39,7 @@ func (f *Format) Write(w *bufio.Writer, d *client.Delivery) {
 		for _, field := range f.Template {
 			m.write(field)
 		}
-	case len(d.Payload) > 0:
+	case len(d.Payload) > 0 || f.ShowEmpty:
 		if f.Verbose {
 			f.writeText(w, d.Topic)
 			w.WriteByte(' ')

@@ -33,10 +33,10 @@ func Watch(write Func) Func {
 }
 
 // Sample writes each message with a chance of so many percent.
-func Sample(write Func, percent float64) Func {
-	return func(w *bufio.Writer, d *client.Delivery) {
+func Sample[M any](write func(*bufio.Writer, M), percent float64) func(*bufio.Writer, M) {
+	return func(w *bufio.Writer, m M) {
 		if rand.Float64()*100 < percent {
-			write(w, d)
+			write(w, m)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"sync/atomic"
 
+	"example.com/mq/internal/consume"
 	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
@@ -44,11 +45,11 @@ func newEvidence(f match.Filter) *evidence {
 // subCounts are the matching messages that came to sub.
 type subCounts struct {
 	all, live, retained atomic.Int64
-	// The user may not have seen these, because of -R, of -T, or of an empty payload.
-	skippedRetained, skippedTopic, empty atomic.Int64
+	// The user may not have seen these, because of -R, of -T, of their content, or of an empty payload.
+	skippedRetained, skippedTopic, rejected, empty atomic.Int64
 }
 
-func (a *subCounts) add(d *client.Delivery, skipped bool, run *Run) {
+func (a *subCounts) add(d *client.Delivery, decision consume.Decision, run *Run) {
 	a.all.Add(1)
 	if d.Retain {
 		a.retained.Add(1)
@@ -57,9 +58,11 @@ func (a *subCounts) add(d *client.Delivery, skipped bool, run *Run) {
 		a.live.Add(1)
 	}
 	switch {
-	case skipped && d.Retain && run.SkipRetained:
+	case decision == consume.Reject:
+		a.rejected.Add(1)
+	case decision == consume.Skip && d.Retain && run.SkipRetained:
 		a.skippedRetained.Add(1)
-	case skipped:
+	case decision == consume.Skip:
 		a.skippedTopic.Add(1)
 	case len(d.Payload) == 0:
 		a.empty.Add(1)

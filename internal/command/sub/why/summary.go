@@ -98,6 +98,9 @@ func hiddenWords(ev *evidence) (words string) {
 	if n := ev.bySub.skippedTopic.Load(); n > 0 {
 		words += fmt.Sprintf("; -T left out %d", n)
 	}
+	if n := ev.bySub.rejected.Load(); n > 0 {
+		words += fmt.Sprintf("; %d left out by --where, or as unreadable", n)
+	}
 	if n := ev.bySub.skippedRetained.Load(); n > 0 {
 		words += fmt.Sprintf("; -R left out %d that the broker had retained", n)
 	}

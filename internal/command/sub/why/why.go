@@ -139,11 +139,11 @@ func (e *Explainer) AwaitReady(ctx context.Context) {
 	}
 }
 
-// Received counts a message that sub got, and that -R or -T may have skipped.
-func (e *Explainer) Received(d *client.Delivery, skipped bool) {
+// Received counts a message that sub got, with the decision of -R, -T and the flags that read its content.
+func (e *Explainer) Received(d *client.Delivery, decision consume.Decision) {
 	for _, ev := range e.evidence {
 		if ev.filter.Match(d.Topic) {
-			ev.bySub.add(d, skipped, &e.run)
+			ev.bySub.add(d, decision, &e.run)
 		}
 	}
 }
