@@ -17,6 +17,8 @@ type pubOptions struct {
 	*streams
 	connect connectOptions
 	sendOptions
+	payload      payloadOptions
+	generate     string
 	byLine, json bool
 	speed        float64
 	repeat       int
@@ -36,6 +38,7 @@ reason code when it refuses.`,
   mq pub -r -q 1 -t config/thermostat -f settings.json
   mq pub -r -n config/thermostat
   seq 1000 | mq pub -q 1 -l jobs
+  mq pub --encode cbor sensors/7 '{"temp": 21.5}'
   mq pub --json --speed 10 < traffic.jsonl`,
 		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Flags(), args) },
 	}
@@ -48,7 +51,11 @@ reason code when it refuses.`,
 	flags.Var(number(&o.repeat, 1, noLimit), "repeat", "send the message `n` times")
 	flags.Var(value[time.Duration]{target: &o.repeatDelay, parse: parseDuration}, "repeat-delay",
 		"pause for this `duration` between repeats")
+	flags.StringVar(&o.generate, "generate", "", "make each payload with this jq `expression`, from $client, $n and random")
+	o.payload.registerEncode(flags)
+	o.payload.registerSchema(io, flags)
 	startGroup(flags, "topic", "Message")
+	startGroup(flags, "encode", "Encoding")
 	startGroup(flags, "stdin-line", "Many messages")
 	o.connect.register(io, flags)
 	o.connect.registerServe()
@@ -59,7 +66,8 @@ func (o *pubOptions) run(flags *pflag.FlagSet, args []string) error {
 	if err := o.checkFlags(flags, args); err != nil {
 		return err
 	}
-	if err := o.readPayload(o.in); err != nil {
+	template, err := o.template(flags)
+	if err != nil {
 		return err
 	}
 	t, err := o.connect.open()
@@ -71,7 +79,7 @@ func (o *pubOptions) run(flags *pflag.FlagSet, args []string) error {
 	defer cancel(nil)
 	err = pub.Run(ctx, pub.Options{
 		Target: t, Streams: o.standard(), Log: o.connect.log,
-		Message: o.message, Repeat: o.repeat, RepeatDelay: o.repeatDelay, PayloadWasRead: o.stdin || len(o.files) > 0,
+		Template: template, Repeat: o.repeat, RepeatDelay: o.repeatDelay, PayloadWasRead: o.stdin || len(o.files) > 0,
 		Lines: o.byLine, Replay: o.json, Speed: o.speed,
 	})
 	if errors.Is(err, pub.ErrLinesSkipped) { // each has been reported
@@ -80,9 +88,24 @@ func (o *pubOptions) run(flags *pflag.FlagSet, args []string) error {
 	return err
 }
 
+// template reads the payload last, so that a mistake in the rest shows without a wait for input.
+func (o *pubOptions) template(flags *pflag.FlagSet) (t pub.Template, err error) {
+	t.Encoder, err = o.payload.encoder()
+	if err == nil && flags.Changed("generate") {
+		t.Generator, err = o.payload.compile("--generate", o.generate, pub.Variables())
+	}
+	if err == nil {
+		err = o.readPayload(o.in)
+	}
+	t.Message = o.message
+	return t, err
+}
+
 func (o *pubOptions) checkFlags(flags *pflag.FlagSet, args []string) error {
 	err := cmp.Or(
-		exclusive(flags, "message", "file", "stdin-file", "stdin-line", "null-message", "json"),
+		exclusive(flags, "message", "file", "stdin-file", "stdin-line", "null-message", "json", "generate"),
+		exclusive(flags, "encode", "null-message"),
+		exclusive(flags, "encode", "json"),
 		exclusive(flags, "repeat", "stdin-line", "json"),
 	)
 	if err != nil {
@@ -97,7 +120,7 @@ func (o *pubOptions) checkFlags(flags *pflag.FlagSet, args []string) error {
 	case o.speed > 0 && !o.json:
 		return usagef("--speed needs --json")
 	case !o.json:
-		return o.prepare(&o.connect, args, o.byLine)
+		return o.prepare(&o.connect, args, o.byLine || flags.Changed("generate"))
 	case len(args) > 0, len(given(flags, "topic", "qos", "retain")) > 0,
 		o.connect.properties.Has("publish"), cmp.Or(o.connect.urlTopic...) != "":
 		return usagef("with --json, each line has its own topic, QoS, retain flag and properties")

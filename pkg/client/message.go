@@ -17,6 +17,9 @@ type Message struct {
 	QoS        byte
 	Retain     bool
 	Properties Properties
+	// DefaultContentType is published if Properties has none. On MQTT 3 it is left out, where a
+	// property is an error, so it suits a client that may fall back. A delivery never has it.
+	DefaultContentType string
 }
 
 // Properties travel with a message from publisher to subscriber. MQTT 5 only.
@@ -46,7 +49,7 @@ func (m *Message) Check() error {
 		return errQoS(m.QoS)
 	}
 	p := &m.Properties
-	if err := match.CheckPublish(m.Topic); err != nil || p.isZero() {
+	if err := match.CheckPublish(m.Topic); err != nil || p.isZero() && m.DefaultContentType == "" {
 		return err
 	}
 	if p.PayloadFormat != nil && *p.PayloadFormat > 1 {
@@ -58,7 +61,7 @@ func (m *Message) Check() error {
 		}
 	}
 	return cmp.Or(
-		checkText("content type", p.ContentType),
+		checkText("content type", cmp.Or(p.ContentType, m.DefaultContentType)),
 		checkBinary("correlation data", p.CorrelationData),
 		checkUserProperties(p.User),
 	)
@@ -92,7 +95,11 @@ func (m *Message) clone() *Message {
 }
 
 func (m *Message) packet() wire.Publish {
-	return wire.Publish{Topic: m.Topic, Payload: m.Payload, QoS: m.QoS, Retain: m.Retain, Properties: m.Properties.encode()}
+	properties := m.Properties.encode()
+	if m.DefaultContentType != "" && m.Properties.ContentType == "" { // MQTT 3 writes no properties
+		properties = properties.WithText(wire.ContentType, m.DefaultContentType)
+	}
+	return wire.Publish{Topic: m.Topic, Payload: m.Payload, QoS: m.QoS, Retain: m.Retain, Properties: properties}
 }
 
 func (p *Properties) encode() (encoded wire.Properties) {

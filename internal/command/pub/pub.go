@@ -14,7 +14,6 @@ import (
 	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/net/transport"
 	"example.com/mq/internal/ui"
-	"example.com/mq/pkg/client"
 )
 
 // Options says what to publish.
@@ -24,8 +23,8 @@ type Options struct {
 	// Log is nil without -d.
 	Log *debuglog.Log
 
-	// Message is sent Repeat times, unless Lines or Replay is set.
-	Message     client.Message
+	// Template gives Repeat messages, unless Lines or Replay is set.
+	Template
 	Repeat      int
 	RepeatDelay time.Duration
 	// PayloadWasRead says that the payload came from a file or standard input, and so may be large.
@@ -37,7 +36,7 @@ type Options struct {
 	Speed  float64
 }
 
-// ErrLinesSkipped ends a replay that published all but the lines that it has reported.
+// ErrLinesSkipped ends a run that published all but the lines that it has reported.
 var ErrLinesSkipped = errors.New("some lines were not messages")
 
 const (
@@ -53,15 +52,18 @@ func Run(ctx context.Context, options Options) error {
 	options.configureReconnect()
 	r := &run{Options: options, attempts: make(chan attempt, 1024), unmatched: unmatched{warn: options.Stderr.Warn}}
 	var skipped atomic.Bool
-	r.source = r.chooseSource(func(err error) {
+	err := r.chooseSource(func(err error) {
 		skipped.Store(true)
 		r.Stderr.Error(err)
 	})
+	if err != nil {
+		return err
+	}
 	if r.showsProgress() {
 		stop := r.Stderr.ShowProgress(&r.progress)
 		defer stop()
 	}
-	err := r.publishAll(ctx)
+	err = r.publishAll(ctx)
 	err = r.Log.Finish(ctx, err)
 	if err == nil && skipped.Load() {
 		return ErrLinesSkipped
@@ -92,21 +94,29 @@ func (o *Options) showsProgress() bool {
 	return mayTakeLong && o.Log == nil && o.Target.Hosted == nil
 }
 
-// chooseSource also arranges for the progress to be measured.
-func (r *run) chooseSource(skipped func(error)) source {
+// chooseSource also arranges for the progress to be measured. It fails if it can tell that the first message would.
+func (r *run) chooseSource(skipped func(error)) error {
 	if !r.readsLines() {
-		r.progress.Total = int64(len(r.Message.Payload)) * int64(r.Repeat)
+		first, err := r.message(1, 1)
+		r.source = repeatSource(first, r.laterMessages(1), r.Repeat, r.RepeatDelay)
+		r.progress.Total = int64(len(first.Payload)) * int64(r.Repeat)
 		r.Target.Wrap(func(conn net.Conn) net.Conn {
 			return transport.Tap(conn, func(b []byte) { _, _ = r.progress.Write(b) }, nil)
 		})
-		return repeatSource(r.Message, r.Repeat, r.RepeatDelay)
+		return err
 	}
 	if info, err := r.Stdin.Stat(); err == nil && info.Mode().IsRegular() {
 		r.progress.Total = info.Size()
 	}
 	in := io.TeeReader(r.Stdin, &r.progress)
-	if r.Lines {
-		return lineSource(r.Message, in)
+	switch {
+	case r.Replay:
+		r.source = replaySource(in, r.Speed, skipped)
+	case r.Encoder == nil:
+		r.source = lineSource(r.Message, in)
+	default:
+		r.source = encodedLineSource(&r.Template, in, skipped)
+		return r.Encoder.Check(r.Message.Topic, r.Message.Properties.ContentType)
 	}
-	return replaySource(in, r.Speed, skipped)
+	return nil
 }

@@ -15,11 +15,19 @@ import (
 // A gauge is given one line in parts, and returns the fewest bytes that its message can have.
 type gauge func(part []byte) int
 
-// A lineReader reads lines that may be of any length, up to what the broker takes.
+func newLengthGauge() gauge {
+	size := 0
+	return func(part []byte) int {
+		size += len(part)
+		return size
+	}
+}
+
+// A lineReader reads lines that may be of any length, up to what checkSize allows.
 type lineReader struct {
-	in       *bufio.Reader
-	limit    sizeLimit
-	newGauge func() gauge
+	in        *bufio.Reader
+	checkSize func(size int) error
+	newGauge  func() gauge
 }
 
 // each passes on every line, without its newline, and yields the error if reading fails.
@@ -50,10 +58,8 @@ func (r *lineReader) next() ([]byte, error) {
 	var parts [][]byte
 	leastSize := r.newGauge()
 	for errors.Is(err, bufio.ErrBufferFull) {
-		size := leastSize(part)
-		limit := r.limit()
-		if size > limit {
-			return nil, errTooLong(limit)
+		if err := r.checkSize(leastSize(part)); err != nil {
+			return nil, err
 		}
 		parts = append(parts, bytes.Clone(part))
 		part, err = r.in.ReadSlice('\n')
@@ -61,8 +67,13 @@ func (r *lineReader) next() ([]byte, error) {
 	return bytes.Join(append(parts, part), nil), err
 }
 
-func errTooLong(limit int) error {
-	if limit >= wire.MaxVarint {
+// check refuses a message that the broker would.
+func (current sizeLimit) check(size int) error {
+	limit := current()
+	switch {
+	case size <= limit:
+		return nil
+	case limit >= wire.MaxVarint:
 		return input.ErrTooLarge
 	}
 	return &tooLongError{client.RefusedError{Op: client.OpPublish, Code: byte(wire.PacketTooLarge)}, limit}

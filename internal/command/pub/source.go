@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/mq/internal/payload/input"
+	"example.com/mq/internal/payload/jsonvalue"
 	"example.com/mq/internal/payload/record"
 	"example.com/mq/internal/process/wait"
 	"example.com/mq/internal/text/lines"
@@ -37,16 +38,20 @@ type source func(ctx context.Context, limit sizeLimit, yield func(item) bool)
 // A sizeLimit returns the size of the largest packet that the broker takes. A failover can change it.
 type sizeLimit func() int
 
-// repeatSource yields one message several times, with a pause between them.
-func repeatSource(m client.Message, times int, pause time.Duration) source {
+// repeatSource yields several messages, with a pause between them. Without later, each is the first.
+func repeatSource(first client.Message, later func(n int) (client.Message, error), times int, pause time.Duration) source {
 	return func(ctx context.Context, _ sizeLimit, yield func(item) bool) {
+		it := item{Message: first}
 		for n := range times {
 			if n > 0 {
 				if err := wait.For(ctx, pause); err != nil {
 					return
 				}
 			}
-			if !yield(item{Message: m}) {
+			if n > 0 && later != nil {
+				it.Message, it.Err = later(n + 1)
+			}
+			if !yield(it) {
 				return
 			}
 		}
@@ -56,18 +61,40 @@ func repeatSource(m client.Message, times int, pause time.Duration) source {
 // lineSource yields m once for each line of r, with that as its payload. Only the
 // newline is left out: empty lines, carriage returns and NULs are all sent.
 func lineSource(m client.Message, r io.Reader) source {
-	newGauge := func() gauge {
-		size := 0
-		return func(part []byte) int {
-			size += len(part)
-			return size
-		}
-	}
 	return func(_ context.Context, limit sizeLimit, yield func(item) bool) {
-		reader := lineReader{bufio.NewReaderSize(r, input.PartSize), limit, newGauge}
+		reader := lineReader{bufio.NewReaderSize(r, input.PartSize), limit.check, newLengthGauge}
 		reader.each(yield, func(number int, line []byte) bool {
 			m.Payload = line
 			return yield(item{Message: m, Line: number})
+		})
+	}
+}
+
+// encodedLineSource yields a message for each line of r, and passes each line that cannot be
+// encoded to skipped. JSON is read as text, in which a blank line is no value.
+func encodedLineSource(t *Template, r io.Reader, skipped func(error)) source {
+	checkSize := func(size int) error { // the broker's limit is for what the line becomes
+		if size > jsonvalue.MaxSize {
+			return jsonvalue.ErrTooLarge
+		}
+		return nil
+	}
+	return func(_ context.Context, _ sizeLimit, yield func(item) bool) {
+		if t.takesJSON() {
+			r = lines.Text(r)
+		}
+		reader := lineReader{bufio.NewReaderSize(r, input.PartSize), checkSize, newLengthGauge}
+		reader.each(yield, func(number int, line []byte) bool {
+			if t.takesJSON() && len(bytes.TrimSpace(line)) == 0 {
+				return true
+			}
+			m, err := t.with(line)
+			it := item{Message: m, Line: number}
+			if err != nil {
+				skipped(it.locate(err))
+				return true
+			}
+			return yield(it)
 		})
 	}
 }
@@ -78,7 +105,7 @@ func replaySource(r io.Reader, speed float64, skipped func(error)) source {
 	newGauge := func() gauge { return new(record.SizeCounter).Add }
 	return func(ctx context.Context, limit sizeLimit, yield func(item) bool) {
 		var firstRecorded, firstSent time.Time
-		reader := lineReader{bufio.NewReaderSize(lines.Text(r), input.PartSize), limit, newGauge}
+		reader := lineReader{bufio.NewReaderSize(lines.Text(r), input.PartSize), limit.check, newGauge}
 		reader.each(yield, func(number int, line []byte) bool {
 			if len(bytes.TrimSpace(line)) == 0 {
 				return true

@@ -16,6 +16,7 @@ import (
 // formats lists them in the order of the help.
 var formats = []*format{
 	&jsonFormat,
+	&cborFormat,
 }
 
 // A format is one way to write a payload.

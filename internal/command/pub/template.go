@@ -1,0 +1,69 @@
+package pub
+
+import (
+	"fmt"
+
+	"example.com/mq/internal/payload/codec"
+	"example.com/mq/internal/payload/expr"
+	"example.com/mq/pkg/client"
+)
+
+// Variables returns the names that the expression of a [Template] may use.
+func Variables() []string { return []string{"$client", "$n"} }
+
+// A Template is a message, and how its payload is made.
+type Template struct {
+	Message client.Message
+	// Generator, if set, gives each payload in place of that of Message.
+	Generator *expr.Expr
+	// Encoder, if set, converts each payload.
+	Encoder *codec.Encoder
+}
+
+// takesJSON reports whether payloads must be JSON.
+func (t *Template) takesJSON() bool { return t.Encoder != nil && t.Encoder.TakesJSON() }
+
+// with returns the message for a payload that is yet to be encoded.
+func (t *Template) with(payload []byte) (client.Message, error) {
+	m := t.Message
+	m.Payload = payload
+	if t.Encoder == nil {
+		return m, nil
+	}
+	encoded, err := t.Encoder.Encode(m.Topic, m.Properties.ContentType, payload)
+	m.Payload, m.DefaultContentType = encoded.Payload, encoded.ContentType
+	return m, err
+}
+
+// laterMessages returns what makes a client's messages after its first, or nil if they are all the same.
+func (t *Template) laterMessages(clientNumber int) func(n int) (client.Message, error) {
+	if t.Generator == nil {
+		return nil
+	}
+	return func(n int) (client.Message, error) {
+		m, err := t.message(clientNumber, n)
+		if err != nil {
+			return m, fmt.Errorf("message %d: %w", n, err)
+		}
+		return m, nil
+	}
+}
+
+// message returns the nth message of a client. Both count from 1.
+func (t *Template) message(clientNumber, n int) (client.Message, error) {
+	if t.Generator == nil {
+		return t.with(t.Message.Payload)
+	}
+	results := t.Generator.Texts
+	if t.takesJSON() {
+		results = t.Generator.JSON
+	}
+	texts, err := results(expr.Input{Variables: []any{clientNumber, n}})
+	switch {
+	case err != nil:
+		return client.Message{}, err
+	case len(texts) != 1:
+		return client.Message{}, fmt.Errorf("--generate gave %d results, and a message needs exactly one; [ ] around it makes an array", len(texts))
+	}
+	return t.with(texts[0])
+}
