@@ -17,6 +17,7 @@ import (
 var formats = []*format{
 	&jsonFormat,
 	&cborFormat,
+	&sparkplugFormat,
 }
 
 // A format is one way to write a payload.
