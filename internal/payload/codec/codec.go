@@ -18,6 +18,7 @@ var formats = []*format{
 	&jsonFormat,
 	&cborFormat,
 	&sparkplugFormat,
+	&protobufFormat,
 }
 
 // A format is one way to write a payload.

@@ -77,7 +77,12 @@ func OpenLikeProtoc(data []byte) Span {
 }
 
 // Err returns the first failure in the payload.
-func (s Span) Err() error { return s.payload.err }
+func (s Span) Err() error {
+	if s.payload == nil {
+		return nil
+	}
+	return s.payload.err
+}
 
 // Len returns the number of bytes.
 func (s Span) Len() int { return s.end - s.start }

@@ -62,6 +62,16 @@ func (w *Writer) Nested(number int32, t Type, body func() error) error {
 	return err
 }
 
+// UnlessEmpty is [Writer.Nested] for bytes that are left out if body writes none.
+func (w *Writer) UnlessEmpty(number int32, body func() error) error {
+	before := *w
+	err := w.Nested(number, Bytes, body)
+	if w.lengths[len(before.lengths)].value == 0 {
+		*w = Writer{w.data[:len(before.data)], w.lengths[:len(before.lengths)], before.aside}
+	}
+	return err
+}
+
 func (w *Writer) size() int { return len(w.data) + w.aside }
 
 // Result returns the message.
