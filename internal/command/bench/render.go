@@ -10,12 +10,14 @@ import (
 	"example.com/mq/internal/ui"
 )
 
-var limitWords = map[Limit]string{
-	ByBroker:    "the broker or the network",
-	ByGenerator: "this generator, so the broker may be able to do more",
-	ByRate:      "the rate that was asked for",
-	ByRoundTrip: "the round trip, since one goes at a time",
-	ByUnknown:   "not known, since the broker shares this process",
+func describeLimit(l Limit) string {
+	return map[Limit]string{
+		ByBroker:    "the broker or the network",
+		ByGenerator: "this generator, so the broker may be able to do more",
+		ByRate:      "the rate that was asked for",
+		ByRoundTrip: "the round trip, since one goes at a time",
+		ByUnknown:   "not known, since the broker shares this process",
+	}[l]
 }
 
 // print writes the report, after a warning for each reason to doubt its figures.
@@ -73,7 +75,7 @@ func render(o *ui.Output, r *Report) string {
 			line(name, "%d %s", n, percent(int64(n), all))
 		}
 	}
-	line("limit", "%s", limitWords[r.Limit])
+	line("limit", "%s", describeLimit(r.Limit))
 	return text.String()
 }
 

@@ -144,12 +144,14 @@ func renderValidFilter(o *ui.Output, f match.Filter) string {
 	return text + "\n"
 }
 
-var relations = map[match.Relation]string{
-	match.Equal:    "A and B match the same topics",
-	match.Subset:   "B matches everything that A does, and more",
-	match.Superset: "A matches everything that B does, and more",
-	match.Overlap:  "A and B share topics, and each has its own",
-	match.Disjoint: "no topic matches both",
+func describeRelation(r match.Relation) string {
+	return map[match.Relation]string{
+		match.Equal:    "A and B match the same topics",
+		match.Subset:   "B matches everything that A does, and more",
+		match.Superset: "A matches everything that B does, and more",
+		match.Overlap:  "A and B share topics, and each has its own",
+		match.Disjoint: "no topic matches both",
+	}[r]
 }
 
 // renderComparison gives the relation, and then the example topics that prove it.
@@ -158,7 +160,7 @@ func renderComparison(o *ui.Output, a, b match.Filter) string {
 	text := string(c.Relation) + "\n"
 	if o.ForPeople {
 		text = fmt.Sprintf("%s  %s\n\n  %s  %s\n  %s  %s\n\n",
-			o.Paint(ui.Accent.Bold(true), string(c.Relation)), relations[c.Relation],
+			o.Paint(ui.Accent.Bold(true), string(c.Relation)), describeRelation(c.Relation),
 			o.Paint(ui.Faint, "A"), o.Filter(a), o.Paint(ui.Faint, "B"), o.Filter(b))
 	}
 	for _, example := range []struct{ key, label, topic string }{

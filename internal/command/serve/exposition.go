@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"example.com/mq/internal/process/lazy"
 )
 
 // An exposition is text in Prometheus's format.
@@ -23,7 +25,7 @@ func (e *exposition) family(name, help string) {
 func (e *exposition) sample(name string, value any, labels ...string) {
 	var pairs []string
 	for pair := range slices.Chunk(labels, 2) {
-		pairs = append(pairs, pair[0]+`="`+labelEscapes.Replace(pair[1])+`"`)
+		pairs = append(pairs, pair[0]+`="`+labelEscapes.Get().Replace(pair[1])+`"`)
 	}
 	if pairs != nil {
 		name += "{" + strings.Join(pairs, ",") + "}"
@@ -31,7 +33,9 @@ func (e *exposition) sample(name string, value any, labels ...string) {
 	fmt.Fprintln(e, name, value)
 }
 
-var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+var labelEscapes = lazy.Value[*strings.Replacer]{Build: func() *strings.Replacer {
+	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+}}
 
 // single writes a metric that has one sample, and no labels.
 func (e *exposition) single(name string, value any, help string) {

@@ -6,11 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"example.com/mq/internal/lint"
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/rules"
+	"example.com/mq/internal/process/lazy"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -29,9 +29,11 @@ func writeSARIF(w io.Writer, project *lint.Project, findings []*model.Finding) e
 }
 
 // sarifText returns a message. In one, [a](b) is a link and {a} is a placeholder.
-func sarifText(text string) object { return object{"text": sarifEscaper().Replace(text)} }
+func sarifText(text string) object { return object{"text": sarifEscaper.Get().Replace(text)} }
 
-var sarifEscaper = sync.OnceValue(func() *strings.Replacer { return strings.NewReplacer(`[`, `\[`, `]`, `\]`, "{", "{{", "}", "}}") })
+var sarifEscaper = lazy.Value[*strings.Replacer]{Build: func() *strings.Replacer {
+	return strings.NewReplacer(`[`, `\[`, `]`, `\]`, "{", "{{", "}", "}}")
+}}
 
 // sarifInvocation says whether all the input could be read, and names each skipped file.
 func sarifInvocation(project *lint.Project) object {

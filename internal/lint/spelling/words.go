@@ -5,22 +5,29 @@ import (
 	"sync"
 )
 
-func setOf(words string) func() map[string]bool {
-	return sync.OnceValue(func() map[string]bool {
-		set := map[string]bool{}
-		for word := range strings.FieldsSeq(words) {
-			set[word] = true
+// A wordSet is a list of words, which is indexed on its first use.
+type wordSet struct {
+	words string
+	once  sync.Once
+	set   map[string]bool
+}
+
+func (s *wordSet) has(word string) bool {
+	s.once.Do(func() {
+		s.set = map[string]bool{}
+		for w := range strings.FieldsSeq(s.words) {
+			s.set[w] = true
 		}
-		return set
 	})
+	return s.set[word]
 }
 
 // isCommon reports whether a word is one that topics often have. Two such words are never typos of each other.
 func isCommon(word string) bool {
-	return commonWords()[word] || commonWords()[strings.TrimSuffix(word, "s")]
+	return commonWords.has(word) || commonWords.has(strings.TrimSuffix(word, "s"))
 }
 
-var commonWords = setOf(`
+var commonWords = wordSet{words: `
 	access action active actor actual actuator adapter address agent air alarm alert alive altitude ambient amount angle answer area arm armed
 	attic attribute audio auto automation availability available average back backup balcony ball band bank bar barn base basement basin batch
 	bath bathroom battery beacon beam bean bed bedroom beer bell belt bench bending bike bill billing bind binding bird black blade blank blend
@@ -67,16 +74,16 @@ var commonWords = setOf(`
 	turn turner type unit unlock update updated updater upper uptime usage user vacuum value valve vault vehicle vendor vent version video view
 	voice volt voltage volume wafer wagon wait wake walk wall ward warm warn warning wash washer washing waste watch water watt wave weather
 	week weight weld welder welding well west wheel white width wifi will winch wind winder winding window wine wing winter wiper wire wiring
-	wood word work worker world wrap wrapper write writer yard year yellow zigbee zone`)
+	wood word work worker world wrap wrapper write writer yard year yellow zigbee zone`}
 
 // isDirection reports whether a folded level is one that sets a command or an answer apart from its subject, as in lamp and lamp/set.
-func isDirection(level string) bool { return directions()[level] }
+func isDirection(level string) bool { return directions.has(level) }
 
-var directions = setOf(`
+var directions = wordSet{words: `
 	set get put cmd cmds cmnd command commands control ctrl action do toggle switch update reset config configure settings
 	request req query check response resp res reply answer result ack accepted rejected error
 	in out input output rx tx up down read write to from send receive
-	target desired availability available online lwt will attributes meta raw json`)
+	target desired availability available online lwt will attributes meta raw json`}
 
 // isState reports whether a folded level is one that a device adds to the topic of its commands, to report on.
 func isState(level string) bool {

@@ -13,11 +13,19 @@ import (
 	"unicode"
 )
 
-var schemes = map[string]Endpoint{
-	"mqtt":  {Port: PlainPort},
-	"mqtts": {Port: TLSPort, TLS: true},
-	"ws":    {Port: PlainPort, WebSocket: true},
-	"wss":   {Port: TLSPort, WebSocket: true, TLS: true},
+// endpointOf returns what a scheme says of an endpoint.
+func endpointOf(scheme string) (e Endpoint, known bool) {
+	switch scheme {
+	case "mqtt":
+		return Endpoint{Port: PlainPort}, true
+	case "mqtts":
+		return Endpoint{Port: TLSPort, TLS: true}, true
+	case "ws":
+		return Endpoint{Port: PlainPort, WebSocket: true}, true
+	case "wss":
+		return Endpoint{Port: TLSPort, WebSocket: true, TLS: true}, true
+	}
+	return Endpoint{}, false
 }
 
 // Errors about a URL never quote it, since it may hold a password. Nor do they say
@@ -46,7 +54,7 @@ func ParseURL(text string) (Endpoint, Credentials, error) {
 		}
 		return Endpoint{Socket: rest}, Credentials{}, nil
 	}
-	e, known := schemes[scheme]
+	e, known := endpointOf(scheme)
 	if !known {
 		return e, Credentials{}, errScheme
 	}
@@ -149,7 +157,7 @@ func cutCredentials(authority string) (credentials Credentials, hostPort string)
 // a topic or a filter, and nothing is percent-decoded.
 func ParseTopicURL(text string) (e Endpoint, credentials Credentials, topic string, err error) {
 	scheme, rest, _ := strings.Cut(text, "://")
-	e, known := schemes[strings.ToLower(scheme)]
+	e, known := endpointOf(strings.ToLower(scheme))
 	if !known {
 		return e, credentials, "", errors.New("the URL must start with mqtt://, mqtts://, ws:// or wss://")
 	}

@@ -40,7 +40,7 @@ const (
 	hexSeparators = "!\"#$&'()*+,-./:;<=>?@[\\]^_`{|}~ "
 )
 
-var escapes = map[byte]string{'\\': `\`, '0': "\x00", 'a': "\a", 'e': "\x1b", 'n': "\n", 'r': "\r", 't': "\t", 'v': "\v"}
+var escapes = [256]string{'\\': `\`, '0': "\x00", 'a': "\a", 'e': "\x1b", 'n': "\n", 'r': "\r", 't': "\t", 'v': "\v"}
 
 // Parse parses the argument of -F.
 func Parse(format string) (Template, error) {

@@ -15,7 +15,7 @@ import (
 	"example.com/mq/pkg/client"
 )
 
-var names = map[wire.Property]string{
+var names = [...]string{
 	wire.PayloadFormat:        "payload-format-indicator",
 	wire.MessageExpiry:        "message-expiry-interval",
 	wire.ContentType:          "content-type",
@@ -37,7 +37,12 @@ var names = map[wire.Property]string{
 }
 
 // Name returns the name that -D has for a property.
-func Name(id wire.Property) string { return names[id] }
+func Name(id wire.Property) string {
+	if int(id) >= len(names) {
+		return ""
+	}
+	return names[id]
+}
 
 // Words returns how many words follow -D, given the property's name.
 func Words(name string) int {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+	"sync"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -85,10 +86,13 @@ func bodyOf(key, value []byte) ([]byte, error) {
 }
 
 // cborDecoder reads back any string that was written: a user's name need not be UTF-8.
-var cborDecoder, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
+var cborDecoder = sync.OnceValue(func() cbor.DecMode {
+	mode, _ := cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
+	return mode
+})
 
 func decodeRecord(body []byte, record any) error {
-	if err := cborDecoder.Unmarshal(body, record); err != nil {
+	if err := cborDecoder().Unmarshal(body, record); err != nil {
 		return damaged("%v", err)
 	}
 	return nil

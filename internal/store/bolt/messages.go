@@ -50,7 +50,7 @@ func (t *txn) releaseMessage(e *entry) error {
 	}
 	value := in.Get(key) // only its length is needed, so it is not read for its checksum
 	if references == 0 || value == nil {
-		return errMissingMessage
+		return errMissingMessage()
 	}
 	if err := t.delete(referencesBucket, key); err != nil {
 		return err
@@ -58,7 +58,7 @@ func (t *txn) releaseMessage(e *entry) error {
 	return t.discard(messagesBucket, key, len(value)-checksumSize)
 }
 
-var errMissingMessage = damaged("a message is missing")
+func errMissingMessage() error { return damaged("a message is missing") }
 
 // An entryEncoder turns deliveries into entries.
 type entryEncoder struct{ buffer []byte }
@@ -83,7 +83,7 @@ func (t *txn) deliveryOf(e *entry, md *messageDecoder) (d store.Delivery, err er
 		return d, err
 	}
 	if body == nil {
-		return d, errMissingMessage
+		return d, errMissingMessage()
 	}
 	d = store.Delivery{Number: e.number, State: e.State}
 	d.Identifiers = bytes.Clone(e.Identifiers)

@@ -144,7 +144,7 @@ func (m *migration) readMessage(n store.Number) (*store.Message, error) {
 	key := keyOf(n)
 	value := m.messages.Get(key)
 	if value == nil {
-		return nil, errMissingMessage
+		return nil, errMissingMessage()
 	}
 	body, err := bodyOf(key, value)
 	if err != nil {

@@ -63,7 +63,7 @@ func (t *txn) insertTaken(entries []takenEntry) error {
 		last := numberOf(key)
 		end, _ := slices.BinarySearchFunc(entries, takenEntry{number: last + 1}, byNumber)
 		if end == 0 {
-			return errTakenOutOfPlace
+			return errTakenOutOfPlace()
 		}
 		merged := entries[:end:end]
 		err = eachTaken(block, func(_ store.Number, e *entry, encoded []byte) error {
@@ -82,7 +82,7 @@ func (t *txn) insertTaken(entries []takenEntry) error {
 	return nil
 }
 
-var errTakenOutOfPlace = damaged("a block of deliveries is out of place")
+func errTakenOutOfPlace() error { return damaged("a block of deliveries is out of place") }
 
 // writeBlocks writes as many blocks as the entries need. The last of them replaces any under its key.
 func (t *txn) writeBlocks(entries []takenEntry, lastKey store.Number) error {
@@ -123,7 +123,7 @@ func (t *txn) changeTaken(changes []*deliveryChange) error {
 		}
 		end := countUpTo(changes, numberOf(key))
 		if end == 0 {
-			return errTakenOutOfPlace
+			return errTakenOutOfPlace()
 		}
 		if err := t.changeBlock(key, block, changes[:end]); err != nil {
 			return err

@@ -1,20 +1,16 @@
 package esphome
 
 import (
-	"regexp"
-	"sync"
-
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader/smarthome"
 	"example.com/mq/internal/lint/reader/source"
+	"example.com/mq/internal/process/lazy"
 	"example.com/mq/internal/text/textfile"
 	"example.com/mq/internal/text/yamldoc"
 )
 
 // componentCall finds id(NAME).METHOD( for the methods of the MQTT client, and for publish_state.
-var componentCall = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(\bid\s*\([^()]*\))\s*(?:\.|->)\s*(?:publish|subscribe)(?:_json)?\s*\(|\bpublish_state\b`)
-})
+var componentCall = lazy.Regexp{Pattern: `(\bid\s*\([^()]*\))\s*(?:\.|->)\s*(?:publish|subscribe)(?:_json)?\s*\(|\bpublish_state\b`}
 
 func hasClientCall(text string) bool {
 	return smarthome.ContainsAny(text, "publish(", "publish (", "publish_json", "subscribe(", "subscribe (", "subscribe_json")
@@ -48,13 +44,13 @@ func (d *device) addReturned(s smarthome.Setting, n yamldoc.Node, in *inclusion)
 	}
 }
 
-var returnStatement = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\breturn\b((?:"[^"\n]*"|[^";])+);`) })
+var returnStatement = lazy.Regexp{Pattern: `\breturn\b((?:"[^"\n]*"|[^";])+);`}
 
 // publishingReturned puts a publish in place of each return, since whatever a topic's lambda returns is used.
 func publishingReturned(code textfile.Excerpt) textfile.Excerpt {
 	var b textfile.ExcerptBuilder
 	copied := 0
-	for _, statement := range returnStatement().FindAllStringSubmatchIndex(code.Text, -1) {
+	for _, statement := range returnStatement.Get().FindAllStringSubmatchIndex(code.Text, -1) {
 		b.Copy(code.Slice(copied, statement[0]))
 		b.Put("mqtt_client.publish(", code.PlaceOf(statement[0]))
 		b.Copy(code.Slice(statement[2], statement[3]))
@@ -74,7 +70,7 @@ func (d *device) usesInLambda(lambda textfile.Excerpt, in *inclusion) []*model.U
 	b.Put("void lambda() {", lambda.PlaceOf(0))
 	copied := 0
 	// The MQTT client is the only component with such methods, whatever its id. A sensor's publish_state takes no topic.
-	for _, call := range componentCall().FindAllStringSubmatchIndex(code.Text, -1) {
+	for _, call := range componentCall.Get().FindAllStringSubmatchIndex(code.Text, -1) {
 		b.Copy(code.Slice(copied, call[0]))
 		if call[3] < 0 {
 			b.Put("set_state", code.PlaceOf(call[0]))

@@ -1,14 +1,13 @@
 package homeassistant
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader/smarthome"
+	"example.com/mq/internal/process/lazy"
 )
 
 // alternatives returns the texts of "A if CONDITION else B", or the one text of any other expression.
@@ -61,14 +60,14 @@ func (r *renderer) evaluate(expression string) string {
 
 // format returns the text of 'a/%s' % x, 'a/%s' | format(x) or 'a/{}'.format(x), with each argument as an unknown.
 func format(expression string) (text string, isFormat bool) {
-	found := formatCall().FindStringSubmatch(expression)
+	found := formatCall.Get().FindStringSubmatch(expression)
 	if found == nil || indexAtTop(found[3], startsWithOtherOperator) >= 0 || indexAtTop(found[3], startsWithJoin) >= 0 {
 		return "", false
 	}
 	text, arguments := found[1][1:len(found[1])-1], strings.Split(strings.Trim(found[3], "() "), ",")
-	field := percentField()
+	field := percentField.Get()
 	if found[2] == ".format" {
-		field = braceField()
+		field = braceField.Get()
 	}
 	return field.ReplaceAllStringFunc(text, func(string) string {
 		name := "value"
@@ -79,15 +78,11 @@ func format(expression string) (text string, isFormat bool) {
 	}), true
 }
 
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
 var (
-	formatCall   = pattern(`(?s)^\s*('[^'\\]*'|"[^"\\]*")\s*(%|\.format|\|\s*format)\s*(.+)$`)
-	joinCall     = pattern(`^\[([^\[\]]*[^\[\],\s])[,\s]*\]\s*\|\s*join\(\s*['"]([^'"\\]*)['"]\s*\)$`)
-	percentField = pattern(`%(\(\w+\))?[-+ #0-9.]*[a-zA-Z]`)
-	braceField   = pattern(`\{[^{}]*\}`)
+	formatCall   = lazy.Regexp{Pattern: `(?s)^\s*('[^'\\]*'|"[^"\\]*")\s*(%|\.format|\|\s*format)\s*(.+)$`}
+	joinCall     = lazy.Regexp{Pattern: `^\[([^\[\]]*[^\[\],\s])[,\s]*\]\s*\|\s*join\(\s*['"]([^'"\\]*)['"]\s*\)$`}
+	percentField = lazy.Regexp{Pattern: `%(\(\w+\))?[-+ #0-9.]*[a-zA-Z]`}
+	braceField   = lazy.Regexp{Pattern: `\{[^{}]*\}`}
 )
 
 func startsWithJoin(rest string) bool { return rest[0] == '~' || rest[0] == '+' }
@@ -119,7 +114,7 @@ func (r *renderer) term(term string) (text string, isString bool) {
 
 // joinedList returns the text of ['a', b] | join('/').
 func (r *renderer) joinedList(term string) (text string, isJoin bool) {
-	found := joinCall().FindStringSubmatch(term)
+	found := joinCall.Get().FindStringSubmatch(term)
 	if found == nil {
 		return "", false
 	}

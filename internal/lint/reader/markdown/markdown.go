@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/parser"
@@ -23,6 +22,7 @@ import (
 	"example.com/mq/internal/lint/reader/embedded"
 	"example.com/mq/internal/lint/reader/quoted"
 	"example.com/mq/internal/lint/reader/shell"
+	"example.com/mq/internal/process/lazy"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -40,7 +40,7 @@ var Reader = &reader.Reader{
 }
 
 // blockParser leaves the text of paragraphs unparsed, which is most of the work.
-var blockParser = sync.OnceValue(func() parser.Parser {
+var blockParser = lazy.Value[parser.Parser]{Build: func() parser.Parser {
 	return parser.New(parser.WithDefaultParsers(false), parser.WithBlockParsers(
 		util.Prioritized(parser.NewSetextHeadingParser(), 100),
 		util.Prioritized(parser.NewThematicBreakParser(), 200),
@@ -53,7 +53,7 @@ var blockParser = sync.OnceValue(func() parser.Parser {
 		util.Prioritized(parser.NewHTMLBlockParser(), 900),
 		util.Prioritized(parser.NewParagraphParser(), 1000),
 	))
-})
+}}
 
 // maxNesting bounds the lists and quotations that one line opens, since the parser's time grows with their square.
 const maxNesting = 64
@@ -66,7 +66,7 @@ func read(file *textfile.File, options reader.Options) ([]*model.Document, error
 		return nil, fmt.Errorf("%s, line %d: its lists and quotations are over the limit of %d levels", file.Path, at+1, maxNesting)
 	}
 	p := page{host: embedded.NewHost(file, options, embedded.Format{}), mentionsWindows: mentionsWindows(file.Text), doubted: map[int]bool{}}
-	root := blockParser().ParseStringSource(file.Text)
+	root := blockParser.Get().ParseStringSource(file.Text)
 	p.walk(root)
 	documents := p.host.Documents()
 	documents[0].Example = true

@@ -1,12 +1,11 @@
 package markdown
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"example.com/mq/internal/lint/reader/embedded"
 	"example.com/mq/internal/lint/reader/shell"
+	"example.com/mq/internal/process/lazy"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -21,11 +20,9 @@ const longestPrompt = 160
 
 var (
 	// posixPrompt matches "$ ", "pi@host:~ $ ", "[root@host etc]# ", "/ # ", "(venv) % " and their like.
-	posixPrompt = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\s*(\([\w.-]+\) )?(` +
-			`[$%❯➜] +|\[[^\]]*@[^\]]*\][$#] *|[\w.-]+@[\w.-]+([: ][^\s$#%]*)? ?[$#%] +|[\w.-]+@[\w.-]+:[^\s$#]*[$#]|[~/][^\s$#]* ?[$#] +|[\w.:~/-]+\$ +)`)
-	})
-	windowsPrompt = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(PS ?> *|(PS )?[A-Za-z]:\\[^>"]*> *)`) })
+	posixPrompt = lazy.Regexp{Pattern: `^\s*(\([\w.-]+\) )?(` +
+		`[$%❯➜] +|\[[^\]]*@[^\]]*\][$#] *|[\w.-]+@[\w.-]+([: ][^\s$#%]*)? ?[$#%] +|[\w.-]+@[\w.-]+:[^\s$#]*[$#]|[~/][^\s$#]* ?[$#] +|[\w.:~/-]+\$ +)`}
+	windowsPrompt = lazy.Regexp{Pattern: `^\s*(PS ?> *|(PS )?[A-Za-z]:\\[^>"]*> *)`}
 )
 
 func (b *block) promptOf(line string) prompt {
@@ -33,11 +30,11 @@ func (b *block) promptOf(line string) prompt {
 	if !strings.ContainsAny(start, "$#%>❯➜") {
 		return prompt{}
 	}
-	if found := posixPrompt().FindString(start); found != "" {
+	if found := posixPrompt.Get().FindString(start); found != "" {
 		return prompt{len(found), embedded.POSIX}
 	}
 	// After a path to the client itself, a > is a redirection.
-	if found := windowsPrompt().FindString(start); found != "" && !strings.Contains(found, " -") {
+	if found := windowsPrompt.Get().FindString(start); found != "" && !strings.Contains(found, " -") {
 		if strings.HasPrefix(strings.TrimSpace(found), "PS") {
 			return prompt{len(found), embedded.PowerShell}
 		}

@@ -2,15 +2,14 @@ package nodered
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
-	"sync"
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader/smarthome"
 	"example.com/mq/internal/lint/reader/source/lex"
 	"example.com/mq/internal/lint/reader/source/outline"
+	"example.com/mq/internal/process/lazy"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -69,14 +68,14 @@ func (s *sending) hasUnfollowedWrite() bool {
 	return false
 }
 
-var environmentCall = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\benv\.get\(\s*["']([\w.$]+)["']\s*\)`) })
+var environmentCall = lazy.Regexp{Pattern: `\benv\.get\(\s*["']([\w.$]+)["']\s*\)`}
 
 // withEnvironment puts a string in place of each env.get("NAME") that the flows have a value for.
 func (t *trace) withEnvironment(code textfile.Excerpt, at step) textfile.Excerpt {
 	t.budget -= len(code.Text) / bytesPerStep
 	var b textfile.ExcerptBuilder
 	copied := 0
-	for _, call := range environmentCall().FindAllStringSubmatchIndex(code.Text, -1) {
+	for _, call := range environmentCall.Get().FindAllStringSubmatchIndex(code.Text, -1) {
 		text := t.variable(code.Text[call[2]:call[3]], at.node, at.in, 0).Text
 		t.budget -= len(text) / bytesPerStep
 		if model.HasUnknown(text) || t.budget < 0 {

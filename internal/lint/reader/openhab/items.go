@@ -1,13 +1,12 @@
 package openhab
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"example.com/mq/internal/lint/model"
 	"example.com/mq/internal/lint/reader"
 	"example.com/mq/internal/lint/reader/smarthome"
+	"example.com/mq/internal/process/lazy"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -38,13 +37,13 @@ func isItemType(name string) bool {
 }
 
 // nextBinding finds the end of one binding and the direction of the next.
-var nextBinding = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\][\s,]*[<>]\s*\[`) })
+var nextBinding = lazy.Regexp{Pattern: `\][\s,]*[<>]\s*\[`}
 
 // readBinding splits each binding of an item at the colons that have no backslash before them.
 func readBinding(document *model.Document, binding textfile.Excerpt, statement int) {
 	for offset := 0; offset < len(binding.Text); {
 		part := binding.Text[offset:]
-		if next := nextBinding().FindStringIndex(part); next != nil {
+		if next := nextBinding.Get().FindStringIndex(part); next != nil {
 			part = part[:next[0]+strings.IndexAny(part[next[0]:], "<>")]
 		}
 		direction, rest, _ := strings.Cut(part, "[")

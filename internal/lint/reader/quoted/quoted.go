@@ -17,6 +17,7 @@ import (
 	"example.com/mq/internal/lint/reader/openhab"
 	"example.com/mq/internal/lint/reader/smarthome"
 	"example.com/mq/internal/lint/reader/telegraf"
+	"example.com/mq/internal/process/lazy"
 	"example.com/mq/internal/text/textfile"
 )
 
@@ -32,24 +33,26 @@ type kind struct {
 }
 
 // Of several kinds that fit, the first one wins.
-var kinds = []kind{
-	{reader: nodered.Reader, extension: ".json", marks: []string{`"mqtt in"`, `"mqtt out"`}},
-	{reader: telegraf.Reader, extension: ".conf", marks: []string{"[[inputs.mqtt_consumer]]", "[[outputs.mqtt]]"}},
-	{reader: awspolicy.Reader, extension: ".tf", marks: []string{`resource "aws_iot_`}},
-	{reader: awspolicy.Reader, extension: ".yaml", marks: []string{":topic/", ":topicfilter/", "IoT::TopicRule"}},
-	{reader: openhab.Reader, extension: ".yaml", marks: []string{"stateTopic:", "commandTopic:"}},
-	{reader: openhab.Reader, extension: ".things", marks: []string{`stateTopic="`, `commandTopic="`, `mqtt="<[`, `mqtt=">[`}, isCertain: true},
-	{reader: openhab.Reader, extension: ".rules", marks: []string{".publishMQTT("}, isCertain: true},
-	{reader: mosquitto.Bridges, extension: ".conf", marks: []string{"connection "}},
-	{reader: aclfile.Reader, extension: ".txt", marks: []string{"topic read", "topic write", "topic deny", "pattern read", "pattern write"}},
-}
+var kinds = lazy.Value[[]kind]{Build: func() []kind {
+	return []kind{
+		{reader: nodered.Reader, extension: ".json", marks: []string{`"mqtt in"`, `"mqtt out"`}},
+		{reader: telegraf.Reader, extension: ".conf", marks: []string{"[[inputs.mqtt_consumer]]", "[[outputs.mqtt]]"}},
+		{reader: awspolicy.Reader, extension: ".tf", marks: []string{`resource "aws_iot_`}},
+		{reader: awspolicy.Reader, extension: ".yaml", marks: []string{":topic/", ":topicfilter/", "IoT::TopicRule"}},
+		{reader: openhab.Reader, extension: ".yaml", marks: []string{"stateTopic:", "commandTopic:"}},
+		{reader: openhab.Reader, extension: ".things", marks: []string{`stateTopic="`, `commandTopic="`, `mqtt="<[`, `mqtt=">[`}, isCertain: true},
+		{reader: openhab.Reader, extension: ".rules", marks: []string{".publishMQTT("}, isCertain: true},
+		{reader: mosquitto.Bridges, extension: ".conf", marks: []string{"connection "}},
+		{reader: aclfile.Reader, extension: ".txt", marks: []string{"topic read", "topic write", "topic deny", "pattern read", "pattern write"}},
+	}
+}}
 
 // MayBeIn is a quick test that most texts with no configuration in them fail.
 func MayBeIn(text string) bool {
 	if !smarthome.ContainsAny(text, "opic", "mqtt", "MQTT", "pattern ") {
 		return false
 	}
-	return hasTopicKey(text) || slices.ContainsFunc(kinds, func(k kind) bool { return smarthome.ContainsAny(text, k.marks...) })
+	return hasTopicKey(text) || slices.ContainsFunc(kinds.Get(), func(k kind) bool { return smarthome.ContainsAny(text, k.marks...) })
 }
 
 func hasTopicKey(text string) bool { return smarthome.ContainsAny(text, "topic:", "topic_template:") }
@@ -71,7 +74,7 @@ func ReadExample(code textfile.Excerpt, options reader.Options) []*model.Documen
 	if document := readHomeYAML(code, options); document != nil {
 		return []*model.Document{document}
 	}
-	for _, k := range kinds {
+	for _, k := range kinds.Get() {
 		if k.fits(code.Text) {
 			return []*model.Document{k.read(code, options)}
 		}

@@ -4,18 +4,16 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"example.com/mq/internal/lint/reader/source/outline"
+	"example.com/mq/internal/process/lazy"
 )
 
 // percentField matches a conversion of printf. Its groups are a name, a position, the flags and width, and the letter.
-var percentField = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`%(?:\((\w+)\))?(?:(\d+)\$)?([-+ #0-9.*]*)(?:hh?|ll?|z|j)?([A-Za-z%\x{fdd0}](?:\x{fde0}[^\x{fde1}]*\x{fde1})?)`)
-})
+var percentField = lazy.Regexp{Pattern: `%(?:\((\w+)\))?(?:(\d+)\$)?([-+ #0-9.*]*)(?:hh?|ll?|z|j)?([A-Za-z%\x{fdd0}](?:\x{fde0}[^\x{fde1}]*\x{fde1})?)`}
 
 // braceField matches a doubled brace, or a field. Its groups are the field's name and its format.
-var braceField = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{|\}\}|\{([^{}:!,]*)([^{}]*)\}`) })
+var braceField = lazy.Regexp{Pattern: `\{\{|\}\}|\{([^{}:!,]*)([^{}]*)\}`}
 
 // formatCall evaluates template.format(values) and format(template, values).
 func (e *Evaluator) formatCall(c invocation) Value {
@@ -78,7 +76,7 @@ func fill(pattern *regexp.Regexp, template string, replace func(groups []string)
 func (e *Evaluator) fillPercents(template string, values []Entry, named Value) Value {
 	next := 0
 	e.steps += len(template)
-	return fill(percentField(), template, func(groups []string) string {
+	return fill(percentField.Get(), template, func(groups []string) string {
 		name, flags, letter := groups[1], groups[3], groups[4]
 		if letter == "%" {
 			return "%"
@@ -98,7 +96,7 @@ func (e *Evaluator) fillPercents(template string, values []Entry, named Value) V
 func (e *Evaluator) fillBraces(template string, values []Entry, c invocation) Value {
 	next := 0
 	e.steps += len(template)
-	return fill(braceField(), template, func(groups []string) string {
+	return fill(braceField.Get(), template, func(groups []string) string {
 		name, isPlain := strings.TrimSpace(groups[1]), groups[2] == "" || groups[2] == ":s" || groups[2] == ":d"
 		if groups[0] == "{{" || groups[0] == "}}" {
 			return groups[0][:1]

@@ -79,7 +79,7 @@ func Scan(grammar Grammar, text string) (Code, error) {
 // pieces yields what a grammar's rules make of a text, as parts of that text.
 func pieces(grammar Grammar, text string) iter.Seq2[int, chroma.Token] {
 	return func(yield func(int, chroma.Token) bool) {
-		next, err := lexers()[grammar].Tokenise(&chroma.TokeniseOptions{State: "root"}, validUTF8(text)+"\n")
+		next, err := lexers.Get()[grammar].Tokenise(&chroma.TokeniseOptions{State: "root"}, validUTF8(text)+"\n")
 		if err != nil {
 			panic(fmt.Sprintf("a rule table does not compile: %v", err))
 		}

@@ -3,9 +3,10 @@ package lex
 import (
 	"math"
 	"strings"
-	"sync"
 
 	"github.com/alecthomas/chroma/v2"
+
+	"example.com/mq/internal/process/lazy"
 )
 
 // A Grammar says how a language writes comments and strings.
@@ -44,17 +45,20 @@ const (
 )
 
 // lexers has a lexer for each grammar, whose rules are compiled when it is first used.
-var lexers = sync.OnceValue(func() (all [Rust + 1]*chroma.RegexLexer) {
+var lexers = lazy.Value[[]*chroma.RegexLexer]{Build: newLexers}
+
+func newLexers() []*chroma.RegexLexer {
 	tables := [...]func() chroma.Rules{
 		Python: pythonRules, JavaScript: func() chroma.Rules { return javaScriptRules(false) },
 		JSX: func() chroma.Rules { return javaScriptRules(true) }, Page: pageRules,
 		C: cRules, Java: javaRules, Kotlin: kotlinRules, CSharp: cSharpRules, Rust: rustRules,
 	}
+	all := make([]*chroma.RegexLexer, len(tables))
 	for grammar, table := range tables {
 		all[grammar] = chroma.MustNewLexer(&chroma.Config{}, func() chroma.Rules { return completed(table()) })
 	}
 	return all
-})
+}
 
 // completed ends each state with a rule that reports whatever is left. Without
 // one, chroma would go back to the root state at a line end and say nothing.
