@@ -121,7 +121,7 @@ func (o *addressOptions) register(flags *pflag.FlagSet) {
 	startGroup(flags, "host", "Broker")
 	startGroup(flags, "cafile", "TLS")
 	offer(flags, "tls-version", []string{"tlsv1.2", "tlsv1.3"})
-	offer(flags, "ciphers", transport.CipherNames())
+	offerFrom(flags, "ciphers", transport.CipherNames)
 	for name := range unsupportedFlags {
 		flags.String(name, "", "")
 		_ = flags.MarkHidden(name)

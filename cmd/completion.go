@@ -19,6 +19,17 @@ func offer(flags *pflag.FlagSet, name string, words []string) {
 	f.Value = completable{f.Value, words}
 }
 
+// A listable is a completable whose words take time to list, which a command should not spend as it starts.
+type listable struct {
+	pflag.Value
+	list func() []string
+}
+
+func offerFrom(flags *pflag.FlagSet, name string, list func() []string) {
+	f := flags.Lookup(name)
+	f.Value = listable{f.Value, list}
+}
+
 // addCompletion has the shell offer file names only where the help asks for one.
 func addCompletion(root *cobra.Command) {
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
@@ -34,6 +45,9 @@ func addCompletion(root *cobra.Command) {
 // completeFlags registers the values of the flags of c, and of every command under it.
 func completeFlags(c *cobra.Command) {
 	complete := func(f *pflag.Flag) {
+		if l, isListable := f.Value.(listable); isListable {
+			f.Value = completable{l.Value, l.list()}
+		}
 		placeholder, _ := pflag.UnquoteUsage(f)
 		switch m, hasWords := f.Value.(completable); {
 		case hasWords:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "example.com/mq/internal/process/stack" // for its work before main
 	"example.com/mq/internal/process/version"
 	"example.com/mq/internal/ui"
 )
@@ -117,6 +118,7 @@ func newRoot(io *streams, args []string) *cobra.Command {
 	all := commands()
 	if at := slices.IndexFunc(all, func(c command) bool { return len(args) > 0 && c.name == args[0] }); at >= 0 {
 		all[at].addTo(root, io)
+		root.CompletionOptions.DisableDefaultCmd = true // or cobra would build it, only to drop it
 		return root
 	}
 	for _, c := range all {

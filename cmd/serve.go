@@ -98,7 +98,7 @@ func (o *serveOptions) registerTLS(flags *pflag.FlagSet) {
 		o.TLS.Ciphers = list
 		return nil
 	})
-	offer(flags, "ciphers", transport.CipherNames())
+	offerFrom(flags, "ciphers", transport.CipherNames)
 }
 
 // registerLimits leaves each field zero unless its flag is given, so that --like can fill it in.
