@@ -124,19 +124,19 @@ func TestExplorerMovesFoldsAndFilters(t *testing.T) {
 	b := startMosquitto(t)
 	retain(t, b, "home/hall/temp", "19", "home/hall/door", "shut", "home/Hall/temp", "7", "家/温度", "20")
 	e := startExplorer(t, "-p", b.port)
-	e.press("", `4 topics, 4 messages, 1 oddity`, `^> ▾ home +3 +3 topics`, `^ !├ ▾ Hall`, `└ 温度 +1 +R 20`, `q quit .* / filter`)
-	e.press(keyDown+keyDown, `^> │ └ temp`, `^home/Hall/temp\s+1 message, 1B, last \S+ retained\s+7\s`)
+	e.press("", `4 topics, 4 messages, 1 oddity`, `^> ▾ home +3 +3 topics`, `^ !├ ▾ Hall`, `└ 温度 +1 +R 20`, `q quit .* / search`)
+	e.press(keyDown+keyDown, `^> │ └ temp`, `^home/Hall/temp\s+1 message, 1B, last \S+  retained text\s+7\s`)
 	e.press(keyLeft+keyLeft, `^>!├ ▸ Hall .*\n  └ ▾ hall`, `! differs from "hall" only by letter case`)
-	e.press(keyRight+keyRight+keyUp+keyUp, `^> ▾ home.*\n.*▾ Hall`)
+	e.press(keyRight+keyRight+keyUp+keyUp, `^> ▾ home.*\n.*▾ Hall`, `^home  branch: 3 topics.*\nHall/temp +7`)
 
 	e.press("/home/+/te", `filter: home/\+/te█ +0 matches`)
-	e.press("mp", `2 matches`, `^ \*│ └ temp.*\n.*hall.*\n    ├ door.*\n \*  └ temp`)
-	e.press("#", `filter: home/\+/temp#█ +#`)
-	e.press("\x7f\r", `^>\*│ └ temp`)
-	e.press("-", `^> ▸ home .* 2 matches 3 topics *\n  ▸ 家`)
-	e.press("N", `^>\*  └ temp +1 +R 19`, `▸ Hall .* 1 match `)
+	e.press("mp", `2 matches`, `^>\*│ └ temp.*\n.*hall.*\n \*  └ temp.*\n *\n`)
+	e.press("#", `search: home/\+/temp#█ +#`)
+	e.press("\x7f\r", `^>\*│ └ temp`, `temp  2 matches`)
+	e.press("-", `^> ▸ home .* 2 matches *\n *\n`)
+	e.press("N", `^>\*  └ temp +1 +R 19`, `▸ Hall .* 1 match\b`)
 	e.press(keyEsc, `^>   └ temp`)
-	e.press("!", `^>!├ ▸ Hall`)
+	e.press("!", `^>!├ ▾ Hall`)
 	e.press("?", `go to the next oddity`)
 	e.press("xq")
 	e.wantRestored(0)
@@ -150,15 +150,16 @@ func TestExplorerPane(t *testing.T) {
 	e.press("", "Waiting for the first message")
 	run(t, "0\n7\n3\n", "mq", "pub", "-p", b.port, "-l", "n", "-D", "publish", "content-type", "text/plain", "-D", "publish",
 		"user-property", "unit", "°C")
-	e.press("", `^> n +3 +\d\.\d/s +3`, `^▁█▄ 0 to 7`, `^content-type: text/plain`, `^user-property: unit = °C`,
-		`earlier\s+\S+  7\s+\S+  0`)
+	e.press("", `^> n +3 +\d\.\d/s +3`, `^last 3  min 0  max 7  over \S+\n.*\n.*█`, `^content-type: text/plain`, `^user-property: unit = °C`)
+	e.press("\t", `^7 │.*\n(.*\n)+0 │`, `earlier\s+\S+  7\s+\S+  0`)
+	e.press("\t", `^> n `)
 
 	run(t, "", "mq", "pub", "-p", b.port, "z"+hostile, hostile+"\u009b", "-D", "publish", "content-type", hostile,
 		"-D", "publish", "user-property", hostile, hostile, "-D", "publish", "correlation-data", hostile)
 	e.press("", "2 topics")
 	e.press(keyDown, `^correlation-data: \\x1b]0;title\\a`, `^\\x1b]0;title\\a\\u009b`)
 	run(t, fmt.Sprintf("{%[1]q:1}\n{%[1]q:2}\n", "\u009b"), "mq", "pub", "-p", b.port, "-l", "z"+hostile)
-	e.press("", `^\\u009b ▁█ 1 to 2`)
+	e.press("", `^\\u009b  last 2  min 1  max 2`)
 	if raw := e.raw.String(); strings.Contains(raw, hostile) || strings.Contains(raw, "\u009b") {
 		t.Errorf("the terminal got %q", raw)
 	}

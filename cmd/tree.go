@@ -18,6 +18,7 @@ import (
 type treeOptions struct {
 	*streams
 	connect connectOptions
+	payload payloadOptions
 	tree.Options
 	topics []string
 }
@@ -36,14 +37,18 @@ prints TOPIC, COUNT, "retained" or "live", and PAYLOAD, with tabs between them.`
 		Example: `  mq tree
   mq tree -W 10 'home/#' '$SYS/#'
   mq tree --watch -h broker.example --cafile ca.pem -u ada
+  mq tree --decode auto --where '.battery? | numbers < 20' 'zigbee2mqtt/+'
   mq tree --json | jq -r 'select(.retained).topic'`,
 		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Flags(), args) },
 	}
 	flags := command.Flags()
 	flags.StringArrayVarP(&o.topics, "topic", "t", nil, "a `filter` to show; it can be repeated")
 	flags.VarP(positiveDuration(&o.Duration), "timeout", "W", "count live messages for this `duration`, and exit 0")
-	flags.BoolVarP(&o.Watch, "watch", "w", false, "explore the live tree: arrows move and fold, / highlights a filter, q quits")
+	flags.BoolVarP(&o.Watch, "watch", "w", false, "explore the live tree: / searches, p publishes, x clears, ? lists the keys")
 	flags.BoolVar(&o.JSON, "json", false, "print one line of JSON for each topic")
+	o.payload.registerDecode(flags)
+	o.payload.registerWhere(flags)
+	o.payload.registerSchema(io, flags)
 	o.connect.register(io, flags)
 	return command
 }
@@ -58,6 +63,10 @@ func (o *treeOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	if err := o.parseFilters(args); err != nil {
 		return err
 	}
+	o.Content, err = o.payload.content()
+	if err != nil {
+		return err
+	}
 	if o.Watch && (!o.out.Terminal || !ui.IsTerminal(o.in) || os.Getenv("TERM") == "dumb") {
 		return usagef("--watch needs a terminal that can draw, on standard input and output; without one, count for a while with -W 10")
 	}
@@ -65,6 +74,7 @@ func (o *treeOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	o.AtExit = func(cleanUp func()) { o.beforeExit = cleanUp }
 	o.Streams = o.standard()
 	o.SubscriptionID = o.connect.properties.SubscriptionID
 	ctx, cancel := child.Interruptible()

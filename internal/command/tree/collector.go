@@ -13,6 +13,7 @@ import (
 	"example.com/mq/internal/consume"
 	"example.com/mq/internal/mqtt/dialect"
 	"example.com/mq/internal/mqtt/wire"
+	"example.com/mq/internal/payload/codec"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
 )
@@ -26,8 +27,14 @@ var errDone = errors.New("done")
 // A collector fills the tree from one or more connections, from start until finish.
 type collector struct {
 	Options
-	tree *topictree.Tree
-	logs packetLogs
+	tree     *topictree.Tree
+	logs     packetLogs
+	failures *failureLog
+	// autoDecoder is set in the explorer without --decode. It is kept out of the loop, so
+	// that --where gets the same input as in any other command.
+	autoDecoder *codec.Decoder
+	// watcher, if set, sees each message of the counting connections, once the tree has.
+	watcher atomic.Pointer[func(*client.Message)]
 
 	// ctx ends when the collector has ended by itself, or with the context of start.
 	ctx         context.Context
@@ -92,8 +99,8 @@ func (c *collector) subscribe(ctx context.Context, group, all []match.Filter) er
 	if len(group) < len(all) {
 		filters = append(filters, skipOtherGroups(group, all))
 	}
-	add := func(m *client.Message) (initial bool) {
-		first := c.tree.Add(m)
+	add := func(m consume.Message, kept bool) (initial bool) {
+		first := c.add(m, kept, conn.asPublished)
 		return m.Retain && (first || !conn.asPublished)
 	}
 	c.goroutines.Go(func() { c.end(conn.receive(c.ctx, filters, add)) })
@@ -129,7 +136,7 @@ func (c *collector) dial(ctx context.Context, filters []match.Filter, live bool)
 	}
 	// The option needs MQTT 5, and another broker of a list may speak only MQTT 3.
 	asPublished := live && connected.Version() == client.V5 && !own.FailsOver()
-	return &connection{client: connected, shutdown: own.Shutdown, filters: filters, asPublished: asPublished}, nil
+	return &connection{client: connected, shutdown: own.Shutdown, filters: filters, content: c.Content, asPublished: asPublished}, nil
 }
 
 // guess names the brokers that would keep retained messages from these filters,

@@ -18,6 +18,7 @@ type connection struct {
 	client   *client.Client
 	shutdown client.ShutdownOptions
 	filters  []match.Filter
+	content  consume.Content
 	// asPublished is set when live messages keep their retain flag.
 	asPublished bool
 
@@ -35,22 +36,31 @@ func (conn *connection) subscriptions(id int) (all []client.Subscription) {
 	return all
 }
 
-// receive runs the receive loop until ctx or the client ends. It passes each message
-// that the filters keep to add, which says whether it was an initial one.
-func (conn *connection) receive(ctx context.Context, filters []consume.MessageFilter, add func(*client.Message) (initial bool)) error {
+// A taker gets each message that is its connection's to count, and says whether it was an
+// initial one. kept is false if --where has left it out.
+type taker func(m consume.Message, kept bool) (initial bool)
+
+// receive runs the receive loop until ctx or the client ends.
+func (conn *connection) receive(ctx context.Context, filters []consume.MessageFilter, take taker) error {
 	loop := consume.Loop{
 		Client:         conn.client,
+		Content:        conn.content,
 		MessageFilters: filters,
-		Observe: func(m consume.Message, decision consume.Decision) {
-			if decision == consume.Skip { // it still shows that the initial messages have not settled
-				conn.count(m.Delivery, m.Retain && !conn.asPublished)
+		OnFailure: func(consume.Message) consume.Decision { // take reports it
+			if conn.content.Where != nil {
+				return consume.Reject
 			}
+			return consume.Keep
 		},
-		Handle: func(m consume.Message) consume.Ack {
-			initial := add(&m.Message)
+		// A message that does not count still shows that the initial messages have not settled.
+		Observe: func(m consume.Message, decision consume.Decision) {
+			initial := m.Retain && !conn.asPublished
+			if decision != consume.Skip {
+				initial = take(m, decision == consume.Keep)
+			}
 			conn.count(m.Delivery, initial)
-			return consume.AckAfterFlush
 		},
+		Handle: func(consume.Message) consume.Ack { return consume.AckAfterFlush },
 	}
 	return loop.Run(ctx)
 }

@@ -2,7 +2,9 @@ package tree
 
 import (
 	"slices"
+	"strings"
 
+	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/consume"
 	"example.com/mq/pkg/match"
 )
@@ -55,4 +57,31 @@ func skipOtherGroups(group, all []match.Filter) consume.MessageFilter {
 		}
 		return consume.Keep
 	}
+}
+
+// narrowed returns filters for the part of a scope that the given ones match. The scope's
+// own filter could be wider than the broker allows this user.
+func narrowed(filters []match.Filter, scope topictree.Scope) (narrow []match.Filter) {
+	whole := scope.Path
+	if scope.Branch {
+		whole += "/" + match.MultiLevel
+	}
+	ofScope, err := match.Parse(whole)
+	if err != nil || ofScope.Shared() {
+		return nil
+	}
+	depth := strings.Count(scope.Path, "/") + 1
+	for _, f := range filters {
+		if _, overlaps := match.Common(f, ofScope); !overlaps {
+			continue
+		}
+		levels := strings.Split(f.String(), "/")
+		if !scope.Branch || slices.Contains(levels[:min(depth, len(levels))], match.MultiLevel) {
+			return []match.Filter{ofScope}
+		}
+		if part, err := match.Parse(strings.Join(append([]string{scope.Path}, levels[depth:]...), "/")); err == nil {
+			narrow = append(narrow, part)
+		}
+	}
+	return withoutCovered(narrow)
 }

@@ -3,11 +3,14 @@ package tree
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"example.com/mq/internal/command/tree/topictree"
+	"example.com/mq/internal/consume"
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
@@ -88,22 +91,12 @@ func (c *collector) reread(first *connection, expected int64) (count int64, whol
 // a topic that is known to be retained, and that a last subscription asks for again. That
 // copy is at the very end of the broker's queue, and is lost if the tail is.
 func (c *collector) rereadPart(filters []match.Filter, marker string, expected int64) (count int64, whole bool, err error) {
-	conn, err := c.dial(c.ctx, filters, false)
-	if err != nil {
-		return 0, false, err
-	}
-	ctx, stop := context.WithCancelCause(c.ctx)
-	var receiving sync.WaitGroup
-	defer conn.disconnect()
-	defer receiving.Wait()
-	defer stop(nil)
-
 	var ordinaryCopies int64
 	if slices.ContainsFunc(filters, func(filter match.Filter) bool { return filter.Match(marker) }) {
 		ordinaryCopies = 1
 	}
 	var markers, gaps atomic.Int64
-	fill := func(m *client.Message) (initial bool) {
+	fill := func(m consume.Message, kept bool) (initial bool) {
 		if !m.Retain {
 			return false
 		}
@@ -113,25 +106,84 @@ func (c *collector) rereadPart(filters []match.Filter, marker string, expected i
 				return false
 			}
 		}
-		filled := c.tree.Fill(m)
+		filled := c.fill(m, kept)
 		if filled {
 			gaps.Add(1)
 		}
 		return true
 	}
-	receiving.Go(func() { stop(conn.receive(ctx, nil, fill)) })
-	asking, cancel := context.WithTimeoutCause(ctx, maxSetupTime, errNoAnswer)
-	defer cancel()
-	grants, err := conn.client.Subscribe(asking, append(conn.subscriptions(0), client.Subscription{Filter: marker})...)
-	if grants == nil {
-		return 0, false, err
-	}
-	cutOff := func() bool { return markers.Load() == ordinaryCopies && grants[len(grants)-1].Err == nil }
-	err = conn.settle(ctx, func() time.Duration {
-		if cutOff() || conn.initial.Load() < expected {
-			return longQuiet
+	var markerGranted bool
+	cutOff := func() bool { return markers.Load() == ordinaryCopies && markerGranted }
+	count, err = c.readAgain(c.ctx, filters, fill, func(ctx context.Context, conn *connection) error {
+		grants, err := conn.subscribeAgain(ctx, client.Subscription{Filter: marker})
+		if grants == nil {
+			return err
 		}
-		return shortQuiet
+		markerGranted = grants[len(grants)-1].Err == nil
+		return conn.settle(ctx, func() time.Duration {
+			if cutOff() || conn.initial.Load() < expected {
+				return longQuiet
+			}
+			return shortQuiet
+		})
 	})
-	return conn.initial.Load(), gaps.Load() == 0 && !cutOff(), err
+	return count, gaps.Load() == 0 && !cutOff(), err
+}
+
+// readAgain passes the messages of a new connection to take, for as long as read runs.
+// It returns how many were initial ones.
+func (c *collector) readAgain(ctx context.Context, filters []match.Filter, take taker,
+	read func(context.Context, *connection) error,
+) (count int64, err error) {
+	conn, err := c.dial(ctx, filters, false)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.disconnect()
+	ctx, stop := context.WithCancelCause(ctx)
+	var receiving sync.WaitGroup
+	receiving.Go(func() { stop(conn.receive(ctx, nil, take)) })
+	err = read(ctx, conn)
+	stop(nil)
+	receiving.Wait() // an expression may still be at work on the last message
+	return conn.initial.Load(), err
+}
+
+func (conn *connection) subscribeAgain(ctx context.Context, more ...client.Subscription) ([]client.Grant, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, maxSetupTime, errNoAnswer)
+	defer cancel()
+	return conn.client.Subscribe(ctx, append(conn.subscriptions(0), more...)...)
+}
+
+// readScope returns the topics of a scope that the broker has retained now, whatever --where
+// makes of them. It also brings their marks up to date, which MQTT 3 and an outage leave behind.
+func (c *collector) readScope(ctx context.Context, scope topictree.Scope) (*topictree.TopicSet, error) {
+	began := time.Now()
+	var retained topictree.TopicSet
+	filters := narrowed(c.Filters, scope)
+	if len(filters) == 0 {
+		return &retained, nil
+	}
+	fill := func(m consume.Message, kept bool) (initial bool) {
+		if m.Retain {
+			retained.Add(m.Topic)
+			c.fill(m, kept)
+		}
+		return m.Retain
+	}
+	_, err := c.readAgain(ctx, filters, fill, func(ctx context.Context, conn *connection) error {
+		if _, err := conn.subscribeAgain(ctx); err != nil {
+			return err
+		}
+		return conn.settle(ctx, conn.quietTime)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the retained messages on a second connection: %w", err)
+	}
+	for topic := range c.tree.Each(c.tree.Names().In(scope)) {
+		if topic.Retained && topic.Arrived.Before(began) && !retained.Has(topic.Name) {
+			c.tree.Unmark(topic.Name)
+		}
+	}
+	return &retained, nil
 }

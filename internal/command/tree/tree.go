@@ -15,14 +15,13 @@ import (
 	"sync"
 	"time"
 
-	"example.com/mq/internal/command/tree/explorer"
 	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/command/tree/view"
 	"example.com/mq/internal/connect/debuglog"
 	"example.com/mq/internal/connect/target"
+	"example.com/mq/internal/consume"
 	"example.com/mq/internal/mqtt/dialect"
 	"example.com/mq/internal/mqtt/wire"
-	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/process/heap"
 	"example.com/mq/internal/text/words"
 	"example.com/mq/internal/ui"
@@ -35,6 +34,7 @@ type Options struct {
 	Target         *target.Target
 	Filters        []match.Filter
 	SubscriptionID int
+	Content        consume.Content
 	// Duration, unless zero, is how long to count live messages.
 	Duration time.Duration
 
@@ -42,6 +42,9 @@ type Options struct {
 	JSON, Watch bool
 	// NewLog, if set, returns the packet log for one connection.
 	NewLog func() *debuglog.Log
+	// AtExit is given what must run if the process ends in the middle of --watch. That
+	// restores the terminal, and writes what was held back.
+	AtExit func(func())
 }
 
 // live reports whether counting goes on after the initial messages have settled.
@@ -62,6 +65,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 	heap.Limit(topictree.MemoryLimit)
 	c := &collector{Options: options, tree: topictree.New(topictree.DefaultLimits(), options.Watch)}
+	c.failures = &failureLog{out: options.Stderr, held: options.Watch}
 	show := c.collectAndPrint
 	if options.Watch {
 		show = c.explore
@@ -84,23 +88,6 @@ func deniesCatchAll(err error) bool {
 	return denied && dialect.IsCatchAll(f)
 }
 
-func (c *collector) explore(ctx context.Context) error {
-	notices := c.Stderr.HoldNotices()
-	defer c.warnOfLimits()
-	defer notices.Release()
-	if err := c.start(ctx); err != nil {
-		return err
-	}
-	filters := c.joinFilters(" ")
-	title := func() string { return c.address() + " " + filters }
-	err := explorer.Run(c.ctx.Done(), explorer.Options{Tree: c.tree, Title: title, In: c.Stdin, Out: c.Stdout, Notices: notices})
-	cause := c.finish()
-	if _, interrupted := errors.AsType[child.Interruption](cause); interrupted {
-		return err
-	}
-	return cmp.Or(err, cause)
-}
-
 func (c *collector) collectAndPrint(ctx context.Context) error {
 	if err := c.start(ctx); err != nil {
 		c.logs.finish(ctx)
@@ -115,6 +102,7 @@ func (c *collector) collectAndPrint(ctx context.Context) error {
 	if err := c.print(); err != nil {
 		return err
 	}
+	c.failures.report()
 	c.warnOfLimits()
 	if cause == nil && c.tree.Totals().Topics == 0 {
 		c.explainSilence()
@@ -132,6 +120,7 @@ func (c *collector) print() error {
 		view.Tree(c.Stdout, out, c.tree, oddities)
 	default:
 		c.tree.WritePlain(out)
+		defer c.warnOfSuperseded()
 	}
 	if err := ui.Flush(out); err != nil {
 		return err
@@ -148,9 +137,32 @@ func (c *collector) warnOfLimits() {
 	}
 }
 
+// warnOfSuperseded says what the plain output has no column for.
+func (c *collector) warnOfSuperseded() {
+	if c.Content.Where == nil {
+		return
+	}
+	count, first := 0, ""
+	for topic := range c.tree.Topics() {
+		if topic.Superseded {
+			count++
+			first = cmp.Or(first, topic.Name)
+		}
+	}
+	if count > 0 {
+		c.Stderr.Warn("topics that no longer match --where: %d, such as %.200q; "+
+			"each has its last match as the payload, and --json marks them",
+			count, first)
+	}
+}
+
 // explainSilence says why the tree may be empty.
 func (c *collector) explainSilence() {
 	filters, address, guess := c.joinFilters(", "), c.address(), c.guess()
+	if passed := c.tree.Passed(); passed > 0 {
+		c.Stderr.Status("--where kept no message of %s for %.200s at %s", ui.Count(passed, "topic", "topics"), filters, address)
+		return
+	}
 	switch {
 	case c.live() && guess == dialect.NeitherRabbitMQNorAWS:
 		c.Stderr.Status("no message matched %.200s at %s in %v; a broker may also hide what this user cannot read",

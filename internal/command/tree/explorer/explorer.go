@@ -4,6 +4,7 @@ package explorer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -19,27 +20,34 @@ import (
 
 // Options says what to explore, and where.
 type Options struct {
-	Tree    *topictree.Tree
-	Title   func() string
-	In      *os.File
-	Out     *ui.Output
-	Notices *ui.HeldNotices
+	Tree     *topictree.Tree
+	Title    func() string
+	In       *os.File
+	Out      *ui.Output
+	Notices  *ui.HeldNotices
+	Failures Failures
+	Broker   Broker
+	Changes  *Changes
 }
 
-// Run takes over the terminal until the user quits or done closes, and then restores it.
-func Run(done <-chan struct{}, options Options) error {
+// Failures are the messages that could not be decoded, or on which --where failed.
+type Failures interface {
+	Count() int
+	Unreported() []string
+}
+
+var errEnded = errors.New("the explorer ended first")
+
+// Run takes over the terminal until the user quits or ctx ends, and then restores it.
+// A change that is still under way is told to stop; see [Changes.Wait].
+func Run(ctx context.Context, options Options) error {
 	// These would end the process with the terminal still raw. The caller handles SIGINT and SIGTERM.
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGHUP, syscall.SIGQUIT)
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
-	program := tea.NewProgram(&model{Options: options}, tea.WithInput(options.In), tea.WithOutput(options.Out.Writer),
-		tea.WithColorProfile(view.ColorProfile()), tea.WithoutSignalHandler())
-	go func() {
-		select {
-		case <-done:
-		case <-ctx.Done():
-		}
-		program.Quit()
-	}()
+	work, endWork := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer endWork(errEnded)
+	program := tea.NewProgram(&model{Options: options, ctx: work, done: ctx.Done()}, tea.WithInput(options.In),
+		tea.WithOutput(options.Out.Writer), tea.WithColorProfile(view.ColorProfile()), tea.WithoutSignalHandler())
 	if _, err := program.Run(); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("cannot use the terminal: %w", err)
 	}
@@ -48,15 +56,28 @@ func Run(done <-chan struct{}, options Options) error {
 
 type model struct {
 	Options
+	ctx    context.Context // of all work in the background
+	done   <-chan struct{}
 	layout view.Layout
-	folds  folds
-	// cursor and top are the paths of the selected row and of the first on the screen.
-	cursor, top string
-	// userMoved is false until the user acts. Until then the cursor stays on whichever row is first.
-	userMoved bool
-	scroll    int
-	help      bool
-	search    search
+
+	place
+	selected topictree.Row // as of the last frame
+	// large is set once the tree has outgrown the screen. Until then, openBranches are those of the last frame.
+	large        bool
+	openBranches []string
+
+	page          view.Page
+	pageScroll    int
+	pageOverflows bool
+	pane          pane
+	search        search
+
+	question *question
+	// editor is the one that is open, and draft the last one until its message is confirmed.
+	editor, draft *editor
+	underWay      string // what the change that is running does
+	quitting      bool
+	remark        remark
 
 	oddities   topictree.Oddities
 	oddityScan scan
@@ -64,6 +85,12 @@ type model struct {
 	stale     bool // a redraw is on its way
 	frameText string
 	drawnAt   time.Time
+}
+
+// A remark stays on the screen until the next key.
+type remark struct {
+	text              string
+	failed, succeeded bool
 }
 
 type (
@@ -82,7 +109,13 @@ func after(d time.Duration, msg tea.Msg) tea.Cmd {
 	return tea.Tick(d, func(time.Time) tea.Msg { return msg })
 }
 
-func (m *model) Init() tea.Cmd { return after(frameInterval, tick{}) }
+func (m *model) Init() tea.Cmd {
+	awaitEnd := func() tea.Msg {
+		<-m.done
+		return tea.Quit()
+	}
+	return tea.Batch(awaitEnd, after(frameInterval, tick{}))
+}
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var next tea.Cmd
@@ -92,23 +125,28 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.KeyPressMsg:
 		next = m.handleKey(msg)
 	case tea.PasteMsg:
-		if m.search.typing {
-			m.search.edit(m.search.text + msg.Content)
-		}
+		m.handlePaste(msg.Content)
 	case tick:
 		next = tea.Batch(after(refreshInterval, tick{}), m.startOddityScan())
 	case odditiesFound:
 		m.oddities = msg.Oddities
 		m.oddityScan.end()
 	case matchesFound:
-		jump := m.search.finish(msg)
-		if jump {
-			m.goToMatch(topictree.Names.After)
+		m.showMatches(msg)
+	case clearingPrepared:
+		m.showQuestion(msg)
+	case yesStoodAlone:
+		next = m.clear(msg.question)
+	case editorReady:
+		if m.editor != nil {
+			m.editor.Ready = true
 		}
+	case outcome:
+		next = m.endChange(msg)
 	case redraw:
 		m.stale = false
 	}
-	search := m.search.start(m.Tree)
+	search := m.startSearch()
 	draw := m.draw()
 	return m, tea.Batch(next, search, draw)
 }
@@ -130,32 +168,32 @@ func (m *model) draw() tea.Cmd {
 func (m *model) View() tea.View { return tea.View{Content: m.frameText, AltScreen: true} }
 
 func (m *model) startOddityScan() tea.Cmd {
-	began := m.oddityScan.begin(m.Tree)
+	began := m.oddityScan.begin(int64(m.Tree.Totals().Topics))
 	if !began {
 		return nil
 	}
 	return func() tea.Msg { return odditiesFound{m.Tree.Names().Oddities()} }
 }
 
-// A scan goes over all topics in the background, and again when there are more.
+// A scan goes over all topics in the background, and again when they have changed.
 type scan struct {
 	running          bool
-	topics           int
+	version          int64
 	began, notBefore time.Time
 }
 
-// begin starts a scan if there are new topics and the last one has rested, and reports whether it did.
-func (s *scan) begin(tree *topictree.Tree) bool {
-	topics := tree.Totals().Topics
-	if s.running || topics == s.topics || time.Now().Before(s.notBefore) {
+// begin starts a scan if the last one has rested, and reports whether it did. version is a
+// count that grows with each change that matters.
+func (s *scan) begin(version int64) bool {
+	if s.running || version == s.version && !s.began.IsZero() || time.Now().Before(s.notBefore) {
 		return false
 	}
-	*s = scan{running: true, topics: topics, began: time.Now()}
+	*s = scan{running: true, version: version, began: time.Now()}
 	return true
 }
 
 // end makes the next scan wait four times as long as this one took, so that scans use a fifth of a core at most.
 func (s *scan) end() {
 	s.running = false
-	s.notBefore = time.Now().Add(4 * time.Since(s.began))
+	s.notBefore = time.Now().Add(max(4*time.Since(s.began), refreshInterval))
 }

@@ -1,64 +1,158 @@
 package explorer
 
 import (
+	"math"
+
 	tea "charm.land/bubbletea/v2"
 
 	"example.com/mq/internal/command/tree/topictree"
+	"example.com/mq/internal/command/tree/view"
 )
-
-// folds are the branches that are folded: all or none, but for the exceptions.
-type folds struct {
-	all        bool
-	exceptions map[string]bool
-}
-
-func (f *folds) folded(path string) bool { return f.all != f.exceptions[path] }
-
-func (f *folds) set(path string, folded bool) {
-	if f.exceptions == nil {
-		f.exceptions = map[string]bool{}
-	}
-	f.exceptions[path] = folded != f.all
-}
 
 func (m *model) handleKey(key tea.KeyPressMsg) tea.Cmd {
 	name := key.String()
+	m.remark = remark{}
 	switch {
+	case m.question != nil:
+		next := m.answer(name)
+		if name != "ctrl+c" {
+			return next
+		}
+		return m.quit()
 	case name == "ctrl+c":
-		return tea.Quit
+		return m.quit()
 	case name == "ctrl+z":
 		return tea.Suspend
-	case m.help:
-		m.help = false
+	case m.editor != nil:
+		return m.handleEditorKey(key)
+	case m.page == view.HelpPage || m.page == view.FailuresPage:
+		scrolled := m.pageOverflows && scroll(&m.pageScroll, name, m.layout.BodyHeight)
+		if !scrolled {
+			m.page = view.TreePage
+		}
 		return nil
 	case m.search.typing:
-		handled := m.handleFilterKey(key)
+		handled := m.handleSearchKey(key)
 		if handled {
 			return nil
 		}
 	}
-	switch name {
+	return m.command(name)
+}
+
+func (m *model) handlePaste(text string) {
+	switch {
+	case m.question != nil:
+		m.answer("")
+	case m.editor != nil:
+		m.editor.paste(text)
+	case m.search.typing:
+		m.editSearch(m.search.text + text)
+	}
+}
+
+func (m *model) command(key string) tea.Cmd {
+	switch key {
 	case "q":
-		return tea.Quit
+		return m.quit()
 	case "y":
 		return tea.SetClipboard(m.cursor)
 	case "?":
-		m.help = true
+		m.page, m.pageScroll = view.HelpPage, 0
+	case "e":
+		m.page, m.pageScroll = view.FailuresPage, 0
 	case "/":
-		m.search.typing = true
+		m.page, m.search.typing = view.TreePage, true
 	case "esc":
-		m.search.edit("")
+		if m.page == view.TreePage {
+			m.endSearch()
+		}
+		m.page = view.TreePage
 	default:
-		if rows := m.rows(m.cursor, 1); len(rows) > 0 {
+		if rows := m.rows(m.nearest(m.cursor), 1); len(rows) > 0 {
 			m.cursor, m.userMoved = rows[0].Path, true
-			m.navigate(name, rows[0])
+			return m.actOn(rows[0], key)
 		}
 	}
 	return nil
 }
 
+func (m *model) actOn(row topictree.Row, key string) tea.Cmd {
+	switch key {
+	case "p", "x", "X":
+		return m.change(row, key)
+	case "tab":
+		if m.page == view.PanePage {
+			m.page = view.TreePage
+		} else {
+			m.page = view.PanePage
+		}
+	case "f":
+		m.plotNext(1)
+	case "F":
+		m.plotNext(-1)
+	case "r":
+		m.pane.raw = !m.pane.raw
+	case "J", "shift+down":
+		m.pane.scroll += max(m.layout.PaneHeight/2, 1)
+	case "K", "shift+up":
+		m.pane.scroll -= max(m.layout.PaneHeight/2, 1)
+	default:
+		if m.page == view.PanePage {
+			m.movePane(key)
+		} else {
+			m.navigate(key, row)
+		}
+	}
+	return nil
+}
+
+func (m *model) change(row topictree.Row, key string) tea.Cmd {
+	switch {
+	case m.underWay != "":
+		m.remark = remark{text: "one change at a time; the last is still under way"}
+		return nil
+	case key == "p":
+		return m.openEditor(row)
+	}
+	return m.ask(topictree.Scope{Path: row.Path, Branch: row.Branch && (key == "X" || row.Topic == nil)})
+}
+
+func (m *model) movePane(key string) {
+	switch key {
+	case "n":
+		m.pane.find(m.search.query, 1, m.layout.BodyHeight)
+	case "N":
+		m.pane.find(m.search.query, -1, m.layout.BodyHeight)
+	default:
+		scroll(&m.pane.scroll, key, m.layout.BodyHeight)
+	}
+}
+
+// scroll changes the number of lines that are above the screen, and reports whether the key was one for that.
+func scroll(above *int, key string, height int) bool {
+	switch key {
+	case "down", "j":
+		*above++
+	case "up", "k":
+		*above--
+	case "pgdown", "space":
+		*above += max(height-1, 1)
+	case "pgup":
+		*above -= max(height-1, 1)
+	case "home", "g":
+		*above = 0
+	case "end", "G":
+		*above = math.MaxInt / 2 // the next frame brings it back to the end
+	default:
+		return false
+	}
+	return true
+}
+
 func (m *model) navigate(key string, row topictree.Row) {
-	step := func(n int) { m.goTo(m.Tree.Step(m.cursor, n, m.folds.folded)) }
+	outline := m.outline()
+	step := func(n int) { m.goTo(outline.Step(m.cursor, n, m.folds.folded)) }
 	switch key {
 	case "down", "j":
 		step(1)
@@ -69,9 +163,9 @@ func (m *model) navigate(key string, row topictree.Row) {
 	case "pgup":
 		step(-m.layout.TreeHeight)
 	case "home", "g":
-		m.goTo(m.Tree.Step("", 0, m.folds.folded))
+		m.goTo(outline.Step("", 0, m.folds.folded))
 	case "end", "G":
-		m.goTo(m.Tree.Last(m.folds.folded))
+		m.goTo(outline.Last(m.folds.folded))
 	case "left", "h":
 		if row.Branch && !row.Folded {
 			m.folds.set(row.Path, true)
@@ -95,27 +189,8 @@ func (m *model) navigate(key string, row topictree.Row) {
 		m.goToMatch(topictree.Names.Before)
 	case "!":
 		if path, found := m.oddities.After(m.cursor); found {
+			m.endSearch() // it may be hiding that row
 			m.goTo(path)
 		}
-	case "J", "shift+down":
-		m.scroll += max(m.layout.PaneHeight/2, 1)
-	case "K", "shift+up":
-		m.scroll -= max(m.layout.PaneHeight/2, 1)
-	}
-}
-
-// goTo selects a row, and unfolds what hides it.
-func (m *model) goTo(path string) {
-	m.cursor, m.scroll, m.userMoved = path, 0, true
-	for parent, found := topictree.Parent(path); found; parent, found = topictree.Parent(parent) {
-		if m.folds.folded(parent) {
-			m.folds.set(parent, false)
-		}
-	}
-}
-
-func (m *model) goToMatch(pick func(topictree.Names, string) string) {
-	if m.search.matches.Len() > 0 {
-		m.goTo(pick(m.search.matches, m.cursor))
 	}
 }

@@ -1,81 +1,80 @@
 package explorer
 
 import (
-	"slices"
-
-	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/command/tree/view"
+	"example.com/mq/internal/ui"
 )
 
 // composeScreen gathers what the next frame shows, and scrolls to keep the cursor in view.
 func (m *model) composeScreen() view.Screen {
 	s := view.Screen{
-		Layout: m.layout, Title: m.Title(), Totals: m.Tree.Totals(), Oddities: m.oddities.Count,
-		Search: m.search.state(), Notice: m.Notices.Latest(), Help: m.help,
+		Layout: m.layout, Page: m.page, Title: m.Title(), Totals: m.Tree.Totals(), Oddities: m.oddities.Count,
+		Failures: m.Failures.Count(), Search: m.search.state(), Notice: m.Notices.Latest(),
+		UnderWay: m.underWay, Quitting: m.quitting,
 	}
 	if leftOut := m.Tree.LeftOut(); s.Notice == "" && len(leftOut) > 0 {
 		s.Notice = leftOut[0]
 	}
+	m.composeRows(&s)
+	switch m.page {
+	case view.HelpPage:
+		m.composePage(&s, view.Help(m.Out))
+	case view.FailuresPage:
+		m.composePage(&s, view.Failures(m.Out, m.Failures.Unreported(), s.Width))
+	default:
+		m.composePane(&s)
+	}
+	m.composeDialog(&s)
+	return s
+}
+
+func (m *model) composeRows(s *view.Screen) {
+	m.foldIfLarge()
+	m.noteOpenBranches()
 	for _, row := range m.rowsAroundCursor() {
-		shown := view.TreeRow{Row: row, Foldable: true, Selected: row.Path == m.cursor, Odd: m.oddities.Note(row.Path) != ""}
-		shown.Match = row.Topic != nil && m.search.filter.Match(row.Path)
-		if row.Folded {
-			shown.Hidden = m.search.matches.Below(row.Path)
-		}
-		s.Rows = append(s.Rows, shown)
-		if shown.Selected && s.PaneHeight > 0 {
-			s.Pane = view.Pane(m.Out, m.selection(row), s.PaneWidth)
+		s.Rows = append(s.Rows, view.TreeRow{
+			Row: row, Foldable: true, Selected: row.Path == m.cursor, Odd: m.oddities.Note(row.Path) != "",
+			Searching: m.search.matches != nil,
+		})
+		if row.Path == m.cursor {
+			m.selected = row
 		}
 	}
-	m.scroll = max(0, min(m.scroll, len(s.Pane)-s.PaneHeight))
-	s.Scroll = m.scroll
-	return s
 }
 
-func (m *model) selection(row topictree.Row) view.Selection {
-	s := view.Selection{Row: row, Note: m.oddities.Note(row.Path)}
-	if row.Topic != nil {
-		s.Properties, s.History = m.Tree.Follow(row.Path)
-		s.Series = topictree.SeriesOf(s.History, row.Topic.Payload)
+func (m *model) composePane(s *view.Screen) {
+	width, height := s.PaneWidth, s.PaneHeight
+	if m.page == view.PanePage {
+		width, height = s.Width, s.BodyHeight
 	}
-	return s
+	if len(s.Rows) == 0 || height == 0 {
+		return
+	}
+	m.updatePane(m.selected, width, height)
+	s.Pane = m.pane.text.Lines(m.Out, m.search.query, m.pane.scroll, height)
+	s.Below = m.pane.text.Len() - m.pane.scroll - len(s.Pane)
 }
 
-// rowsAroundCursor scrolls no further than it must to show the cursor and fill the screen.
-func (m *model) rowsAroundCursor() []topictree.Row {
-	height, folded := m.layout.TreeHeight, m.folds.folded
-	if !m.userMoved {
-		m.cursor = m.Tree.Step("", 0, folded)
-	}
-	m.top = topictree.Visible(m.top, folded)
-	rows := m.rows(m.top, height)
-	hasCursor := func() bool {
-		return slices.ContainsFunc(rows, func(r topictree.Row) bool { return r.Path == m.cursor })
-	}
-	if len(rows) > 0 && !hasCursor() {
-		m.top = m.cursor
-		if topictree.Before(rows[0].Path, m.cursor) {
-			m.top = m.Tree.Step(m.cursor, 1-height, folded)
-		}
-		rows = m.rows(m.top, height)
-	}
-	if len(rows) > 0 && len(rows) < height {
-		m.top = m.Tree.Step(rows[0].Path, len(rows)-height, folded)
-		rows = m.rows(m.top, height)
-	}
-	if len(rows) > 0 && !hasCursor() { // New rows have just pushed the cursor off the screen.
-		m.top = m.cursor
-		rows = m.rows(m.top, height)
-	}
-	return rows
+func (m *model) composePage(s *view.Screen, lines []string) {
+	m.pageOverflows = len(lines) > s.BodyHeight
+	m.pageScroll = max(0, min(m.pageScroll, len(lines)-s.BodyHeight))
+	s.Pane = lines[m.pageScroll:min(m.pageScroll+s.BodyHeight, len(lines))]
+	s.Below = len(lines) - m.pageScroll - len(s.Pane)
 }
 
-func (m *model) rows(from string, n int) (rows []topictree.Row) {
-	for row := range m.Tree.Rows(from, m.folds.folded) {
-		rows = append(rows, row)
-		if len(rows) == n {
-			break
+func (m *model) composeDialog(s *view.Screen) {
+	switch {
+	case m.question != nil:
+		s.Dialog = view.Ask(m.Out, m.questionState(), s.Layout)
+	case m.editor != nil:
+		s.Dialog = view.Edit(m.Out, m.editor.Editor, s.Layout)
+	case m.remark.text != "":
+		style := ui.Plain
+		if m.remark.failed {
+			style = ui.Error
+		} else if m.remark.succeeded {
+			style = ui.Good
 		}
+		s.Dialog = view.Remark(m.Out, style, m.remark.text, s.Layout)
 	}
-	return rows
 }

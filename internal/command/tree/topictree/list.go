@@ -15,6 +15,8 @@ type list []*page
 type page struct {
 	entries []*entry
 	sum     tally
+	// borrowed is set on a page of search results. Messages do not reach its sum, so it has none.
+	borrowed bool
 }
 
 // A position is that of an entry, or {len(list), 0} past the last.
@@ -41,6 +43,14 @@ func (l list) seekNear(path string, guess int) position {
 
 func search(entries []*entry, path string) int {
 	return sort.Search(len(entries), func(i int) bool { return compare(entries[i].name, path) >= 0 })
+}
+
+// find returns a topic's entry, or nil.
+func (l list) find(topic string) *entry {
+	if e := l.at(l.seek(topic)); e != nil && e.name == topic {
+		return e
+	}
+	return nil
 }
 
 // at returns the entry at p, or nil past the end.
@@ -103,7 +113,7 @@ func (l list) sum(from, to position) (sum tally) {
 		if i == from.page {
 			entries = entries[from.index:]
 		}
-		if len(entries) == len(l[i].entries) {
+		if len(entries) == len(l[i].entries) && !l[i].borrowed {
 			sum.add(l[i].sum)
 			continue
 		}

@@ -1,9 +1,9 @@
 package topictree
 
 import (
+	"iter"
+	"slices"
 	"sort"
-
-	"example.com/mq/pkg/match"
 )
 
 // Names are a tree's topics at a moment, in order. Reading them takes no lock,
@@ -23,32 +23,46 @@ func (t *Tree) Names() Names {
 	return t.names
 }
 
+// A Scope is a topic, or with Branch also all that is below it.
+type Scope struct {
+	Path   string
+	Branch bool
+}
+
 // Len returns the number of topics.
 func (n Names) Len() int { return len(n.entries) }
 
-// Matching returns the topics that a filter matches.
-func (n Names) Matching(f match.Filter) Names {
-	count := 0
-	for _, e := range n.entries {
-		if f.Match(e.name) {
-			count++
+// Each yields what is known of some topics. The tree is not locked during the loop.
+func (t *Tree) Each(names Names) iter.Seq[*Topic] {
+	return func(yield func(*Topic) bool) {
+		topics := make([]Topic, 0, min(names.Len(), pageSize))
+		for entries := range slices.Chunk(names.entries, pageSize) {
+			topics = t.appendTopics(topics[:0], entries)
+			for i := range topics {
+				if !yield(&topics[i]) {
+					return
+				}
+			}
 		}
 	}
-	if count == n.Len() {
-		return n
-	}
-	found := make([]*entry, 0, count)
-	for _, e := range n.entries {
-		if f.Match(e.name) {
-			found = append(found, e)
-		}
-	}
-	return Names{found}
 }
 
-// Below counts the topics that are below a branch.
-func (n Names) Below(path string) int {
-	return search(n.entries, endOf(path)) - search(n.entries, path+"/")
+func (t *Tree) appendTopics(topics []Topic, entries []*entry) []Topic {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, e := range entries {
+		topics = append(topics, t.topic(e))
+	}
+	return topics
+}
+
+// In returns those of the topics that are in a scope.
+func (n Names) In(s Scope) Names {
+	end := s.Path + "/"
+	if s.Branch {
+		end = endOf(s.Path)
+	}
+	return Names{n.entries[search(n.entries, s.Path):search(n.entries, end)]}
 }
 
 // After returns the next topic after a path, going round at the end. There must be one.

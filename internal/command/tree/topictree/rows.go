@@ -1,6 +1,9 @@
 package topictree
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // A Row is a line of the tree: a topic, a branch, or both.
 type Row struct {
@@ -18,28 +21,60 @@ type Row struct {
 // Folds says which branches hide what is below them. It must not call the tree.
 type Folds func(path string) bool
 
+// An Outline arranges topics as rows. Their figures are always the latest.
+type Outline struct {
+	tree *Tree
+	list *list
+}
+
+// Outline returns that of all topics, with those that are yet to come.
+func (t *Tree) Outline() Outline { return Outline{t, &t.list} }
+
+// OutlineOf returns that of some topics and their ancestors. A branch adds up only those topics.
+func (t *Tree) OutlineOf(names Names) Outline {
+	var pages list
+	for entries := range slices.Chunk(names.entries, pageSize) {
+		pages = append(pages, &page{entries: entries, borrowed: true})
+	}
+	return Outline{t, &pages}
+}
+
+// Nearest returns path if that is a row, and else the row that has taken its place.
+func (o Outline) Nearest(path string, folded Folds) string {
+	o.tree.mu.Lock()
+	e := o.list.at(o.list.seek(path))
+	o.tree.mu.Unlock()
+	switch {
+	case e == nil:
+		return o.Last(folded)
+	case compare(e.name, endOf(path)) < 0:
+		return Visible(path, folded)
+	}
+	return Visible(e.name, folded)
+}
+
 // Rows yields the rows from a path on; "" is the start. The tree is locked during the loop.
-func (t *Tree) Rows(from string, folded Folds) iter.Seq[Row] {
+func (o Outline) Rows(from string, folded Folds) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		at := t.list.seek(from)
-		e := t.list.at(at)
+		o.tree.mu.Lock()
+		defer o.tree.mu.Unlock()
+		at := o.list.seek(from)
+		e := o.list.at(at)
 		depth := depthOf(from)
 		var continues uint32
 		for d := 0; d < depth && e != nil; d++ {
-			continues |= t.continuesBit(pathAt(from, d), t.list.seek(endOf(pathAt(from, d))))
+			continues |= o.continuesBit(pathAt(from, d), o.list.seek(endOf(pathAt(from, d))))
 		}
 		for e != nil {
 			path := pathAt(e.name, depth)
-			end := t.list.seek(endOf(path))
-			continues = continues&(1<<depth-1) | t.continuesBit(path, end)
-			row := Row{Path: path, Level: path, Depth: depth, Continues: continues, Totals: t.totals(t.list.sum(at, end))}
+			end := o.list.seek(endOf(path))
+			continues = continues&(1<<depth-1) | o.continuesBit(path, end)
+			row := Row{Path: path, Level: path, Depth: depth, Continues: continues, Totals: o.tree.totals(o.list.sum(at, end))}
 			if parent, found := Parent(path); found {
 				row.Level = path[len(parent)+1:]
 			}
 			if e.name == path {
-				row.Topic = new(t.topic(e))
+				row.Topic = new(o.tree.topic(e))
 			}
 			row.Branch = row.Topic == nil || row.Topics > 1
 			row.Folded = row.Branch && folded != nil && folded(path)
@@ -49,7 +84,7 @@ func (t *Tree) Rows(from string, folded Folds) iter.Seq[Row] {
 			if row.Branch && !row.Folded {
 				depth++
 				if row.Topic != nil {
-					at = t.list.seek(path + "/")
+					at = o.list.seek(path + "/")
 				}
 			} else {
 				at = end
@@ -57,24 +92,24 @@ func (t *Tree) Rows(from string, folded Folds) iter.Seq[Row] {
 					depth--
 				}
 			}
-			e = t.list.at(at)
+			e = o.list.at(at)
 		}
 	}
 }
 
 // continuesBit returns a row's own bit of [Row.Continues]. end is the position after all that the row holds.
-func (t *Tree) continuesBit(path string, end position) uint32 {
+func (o Outline) continuesBit(path string, end position) uint32 {
 	parent, hasParent := Parent(path)
-	if next := t.list.at(end); next == nil || hasParent && !within(next.name, parent) {
+	if next := o.list.at(end); next == nil || hasParent && !within(next.name, parent) {
 		return 0
 	}
 	return 1 << depthOf(path)
 }
 
 // Step returns the row that is n below path, or above it for a negative n. It stops at either end.
-func (t *Tree) Step(path string, n int, folded Folds) string {
+func (o Outline) Step(path string, n int, folded Folds) string {
 	if n >= 0 {
-		for row := range t.Rows(path, folded) {
+		for row := range o.Rows(path, folded) {
 			path = row.Path
 			n--
 			if n < 0 {
@@ -83,10 +118,10 @@ func (t *Tree) Step(path string, n int, folded Folds) string {
 		}
 		return path
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	o.tree.mu.Lock()
+	defer o.tree.mu.Unlock()
 	for ; n < 0; n++ {
-		above := t.list.before(t.list.seek(path))
+		above := o.list.before(o.list.seek(path))
 		if parent, found := Parent(path); found && (above == nil || !within(above.name, parent)) {
 			path = parent
 		} else if above != nil {
@@ -97,10 +132,10 @@ func (t *Tree) Step(path string, n int, folded Folds) string {
 }
 
 // Last returns the last row.
-func (t *Tree) Last(folded Folds) string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if e := t.list.before(position{len(t.list), 0}); e != nil {
+func (o Outline) Last(folded Folds) string {
+	o.tree.mu.Lock()
+	defer o.tree.mu.Unlock()
+	if e := o.list.before(position{len(*o.list), 0}); e != nil {
 		return Visible(e.name, folded)
 	}
 	return ""

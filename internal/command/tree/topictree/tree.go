@@ -47,6 +47,7 @@ type Tree struct {
 	sum       tally
 	names     Names // the latest result of Names
 	followed  string
+	passed    TopicSet // the topics that have had only messages that do not count
 	used      struct{ names, contents, history int }
 	// These describe what the limits left out.
 	messagesOut int64
@@ -68,6 +69,7 @@ const (
 	retainedFlag      = 1 << (31 - iota)
 	firstRetainedFlag // the first message was a retained one
 	omittedFlag       // the last payload was not kept
+	supersededFlag    // a message that does not count has come since
 	sizeMask          = 1<<28 - 1
 )
 
@@ -95,13 +97,13 @@ func New(limits Limits, detailed bool) *Tree {
 
 // Add counts a message, and reports whether it is the first of its topic. That is
 // false for a topic that there is no room for.
-func (t *Tree) Add(m *client.Message) (first bool) { return t.add(m, false) }
+func (t *Tree) Add(m *client.Message, d Decoding) (first bool) { return t.add(m, d, false) }
 
 // Fill is Add for a retained message that may have come already. If its topic is
 // known, it only marks that as retained.
-func (t *Tree) Fill(m *client.Message) (first bool) { return t.add(m, true) }
+func (t *Tree) Fill(m *client.Message, d Decoding) (first bool) { return t.add(m, d, true) }
 
-func (t *Tree) add(m *client.Message, onlyFirst bool) (first bool) {
+func (t *Tree) add(m *client.Message, d Decoding, onlyFirst bool) (first bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	at := t.list.seekNear(m.Topic, t.lastPage)
@@ -111,6 +113,7 @@ func (t *Tree) add(m *client.Message, onlyFirst bool) (first bool) {
 			e.set(retainedFlag, true)
 		} else {
 			t.count(e, t.list[at.page], m, false)
+			t.storePayload(e, m, d)
 		}
 		return false
 	}
@@ -130,6 +133,7 @@ func (t *Tree) add(m *client.Message, onlyFirst bool) (first bool) {
 	pg := t.list.insert(at, e)
 	t.used.names += cost(len(m.Topic))
 	t.count(e, pg, m, true)
+	t.storePayload(e, m, d)
 	return true
 }
 
@@ -156,72 +160,7 @@ func (t *Tree) count(e *entry, pg *page, m *client.Message, first bool) {
 	if m.Retain {
 		e.set(retainedFlag, len(m.Payload) > 0) // [MQTT-3.3.1-6]
 	}
-	t.storePayload(e, m)
-}
-
-// cost is about what the allocator takes for so many bytes.
-func cost(size int) int { return (size + size/16 + 7) &^ 7 }
-
-func (t *Tree) room() int { return t.limits.Bytes - t.used.names - t.used.contents - t.used.history }
-
-// makeRoom drops payloads until need bytes fit, and reports whether they do. It
-// drops nothing if dropping them all would not be enough.
-func (t *Tree) makeRoom(need int) bool {
-	if need > t.room()+t.used.contents {
-		return false
-	}
-	for ; need > t.room(); t.evictPage = (t.evictPage + 1) % len(t.list) {
-		for _, e := range t.list[t.evictPage].entries {
-			// Free a little more than is needed, so that not every new topic has to search for room.
-			if need+t.limits.Bytes/1024 > t.room() && e.contentCost() > 0 {
-				t.dropPayload(e)
-			}
-		}
-	}
-	return true
-}
-
-func (e *entry) contentCost() int { return cost(len(e.payload)) + e.detail.propertyCost() }
-
-// dropPayload forgets the last payload and its properties.
-func (t *Tree) dropPayload(e *entry) {
-	t.used.contents -= e.contentCost()
-	if !e.has(omittedFlag) {
-		t.payloadsOut++
-	}
-	e.set(omittedFlag, true)
-	e.payload = ""
-	if e.detail != nil {
-		e.detail.properties = nil
-	}
-}
-
-// storePayload replaces the last payload and its properties, if they fit. Those of the
-// followed topic push others out.
-func (t *Tree) storePayload(e *entry, m *client.Message) {
-	t.dropPayload(e)
-	e.size = e.size&^sizeMask | uint32(len(m.Payload))
-	need := cost(len(m.Payload))
-	if t.detailed {
-		need += propertyCost(&m.Properties)
-	}
-	if len(m.Payload) > t.limits.Payload {
-		return
-	}
-	fits := need <= t.room()
-	if !fits && e.name == t.followed {
-		fits = t.makeRoom(need)
-	}
-	if !fits {
-		return
-	}
-	t.payloadsOut--
-	e.set(omittedFlag, false)
-	e.payload = string(m.Payload)
-	t.used.contents += need
-	if hasProperties := need > cost(len(m.Payload)); hasProperties {
-		e.ensureDetail().properties = new(m.Properties)
-	}
+	e.set(supersededFlag, false)
 }
 
 // Stop ends the period over which rates are measured.
@@ -261,16 +200,23 @@ type Topic struct {
 	Bytes    int64 // of all its payloads
 	Retained bool
 	// The rest is about the last message. Its Payload is empty if Omitted.
-	Arrived time.Time
-	Payload string
-	Size    int
-	Omitted bool
+	Arrived  time.Time
+	Payload  string
+	Size     int
+	Omitted  bool
+	Decoding Decoding
+	// Superseded is set when the topic has since had a message that does not count.
+	Superseded bool
 }
+
+// Content returns the decoded payload if there is one, and else the payload.
+func (t *Topic) Content() string { return cmp.Or(t.Decoding.JSON, t.Payload) }
 
 func (t *Tree) topic(e *entry) Topic {
 	return Topic{
 		Name: e.name, Totals: t.totals(e.tally()), Bytes: e.bytes, Retained: e.has(retainedFlag),
 		Arrived: t.began.Add(e.arrived), Payload: e.payload, Size: int(e.size & sizeMask), Omitted: e.has(omittedFlag),
+		Decoding: e.decoding(), Superseded: e.has(supersededFlag),
 	}
 }
 

@@ -14,13 +14,12 @@ import (
 
 	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/pkg/client"
-	"example.com/mq/pkg/match"
 )
 
 func treeOf(topics ...string) *topictree.Tree {
 	tree := topictree.New(topictree.DefaultLimits(), true)
 	for _, topic := range topics {
-		tree.Add(&client.Message{Topic: topic})
+		tree.Add(&client.Message{Topic: topic}, topictree.Decoding{})
 	}
 	return tree
 }
@@ -87,7 +86,7 @@ func TestRowsAgreeWithAPlainTree(t *testing.T) {
 		if topic == "" {
 			continue
 		}
-		got := tree.Add(&client.Message{Topic: topic})
+		got := tree.Add(&client.Message{Topic: topic}, topictree.Decoding{})
 		want := root.add(strings.SplitN(topic, "/", topictree.MaxDepth+1))
 		if got != want {
 			t.Fatalf("adding %q reports new=%t, want %t", topic, got, want)
@@ -100,24 +99,24 @@ func TestRowsAgreeWithAPlainTree(t *testing.T) {
 			r.Topic, r.Rate = nil, 0
 			return r
 		}
-		for row := range tree.Rows("", folded) {
+		for row := range tree.Outline().Rows("", folded) {
 			if bare(row) != want[i] {
 				t.Fatalf("row %d is %+v, want %+v", i, row, want[i])
 			}
 			i++
 		}
-		if last := tree.Last(folded); i != len(want) || last != want[i-1].Path {
+		if last := tree.Outline().Last(folded); i != len(want) || last != want[i-1].Path {
 			t.Fatalf("%d rows that end at %q, want %d", i, last, len(want))
 		}
 		for i, row := range want {
-			for got := range tree.Rows(row.Path, folded) {
+			for got := range tree.Outline().Rows(row.Path, folded) {
 				if bare(got) != row {
 					t.Fatalf("starting at %+v gives %+v", row, got)
 				}
 				break
 			}
 			for _, n := range []int{-3, -1, 1} {
-				if got, want := tree.Step(row.Path, n, folded), want[max(0, min(i+n, len(want)-1))].Path; got != want {
+				if got, want := tree.Outline().Step(row.Path, n, folded), want[max(0, min(i+n, len(want)-1))].Path; got != want {
 					t.Fatalf("%d from %q is %q, want %q", n, row.Path, got, want)
 				}
 			}
@@ -154,22 +153,12 @@ func TestOddities(t *testing.T) {
 	}
 }
 
-func TestMatchesWrapAround(t *testing.T) {
-	t.Parallel()
-	found := treeOf("a", "a/1/t", "a/2/t", "a/2/x", "b/1/t").Names().Matching(match.MustParse("+/+/t"))
-	got := fmt.Sprintln(found.Below("a"), found.After("a"), found.After("a/1/t"), found.After("b/1/t"), found.Before("a/2/t"),
-		found.Before("a"))
-	if want := "2 a/1/t a/2/t a/1/t a/1/t b/1/t\n"; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
 func TestLimitsSayWhatTheyLeftOut(t *testing.T) {
 	t.Parallel()
 	tree := topictree.New(topictree.Limits{Topics: 3, Bytes: 800, Payload: 400}, false)
 	check := func(topic string, size int, want string) {
 		t.Helper()
-		tree.Add(&client.Message{Topic: topic, Payload: make([]byte, size)})
+		tree.Add(&client.Message{Topic: topic, Payload: make([]byte, size)}, topictree.Decoding{})
 		var got []string
 		for _, sentence := range tree.LeftOut() {
 			got = append(got, sentence[:len("messages left out: 1")])
@@ -198,14 +187,14 @@ func TestTheFollowedTopicHasAHistoryWhenNoOtherCan(t *testing.T) {
 	tree := topictree.New(topictree.Limits{Topics: 2, Bytes: 600, Payload: 10}, true)
 	tree.Follow("a")
 	for i := range 100 {
-		tree.Add(&client.Message{Topic: "a", Payload: fmt.Append(nil, i)})
-		tree.Add(&client.Message{Topic: "b"})
+		tree.Add(&client.Message{Topic: "a", Payload: fmt.Append(nil, i)}, topictree.Decoding{})
+		tree.Add(&client.Message{Topic: "b"}, topictree.Decoding{})
 	}
-	if _, history := tree.Follow("a"); len(history) != 60 || history[59].Payload != "98" {
+	if _, _, history := tree.Follow("a"); len(history) != 60 || history[59].Content != "98" {
 		t.Errorf("the followed topic has %v", history)
 	}
 	for _, topic := range []string{"b", "a"} {
-		if _, history := tree.Follow(topic); len(history) > 0 {
+		if _, _, history := tree.Follow(topic); len(history) > 0 {
 			t.Errorf("%s has %v", topic, history)
 		}
 	}
@@ -214,9 +203,9 @@ func TestTheFollowedTopicHasAHistoryWhenNoOtherCan(t *testing.T) {
 func TestRates(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tree := treeOf()
-		tree.Add(&client.Message{Topic: "stored", Payload: []byte("x"), Retain: true})
+		tree.Add(&client.Message{Topic: "stored", Payload: []byte("x"), Retain: true}, topictree.Decoding{})
 		for range 200 {
-			tree.Add(&client.Message{Topic: "live"})
+			tree.Add(&client.Message{Topic: "live"}, topictree.Decoding{})
 			time.Sleep(100 * time.Millisecond)
 		}
 		busy := tree.Totals().Rate
@@ -227,21 +216,4 @@ func TestRates(t *testing.T) {
 			t.Errorf("%v when busy, %v when idle and %v overall", busy, idle, tree.Totals().Rate)
 		}
 	})
-}
-
-func TestSeries(t *testing.T) {
-	t.Parallel()
-	for want, payloads := range map[string][]string{
-		"[{ [1 2.5 -3]}]":           {"1", "off", "NaN", "Inf", " 2.5 °C", "-3"},
-		"[{b.v [1 2]} {a [7 7 7]}]": {`{"a":7,"b":{"v":1}}`, `{"a":7,"gone":1}`, `{"a":7,"b":{"v":2},"new":1}`},
-		"[]":                        {"1", "2", "on"},
-	} {
-		var history []topictree.Sample
-		for _, payload := range payloads[:len(payloads)-1] {
-			history = append(history, topictree.Sample{Payload: payload})
-		}
-		if got := fmt.Sprint(topictree.SeriesOf(history, payloads[len(history)])); got != want {
-			t.Errorf("%q gives %s, want %s", payloads, got, want)
-		}
-	}
 }

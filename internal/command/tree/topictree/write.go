@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"unicode/utf8"
+
+	"example.com/mq/internal/payload/record"
 )
 
 // A line is read by users' scripts, so its fields may be added to but never changed.
@@ -17,6 +19,8 @@ type line struct {
 	Payload        *string `json:"payload,omitempty"`
 	PayloadBase64  []byte  `json:"payload_base64,omitempty"`
 	PayloadOmitted bool    `json:"payload_omitted,omitempty"`
+	record.Decoding
+	Superseded bool `json:"superseded,omitempty"`
 }
 
 // WriteJSON writes one object for each topic. Errors stay in w, which must keep
@@ -27,6 +31,7 @@ func (t *Tree) WriteJSON(w io.Writer) {
 	for topic := range t.Topics() {
 		l := line{
 			Topic: topic.Name, Count: topic.Messages, Bytes: topic.Bytes, Retained: topic.Retained, PayloadOmitted: topic.Omitted,
+			Decoding: record.Decoding{JSON: []byte(topic.Decoding.JSON), Error: topic.Decoding.Error}, Superseded: topic.Superseded,
 		}
 		if !topic.Omitted {
 			if utf8.ValidString(topic.Payload) {
@@ -40,13 +45,17 @@ func (t *Tree) WriteJSON(w io.Writer) {
 }
 
 // WritePlain writes each topic, its count, "retained" or "live", and its last
-// payload, with tabs between them.
+// payload, with tabs between them. A payload that could not be decoded is left empty.
 func (t *Tree) WritePlain(w *bufio.Writer) {
 	for topic := range t.Topics() {
 		mark := "live"
 		if topic.Retained {
 			mark = "retained"
 		}
-		fmt.Fprintf(w, "%s\t%d\t%s\t%s\n", topic.Name, topic.Messages, mark, topic.Payload)
+		content := topic.Content()
+		if topic.Decoding.Error != "" {
+			content = ""
+		}
+		fmt.Fprintf(w, "%s\t%d\t%s\t%s\n", topic.Name, topic.Messages, mark, content)
 	}
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 // one, below it on a narrow one, and left out of a tiny one.
 type Layout struct {
 	Width, Height         int
+	BodyHeight            int // between the title and the status
 	TreeWidth, TreeHeight int
 	PaneWidth, PaneHeight int
 }
@@ -27,7 +29,7 @@ func ColorProfile() colorprofile.Profile { return colorprofile.ANSI }
 // NewLayout leaves a line for the title, and two for the status and the keys.
 func NewLayout(width, height int) Layout {
 	body := max(height-3, 1)
-	l := Layout{Width: width, Height: height, TreeWidth: width, TreeHeight: body}
+	l := Layout{Width: width, Height: height, BodyHeight: body, TreeWidth: width, TreeHeight: body}
 	switch {
 	case width >= 110:
 		l.PaneWidth, l.PaneHeight = width*2/5, body
@@ -39,80 +41,80 @@ func NewLayout(width, height int) Layout {
 	return l
 }
 
-// A Search is the state of the explorer's filter.
+// A Search is the state of the / key.
 type Search struct {
 	Text    string
+	Query   topictree.Query
 	Typing  bool
-	Problem string // why Text is no filter
+	Problem string // why Text is no filter, although it has a wildcard
 	Matches int    // negative while they are being counted
 }
 
 // A Screen is all that the explorer shows at a moment.
 type Screen struct {
 	Layout
-	Title    string
-	Totals   topictree.Totals
-	Oddities int
-	Rows     []TreeRow
-	Pane     []string // from [Pane]
-	Scroll   int      // how many lines of Pane are above the screen
-	Search   Search
-	Notice   string
-	Help     bool
-}
-
-var explorerKeys = [...][2]string{
-	{"↑ ↓, k j", "move; also PgUp, PgDn, Home and End"},
-	{"← →, h l", "fold and unfold, or go out and in"},
-	{"Enter, Space", "fold or unfold"},
-	{"- +", "fold all, unfold all"},
-	{"/", "highlight what a topic filter matches; Esc clears it"},
-	{"n N", "go to the next match, or the one before"},
-	{"!", "go to the next oddity"},
-	{"J K", "scroll the pane"},
-	{"y", "copy the topic, if the terminal allows it"},
-	{"q, Ctrl-C", "quit"},
-	{"R", "marks a retained topic"},
+	Page               Page
+	Title              string
+	Totals             topictree.Totals
+	Oddities, Failures int
+	Rows               []TreeRow
+	// Pane has the lines of the pane that are on the screen, or those of another page. Below counts those that follow.
+	Pane   []string
+	Below  int
+	Search Search
+	Notice string
+	Dialog Dialog
+	// UnderWay describes a change that the broker has not confirmed, and Quitting says that mq waits only for that.
+	UnderWay string
+	Quitting bool
 }
 
 // Explorer draws a whole screen of mq tree --watch.
 func Explorer(o *ui.Output, s Screen) string {
-	tree := explorerTree(o, s)
-	pane := slices.Clone(s.Pane[min(s.Scroll, len(s.Pane)):])
-	if more := len(pane) - s.PaneHeight; more > 0 && s.PaneHeight > 1 {
-		pane[s.PaneHeight-1] = o.Paint(ui.Faint, fmt.Sprintf("… %d more lines; J and K scroll", more+1))
-	}
-	tree = resize(tree, s.TreeHeight)
-	pane = resize(pane, s.PaneHeight)
-	body := tree
-	switch {
-	case s.Help:
-		body = nil
-		for _, key := range explorerKeys {
-			body = append(body, "  "+o.Paint(ui.Accent, ui.Pad(key[0], 14))+key[1])
-		}
-		body = resize(body, max(s.Height-3, 1))
-	case s.TreeWidth < s.Width:
-		for i := range body {
-			body[i] = ui.Pad(tree[i], s.TreeWidth) + o.Paint(ui.Faint, " │ ") + pane[i]
-		}
-	case s.PaneHeight > 0:
-		body = slices.Concat(tree, []string{o.Paint(ui.Faint, strings.Repeat("─", s.Width))}, pane)
-	}
-	title := o.Paint(ui.Strong, shortenLong(s.Title, s.Width/2)) + "  " + o.Paint(ui.Faint, treeSummary(s.Totals, s.Oddities))
-	lines := resize(slices.Concat([]string{title}, body, []string{explorerStatus(o, s), o.Paint(ui.Faint, keyLine(s))}), s.Height)
+	lines := append(explorerBody(o, s), explorerStatus(o, s))
+	dialog := s.Dialog.Lines[max(0, len(s.Dialog.Lines)-len(lines)):]
+	copy(lines[len(lines)-len(dialog):], dialog)
+	keys := o.Paint(ui.Faint, cmp.Or(s.Dialog.Keys, keyLine(s)))
+	lines = resize(slices.Concat([]string{explorerTitle(o, s)}, lines, []string{keys}), s.Height)
 	for i, line := range lines {
 		lines[i] = fit(line, s.Width)
 	}
 	return strings.Join(lines, "\n")
 }
 
-// resize cuts or pads lines to exactly n.
-func resize(lines []string, n int) []string {
-	return append(lines, make([]string, max(0, n-len(lines)))...)[:n]
+func explorerTitle(o *ui.Output, s Screen) string {
+	title := o.Paint(ui.Strong, shortenLong(s.Title, s.Width/2)) + "  "
+	if s.Failures > 0 {
+		title += o.Paint(ui.Warning, fmt.Sprintf("%d failed (e)", s.Failures)) + "  "
+	}
+	return title + o.Paint(ui.Faint, treeSummary(s.Totals, s.Oddities))
+}
+
+func explorerBody(o *ui.Output, s Screen) []string {
+	pane := slices.Clone(s.Pane)
+	if s.Page != TreePage {
+		return resize(pane, s.BodyHeight)
+	}
+	if s.Below > 0 && len(pane) > 1 {
+		pane[len(pane)-1] = o.Paint(ui.Faint, fmt.Sprintf("… %d more lines; J and K scroll, Tab enlarges", s.Below+1))
+	}
+	pane = resize(pane, s.PaneHeight)
+	tree := resize(explorerTree(o, s), s.TreeHeight)
+	switch {
+	case s.TreeWidth < s.Width:
+		for i := range tree {
+			tree[i] = ui.Pad(tree[i], s.TreeWidth) + o.Paint(ui.Faint, " │ ") + pane[i]
+		}
+	case s.PaneHeight > 0:
+		return slices.Concat(tree, []string{rule(o, "", s.Width)}, pane)
+	}
+	return tree
 }
 
 func explorerTree(o *ui.Output, s Screen) (lines []string) {
+	if len(s.Rows) == 0 && s.Totals.Topics > 0 {
+		return []string{o.Paint(ui.Faint, "  Nothing matches.")}
+	}
 	if len(s.Rows) == 0 {
 		return []string{o.Paint(ui.Faint, "  Waiting for the first message.")}
 	}
@@ -126,7 +128,7 @@ func explorerTree(o *ui.Output, s Screen) (lines []string) {
 		if row.Selected {
 			cursor = o.Paint(ui.Strong, ">")
 		}
-		if row.Match {
+		if row.Searching && row.Topic != nil {
 			mark = o.Paint(ui.Good.Bold(true), "*")
 		} else if row.Odd {
 			mark = o.Paint(ui.Warning, "!")
@@ -137,37 +139,59 @@ func explorerTree(o *ui.Output, s Screen) (lines []string) {
 }
 
 func explorerStatus(o *ui.Output, s Screen) string {
-	search := s.Search
-	if !search.Typing && search.Text == "" {
-		return o.Paint(ui.Warning, ui.Escape(s.Notice))
+	switch {
+	case s.Quitting:
+		return o.Paint(ui.Warning, "waiting for the broker: "+ui.Escape(s.UnderWay))
+	case s.UnderWay != "":
+		return ui.Escape(s.UnderWay) + "…"
+	case s.Page != TreePage && s.Below > 0:
+		return o.Paint(ui.Faint, "… "+ui.Count(s.Below, "more line", "more lines")) + "  " + o.Paint(ui.Warning, ui.Escape(s.Notice))
+	case s.Search.Typing || s.Search.Text != "":
+		return searchLine(o, s.Search, s.Width) + "  " + o.Paint(ui.Warning, ui.Escape(s.Notice))
 	}
+	return o.Paint(ui.Warning, ui.Escape(s.Notice))
+}
+
+func searchLine(o *ui.Output, search Search, width int) string {
 	line := ui.Escape(search.Text)
-	if excess := ansi.StringWidth(line) - s.Width/2; excess > 0 {
+	if excess := ansi.StringWidth(line) - width/2; excess > 0 {
 		line = ansi.TruncateLeft(line, excess+1, "…")
 	}
-	line = o.Paint(ui.Faint, "filter: ") + line
+	label := "search: "
+	if search.Query.IsFilter() {
+		label = "filter: "
+	}
+	line = o.Paint(ui.Faint, label) + line
 	if search.Typing {
 		line += "█"
 	}
 	switch {
-	case search.Problem != "":
-		line += "  " + o.Paint(ui.Bad, ui.Escape(search.Problem))
 	case search.Text == "":
-		line += "  " + o.Paint(ui.Faint, "such as home/+/temperature or home/#")
+		line += "  " + o.Paint(ui.Faint, "text in a topic or a payload, or a filter such as home/+/temperature")
+	case search.Matches == 0 && search.Problem != "":
+		line += "  " + o.Paint(ui.Bad, ui.Escape(search.Problem))
 	case search.Matches >= 0:
 		line += "  " + o.Paint(ui.Good, ui.Count(search.Matches, "match", "matches"))
 	}
-	return line + "  " + o.Paint(ui.Warning, ui.Escape(s.Notice))
+	return line
 }
 
 func keyLine(s Screen) string {
 	switch {
-	case s.Help:
+	case s.Quitting:
+		return "q quits without waiting"
+	case s.Page == PanePage && s.Search.Text != "":
+		return "q quit  ? keys  Tab back  ↑↓ scroll  n N find in payload  f next plot  r raw"
+	case s.Page == PanePage:
+		return "q quit  ? keys  Tab back  ↑↓ scroll  f next plot  r raw  p publish  x clear"
+	case s.Page != TreePage && s.Below > 0:
+		return "↑↓ scroll  any other key goes back"
+	case s.Page != TreePage:
 		return "any key goes back"
 	case s.Search.Typing:
-		return "Enter go to a match  Esc clear  Ctrl-W drop a level"
+		return "Enter keep these  Esc go back  ↑↓ move  Ctrl-W drop a level"
 	case s.Search.Text != "":
-		return "q quit  ? keys  n N next match  Esc clear  / edit  ↑↓ move  ←→ fold"
+		return "q quit  ? keys  n N next match  Esc end  / edit  Tab detail  p publish  x clear"
 	}
-	return "q quit  ? keys  ↑↓ move  ←→ fold  / filter  ! oddity  - + fold all"
+	return "q quit  ? keys  ←→ fold  - + all  / search  Tab detail  p publish  x clear"
 }

@@ -10,7 +10,6 @@ import (
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
-	"github.com/docker/go-units"
 
 	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/ui"
@@ -23,7 +22,7 @@ func Tree(o *ui.Output, w *bufio.Writer, tree *topictree.Tree, oddities topictre
 		return
 	}
 	widest := 0
-	for row := range tree.Rows("", nil) {
+	for row := range tree.Outline().Rows("", nil) {
 		widest = max(widest, guideWidth*row.Depth+ansi.StringWidth(levelName(row.Level, o.Width())))
 		if widest > o.Width() {
 			break
@@ -34,7 +33,7 @@ func Tree(o *ui.Output, w *bufio.Writer, tree *topictree.Tree, oddities topictre
 	if widest <= columns.name { // Every name fits, so the guides need no cutting.
 		columns.guides = widest + guideWidth
 	}
-	for row := range tree.Rows("", nil) {
+	for row := range tree.Outline().Rows("", nil) {
 		note := oddities.Note(row.Path)
 		w.WriteString(treeLine(columns, styles, TreeRow{Row: row, Odd: note != ""}) + "\n")
 		if note != "" {
@@ -71,9 +70,8 @@ func treeSummary(totals topictree.Totals, oddities int) string {
 type TreeRow struct {
 	topictree.Row
 	Foldable, Selected, Odd bool
-	// Match is set when the filter matches the row's topic, and Hidden counts the matches in its fold.
-	Match  bool
-	Hidden int
+	// Searching is set when the rows are those of a search, and so every topic is a match.
+	Searching bool
 }
 
 const (
@@ -162,7 +160,7 @@ func treeLine(c treeColumns, styles rowStyles, r TreeRow) string {
 	}
 	var nameStyle cachedStyle
 	switch {
-	case r.Match:
+	case r.Searching && r.Topic != nil:
 		nameStyle = styles.match
 	case r.Odd || r.Level == "":
 		nameStyle = styles.odd
@@ -187,77 +185,42 @@ func treeLine(c treeColumns, styles rowStyles, r TreeRow) string {
 	} else {
 		line += "   "
 	}
-	if r.Hidden > 0 {
-		line += styles.match.paint(ui.Count(r.Hidden, "match", "matches")) + " "
-	}
-	if r.Topic == nil || r.Folded {
-		line += styles.faint.paint(ui.Count(r.Topics, "topic", "topics"))
-	} else if text, isText := preview(r.Topic, c.total-c.name); isText {
-		line += text
-	} else {
-		line += styles.faint.paint(text)
-	}
-	line = fit(line, c.total)
+	line = fit(line+rowContent(styles, r, c.total-c.name), c.total)
 	if r.Selected {
 		return styles.selected.paint(ui.Pad(line, c.total))
 	}
 	return line
 }
 
-// fit cuts a line, which must be escaped already, to a width.
-func fit(line string, width int) string {
-	return ansi.Truncate(strings.TrimRight(line, " "), max(width, 0), "…")
-}
-
-// shortenLong is [ui.Shorten] for text that may be megabytes long.
-func shortenLong(text string, width int) string {
-	width = max(width, 0)
-	if len(text) > 16*width {
-		text = text[:16*width] + "…"
+// rowContent is the end of a row: the last payload, or what a branch holds.
+func rowContent(styles rowStyles, r TreeRow, width int) string {
+	below := ui.Count(r.Topics, "topic", "topics")
+	if r.Searching {
+		below = ui.Count(r.Topics, "match", "matches")
 	}
-	return ui.Shorten(text, width)
-}
-
-// levelName makes visible what would not be: an empty level, and spaces at an edge.
-func levelName(level string, width int) string {
-	switch {
-	case level == "":
-		level = "(empty)"
-	case strings.TrimSpace(level) != level:
-		level = `"` + level + `"`
+	t := r.Topic
+	if t == nil {
+		return styles.faint.paint(below)
 	}
-	return shortenLong(level, width)
-}
-
-func isBinary(payload string) bool {
-	return !utf8.ValidString(payload) || strings.IndexByte(payload, 0) >= 0
-}
-
-// preview returns the start of the last payload if that is text, and else describes it.
-func preview(t *topictree.Topic, width int) (text string, isText bool) {
-	switch {
-	case t.Omitted:
-		return "(" + units.BytesSize(float64(t.Size)) + ", not kept)", false
-	case t.Size == 0:
-		return "(empty)", false
-	case isBinary(t.Payload):
-		return fmt.Sprintf("(%s) % .16x", ui.Count(t.Size, "byte", "bytes"), t.Payload), false
+	var remarks string
+	if r.Folded {
+		remarks = styles.faint.paint(below) + "  "
 	}
-	return shortenLong(t.Payload, width), true
-}
-
-func formatRate(perSecond float64) string {
-	switch {
-	case perSecond == 0:
-		return ""
-	case perSecond < 0.1:
-		return "<0.1/s"
-	case perSecond < 9.95:
-		return fmt.Sprintf("%.1f/s", perSecond)
-	case perSecond < 9999.5:
-		return fmt.Sprintf("%.0f/s", perSecond)
+	if t.Superseded {
+		remarks += styles.odd.paint("(no longer matches)") + " "
 	}
-	return fmt.Sprintf("%.0fk/s", perSecond/1000)
+	if t.Decoding.Error != "" {
+		remarks += styles.odd.paint("(not decoded)") + " "
+	}
+	if t.Omitted {
+		return remarks + styles.faint.paint(notKept(t))
+	}
+	content := t.Content()
+	text, isText := preview(content, len(content), width)
+	if !isText {
+		text = styles.faint.paint(text)
+	}
+	return remarks + text
 }
 
 // ListOddities prints the first oddities as hints, for an output that has no room for them beside the topics.
