@@ -2,6 +2,7 @@ package protobuf_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -86,8 +87,13 @@ func (o *oracle) writeSet(t testing.TB) string {
 	return path
 }
 
-func (o *oracle) parse(payload []byte) (*dynamicpb.Message, error) {
-	m := dynamicpb.NewMessage(o.message)
+func (o *oracle) parse(payload []byte) (m *dynamicpb.Message, err error) {
+	defer func() { // it panics at a map entry whose second key has the wrong wire type
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the oracle panics: %v", cause)
+		}
+	}()
+	m = dynamicpb.NewMessage(o.message)
 	return m, proto.UnmarshalOptions{Resolver: o.types}.Unmarshal(payload, m)
 }
 
