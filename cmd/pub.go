@@ -4,14 +4,21 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"example.com/mq/internal/command/pub"
+	"example.com/mq/internal/connect/debuglog"
+	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/process/child"
+	"example.com/mq/internal/ui"
 )
+
+// maxClients is more than the local ports that one machine has for a broker.
+const maxClients = 100_000
 
 type pubOptions struct {
 	*streams
@@ -21,6 +28,7 @@ type pubOptions struct {
 	generate     string
 	byLine, json bool
 	speed        float64
+	clients      int
 	repeat       int
 	repeatDelay  time.Duration
 }
@@ -39,6 +47,7 @@ reason code when it refuses.`,
   mq pub -r -n config/thermostat
   seq 1000 | mq pub -q 1 -l jobs
   mq pub --encode cbor sensors/7 '{"temp": 21.5}'
+  mq pub --clients 100 'sensors/{client}' --generate '{temp: (20 + random)}'
   mq pub --json --speed 10 < traffic.jsonl`,
 		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Flags(), args) },
 	}
@@ -52,6 +61,8 @@ reason code when it refuses.`,
 	flags.Var(value[time.Duration]{target: &o.repeatDelay, parse: parseDuration}, "repeat-delay",
 		"pause for this `duration` between repeats")
 	flags.StringVar(&o.generate, "generate", "", "make each payload with this jq `expression`, from $client, $n and random")
+	flags.Var(number(&o.clients, 1, maxClients), "clients",
+		"publish from `n` connections; {client} in the id, topic, message and will becomes 1 to n")
 	o.payload.registerEncode(flags)
 	o.payload.registerSchema(io, flags)
 	startGroup(flags, "topic", "Message")
@@ -70,7 +81,7 @@ func (o *pubOptions) run(flags *pflag.FlagSet, args []string) error {
 	if err != nil {
 		return err
 	}
-	t, err := o.connect.open()
+	t, newLog, err := o.open()
 	if err != nil {
 		return err
 	}
@@ -78,7 +89,7 @@ func (o *pubOptions) run(flags *pflag.FlagSet, args []string) error {
 	ctx, cancel := child.Interruptible()
 	defer cancel(nil)
 	err = pub.Run(ctx, pub.Options{
-		Target: t, Streams: o.standard(), Log: o.connect.log,
+		Target: t, Streams: o.standard(), Log: o.connect.log, Clients: o.clients, NewLog: newLog,
 		Template: template, Repeat: o.repeat, RepeatDelay: o.repeatDelay, PayloadWasRead: o.stdin || len(o.files) > 0,
 		Lines: o.byLine, Replay: o.json, Speed: o.speed,
 	})
@@ -86,6 +97,14 @@ func (o *pubOptions) run(flags *pflag.FlagSet, args []string) error {
 		return statusNo
 	}
 	return err
+}
+
+func (o *pubOptions) open() (t *target.Target, newLog func() *debuglog.Log, err error) {
+	if o.clients > 0 {
+		return o.connect.openWithOwnLogs()
+	}
+	t, err = o.connect.open()
+	return t, nil, err
 }
 
 // template reads the payload last, so that a mistake in the rest shows without a wait for input.
@@ -106,12 +125,16 @@ func (o *pubOptions) checkFlags(flags *pflag.FlagSet, args []string) error {
 		exclusive(flags, "message", "file", "stdin-file", "stdin-line", "null-message", "json", "generate"),
 		exclusive(flags, "encode", "null-message"),
 		exclusive(flags, "encode", "json"),
+		exclusive(flags, "clients", "stdin-line", "json"),
 		exclusive(flags, "repeat", "stdin-line", "json"),
 	)
 	if err != nil {
 		return err
 	}
 	if err := o.connect.prepare(nil, "subscribe", "unsubscribe"); err != nil {
+		return err
+	}
+	if err := o.checkClients(); err != nil {
 		return err
 	}
 	switch {
@@ -124,6 +147,22 @@ func (o *pubOptions) checkFlags(flags *pflag.FlagSet, args []string) error {
 	case len(args) > 0, len(given(flags, "topic", "qos", "retain")) > 0,
 		o.connect.properties.Has("publish"), cmp.Or(o.connect.urlTopic...) != "":
 		return usagef("with --json, each line has its own topic, QoS, retain flag and properties")
+	}
+	return nil
+}
+
+func (o *pubOptions) checkClients() error {
+	flag, id := "-i", o.connect.clientID
+	if o.connect.flags.Changed("id-prefix") {
+		flag, id = "-I", o.connect.idPrefix
+	}
+	hasID := id != "" || flag == "-I"
+	switch {
+	case o.clients > 0 && o.connect.serve:
+		return usagef("--clients and --serve cannot be used together; start a broker with 'mq serve' first")
+	case o.clients > 1 && hasID && !strings.Contains(id, pub.Placeholder):
+		return usagef("%d clients with one id would disconnect each other; give each its own with %s %s",
+			o.clients, flag, ui.ShellQuote(id+"-"+pub.Placeholder))
 	}
 	return nil
 }

@@ -89,6 +89,9 @@ type Config struct {
 	// MaxInFlight is how many publishes may await a verdict, where the broker does
 	// not ask for fewer. Zero means 1024, or 20 at QoS 2 on MQTT 3.
 	MaxInFlight uint16
+	// MaxUnsent is how many bytes may wait for the network before Publish blocks. The last message
+	// may go over it. Zero means 256 KiB, which is also the most. A process with many clients may want less.
+	MaxUnsent int
 	// MaxUnread is for an application that may not call Receive while it waits for the broker.
 	// The client reads 1 MiB ahead of Receive, and further only to find a reply. With MaxUnread,
 	// it reads on while a Subscribe, an Unsubscribe, a verdict or a blocked Publish is awaited,
@@ -190,6 +193,8 @@ func (c *Config) check() error {
 		return errors.New("a reply timeout cannot be negative")
 	case c.MaxUnread != 0 && c.MaxUnread < inboxLimit:
 		return fmt.Errorf("the limit on unread deliveries is %d bytes, but must be at least 1 MiB", c.MaxUnread)
+	case c.MaxUnsent < 0:
+		return errors.New("the limit on unsent bytes cannot be negative")
 	case c.WillDelay < 0:
 		return errors.New("a will delay cannot be negative")
 	case c.Will != nil && c.Will.Properties.TopicAlias != 0:

@@ -132,7 +132,7 @@ func (c *Client) publishOn(ctx context.Context, conn *connection, m *Message, re
 	if err := conn.checkPublish(m, size); err != nil {
 		return err
 	}
-	if err := conn.pahoConn.AwaitRoom(ctx, m.QoS); err != nil {
+	if err := conn.pahoConn.AwaitRoom(ctx, m.QoS, c.config.MaxUnsent); err != nil {
 		return err
 	}
 	if m.QoS == 0 {

@@ -23,6 +23,11 @@ type Options struct {
 	// Log is nil without -d.
 	Log *debuglog.Log
 
+	// Clients, unless zero, is the size of a fleet, in which each client sends Repeat
+	// messages. With -d, NewLog gives each its own log.
+	Clients int
+	NewLog  func() *debuglog.Log
+
 	// Template gives Repeat messages, unless Lines or Replay is set.
 	Template
 	Repeat      int
@@ -50,7 +55,13 @@ const (
 // that was not, and names it.
 func Run(ctx context.Context, options Options) error {
 	options.configureReconnect()
-	r := &run{Options: options, attempts: make(chan attempt, 1024), unmatched: unmatched{warn: options.Stderr.Warn}}
+	if options.Clients > 0 {
+		return runFleet(ctx, options)
+	}
+	r := &run{
+		Options: options, attempts: make(chan attempt, maxAttempts),
+		progress: new(ui.Progress), unmatched: &unmatched{warn: options.Stderr.Warn},
+	}
 	var skipped atomic.Bool
 	err := r.chooseSource(func(err error) {
 		skipped.Store(true)
@@ -60,7 +71,7 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	if r.showsProgress() {
-		stop := r.Stderr.ShowProgress(&r.progress)
+		stop := r.Stderr.ShowProgress(r.progress)
 		defer stop()
 	}
 	err = r.publishAll(ctx)
@@ -98,7 +109,7 @@ func (o *Options) showsProgress() bool {
 func (r *run) chooseSource(skipped func(error)) error {
 	if !r.readsLines() {
 		first, err := r.message(1, 1)
-		r.source = repeatSource(first, r.laterMessages(1), r.Repeat, r.RepeatDelay)
+		r.source = repeatSource(r.messages(1, first), r.Repeat, r.RepeatDelay)
 		r.progress.Total = int64(len(first.Payload)) * int64(r.Repeat)
 		r.Target.Wrap(func(conn net.Conn) net.Conn {
 			return transport.Tap(conn, func(b []byte) { _, _ = r.progress.Write(b) }, nil)
@@ -108,7 +119,7 @@ func (r *run) chooseSource(skipped func(error)) error {
 	if info, err := r.Stdin.Stat(); err == nil && info.Mode().IsRegular() {
 		r.progress.Total = info.Size()
 	}
-	in := io.TeeReader(r.Stdin, &r.progress)
+	in := io.TeeReader(r.Stdin, r.progress)
 	switch {
 	case r.Replay:
 		r.source = replaySource(in, r.Speed, skipped)

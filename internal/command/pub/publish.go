@@ -11,18 +11,21 @@ import (
 	"example.com/mq/pkg/embedbroker"
 )
 
-// A run has one goroutine that publishes, and one that checks the verdicts in the same order.
+// maxAttempts is the most publishes that wait for their verdicts to be checked.
+const maxAttempts = 1024
+
+// A run is the work of one client. It has one goroutine that publishes, and one that checks the verdicts in the same order.
 type run struct {
 	Options
 	source source
 	// progress counts the messages as they are confirmed, or at QoS 0 as they are sent.
-	progress ui.Progress
+	progress *ui.Progress
 	client   *client.Client
 	attempts chan attempt
 	// attempting is held from before a publish until it is in attempts.
 	attempting sync.Mutex
 	sentQoS0   bool
-	unmatched  unmatched
+	unmatched  *unmatched
 }
 
 // An attempt is an item, with its receipt unless it has an error.
@@ -42,19 +45,38 @@ func (r *run) publishAll(ctx context.Context) error {
 		return err
 	}
 	r.client = c
-	go r.send(ctx)
 	defer r.unmatched.summarize()
-	if err := r.checkVerdicts(ctx); err != nil {
-		fail(err)
-		options := target.DisconnectOptions{Shutdown: r.Target.Shutdown, Timeout: target.BriefDisconnectTimeout}
-		_ = target.Disconnect(context.WithoutCancel(ctx), c, options)
+	if err := r.sendAll(ctx); err != nil {
+		r.abandon(ctx)
 		return err
 	}
-	// Only QoS 0 depends on a clean close, and for its sake this wait has no limit of mq's own.
-	if err := c.ShutdownWith(ctx, r.Target.Shutdown); err != nil && r.sentQoS0 {
+	if err := r.leave(ctx); err != nil {
 		return err
 	}
 	return r.awaitDelivery(ctx)
+}
+
+// sendAll returns once every message has its verdict, or at the first failure.
+func (r *run) sendAll(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go r.send(ctx)
+	return r.checkVerdicts(ctx)
+}
+
+// leave disconnects after the last verdict. Only QoS 0 depends on a clean close,
+// and for its sake this wait has no limit of mq's own.
+func (r *run) leave(ctx context.Context) error {
+	if err := r.client.ShutdownWith(ctx, r.Target.Shutdown); err != nil && r.sentQoS0 {
+		return err
+	}
+	return nil
+}
+
+// abandon disconnects after a failure or a signal.
+func (r *run) abandon(ctx context.Context) {
+	options := target.DisconnectOptions{Shutdown: r.Target.Shutdown, Timeout: target.BriefDisconnectTimeout}
+	_ = target.Disconnect(context.WithoutCancel(ctx), r.client, options)
 }
 
 // send reads and publishes. It may stay blocked on its input after a failure.

@@ -38,20 +38,17 @@ type source func(ctx context.Context, limit sizeLimit, yield func(item) bool)
 // A sizeLimit returns the size of the largest packet that the broker takes. A failover can change it.
 type sizeLimit func() int
 
-// repeatSource yields several messages, with a pause between them. Without later, each is the first.
-func repeatSource(first client.Message, later func(n int) (client.Message, error), times int, pause time.Duration) source {
+// repeatSource yields several messages, with a pause between them.
+func repeatSource(nth sequence, times int, pause time.Duration) source {
 	return func(ctx context.Context, _ sizeLimit, yield func(item) bool) {
-		it := item{Message: first}
 		for n := range times {
 			if n > 0 {
 				if err := wait.For(ctx, pause); err != nil {
 					return
 				}
 			}
-			if n > 0 && later != nil {
-				it.Message, it.Err = later(n + 1)
-			}
-			if !yield(it) {
+			m, err := nth(n + 1)
+			if !yield(item{Message: m, Err: err}) {
 				return
 			}
 		}

@@ -35,10 +35,14 @@ func (t *Template) with(payload []byte) (client.Message, error) {
 	return m, err
 }
 
-// laterMessages returns what makes a client's messages after its first, or nil if they are all the same.
-func (t *Template) laterMessages(clientNumber int) func(n int) (client.Message, error) {
+// A sequence returns the nth message of one client, counted from 1.
+type sequence func(n int) (client.Message, error)
+
+// messages returns a client's sequence. A generated first message was only a
+// trial, since the time that it holds would be old once the client has connected.
+func (t *Template) messages(clientNumber int, first client.Message) sequence {
 	if t.Generator == nil {
-		return nil
+		return func(int) (client.Message, error) { return first, nil }
 	}
 	return func(n int) (client.Message, error) {
 		m, err := t.message(clientNumber, n)

@@ -93,7 +93,7 @@ func (c *Conn) fill() error {
 	}
 	c.lastHeard.Store(int64(c.Age()))
 	c.paused.Store(false)
-	err := c.reader.in.Fill()
+	err := c.reader.fill()
 	if errors.Is(err, os.ErrDeadlineExceeded) && c.writable.Err() != nil {
 		return context.Cause(c.writable) // the failed write that set the deadline
 	}
@@ -102,6 +102,15 @@ func (c *Conn) fill() error {
 	}
 	c.lastHeard.Store(int64(c.Age()))
 	return nil
+}
+
+// fill takes a large buffer only once there have been deliveries. Replies are a few bytes
+// each, and a process may have thousands of connections that only publish.
+func (r *reader) fill() error {
+	if r.lastTopic == "" {
+		return r.in.FillSparingly()
+	}
+	return r.in.Fill()
 }
 
 // checkStart judges a packet by its first byte, since the rest may never come.

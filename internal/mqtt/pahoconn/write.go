@@ -1,6 +1,7 @@
 package pahoconn
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -78,10 +79,12 @@ func (c *Conn) reserve(size int) {
 
 // AwaitRoom waits until a publish at this QoS may be sent, and from then on counts it as
 // sent in the [Status]. It returns [ErrNoConnection] if the connection takes no more packets.
-func (c *Conn) AwaitRoom(ctx context.Context, qos byte) error {
+// A limit, unless zero, lowers how many bytes may wait.
+func (c *Conn) AwaitRoom(ctx context.Context, qos byte, limit int) error {
+	limit = min(cmp.Or(limit, outputLimit), outputLimit)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := c.mu.Await(ctx, func() bool { return len(c.output) < outputLimit || c.closed }); err != nil {
+	if err := c.mu.Await(ctx, func() bool { return len(c.output) < limit || c.closed }); err != nil {
 		return err
 	}
 	if !c.takesPackets() {
