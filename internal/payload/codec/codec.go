@@ -17,8 +17,10 @@ import (
 var formats = []*format{
 	&jsonFormat,
 	&cborFormat,
+	&msgpackFormat,
 	&sparkplugFormat,
 	&protobufFormat,
+	&avroFormat,
 }
 
 // A format is one way to write a payload.

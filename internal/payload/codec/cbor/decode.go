@@ -17,11 +17,7 @@ func Decode(payload []byte) ([]byte, error) {
 	d := decoder{Reader: packed.Reader{Data: payload}}
 	var w jsonvalue.Writer
 	err := d.item(&w)
-	err = cmp.Or(err, w.Err(), d.End())
-	if err != nil {
-		return nil, err
-	}
-	return w.Result()
+	return d.Result(&w, err)
 }
 
 type decoder struct {
@@ -182,8 +178,8 @@ func (d *decoder) bignum(w *jsonvalue.Writer, tag uint64) error {
 	if err != nil {
 		return err
 	}
-	if len(digits) > maxBignum {
-		return errLongBignum
+	if len(digits) > packed.MaxBignum {
+		return packed.ErrLongBignum
 	}
 	n := new(big.Int).SetBytes(digits)
 	if tag == tagNegativeBignum {

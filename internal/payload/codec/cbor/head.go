@@ -6,7 +6,6 @@ package cbor
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
 )
 
@@ -41,11 +40,6 @@ const (
 
 // Magic is the tag by which a payload can say that it is CBOR (section 3.4.6).
 const Magic = "\xd9\xd9\xf7"
-
-// maxBignum is in bytes. The time to convert a number to decimal grows faster than its length.
-const maxBignum = 4096
-
-var errLongBignum = fmt.Errorf("it has an integer of more than %d bytes, which is mq's limit", maxBignum)
 
 // A head starts each item.
 type head struct {

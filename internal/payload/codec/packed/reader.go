@@ -3,8 +3,11 @@
 package packed
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+
+	"example.com/mq/internal/payload/jsonvalue"
 )
 
 // ErrTruncated is the error for a payload that stops in the middle of a value.
@@ -50,4 +53,12 @@ func (r *Reader) End() error {
 		return fmt.Errorf("it is not one value: the first ends at byte %d of %d", r.Offset, len(r.Data))
 	}
 	return nil
+}
+
+// Result returns the JSON of a payload that has been read to its end, or else the first failure.
+func (r *Reader) Result(w *jsonvalue.Writer, err error) ([]byte, error) {
+	if err := cmp.Or(err, w.Err(), r.End()); err != nil {
+		return nil, err
+	}
+	return w.Result()
 }
