@@ -133,14 +133,14 @@ func pipe(t *testing.T) (r, w *os.File) {
 	return r, w
 }
 
-func fileWith(t *testing.T, text string) string {
+func fileWith(t testing.TB, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file")
 	mustWrite(t, path, text)
 	return path
 }
 
-func mustWrite(t *testing.T, path, text string) {
+func mustWrite(t testing.TB, path, text string) {
 	t.Helper()
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
