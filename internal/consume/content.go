@@ -58,7 +58,7 @@ func (c Content) evaluate(m *Message) (wanted bool) {
 // inputOf gives "." the decoded payload, or else its JSON, or else its text. In that case it says why.
 func (c Content) inputOf(m *Message) (input expr.Input, notJSON error) {
 	text := m.Content()
-	value, notJSON := jsonvalue.ParseMaps(text)
+	value, notJSON := c.parse(text)
 	if notJSON != nil {
 		value = string(text)
 	}
@@ -70,6 +70,22 @@ func (c Content) inputOf(m *Message) (input expr.Input, notJSON error) {
 		properties = propertiesOf(m.Delivery)
 	}
 	return expr.Input{Value: value, Size: len(text), Variables: []any{m.Topic, levels, int(m.QoS), m.Retain, properties}}, notJSON
+}
+
+// parse leaves out the members that no expression can read.
+func (c Content) parse(text []byte) (any, error) {
+	var names []string
+	for _, e := range [...]*expr.Expr{c.Where, c.Select} {
+		if e == nil {
+			continue
+		}
+		fields, known := e.Fields()
+		if !known {
+			return jsonvalue.ParseMaps(text)
+		}
+		names = append(names, fields...)
+	}
+	return jsonvalue.ParseFields(text, names)
 }
 
 func (c Content) mentions(variable string) bool {

@@ -14,6 +14,7 @@ import (
 	"example.com/mq/internal/consume"
 	"example.com/mq/internal/consume/printer"
 	"example.com/mq/internal/process/child"
+	"example.com/mq/internal/process/heap"
 	"example.com/mq/pkg/match"
 )
 
@@ -83,6 +84,9 @@ func Run(ctx context.Context, options Options) error {
 func (r *run) configure() {
 	if r.ExpectNone {
 		r.Count = 1
+	}
+	if r.Content.CanSkip() { // reading payloads makes garbage, and a small heap would be collected all the time
+		heap.Pace()
 	}
 	if r.DryRun { // what is cleared is a topic
 		r.Format.Verbose = true

@@ -19,6 +19,7 @@ type Expr struct {
 	options Options
 	text    string
 	code    *gojq.Code
+	fields  fields
 }
 
 // Options say where an expression comes from, and what it may use.
@@ -52,7 +53,7 @@ func Compile(text string, options Options) (*Expr, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s %.200q: %w%s", options.Flag, text, err, adviceFor(err, options))
 	}
-	return &Expr{options: options, text: text, code: code}, nil
+	return &Expr{options: options, text: text, code: code, fields: fieldsOf(query)}, nil
 }
 
 // adviceFor goes by the text of an error, since gojq exports no type for these.

@@ -31,7 +31,7 @@ func inputOf(t *testing.T, text string) expr.Input {
 
 func TestResultsAreThoseOfJq(t *testing.T) {
 	jq := testpeer.Program(t, "jq", "jq")
-	const payload = `{"b": [1, 2.5, null], "a": {"s": "é\t\"<", "empty": ""}, "on": false}`
+	const payload = `{"b": [1, 2.5, null], "a": {"empty": "", "s": "é\t\"<"}, "on": false}`
 	for _, text := range []string{
 		".", ".a[]", ".b[]", ".missing", "empty", ".on", ".b | add / 3", "nan", "infinite", "1e-5", "{z: 1, a: [.a.s]}",
 		`.a.s | test("É"; "i")`, `"\(.b)"`, ".b[0], halt, .b[1]", ".on, 0", ".a.s.x?",

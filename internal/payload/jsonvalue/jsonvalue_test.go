@@ -84,13 +84,14 @@ func TestWriterStopsAtItsLimits(t *testing.T) {
 	}
 }
 
-// What Compact takes, encoding/json takes too, and Parse agrees.
+// What Compact takes, encoding/json takes too, and the parsers agree.
 func FuzzCompact(f *testing.F) {
 	f.Add([]byte(` {"a": [1e3, "\u00e9"], "a": null} `))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		compact, err := jsonvalue.Compact(text)
 		_, parseErr := jsonvalue.Parse(text)
-		if (err == nil) != (parseErr == nil) || err == nil && !json.Valid(compact) {
+		_, fieldsErr := jsonvalue.ParseFields(text, []string{"a"})
+		if (err == nil) != (parseErr == nil) || (err == nil) != (fieldsErr == nil) || err == nil && !json.Valid(compact) {
 			t.Errorf("%q gave %q and %v, but Parse %v", text, compact, err, parseErr)
 		}
 	})

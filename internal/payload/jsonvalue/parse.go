@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,6 +36,16 @@ func Parse(text []byte) (any, error) { return parse(text, (*parser).orderedObjec
 
 // ParseMaps is [Parse] with a map[string]any for each object.
 func ParseMaps(text []byte) (any, error) { return parse(text, (*parser).mapObject) }
+
+// ParseFields is [ParseMaps], but if the value is an object, it has only the named members. The others are still checked.
+func ParseFields(text []byte, names []string) (any, error) {
+	return parse(text, func(p *parser) (any, error) {
+		if p.tokens.StackDepth() > 1 {
+			return p.mapObject()
+		}
+		return p.partOfObject(names)
+	})
+}
 
 // Compact returns one JSON value without its white space, and otherwise as it was written.
 func Compact(text []byte) ([]byte, error) {
@@ -105,10 +116,12 @@ func (p *parser) token() (jsontext.Token, error) {
 	return token, err
 }
 
+// skip checks the next value, and makes nothing of it.
 func (p *parser) skip() (any, error) {
+	depth := p.tokens.StackDepth()
 	for {
 		_, err := p.token()
-		if err != nil || p.tokens.StackDepth() == 0 {
+		if err != nil || p.tokens.StackDepth() == depth {
 			return nil, err
 		}
 	}
@@ -157,6 +170,24 @@ func (p *parser) mapObject() (any, error) {
 	object := map[string]any{}
 	err := p.members(func(name string, value any) { object[name] = value })
 	return object, err
+}
+
+func (p *parser) partOfObject(names []string) (any, error) {
+	object := map[string]any{}
+	for {
+		token, err := p.token()
+		if err != nil || token.Kind() == '}' {
+			return object, err
+		}
+		if at := slices.Index(names, token.String()); at >= 0 {
+			object[names[at]], err = p.value()
+		} else {
+			_, err = p.skip()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 }
 
 func (p *parser) members(add func(name string, value any)) error {
