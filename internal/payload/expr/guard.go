@@ -15,8 +15,8 @@ const (
 
 	// Time is counted in ticks, so that a machine that sleeps or a process that is stopped uses none.
 	tick = 20 * time.Millisecond
-	// A run is stuck if it goes on for so long after it was told to stop, or to so many times its memory.
-	stuckTime, stuckMemory = 5 * time.Second, 4
+	// A run is stuck if it goes on for so long after it was told to stop, or its heap grows by so many bytes.
+	stuckTime, stuckMemory = 5 * time.Second, 1 << 30
 )
 
 // A guard stops one run at a time, when that has taken too much. A run of
@@ -26,14 +26,16 @@ type guard struct {
 	cancel context.CancelCauseFunc
 	timer  *time.Timer
 
-	mu        sync.Mutex
-	running   bool
-	inputMiB  int
-	onStuck   func(error)
-	elapsed   time.Duration
-	stoppedAt time.Duration
+	mu       sync.Mutex
+	running  bool
+	inputMiB int
+	onStuck  func(error)
+	elapsed  time.Duration
 	// heapAtStart is from the first tick, since reading it for every run would cost more than most runs.
 	heapAtStart int64
+	// These are from when it was told to stop.
+	stoppedAt  time.Duration
+	heapAtStop int64
 }
 
 var idleGuards sync.Pool
@@ -83,8 +85,7 @@ func (g *guard) check() {
 	memoryLimit := baseMemory + int64(g.inputMiB)*memoryPerMiB
 	switch {
 	case g.excess() != nil:
-		// The collector lets garbage grow to the size of what is live.
-		if g.elapsed-g.stoppedAt > stuckTime || withGarbage-2*g.heapAtStart > stuckMemory*memoryLimit {
+		if g.elapsed-g.stoppedAt > stuckTime || withGarbage-g.heapAtStop > stuckMemory {
 			g.onStuck(g.excess())
 			return
 		}
@@ -98,6 +99,7 @@ func (g *guard) check() {
 
 func (g *guard) interrupt(excess error) {
 	g.stoppedAt = g.elapsed
+	_, g.heapAtStop = heapSize()
 	g.cancel(excess)
 }
 
