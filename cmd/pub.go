@@ -1,8 +1,10 @@
 package cmd
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
+	"io"
 	"math"
 	"strings"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"example.com/mq/internal/connect/debuglog"
 	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/process/child"
+	"example.com/mq/internal/text/lines"
 	"example.com/mq/internal/ui"
 )
 
@@ -39,6 +42,7 @@ func newPub(io *streams) *cobra.Command {
 		Use:   "pub [flags] [TOPIC [MESSAGE]]",
 		Short: "Publish messages, and check that the broker took them",
 		Long: `Publish a message, a file or each line of standard input, as mosquitto_pub does.
+--encode converts each message from JSON, but not the will.
 
 Exits 0 only when everything was confirmed, 1 on a failure, and with the broker's
 reason code when it refuses.`,
@@ -90,7 +94,7 @@ func (o *pubOptions) run(flags *pflag.FlagSet, args []string) error {
 	defer cancel(nil)
 	err = pub.Run(ctx, pub.Options{
 		Target: t, Streams: o.standard(), Log: o.connect.log, Clients: o.clients, NewLog: newLog,
-		Template: template, Repeat: o.repeat, RepeatDelay: o.repeatDelay, PayloadWasRead: o.stdin || len(o.files) > 0,
+		Template: template, Repeat: o.repeat, RepeatDelay: o.repeatDelay, PayloadWasRead: o.payloadWasRead(),
 		Lines: o.byLine, Replay: o.json, Speed: o.speed,
 	})
 	if errors.Is(err, pub.ErrLinesSkipped) { // each has been reported
@@ -107,6 +111,8 @@ func (o *pubOptions) open() (t *target.Target, newLog func() *debuglog.Log, err 
 	return t, nil, err
 }
 
+func (o *pubOptions) payloadWasRead() bool { return o.stdin || len(o.files) > 0 }
+
 // template reads the payload last, so that a mistake in the rest shows without a wait for input.
 func (o *pubOptions) template(flags *pflag.FlagSet) (t pub.Template, err error) {
 	t.Encoder, err = o.payload.encoder()
@@ -115,6 +121,9 @@ func (o *pubOptions) template(flags *pflag.FlagSet) (t pub.Template, err error) 
 	}
 	if err == nil {
 		err = o.readPayload(o.in)
+	}
+	if err == nil && t.TakesJSON() && o.payloadWasRead() { // JSON is text, which Windows may have saved as UTF-16
+		o.message.Payload, err = io.ReadAll(lines.Text(bytes.NewReader(o.message.Payload)))
 	}
 	t.Message = o.message
 	return t, err

@@ -21,7 +21,7 @@ import (
 // Placeholder stands for a client's number in a fleet.
 const Placeholder = "{client}"
 
-// A fleet's clients share out these amounts, each of which is more than one client alone would take.
+// A fleet's clients share out these amounts, so that its memory does not grow when the broker is slow.
 const (
 	fleetMessagesInFlight = 4 << 10
 	fleetBytesInFlight    = 4 << 20

@@ -77,12 +77,12 @@ func encodedLineSource(t *Template, r io.Reader, skipped func(error)) source {
 		return nil
 	}
 	return func(_ context.Context, _ sizeLimit, yield func(item) bool) {
-		if t.takesJSON() {
+		if t.TakesJSON() {
 			r = lines.Text(r)
 		}
 		reader := lineReader{bufio.NewReaderSize(r, input.PartSize), checkSize, newLengthGauge}
 		reader.each(yield, func(number int, line []byte) bool {
-			if t.takesJSON() && len(bytes.TrimSpace(line)) == 0 {
+			if t.TakesJSON() && len(bytes.TrimSpace(line)) == 0 {
 				return true
 			}
 			m, err := t.with(line)

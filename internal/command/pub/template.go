@@ -20,8 +20,8 @@ type Template struct {
 	Encoder *codec.Encoder
 }
 
-// takesJSON reports whether payloads must be JSON.
-func (t *Template) takesJSON() bool { return t.Encoder != nil && t.Encoder.TakesJSON() }
+// TakesJSON reports whether payloads must be JSON.
+func (t *Template) TakesJSON() bool { return t.Encoder != nil && t.Encoder.TakesJSON() }
 
 // with returns the message for a payload that is yet to be encoded.
 func (t *Template) with(payload []byte) (client.Message, error) {
@@ -59,7 +59,7 @@ func (t *Template) message(clientNumber, n int) (client.Message, error) {
 		return t.with(t.Message.Payload)
 	}
 	results := t.Generator.Texts
-	if t.takesJSON() {
+	if t.TakesJSON() {
 		results = t.Generator.JSON
 	}
 	texts, err := results(expr.Input{Variables: []any{clientNumber, n}})

@@ -147,6 +147,7 @@ func TestFramingAndBadPayloads(t *testing.T) {
 		{`"int"`, "0202", "ends at byte 1 of 2; check that --schema"},
 		{`"int"`, "8080808010", "more than 32 bits"},
 		{`"long"`, "ffffffffffffffffff7f", "more than 64 bits"},
+		{decimal, "8240" + strings.Repeat("01", 4097), "4096 bytes"},
 		{`"boolean"`, "02", "0 or 1"},
 		{`"string"`, huge, "ends too soon"},
 		{`"string"`, "01", "negative"},

@@ -35,10 +35,7 @@ func (t decimalType) wanted() string {
 // power returns 2 to the power of the bits in so many bytes.
 func power(size int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(8*size)) }
 
-func (t decimalType) write(w *jsonvalue.Writer, data []byte) error {
-	if len(data) > packed.MaxBignum {
-		return packed.ErrLongBignum
-	}
+func (t decimalType) write(w *jsonvalue.Writer, data []byte) {
 	n := new(big.Int).SetBytes(data)
 	sign := ""
 	if len(data) > 0 && data[0] >= 0x80 {
@@ -52,7 +49,6 @@ func (t decimalType) write(w *jsonvalue.Writer, data []byte) error {
 		digits = digits[:point] + "." + digits[point:]
 	}
 	w.Raw(sign + digits)
-	return nil
 }
 
 func (t decimalType) parse(value any) ([]byte, bool) {

@@ -181,8 +181,10 @@ func (d *decoder) bytes(n *node) (err error) {
 	switch {
 	case err != nil:
 		return err
+	case isLogical && len(data) > packed.MaxBignum: // only a decimal has no set size
+		return packed.ErrLongBignum
 	case isLogical:
-		return logical.write(&d.w, data)
+		logical.write(&d.w, data)
 	case n.kind == kindString:
 		d.w.String(string(data))
 	default:

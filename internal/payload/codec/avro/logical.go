@@ -22,7 +22,7 @@ type logicalType interface {
 // A bytesType gives a meaning to bytes or a fixed.
 type bytesType interface {
 	logicalType
-	write(w *jsonvalue.Writer, data []byte) error
+	write(w *jsonvalue.Writer, data []byte)
 	parse(value any) (data []byte, fits bool)
 }
 
@@ -113,9 +113,8 @@ type uuidType struct{}
 
 func (uuidType) wanted() string { return "a UUID" }
 
-func (uuidType) write(w *jsonvalue.Writer, id []byte) error {
+func (uuidType) write(w *jsonvalue.Writer, id []byte) {
 	w.String(fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]))
-	return nil
 }
 
 func (uuidType) parse(value any) ([]byte, bool) {
@@ -130,14 +129,13 @@ var durationParts = [...]string{"months", "days", "milliseconds"}
 
 func (durationType) wanted() string { return `a duration, like {"months":0,"days":1,"milliseconds":0}` }
 
-func (durationType) write(w *jsonvalue.Writer, data []byte) error {
+func (durationType) write(w *jsonvalue.Writer, data []byte) {
 	w.BeginObject()
 	for i, name := range durationParts {
 		w.Key(name)
 		w.Uint(uint64(binary.LittleEndian.Uint32(data[4*i:])))
 	}
 	w.EndObject()
-	return nil
 }
 
 func (durationType) parse(value any) (data []byte, fits bool) {
