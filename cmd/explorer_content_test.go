@@ -61,7 +61,7 @@ func TestExplorerDecodesAndPlots(t *testing.T) {
 	e.press("", `^> t +3 .*{"volts":230,"room"`, `cbor, decoded`,
 		`^room.c \(f: 1 of 2\)  last 21  min 19.5  max 22  over \d`, `^  "volts": 230,`)
 	e.press("f", `^volts \(f: 2 of 2\)  last 230`)
-	e.press("r", `cbor, raw`, `^00000000  a2 65`)
+	e.press("r", `cbor, raw`, `^0000  a2 65 .* \.evolts`)
 	e.press("/VOLTS", `1 match`)
 
 	long := "[" + strings.Repeat(`"volts",`+strings.Repeat("0,", 10_000), 2) + `"volts last"]`

@@ -160,6 +160,13 @@ func TestExplorerPane(t *testing.T) {
 	e.press(keyDown, `^correlation-data: \\x1b]0;title\\a`, `^\\x1b]0;title\\a\\u009b`)
 	run(t, fmt.Sprintf("{%[1]q:1}\n{%[1]q:2}\n", "\u009b"), "mq", "pub", "-p", b.port, "-l", "z"+hostile)
 	e.press("", `^\\u009b  last 2  min 1  max 2`)
+	retain(t, b, "z"+hostile, hostile)
+	e.press("", `R \\x1b]0`)
+	e.press("x", `Clear 1 retained message at "z\\x1b]0;title\\a"`)
+	e.press("np", `payload  \\x1b]0;title\\a█`, "Enter publish")
+	e.press("\r", `^published to "z\\x1b`)
+	e.press("/"+pasted("\u202e"), `^search: \\u202e█  0 matches`)
+	e.press("\x15\r", `^> z`)
 	if raw := e.raw.String(); strings.Contains(raw, hostile) || strings.Contains(raw, "\u009b") {
 		t.Errorf("the terminal got %q", raw)
 	}

@@ -54,6 +54,9 @@ func (c *collector) PrepareClearing(ctx context.Context, scope topictree.Scope, 
 			cl.due[topic.Name] = true
 		}
 	}
+	if len(cl.topics) == 0 && err != nil { // only the broker can say that nothing is retained
+		return nil, err
+	}
 	return cl, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -32,6 +33,9 @@ type outcome struct {
 	done string
 	err  error
 }
+
+// readingTime is the least time that an outcome is on the screen.
+const readingTime = 2 * time.Second
 
 // keptOutcomes is how many of the latest are written when the screen has closed.
 const keptOutcomes = 100
@@ -112,17 +116,17 @@ func (o outcome) text() string {
 }
 
 func (m *model) startChange(what string, change func() (string, error)) tea.Cmd {
-	m.underWay = what
+	m.underWay, m.remark = what, remark{}
 	return m.Changes.start(what, change)
 }
 
 func (m *model) endChange(o outcome) tea.Cmd {
-	m.underWay = ""
+	m.underWay, m.clearing = "", nil
 	if m.quitting {
 		return tea.Quit
 	}
 	m.Changes.markSeen()
-	m.remark = remark{text: o.text(), failed: o.err != nil, succeeded: o.err == nil}
+	m.remark = remark{text: o.text(), failed: o.err != nil, succeeded: o.err == nil, notBefore: time.Now().Add(readingTime)}
 	if o.err == nil {
 		m.draft = nil
 	}

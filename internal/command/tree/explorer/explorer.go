@@ -75,7 +75,8 @@ type model struct {
 	question *question
 	// editor is the one that is open, and draft the last one until its message is confirmed.
 	editor, draft *editor
-	underWay      string // what the change that is running does
+	underWay      string   // what the change that is running does
+	clearing      Clearing // the one that is running
 	quitting      bool
 	remark        remark
 
@@ -91,6 +92,8 @@ type model struct {
 type remark struct {
 	text              string
 	failed, succeeded bool
+	// notBefore keeps a key that was meant for something else from hiding it unread.
+	notBefore time.Time
 }
 
 type (

@@ -2,6 +2,7 @@ package explorer
 
 import (
 	"math"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -11,7 +12,9 @@ import (
 
 func (m *model) handleKey(key tea.KeyPressMsg) tea.Cmd {
 	name := key.String()
-	m.remark = remark{}
+	if name == "esc" || name == "/" || time.Now().After(m.remark.notBefore) {
+		m.remark = remark{}
+	}
 	switch {
 	case m.question != nil:
 		next := m.answer(name)

@@ -93,7 +93,7 @@ func (m *model) clear(q *question) tea.Cmd {
 	if q != m.question {
 		return nil
 	}
-	m.question = nil
+	m.question, m.clearing = nil, q.clearing
 	count, _, _ := q.clearing.Pending(0)
 	what := fmt.Sprintf("clearing %s at %.200q", ui.Count(count, "retained message", "retained messages"), q.scope.Path)
 	return m.startChange(what, func() (string, error) {
@@ -107,7 +107,7 @@ func (m *model) questionState() view.Question {
 	state := view.Question{Scope: q.scope, Searching: m.search.text != "", Ready: q.clearing != nil}
 	if state.Ready {
 		state.Count, state.Spared, state.First = q.clearing.Pending(view.ListedTopics)
-		q.shown = true
+		q.shown = m.layout.Height > 2 // a lower screen has no line for it
 	}
 	return state
 }

@@ -15,6 +15,9 @@ func (m *model) composeScreen() view.Screen {
 	if leftOut := m.Tree.LeftOut(); s.Notice == "" && len(leftOut) > 0 {
 		s.Notice = leftOut[0]
 	}
+	if m.clearing != nil {
+		s.ToGo, _, _ = m.clearing.Pending(0)
+	}
 	m.composeRows(&s)
 	switch m.page {
 	case view.HelpPage:

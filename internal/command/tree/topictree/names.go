@@ -75,3 +75,23 @@ func (n Names) After(path string) string {
 func (n Names) Before(path string) string {
 	return n.entries[(search(n.entries, path)+n.Len()-1)%n.Len()].name
 }
+
+// only returns the topics that are chosen, in no more memory than they need.
+func (n Names) only(chosen []bool) Names {
+	count := 0
+	for _, is := range chosen {
+		if is {
+			count++
+		}
+	}
+	if count == n.Len() {
+		return n
+	}
+	entries := make([]*entry, 0, count)
+	for i, is := range chosen {
+		if is {
+			entries = append(entries, n.entries[i])
+		}
+	}
+	return Names{entries}
+}

@@ -106,19 +106,16 @@ func (m *matcher) judge(t *Topic) relevance {
 func (t *Tree) Search(ctx context.Context, among Names, q Query) (found Names, best string) {
 	m := matcher{Query: q}
 	highest := noMatch
-	at := 0
+	matched := make([]bool, 0, among.Len())
 	for topic := range t.Each(among) {
 		if ctx.Err() != nil {
 			return Names{}, ""
 		}
 		r := m.judge(topic)
-		if r > noMatch {
-			found.entries = append(found.entries, among.entries[at])
-		}
+		matched = append(matched, r > noMatch)
 		if r > highest {
 			highest, best = r, topic.Name
 		}
-		at++
 	}
-	return found, best
+	return among.only(matched), best
 }

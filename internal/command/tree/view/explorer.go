@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/colorprofile"
-	"github.com/charmbracelet/x/ansi"
 
 	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/ui"
@@ -67,6 +66,7 @@ type Screen struct {
 	// UnderWay describes a change that the broker has not confirmed, and Quitting says that mq waits only for that.
 	UnderWay string
 	Quitting bool
+	ToGo     int // the topics that it has yet to clear
 }
 
 // Explorer draws a whole screen of mq tree --watch.
@@ -139,11 +139,15 @@ func explorerTree(o *ui.Output, s Screen) (lines []string) {
 }
 
 func explorerStatus(o *ui.Output, s Screen) string {
+	underWay := ui.Escape(s.UnderWay) + "…"
+	if s.ToGo > 0 {
+		underWay = fmt.Sprintf("%d to go: %s", s.ToGo, underWay)
+	}
 	switch {
 	case s.Quitting:
-		return o.Paint(ui.Warning, "waiting for the broker: "+ui.Escape(s.UnderWay))
+		return o.Paint(ui.Warning, "waiting for the broker: "+underWay)
 	case s.UnderWay != "":
-		return ui.Escape(s.UnderWay) + "…"
+		return underWay
 	case s.Page != TreePage && s.Below > 0:
 		return o.Paint(ui.Faint, "… "+ui.Count(s.Below, "more line", "more lines")) + "  " + o.Paint(ui.Warning, ui.Escape(s.Notice))
 	case s.Search.Typing || s.Search.Text != "":
@@ -153,10 +157,7 @@ func explorerStatus(o *ui.Output, s Screen) string {
 }
 
 func searchLine(o *ui.Output, search Search, width int) string {
-	line := ui.Escape(search.Text)
-	if excess := ansi.StringWidth(line) - width/2; excess > 0 {
-		line = ansi.TruncateLeft(line, excess+1, "…")
-	}
+	line := shortenStart(ui.Escape(search.Text), width/2)
 	label := "search: "
 	if search.Query.IsFilter() {
 		label = "filter: "

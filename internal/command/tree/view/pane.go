@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -117,7 +116,7 @@ func branchLines(o *ui.Output, s Selection, width int) (lines []string) {
 	var names []string
 	widest := 0
 	for _, t := range s.Below {
-		name := levelName(t.Name[len(s.Path)+1:], width*3/5)
+		name := shortenStart(levelName(t.Name[len(s.Path)+1:], 4*width), width*3/5) // neighbours differ at the end
 		names, widest = append(names, name), max(widest, ansi.StringWidth(name))
 	}
 	styles := newRowStyles(o)
@@ -140,7 +139,7 @@ func (p *Pane) setPayload(t *topictree.Topic, raw bool, width int) {
 	if content == p.payload.content && width == p.payload.width {
 		return
 	}
-	text, kind := renderPayload(content)
+	text, kind := renderPayload(content, width)
 	p.payload = payloadText{content: content, width: width, kind: kind}
 	for line := range strings.SplitSeq(strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\t", "    "), "\n") {
 		if len(line) <= width {
@@ -152,7 +151,7 @@ func (p *Pane) setPayload(t *topictree.Topic, raw bool, width int) {
 }
 
 // renderPayload returns escaped text without colours, and what the payload looks like.
-func renderPayload(content string) (text, kind string) {
+func renderPayload(content string, width int) (text, kind string) {
 	cut := func(limit int) string {
 		if len(content) <= limit {
 			return ""
@@ -165,7 +164,7 @@ func renderPayload(content string) (text, kind string) {
 		if !strings.HasPrefix(kind, "image/") {
 			kind = "binary"
 		}
-		return cut(paneBinary) + hex.Dump(start), kind
+		return cut(paneBinary) + dump(start, width), kind
 	}
 	if len(content) > paneText {
 		return cut(paneText) + ui.EscapeBlock(strings.ToValidUTF8(content[:paneText], "")), "text"

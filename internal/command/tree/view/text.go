@@ -27,6 +27,33 @@ func shortenLong(text string, width int) string {
 	return ui.Shorten(text, width)
 }
 
+// shortenStart cuts text, which must be escaped already, at the left.
+func shortenStart(text string, width int) string {
+	if excess := ansi.StringWidth(text) - width; excess > 0 {
+		return ansi.TruncateLeft(text, excess+1, "…")
+	}
+	return text
+}
+
+// dump shows binary data in hex and as ASCII, with as many groups of four bytes on a line as fit.
+func dump(data []byte, width int) string {
+	const group, offsetWidth, byteWidth = 4, len("0000  "), len("00 .")
+	perLine := max(1, min((width-offsetWidth-1)/byteWidth/group, 4)) * group
+	var b strings.Builder
+	for offset := 0; offset < len(data); offset += perLine {
+		line := data[offset:min(offset+perLine, len(data))]
+		fmt.Fprintf(&b, "%04x  %-*s ", offset, 3*perLine, fmt.Sprintf("% x", line))
+		for _, c := range line {
+			if c < ' ' || c > '~' {
+				c = '.'
+			}
+			b.WriteByte(c)
+		}
+		b.WriteByte('\n')
+	}
+	return b.String()
+}
+
 // levelName makes visible what would not be: an empty level, and spaces at an edge.
 func levelName(level string, width int) string {
 	switch {
