@@ -119,7 +119,7 @@ func (cl *clearing) Run(ctx context.Context) (done string, err error) {
 }
 
 func (cl *clearing) sendBatch(ctx context.Context, topics []string, qos byte, r *clearResult) {
-	ctx, cancel := context.WithTimeoutCause(ctx, verdictTimeout, errNoVerdict)
+	ctx, cancel := withVerdictTimeout(ctx)
 	defer cancel()
 	fail := func(err error) {
 		if isRefusal(err) {

@@ -21,7 +21,9 @@ const (
 	echoTimeout = 2 * time.Second
 )
 
-var errNoVerdict = fmt.Errorf("the broker did not answer within %v", verdictTimeout)
+func withVerdictTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, verdictTimeout, fmt.Errorf("the broker did not answer within %v", verdictTimeout))
+}
 
 // publisher is the first connection's client, since only that has the user's client id.
 func (c *collector) publisher() *client.Client { return c.connections[0].client }
@@ -76,7 +78,7 @@ func (c *collector) Publish(ctx context.Context, m client.Message) (done string,
 }
 
 func (c *collector) send(ctx context.Context, m client.Message) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, verdictTimeout, errNoVerdict)
+	ctx, cancel := withVerdictTimeout(ctx)
 	defer cancel()
 	receipt, err := c.publisher().Publish(ctx, m)
 	if err != nil {
