@@ -10,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	_ "example.com/mq/internal/process/stack" // for its work before main
+	_ "example.com/mq/internal/process/procs" // these two shorten the start
+	_ "example.com/mq/internal/process/stack" // by what they do before main
 	"example.com/mq/internal/process/version"
 	"example.com/mq/internal/ui"
 )
