@@ -19,22 +19,24 @@ import (
 	"example.com/mq/internal/testpeer"
 )
 
-func run(t *testing.T, input []byte, program string, args ...string) []string {
+// protoc returns the lines that it prints.
+func protoc(t *testing.T, input []byte, args ...string) []string {
 	t.Helper()
-	command := exec.Command(program, args...)
+	command := exec.Command(testpeer.Program(t, "protoc", "protobuf-compiler"), args...)
 	command.Stdin, command.Stderr = bytes.NewReader(input), t.Output()
 	output, err := command.Output()
 	check(t, err)
 	return strings.Split(strings.TrimSpace(string(output)), "\n")
 }
 
-func protoc(t *testing.T) string { return testpeer.Program(t, "protoc", "protobuf-compiler") }
-
 // python reads a payload in hex from each line, and answers with the payload that its own JSON of it makes, and with that JSON.
 const python = `
 import json, sys
 sys.path.insert(0, sys.argv[1])
-from google.protobuf import json_format
+try:
+    from google.protobuf import json_format
+except ImportError:
+    sys.exit("No module named 'protobuf'")  # by the name of Debian's package
 from two_pb2 import Everything
 for line in sys.stdin:
     value = json_format.MessageToDict(Everything.FromString(bytes.fromhex(line)))
@@ -44,14 +46,14 @@ for line in sys.stdin:
 func TestAgreesWithProtocAndPython(t *testing.T) {
 	folder := t.TempDir()
 	set := filepath.Join(folder, "two.desc")
-	run(t, nil, protoc(t), "-Itestdata", "--python_out", folder, "-o", set, "two.proto")
+	protoc(t, nil, "-Itestdata", "--python_out", folder, "-o", set, "two.proto")
 	o, c, random := newOracle(t, "two.proto"), open(t, set, "Everything"), rand.New(rand.NewPCG(17, 4))
 	o.extensions = nil // Debian's Python cannot read back its own JSON for a repeated one
 	var input bytes.Buffer
 	for range 100 {
 		fmt.Fprintf(&input, "%x\n", o.randomPayload(t, random))
 	}
-	lines := run(t, input.Bytes(), testpeer.Python(t), "-c", python, folder)
+	lines := testpeer.RunPython(t, "protobuf", python, input.String(), folder)
 	if len(lines) != 100 {
 		t.Fatalf("got %d answers", len(lines))
 	}
@@ -124,7 +126,7 @@ func TestRawAgreesWithProtoc(t *testing.T) {
 		}
 		w.Text(5, string(data))
 	}
-	lines := run(t, w.Result(), protoc(t), "--decode_raw")
+	lines := protoc(t, w.Result(), "--decode_raw")
 	want, err := json.Marshal(fromProtoc(t, &lines))
 	check(t, err)
 	got, err := protobuf.DecodeRaw(w.Result())

@@ -1,6 +1,5 @@
-// Package protobuf turns Protobuf messages into their standard JSON and back, as
-// protobuf.dev/programming-guides/json defines it. It does without Google's runtime,
-// which would slow down every start of mq, and its tests compare the two.
+// Package protobuf turns Protobuf messages into their standard JSON and back. It does without
+// Google's runtime, which would slow down every start of mq, and its tests compare the two.
 package protobuf
 
 import (

@@ -10,8 +10,8 @@ import (
 	"example.com/mq/internal/payload/codec/protobuf/wire"
 )
 
-// isDescriptorSet goes by the content, since a set has no usual name. Its first byte is the tag
-// of a file, which is also a line feed. But no text has the tag of a package or a message's field.
+// isDescriptorSet goes by the content, since a set has no usual name. A set starts with the tag
+// of a file, which is also a line feed. It has a field 2 somewhere too, whose tag is in no text.
 func isDescriptorSet(data []byte) bool {
 	const tagOfField1, tagOfField2 = 0x0a, 0x12
 	return len(data) > 0 && data[0] == tagOfField1 && bytes.IndexByte(data, tagOfField2) >= 0

@@ -7,7 +7,7 @@ import (
 	"example.com/mq/internal/text/textfile"
 )
 
-// A parser reads the text of a .proto, by the grammar at protobuf.dev/reference/protobuf.
+// A parser reads the text of a .proto.
 type parser struct {
 	scanner
 	budget *budget
