@@ -44,6 +44,9 @@ func runFleet(ctx context.Context, options Options) error {
 	paceCollector(options.Clients)
 	f := &fleet{Options: options, unmatched: unmatched{warn: options.Stderr.Warn}}
 	for number := 1; number <= f.Clients; number++ {
+		if ctx.Err() != nil { // an expression may be slow
+			return context.Cause(ctx)
+		}
 		r, err := f.newRun(number)
 		if err != nil {
 			return ofClient(number, err)
@@ -126,14 +129,14 @@ func (f *fleet) window(m *client.Message) uint16 {
 
 // metered has the clients take turns to make their messages, and counts the bytes.
 func (f *fleet) metered(nth sequence) sequence {
-	return func(n int) (client.Message, error) {
+	return func(n int, m *client.Message) error {
 		if f.Generator != nil {
 			f.generating.Lock()
 			defer f.generating.Unlock()
 		}
-		m, err := nth(n)
+		err := nth(n, m)
 		f.progress.Bytes.Add(int64(len(m.Payload)))
-		return m, err
+		return err
 	}
 }
 

@@ -41,14 +41,15 @@ type sizeLimit func() int
 // repeatSource yields several messages, with a pause between them.
 func repeatSource(nth sequence, times int, pause time.Duration) source {
 	return func(ctx context.Context, _ sizeLimit, yield func(item) bool) {
+		var it item
 		for n := range times {
 			if n > 0 {
 				if err := wait.For(ctx, pause); err != nil {
 					return
 				}
 			}
-			m, err := nth(n + 1)
-			if !yield(item{Message: m, Err: err}) {
+			it.Err = nth(n+1, &it.Message)
+			if !yield(it) {
 				return
 			}
 		}

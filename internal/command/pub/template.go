@@ -35,21 +35,26 @@ func (t *Template) with(payload []byte) (client.Message, error) {
 	return m, err
 }
 
-// A sequence returns the nth message of one client, counted from 1.
-type sequence func(n int) (client.Message, error)
+// A sequence turns a client's last message into its nth, counted from 1. One that repeats a message so has nothing to copy.
+type sequence func(n int, m *client.Message) error
 
 // messages returns a client's sequence. A generated first message was only a
 // trial, since the time that it holds would be old once the client has connected.
 func (t *Template) messages(clientNumber int, first client.Message) sequence {
 	if t.Generator == nil {
-		return func(int) (client.Message, error) { return first, nil }
-	}
-	return func(n int) (client.Message, error) {
-		m, err := t.message(clientNumber, n)
-		if err != nil {
-			return m, fmt.Errorf("message %d: %w", n, err)
+		return func(n int, m *client.Message) error {
+			if n == 1 {
+				*m = first
+			}
+			return nil
 		}
-		return m, nil
+	}
+	return func(n int, m *client.Message) (err error) {
+		*m, err = t.message(clientNumber, n)
+		if err != nil {
+			return fmt.Errorf("message %d: %w", n, err)
+		}
+		return nil
 	}
 }
 
