@@ -1,10 +1,8 @@
 package cmd
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"io"
 	"math"
 	"strings"
 	"time"
@@ -16,7 +14,6 @@ import (
 	"example.com/mq/internal/connect/debuglog"
 	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/process/child"
-	"example.com/mq/internal/text/lines"
 	"example.com/mq/internal/ui"
 )
 
@@ -111,8 +108,6 @@ func (o *pubOptions) open() (t *target.Target, newLog func() *debuglog.Log, err 
 	return t, nil, err
 }
 
-func (o *pubOptions) payloadWasRead() bool { return o.stdin || len(o.files) > 0 }
-
 // template reads the payload last, so that a mistake in the rest shows without a wait for input.
 func (o *pubOptions) template(flags *pflag.FlagSet) (t pub.Template, err error) {
 	t.Encoder, err = o.payload.encoder()
@@ -122,8 +117,8 @@ func (o *pubOptions) template(flags *pflag.FlagSet) (t pub.Template, err error) 
 	if err == nil {
 		err = o.readPayload(o.in)
 	}
-	if err == nil && t.TakesJSON() && o.payloadWasRead() { // JSON is text, which Windows may have saved as UTF-16
-		o.message.Payload, err = io.ReadAll(lines.Text(bytes.NewReader(o.message.Payload)))
+	if err == nil && t.TakesJSON() {
+		err = o.readAsText()
 	}
 	t.Message = o.message
 	return t, err

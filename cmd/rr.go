@@ -78,8 +78,13 @@ func (o *rrOptions) encodeRequest() error {
 		return err
 	}
 	request := &o.send.message
+	if encoder.TakesJSON() {
+		if err := o.send.readAsText(); err != nil {
+			return err
+		}
+	}
 	encoded, err := encoder.Encode(request.Topic, request.Properties.ContentType, request.Payload)
-	request.Payload, o.ContentType = encoded.Payload, encoded.ContentType
+	request.Payload, request.DefaultContentType = encoded.Payload, encoded.ContentType
 	return err
 }
 

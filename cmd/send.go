@@ -1,12 +1,15 @@
 package cmd
 
 import (
+	"bytes"
+	"io"
 	"os"
 	"slices"
 
 	"github.com/spf13/pflag"
 
 	"example.com/mq/internal/payload/input"
+	"example.com/mq/internal/text/lines"
 	"example.com/mq/pkg/client"
 )
 
@@ -60,6 +63,16 @@ func (o *sendOptions) readPayload(stdin *os.File) (err error) {
 		o.message.Payload, err = input.ReadFile(o.files[0])
 	case len(o.texts) > 0:
 		o.message.Payload = []byte(o.texts[0])
+	}
+	return err
+}
+
+func (o *sendOptions) payloadWasRead() bool { return o.stdin || len(o.files) > 0 }
+
+// readAsText is for JSON that is to be encoded, which Windows may have saved as UTF-16.
+func (o *sendOptions) readAsText() (err error) {
+	if o.payloadWasRead() {
+		o.message.Payload, err = io.ReadAll(lines.Text(bytes.NewReader(o.message.Payload)))
 	}
 	return err
 }

@@ -23,8 +23,6 @@ type Options struct {
 	Request       client.Message
 	ResponseTopic string
 	ShowLatency   bool
-	// ContentType is that of --encode. It is sent if the broker speaks MQTT 5, and Request has none.
-	ContentType string
 }
 
 type run struct {
@@ -109,7 +107,6 @@ func (r *run) publish(ctx context.Context) error {
 	c := r.printer.Client
 	if c.Version() == client.V5 { // on MQTT 3 the responder must know the topic already
 		r.Request.Properties.ResponseTopic = r.ResponseTopic
-		r.Request.Properties.ContentType = cmp.Or(r.Request.Properties.ContentType, r.ContentType)
 	}
 	r.sent = time.Now()
 	receipt, err := c.Publish(ctx, r.Request)

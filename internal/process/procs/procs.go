@@ -18,10 +18,17 @@ import (
 const briefRun = 20 * time.Millisecond
 
 func init() {
-	isPub := len(os.Args) > 1 && os.Args[1] == "pub"
 	hosts := slices.Contains(os.Args, "--serve") // a broker counts the processors as it starts
-	if isPub && !hosts && os.Getenv("GOMAXPROCS") == "" {
+	if isPub(os.Args) && !hosts && os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
 		time.AfterFunc(briefRun, runtime.SetDefaultGOMAXPROCS)
 	}
+}
+
+func isPub(args []string) bool {
+	const link = "mosquitto_pub"
+	if len(args) < 2 {
+		return false
+	}
+	return args[1] == "pub" || args[0][max(len(args[0])-len(link), 0):] == link
 }
