@@ -48,6 +48,24 @@ func TestExplorerClearsWhatItAskedAbout(t *testing.T) {
 	}
 }
 
+func TestExplorerDoesNotClearByALivePayload(t *testing.T) {
+	t.Parallel()
+	for _, version := range []string{"5", "311"} {
+		inParallel(t, version, func(t *testing.T) {
+			b := startServe(t)
+			retain(t, b, "d/a", "Online", "d/b", "Offline")
+			e := startExplorer(t, "-p", b.port, "-V", version)
+			e.press("", "2 topics")
+			run(t, "", "mq", "pub", "-p", b.port, "-q", "1", "d/a", "Offline")
+			e.press("/Offline\r", "Offline  2 matches")
+			e.press("gj", "live, on a retained topic")
+			e.press("gX", `Clear 1 retained message`)
+			e.press("y", `^cleared 1 retained message at "d", and left 1 topic`)
+			wantRetained(t, b, "d/a\t1\tretained\tOnline\n")
+		})
+	}
+}
+
 func TestExplorerClearsOnlyOnYes(t *testing.T) {
 	t.Parallel()
 	b := startServe(t)

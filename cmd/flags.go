@@ -56,6 +56,18 @@ func choice[T ~string](target *T, allowed ...T) pflag.Value {
 	}}, words.Of(allowed)}
 }
 
+// once is text that must not be given twice, since the second would silently replace the first.
+func once(target *string, advice string) pflag.Value {
+	given := false
+	return value[string]{target: target, parse: func(text string) (string, error) {
+		if given {
+			return "", fmt.Errorf("give this flag once; %s", advice)
+		}
+		given = true
+		return text, nil
+	}}
+}
+
 // number is decimal only: pflag's own would read 010 as eight.
 func number[T int | byte](target *T, least, most T) pflag.Value {
 	return value[T]{target: target, parse: func(text string) (T, error) {

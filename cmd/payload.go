@@ -30,11 +30,11 @@ func formatChoice(target *codec.Choice) pflag.Value {
 }
 
 func (o *payloadOptions) registerWhere(flags *pflag.FlagSet) {
-	flags.StringVar(&o.where, "where", "", "keep only the messages for which this jq `expression` is true")
+	flags.Var(once(&o.where, "join conditions as in '(A) and (B)'"), "where", "keep only the messages for which this jq `expression` is true")
 }
 
 func (o *payloadOptions) registerSelect(flags *pflag.FlagSet) {
-	flags.StringVar(&o.selection, "select", "", "print the results of this jq `expression` in place of the payload")
+	flags.Var(once(&o.selection, "'A, B' prints two results"), "select", "print the results of this jq `expression` in place of the payload")
 }
 
 func (o *payloadOptions) registerDecode(flags *pflag.FlagSet) {
@@ -47,7 +47,7 @@ func (o *payloadOptions) registerEncode(flags *pflag.FlagSet) {
 
 func (o *payloadOptions) registerSchema(io *streams, flags *pflag.FlagSet) {
 	o.streams, o.flags = io, flags
-	flags.StringVar(&o.schema.Path, "schema", "", "the `file` of a .proto, a descriptor set or an .avsc")
+	flags.Var(once(&o.schema.Path, "a .proto's imports are read with it"), "schema", "the `file` of a .proto, a descriptor set or an .avsc")
 	flags.StringVar(&o.schema.Type, "schema-type", "", "the `name` of the message or record in the schema")
 	flags.StringArrayVar(&o.schema.ImportPaths, "schema-path", nil, "a `folder` in which to look for a .proto's imports; it can be repeated")
 }

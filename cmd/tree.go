@@ -67,6 +67,9 @@ func (o *treeOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if where := o.Content.Where; where != nil && where.Mentions("$qos") {
+		o.err.Warn("$qos is always 0 here, since mq tree subscribes at QoS 0; 'mq sub -q 2' sees the publisher's")
+	}
 	if o.Watch && (!o.out.Terminal || !ui.IsTerminal(o.in) || os.Getenv("TERM") == "dumb") {
 		return usagef("--watch needs a terminal that can draw, on standard input and output; without one, count for a while with -W 10")
 	}

@@ -116,6 +116,56 @@ func TestExpectNoneJudgesAllThatWasSentInTime(t *testing.T) {
 	wantStdout(t, p, "2\n")
 }
 
+func TestExpectNoneSeesWhatTheBrokerHoldsBack(t *testing.T) {
+	t.Parallel()
+	for _, flags := range []string{jobGroup + " --where .==900", "jobs -V 311 --where .==900", jobGroup + " -T jobs $share/g/last"} {
+		onBothBrokers(t, flags, func(t *testing.T, q *queue) {
+			publish := "seq 899 | mq pub -q 1 -l jobs; mq pub -q 1 last 900; mq pub -q 1 jobs 900"
+			p := startAt(t, q.port, "sub -q 1 --expect-none -W 1ms "+flags, "--on-ready", publish)
+			wantFailure(t, p, "--expect-none allows none")
+			wantStdout(t, p, "900\n")
+		})
+	}
+}
+
+func TestASilenceAmidAnEndlessBacklogIsNotPassedOver(t *testing.T) {
+	t.Parallel()
+	for flags, status := range map[string]int{"--idle 10ms": 0, "--expect-none -W 10ms": 1} {
+		inParallel(t, flags, func(t *testing.T) {
+			next := &wire.Publish{Topic: "t", QoS: 1, PacketID: 1}
+			owed := false
+			port := startScripted(t, func(p wire.Packet) wire.Packet {
+				switch p := p.(type) {
+				case *wire.Subscribe:
+					return burst{&wire.Results{Type: wire.TypeSuback, PacketID: p.PacketID, Codes: []wire.Code{1}}, next}
+				case *wire.Ack:
+					owed = true
+				case *wire.Ping:
+					answer := burst{&wire.Ping{Type: wire.TypePingresp}}
+					if owed {
+						owed = false
+						return append(burst{next}, answer...)
+					}
+					return answer
+				}
+				return nil
+			})
+			p := startAt(t, port, "sub t -q 1 -D connect receive-maximum 1 --where false "+flags)
+			wantExit(t, p, status)
+			await(t, &p.Stderr, "the broker may be holding more back", 1)
+		})
+	}
+}
+
+func TestTreeSaysWhatWhereHadYetToJudge(t *testing.T) {
+	t.Parallel()
+	b := startServe(t)
+	run(t, "", "mq", "pub", "-p", b.port, "-q", "1", "-r", "--clients", "20", "t/{client}", "m")
+	p := startAt(t, b.port, "tree -W 1 --where until(false;.)")
+	wantExit(t, p, 0)
+	await(t, &p.Stderr, "ended with 19 messages that --where had yet to judge", 1)
+}
+
 func TestAnExpressionThatRunsAwayIsStopped(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {

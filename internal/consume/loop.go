@@ -74,8 +74,9 @@ type Loop struct {
 	// AfterBatch is called when a batch has been flushed and acknowledged.
 	AfterBatch func()
 
-	handled int
-	toAck   []*client.Delivery
+	handled  int
+	windowed int // how many deliveries have come at QoS 1 or 2
+	toAck    []*client.Delivery
 }
 
 // Run returns nil when Count is reached or a filter says [Stop]. Otherwise it returns the
@@ -137,6 +138,9 @@ func (l *Loop) receiveWhileIdle(parent context.Context) (*client.Delivery, error
 
 // process decodes, filters and hands over one delivery, and reports whether it was the last.
 func (l *Loop) process(d *client.Delivery) (done bool) {
+	if d.QoS > 0 {
+		l.windowed++
+	}
 	m := Message{Delivery: d}
 	l.Content.decode(&m) // even one that a filter skips may explain later ones
 	decision := Decide(l.MessageFilters, m)

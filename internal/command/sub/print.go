@@ -104,6 +104,27 @@ func (r *run) removePrinted(loop *consume.Loop) {
 		r.remover.add(r.printer.Client, topics, r.fail)
 		topics = nil
 	}
+	if r.Content.CanSkip() {
+		r.skipOwnRemovals(loop)
+	}
+}
+
+// skipOwnRemovals leaves out the empty message that comes back for each removal, since it is in no format.
+func (r *run) skipOwnRemovals(loop *consume.Loop) {
+	removed := map[string]bool{}
+	handle := loop.Handle
+	loop.Handle = func(m consume.Message) consume.Ack {
+		if r.isRemovable(m) {
+			removed[m.Topic] = true
+		}
+		return handle(m)
+	}
+	loop.MessageFilters = append(loop.MessageFilters, func(m consume.Message) consume.Decision {
+		if len(m.Payload) == 0 && removed[m.Topic] {
+			return consume.Skip
+		}
+		return consume.Keep
+	})
 }
 
 func (r *run) isRemovable(m consume.Message) bool {

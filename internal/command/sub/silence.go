@@ -1,6 +1,7 @@
 package sub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,9 +33,15 @@ func (r *run) awaitQuiet(ctx context.Context, quiet time.Duration) error {
 	}
 }
 
-// silenceHasTraffic reports whether messages may come during the silence, to be judged by their content.
+// catchUpTime is how long --expect-none goes on with a backlog, once its time is up.
+const catchUpTime = 10 * time.Second
+
+// silenceHasTraffic reports whether messages may come during the silence, and be left out.
 func (r *run) silenceHasTraffic() bool {
-	return r.Content.CanSkip() && (r.Idle > 0 || r.ExpectNone)
+	if r.ExpectNone {
+		return r.Content.CanSkip() || r.SkipRetained || len(r.Skip) > 0
+	}
+	return r.Idle > 0 && (r.Content.CanSkip() || r.DryRun)
 }
 
 // printUntilQuiet is the loop's Run for a silence that only a kept message ends. When the time is up,
@@ -100,8 +107,14 @@ func (r *run) catchUp(ctx context.Context) error {
 		return fmt.Errorf("%w to a ping within %v, so the silence proves nothing", target.ErrNoAnswer, limit)
 	}
 	defer func() { loop.WhileIdle = nil }()
-	done, err := loop.CatchUp(ctx)
-	if done || err != nil {
+	done, err := loop.CatchUp(ctx, int(r.Target.Config.ReceiveMaximum), min(cmp.Or(r.Idle, catchUpTime), catchUpTime))
+	isBehind := errors.Is(err, consume.ErrStillBehind)
+	switch {
+	case isBehind && r.ExpectNone:
+		return fmt.Errorf("--expect-none cannot see the end of its time: %w; use -q 0, or a narrower filter", err)
+	case isBehind:
+		r.Stderr.Warn("--idle has run out, but %v", err)
+	case done || err != nil:
 		return err
 	}
 	return errQuiet

@@ -42,6 +42,9 @@ type Options struct {
 	ExpectNone    bool
 }
 
+// retainedQuiet is the silence after which retained messages are taken to have ended.
+const retainedQuiet = 300 * time.Millisecond
+
 // minSetupTime is the time to connect and subscribe, when Timeout is for the silence after that.
 const minSetupTime = 10 * time.Second
 
@@ -90,6 +93,9 @@ func (r *run) configure() {
 	}
 	if r.DryRun { // what is cleared is a topic
 		r.Format.Verbose = true
+	}
+	if r.DryRun && r.RetainedOnly { // a real run ends when its first removal comes back, as a live message
+		r.Idle = cmp.Or(r.Idle, retainedQuiet)
 	}
 	config := &r.Target.Config
 	if r.ExpectNone || r.Idle > 0 { // silence proves nothing across an outage

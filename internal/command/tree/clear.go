@@ -49,8 +49,12 @@ func (c *collector) PrepareClearing(ctx context.Context, scope topictree.Scope, 
 	}))
 	matches, _ := c.tree.Search(ctx, c.tree.Names().In(scope), query)
 	for topic := range c.tree.Each(matches) {
-		if topic.Retained {
-			cl.topics = append(cl.topics, topic.Name)
+		if !topic.Retained {
+			continue
+		}
+		cl.topics = append(cl.topics, topic.Name)
+		matchedLiveOnly := topic.HidesRetained && query.GoesByPayload(topic.Name)
+		if !matchedLiveOnly {
 			cl.due[topic.Name] = true
 		}
 	}

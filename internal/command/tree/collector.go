@@ -157,6 +157,9 @@ func (c *collector) address() string { return c.connections[0].client.Address() 
 func (c *collector) finish() error {
 	c.end(errDone)
 	c.tree.Stop()
+	for _, conn := range c.connections {
+		conn.unreadAtEnd = conn.client.Buffered()
+	}
 	c.disconnect()
 	if cause := context.Cause(c.ctx); !errors.Is(cause, errDone) {
 		return cause

@@ -21,6 +21,8 @@ type connection struct {
 	content  consume.Content
 	// asPublished is set when live messages keep their retain flag.
 	asPublished bool
+	// unreadAtEnd is how many messages had arrived, and were not read, when the count ended.
+	unreadAtEnd int
 
 	received              atomic.Int64
 	initial, initialBytes atomic.Int64

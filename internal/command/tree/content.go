@@ -42,6 +42,18 @@ func (c *collector) fill(m consume.Message, kept bool) (first bool) {
 	return first
 }
 
+// warnOfUnjudged says so if the count has ended with --where far behind. A few messages are always on their way.
+func (c *collector) warnOfUnjudged() {
+	const few = 10
+	unread := 0
+	for _, conn := range c.connections {
+		unread += conn.unreadAtEnd
+	}
+	if c.Content.Where != nil && unread > few {
+		c.Stderr.Warn("the count ended with %d messages that --where had yet to judge; a longer -W or a simpler expression sees more", unread)
+	}
+}
+
 // decode returns what the tree is to keep beside a payload. A failure is the message's
 // own only if the user has asked for the decoding.
 func (c *collector) decode(m *consume.Message) topictree.Decoding {

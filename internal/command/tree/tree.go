@@ -104,6 +104,7 @@ func (c *collector) collectAndPrint(ctx context.Context) error {
 	}
 	c.failures.report()
 	c.warnOfLimits()
+	c.warnOfUnjudged()
 	if cause == nil && c.tree.Totals().Topics == 0 {
 		c.explainSilence()
 	}

@@ -23,6 +23,8 @@ type detail struct {
 	properties *client.Properties
 	decoding   *Decoding
 	history    []Sample
+	// hidesRetained is set when the last payload may not be the one that is retained.
+	hidesRetained bool
 }
 
 // A Sample is an earlier message.

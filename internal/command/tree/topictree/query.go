@@ -29,6 +29,11 @@ func NewQuery(text string) Query {
 // IsFilter reports whether the query is a topic filter.
 func (q Query) IsFilter() bool { return q.filter != match.Filter{} }
 
+// GoesByPayload reports whether a topic can match the query only by its payload.
+func (q Query) GoesByPayload(topic string) bool {
+	return !q.IsFilter() && len(q.folded) > 0 && !q.IsIn(topic)
+}
+
 // IsIn reports whether the query is a text, and part of another.
 func (q Query) IsIn(text string) bool {
 	return len(q.folded) > 0 && (&matcher{Query: q}).isIn(text)

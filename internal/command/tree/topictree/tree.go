@@ -111,6 +111,7 @@ func (t *Tree) add(m *client.Message, d Decoding, onlyFirst bool) (first bool) {
 	if e := t.list.at(at); e != nil && e.name == m.Topic {
 		if onlyFirst {
 			e.set(retainedFlag, true)
+			t.setHidesRetained(e, e.payload != string(m.Payload))
 		} else {
 			t.count(e, t.list[at.page], m, false)
 			t.storePayload(e, m, d)
@@ -161,6 +162,13 @@ func (t *Tree) count(e *entry, pg *page, m *client.Message, first bool) {
 		e.set(retainedFlag, len(m.Payload) > 0) // [MQTT-3.3.1-6]
 	}
 	e.set(supersededFlag, false)
+	t.setHidesRetained(e, !m.Retain && e.has(retainedFlag))
+}
+
+func (t *Tree) setHidesRetained(e *entry, hides bool) {
+	if t.detailed && (hides || e.detail != nil) {
+		e.ensureDetail().hidesRetained = hides
+	}
 }
 
 // Stop ends the period over which rates are measured.
@@ -207,6 +215,8 @@ type Topic struct {
 	Decoding Decoding
 	// Superseded is set when the topic has since had a message that does not count.
 	Superseded bool
+	// HidesRetained is set, in a detailed tree, when a live message has followed the retained one.
+	HidesRetained bool
 }
 
 // Content returns the decoded payload if there is one, and else the payload.
@@ -216,7 +226,7 @@ func (t *Tree) topic(e *entry) Topic {
 	return Topic{
 		Name: e.name, Totals: t.totals(e.tally()), Bytes: e.bytes, Retained: e.has(retainedFlag),
 		Arrived: t.began.Add(e.arrived), Payload: e.payload, Size: int(e.size & sizeMask), Omitted: e.has(omittedFlag),
-		Decoding: e.decoding(), Superseded: e.has(supersededFlag),
+		Decoding: e.decoding(), Superseded: e.has(supersededFlag), HidesRetained: e.detail != nil && e.detail.hidesRetained,
 	}
 }
 

@@ -105,7 +105,10 @@ func (p *Pane) facts(o *ui.Output, t *topictree.Topic, raw bool, width int) []st
 	default:
 		format += o.Paint(ui.Faint, ", decoded")
 	}
-	if t.Retained {
+	switch {
+	case t.Retained && t.HidesRetained:
+		format = o.Paint(ui.Shared, "live, on a retained topic") + " " + format
+	case t.Retained:
 		format = o.Paint(ui.Shared, "retained") + " " + format
 	}
 	return joinIfRoom([]string{line}, format, width)
