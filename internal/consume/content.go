@@ -1,8 +1,10 @@
 package consume
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/mq/internal/payload/codec"
@@ -37,11 +39,13 @@ func (c Content) evaluate(m *Message) (wanted bool) {
 	if m.Err != nil || c.Where == nil && c.Select == nil {
 		return true
 	}
-	input, notJSON := c.inputOf(m)
+	text := m.Content()
+	value, notJSON := c.valueOf(text)
 	if errors.Is(notJSON, jsonvalue.ErrTooDeep) || errors.Is(notJSON, jsonvalue.ErrTooLarge) {
 		m.Err = fmt.Errorf("cannot read the payload: %w", notJSON)
 		return false
 	}
+	input := expr.Input{Value: value, Size: len(text), Variable: func(name string) any { return variableOf(m.Delivery, name) }}
 	wanted = true
 	if c.Where != nil {
 		wanted, m.Err = c.Where.IsTrue(input)
@@ -55,41 +59,41 @@ func (c Content) evaluate(m *Message) (wanted bool) {
 	return wanted
 }
 
-// inputOf gives "." the decoded payload, or else its JSON, or else its text. In that case it says why.
-func (c Content) inputOf(m *Message) (input expr.Input, notJSON error) {
-	text := m.Content()
-	value, notJSON := c.parse(text)
+// valueOf returns what "." is: the JSON of a text, or else the text itself. In that case it says why.
+func (c Content) valueOf(text []byte) (value any, notJSON error) {
+	if names, known := c.fields(); known {
+		value, notJSON = jsonvalue.ParseFields(text, names)
+	} else {
+		value, notJSON = jsonvalue.ParseMaps(text)
+	}
 	if notJSON != nil {
-		value = string(text)
+		return string(text), notJSON
 	}
-	var levels, properties any
-	if c.mentions("$levels") {
-		levels = levelsOf(m.Topic)
-	}
-	if c.mentions("$properties") {
-		properties = propertiesOf(m.Delivery)
-	}
-	return expr.Input{Value: value, Size: len(text), Variables: []any{m.Topic, levels, int(m.QoS), m.Retain, properties}}, notJSON
+	return value, nil
 }
 
-// parse leaves out the members that no expression can read.
-func (c Content) parse(text []byte) (any, error) {
-	var names []string
-	for _, e := range [...]*expr.Expr{c.Where, c.Select} {
-		if e == nil {
-			continue
-		}
-		fields, known := e.Fields()
-		if !known {
-			return jsonvalue.ParseMaps(text)
-		}
-		names = append(names, fields...)
+// fields returns the only members of a payload that the expressions can read, if that is known.
+func (c Content) fields() (names []string, known bool) {
+	if c.Where == nil || c.Select == nil {
+		return cmp.Or(c.Where, c.Select).Fields()
 	}
-	return jsonvalue.ParseFields(text, names)
+	judged, judgedKnown := c.Where.Fields()
+	selected, selectedKnown := c.Select.Fields()
+	return slices.Concat(judged, selected), judgedKnown && selectedKnown
 }
 
-func (c Content) mentions(variable string) bool {
-	return c.Where != nil && c.Where.Mentions(variable) || c.Select != nil && c.Select.Mentions(variable)
+func variableOf(d *client.Delivery, name string) any {
+	switch name {
+	case "$topic":
+		return d.Topic
+	case "$levels":
+		return levelsOf(d.Topic)
+	case "$qos":
+		return int(d.QoS)
+	case "$retain":
+		return d.Retain
+	}
+	return propertiesOf(d)
 }
 
 func levelsOf(topic string) []any {

@@ -59,8 +59,9 @@ func (c *Client) Receive(ctx context.Context) (*Delivery, error) {
 	}
 	wasFull := in.isFull()
 	d := in.next()
-	if wasFull {
-		c.mu.Broadcast() // the reader may be waiting for room
+	// The reader may be waiting for room. To wake it before there is any would cost a thread switch for each message.
+	if wasFull && (c.conn == nil || in.unreadBytes < c.unreadLimit(c.conn)) {
+		c.mu.Broadcast()
 	}
 	return d, nil
 }

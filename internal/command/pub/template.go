@@ -67,7 +67,12 @@ func (t *Template) message(clientNumber, n int) (client.Message, error) {
 	if t.TakesJSON() {
 		results = t.Generator.JSON
 	}
-	texts, err := results(expr.Input{Variables: []any{clientNumber, n}})
+	texts, err := results(expr.Input{Variable: func(name string) any {
+		if name == "$client" {
+			return clientNumber
+		}
+		return n
+	}})
 	switch {
 	case err != nil:
 		return client.Message{}, err

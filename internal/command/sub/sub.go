@@ -68,6 +68,7 @@ func Run(ctx context.Context, options Options) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	r := &run{Options: options, hook: child.NewHook(options.OnReady)}
+	heap.Pace() // every message is garbage soon, and a small heap would be collected all the time
 	r.configure()
 	write := r.chooseFormat(ctx, cancel)
 	if r.Why != nil {
@@ -87,9 +88,6 @@ func Run(ctx context.Context, options Options) error {
 func (r *run) configure() {
 	if r.ExpectNone {
 		r.Count = 1
-	}
-	if r.Content.CanSkip() { // reading payloads makes garbage, and a small heap would be collected all the time
-		heap.Pace()
 	}
 	if r.DryRun { // what is cleared is a topic
 		r.Format.Verbose = true

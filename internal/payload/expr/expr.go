@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -17,9 +18,10 @@ import (
 // An Expr is a compiled expression. It is safe for concurrent use.
 type Expr struct {
 	options Options
-	text    string
 	code    *gojq.Code
 	fields  fields
+	// variables are those that the text mentions. Each that gojq is given slows every run.
+	variables []string
 }
 
 // Options say where an expression comes from, and what it may use.
@@ -46,14 +48,15 @@ func Compile(text string, options Options) (*Expr, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", options.Flag, err)
 	}
+	variables := slices.DeleteFunc(slices.Clone(options.Variables), func(name string) bool { return !strings.Contains(text, name) })
 	code, err := gojq.Compile(query,
-		gojq.WithVariables(options.Variables),
+		gojq.WithVariables(variables),
 		gojq.WithEnvironLoader(os.Environ),
 		gojq.WithFunction("random", 0, 0, func(any, []any) any { return rand.Float64() }))
 	if err != nil {
 		return nil, fmt.Errorf("%s %.200q: %w%s", options.Flag, text, err, adviceFor(err, options))
 	}
-	return &Expr{options: options, text: text, code: code, fields: fieldsOf(query)}, nil
+	return &Expr{options: options, code: code, variables: variables, fields: fieldsOf(query)}, nil
 }
 
 // adviceFor goes by the text of an error, since gojq exports no type for these.
@@ -67,16 +70,16 @@ func adviceFor(err error, options Options) string {
 	return ""
 }
 
-// Mentions reports whether the expression may use a variable. If not, its value need not be worked out.
-func (e *Expr) Mentions(variable string) bool { return strings.Contains(e.text, variable) }
+// Mentions reports whether the expression may use a variable.
+func (e *Expr) Mentions(variable string) bool { return slices.Contains(e.variables, variable) }
 
 // An Input is what an expression runs on.
 type Input struct {
 	Value any
 	// Size is that of the text which Value came from. The limits grow with it.
 	Size int
-	// Variables are in the order of [Options.Variables].
-	Variables []any
+	// Variable returns the value of one of [Options.Variables]. It is asked only for those that are mentioned.
+	Variable func(name string) any
 }
 
 // IsTrue reports whether any result is other than false and null, as jq's select does.
@@ -99,7 +102,11 @@ func (e *Expr) JSON(input Input) ([][]byte, error) { return e.collect(input, jso
 func (e *Expr) run(input Input, take func(result any) (more bool, err error)) error {
 	g := startGuard(input.Size, e.reportStuck)
 	defer g.stop()
-	results := e.code.RunWithContext(g.ctx, input.Value, input.Variables...)
+	values := make([]any, len(e.variables))
+	for i, name := range e.variables {
+		values[i] = input.Variable(name)
+	}
+	results := e.code.RunWithContext(g.ctx, input.Value, values...)
 	for more := true; more; {
 		result, found := results.Next()
 		if !found {

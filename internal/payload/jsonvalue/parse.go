@@ -81,11 +81,11 @@ func parse(text []byte, object func(*parser) (any, error)) (any, error) {
 	p.input = *bytes.NewBuffer(trimBOM(text))
 	p.tokens.Reset(&p.input, jsontext.AllowDuplicateNames(true))
 
-	read := p.value
+	read := (*parser).value
 	if object == nil {
-		read = p.skip
+		read = (*parser).skip
 	}
-	value, err := read()
+	value, err := read(p)
 	if err != nil {
 		return nil, explain(err)
 	}
