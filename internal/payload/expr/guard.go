@@ -19,18 +19,18 @@ const (
 	stuckTime, stuckMemory = 5 * time.Second, 1 << 30
 )
 
-// A guard stops one run at a time, when that has taken too much. A run of
-// the usual microseconds costs it only the setting of a timer.
+// A guard stops one run at a time, when that has taken too much. Its timer stays set
+// from one run to the next, since to set and stop it would add much to a run of microseconds.
 type guard struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	timer  *time.Timer
 
-	mu       sync.Mutex
-	running  bool
-	inputMiB int
-	onStuck  func(error)
-	elapsed  time.Duration
+	mu         sync.Mutex
+	running    bool
+	timerIsSet bool
+	inputMiB   int
+	onStuck    func(error)
+	elapsed    time.Duration
 	// heapAtStart is from the first tick, since reading it for every run would cost more than most runs.
 	heapAtStart int64
 	// These are from when it was told to stop.
@@ -49,21 +49,24 @@ func startGuard(inputSize int, onStuck func(error)) *guard {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.running, g.inputMiB, g.onStuck, g.elapsed = true, inputSize>>20, onStuck, 0
-	if g.timer == nil {
-		g.timer = time.AfterFunc(tick, g.check)
-	} else {
-		g.timer.Reset(tick)
+	if !g.timerIsSet {
+		g.timerIsSet = true
+		time.AfterFunc(tick, g.check)
 	}
 	return g
 }
 
 // excess returns the limit that the run has passed, or nil.
-func (g *guard) excess() error { return context.Cause(g.ctx) }
+func (g *guard) excess() error {
+	if g.ctx.Err() == nil { // this is much quicker than Cause
+		return nil
+	}
+	return context.Cause(g.ctx)
+}
 
 func (g *guard) stop() {
 	g.mu.Lock()
 	g.running = false
-	g.timer.Stop()
 	g.mu.Unlock()
 	if g.ctx.Err() == nil {
 		idleGuards.Put(g)
@@ -74,6 +77,7 @@ func (g *guard) check() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !g.running {
+		g.timerIsSet = false
 		return
 	}
 	live, withGarbage := heapSize()
@@ -94,7 +98,7 @@ func (g *guard) check() {
 	case g.elapsed > timeLimit:
 		g.interrupt(fmt.Errorf("it ran for more than %v on one message, which is mq's limit", timeLimit))
 	}
-	g.timer.Reset(tick)
+	time.AfterFunc(tick, g.check)
 }
 
 func (g *guard) interrupt(excess error) {
