@@ -45,7 +45,8 @@ func (c Content) evaluate(m *Message) (wanted bool) {
 		m.Err = fmt.Errorf("cannot read the payload: %w", notJSON)
 		return false
 	}
-	input := expr.Input{Value: value, Size: len(text), Variable: func(name string) any { return variableOf(m.Delivery, name) }}
+	d := m.Delivery // a function that held m would put every message on the heap
+	input := expr.Input{Value: value, Size: len(text), Variable: func(name string) any { return variableOf(d, name) }}
 	wanted = true
 	if c.Where != nil {
 		wanted, m.Err = c.Where.IsTrue(input)

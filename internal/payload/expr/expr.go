@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/itchyny/gojq"
@@ -21,7 +22,8 @@ type Expr struct {
 	code    *gojq.Code
 	fields  fields
 	// variables are those that the text mentions. Each that gojq is given slows every run.
-	variables []string
+	variables  []string
+	idleGuards sync.Pool
 }
 
 // Options say where an expression comes from, and what it may use.
@@ -100,8 +102,8 @@ func (e *Expr) JSON(input Input) ([][]byte, error) { return e.collect(input, jso
 
 // run passes each result to take, for as long as that asks for more.
 func (e *Expr) run(input Input, take func(result any) (more bool, err error)) error {
-	g := startGuard(input.Size, e.reportStuck)
-	defer g.stop()
+	g := e.startGuard(input.Size)
+	defer e.stopGuard(g)
 	values := make([]any, len(e.variables))
 	for i, name := range e.variables {
 		values[i] = input.Variable(name)

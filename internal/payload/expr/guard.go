@@ -22,14 +22,14 @@ const (
 // A guard stops one run at a time, when that has taken too much. Its timer stays set
 // from one run to the next, since to set and stop it would add much to a run of microseconds.
 type guard struct {
-	ctx    context.Context
-	cancel context.CancelCauseFunc
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	onStuck func(error)
 
 	mu         sync.Mutex
 	running    bool
 	timerIsSet bool
 	inputMiB   int
-	onStuck    func(error)
 	elapsed    time.Duration
 	// heapAtStart is from the first tick, since reading it for every run would cost more than most runs.
 	heapAtStart int64
@@ -38,17 +38,15 @@ type guard struct {
 	heapAtStop int64
 }
 
-var idleGuards sync.Pool
-
-func startGuard(inputSize int, onStuck func(error)) *guard {
-	g, found := idleGuards.Get().(*guard)
+func (e *Expr) startGuard(inputSize int) *guard {
+	g, found := e.idleGuards.Get().(*guard)
 	if !found {
-		g = &guard{}
+		g = &guard{onStuck: e.reportStuck}
 		g.ctx, g.cancel = context.WithCancelCause(context.Background())
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.running, g.inputMiB, g.onStuck, g.elapsed = true, inputSize>>20, onStuck, 0
+	g.running, g.inputMiB, g.elapsed = true, inputSize>>20, 0
 	if !g.timerIsSet {
 		g.timerIsSet = true
 		time.AfterFunc(tick, g.check)
@@ -64,12 +62,12 @@ func (g *guard) excess() error {
 	return context.Cause(g.ctx)
 }
 
-func (g *guard) stop() {
+func (e *Expr) stopGuard(g *guard) {
 	g.mu.Lock()
 	g.running = false
 	g.mu.Unlock()
 	if g.ctx.Err() == nil {
-		idleGuards.Put(g)
+		e.idleGuards.Put(g)
 	}
 }
 
