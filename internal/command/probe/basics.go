@@ -69,7 +69,19 @@ func deliversAt(qos byte) func(*experiment) (Answer, error) {
 	}
 }
 
+const messageNotKept = "the subscription was kept, but not the message"
+
+// keepsSessions tries twice before it says that a message is not kept. NATS can hand one to a
+// connection that has just closed, and then sends it again only after half a minute.
 func keepsSessions(e *experiment) (Answer, error) {
+	answer, err := leaveAndReturn(e)
+	if err == nil && answer == no(messageNotKept) {
+		return leaveAndReturn(e)
+	}
+	return answer, err
+}
+
+func leaveAndReturn(e *experiment) (Answer, error) {
 	topic := e.topic("plain")
 	label := e.newLabel()
 	login := e.newPersistentLogin()
@@ -97,7 +109,7 @@ func keepsSessions(e *experiment) (Answer, error) {
 	}
 	arrived, err := e.awaitMessage(e.grace, label, back)
 	if !arrived {
-		return no("the subscription was kept, but not the message"), err
+		return no(messageNotKept), err
 	}
 	return yes("a client that came back got what it had missed"), nil
 }
