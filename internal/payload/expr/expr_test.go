@@ -65,12 +65,12 @@ func TestAnyTrueResultIsEnough(t *testing.T) {
 
 func TestAFailureLeavesNoResults(t *testing.T) {
 	for text, want := range map[string]string{
-		`1, error("bad")`:    "--flag failed: error: bad",
-		`1, halt_error`:      "--flag failed",
-		`repeat("x" * 1e6)`:  "more than 64 MiB",
-		`error("x" * 10000)`: "xxx",
+		`1, error("bad")`:       "--flag failed: error: bad",
+		`1, halt_error`:         "--flag failed",
+		`"x" * 1e6 | repeat(.)`: "more than 64 MiB",
+		`error("x" * 10000)`:    "xxx",
 	} {
-		results, err := compile(t, text).JSON(expr.Input{})
+		results, err := compile(t, text).Texts(expr.Input{})
 		if results != nil || err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 1000 {
 			t.Errorf("%s: got %d results and %.2000v", text, len(results), err)
 		}
