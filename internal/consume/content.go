@@ -2,7 +2,6 @@ package consume
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,7 +40,7 @@ func (c Content) evaluate(m *Message) (wanted bool) {
 	}
 	text := m.Content()
 	value, notJSON := c.valueOf(text)
-	if errors.Is(notJSON, jsonvalue.ErrTooDeep) || errors.Is(notJSON, jsonvalue.ErrTooLarge) {
+	if jsonvalue.IsPastLimit(notJSON) {
 		m.Err = fmt.Errorf("cannot read the payload: %w", notJSON)
 		return false
 	}

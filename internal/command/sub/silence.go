@@ -25,12 +25,7 @@ func (r *run) awaitQuiet(ctx context.Context, quiet time.Duration) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	select {
-	case <-time.After(quiet):
-		return errQuiet
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return cmp.Or(wait.For(ctx, quiet), errQuiet)
 }
 
 // catchUpTime is how long --expect-none goes on with a backlog, once its time is up.

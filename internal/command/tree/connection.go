@@ -9,6 +9,7 @@ import (
 
 	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/consume"
+	"example.com/mq/internal/process/wait"
 	"example.com/mq/pkg/client"
 	"example.com/mq/pkg/match"
 )
@@ -92,7 +93,7 @@ func (conn *connection) settle(ctx context.Context, quietTime func() time.Durati
 		initial := conn.initial.Load()
 		changed := time.Now()
 		for time.Since(changed) < quietTime() {
-			if err := pause(ctx); err != nil {
+			if err := wait.For(ctx, pollInterval); err != nil {
 				return err
 			}
 			if latest := conn.initial.Load(); latest != initial {
@@ -119,21 +120,12 @@ func (conn *connection) roundTrip(ctx context.Context) error {
 	due := int64(conn.client.Buffered()) + conn.received.Load()
 	for {
 		// One more message may be on its way from the inbox to the tree, so this pauses at least once.
-		if err := pause(ctx); err != nil {
+		if err := wait.For(ctx, pollInterval); err != nil {
 			return err
 		}
 		if conn.received.Load() >= due || conn.client.Buffered() == 0 {
 			return nil
 		}
-	}
-}
-
-func pause(ctx context.Context) error {
-	select {
-	case <-time.After(pollInterval):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
-	"io"
 	"sync"
 
 	"example.com/mq/internal/payload/jsonvalue"
@@ -26,18 +25,15 @@ func decompress(payload []byte) ([]byte, error) {
 	}
 	reader := gzipReaders.Get().(*gzip.Reader)
 	defer gzipReaders.Put(reader)
-	var content bytes.Buffer
+	var content []byte
 	err := reader.Reset(bytes.NewReader(payload))
 	if err == nil {
-		_, err = content.ReadFrom(io.LimitReader(reader, jsonvalue.MaxSize+1))
+		content, err = jsonvalue.ReadAll(reader, 0)
 	}
-	switch {
-	case err != nil:
+	if err != nil && !jsonvalue.IsPastLimit(err) {
 		return nil, fmt.Errorf("it is damaged: %w", err)
-	case content.Len() > jsonvalue.MaxSize:
-		return nil, jsonvalue.ErrTooLarge
 	}
-	return content.Bytes(), nil
+	return content, err
 }
 
 func compress(content []byte) []byte {

@@ -3,7 +3,11 @@
 // all codecs share.
 package jsonvalue
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"io"
+)
 
 const (
 	// MaxDepth is how many arrays and objects may be open at once.
@@ -18,3 +22,17 @@ var (
 	// ErrTooLarge is the refusal of a value past [MaxSize].
 	ErrTooLarge = fmt.Errorf("it comes to more than %d MiB, which is mq's limit", MaxSize>>20)
 )
+
+// IsPastLimit reports whether err is the refusal of a value for its depth or size.
+func IsPastLimit(err error) bool { return errors.Is(err, ErrTooDeep) || errors.Is(err, ErrTooLarge) }
+
+// ReadAll reads what a decompressor gives, and stops with [ErrTooLarge] once that is past
+// [MaxSize]. earlier is how many bytes the same payload has given before.
+func ReadAll(r io.Reader, earlier int) ([]byte, error) {
+	room := MaxSize - earlier
+	content, err := io.ReadAll(io.LimitReader(r, int64(room)+1))
+	if err == nil && len(content) > room {
+		return nil, ErrTooLarge
+	}
+	return content, err
+}

@@ -31,6 +31,21 @@ func (o Object) Get(name string) (value any, found bool) {
 	return value, found
 }
 
+// Describe names a value of [Parse] for an error, with at most so many characters of a string or a number.
+func Describe(value any, most int) string {
+	switch value := value.(type) {
+	case nil:
+		return "null"
+	case string:
+		return fmt.Sprintf("%.*q", most, value)
+	case []any:
+		return "an array"
+	case Object:
+		return "an object"
+	}
+	return fmt.Sprintf("%.*s", most, fmt.Sprint(value))
+}
+
 // Parse reads one JSON value, as nil, a bool, a [json.Number], a string, a []any or an [Object].
 func Parse(text []byte) (any, error) { return parse(text, (*parser).orderedObject) }
 

@@ -118,13 +118,10 @@ func (c *container) readBlock() error {
 
 func (c *container) inflate(data []byte) ([]byte, error) {
 	_ = c.inflater.(flate.Resetter).Reset(bytes.NewReader(data), nil) // it reads nothing, and cannot fail
-	data, err := io.ReadAll(io.LimitReader(c.inflater, int64(jsonvalue.MaxSize+1-c.inflated)))
+	data, err := jsonvalue.ReadAll(c.inflater, c.inflated)
 	c.inflated += len(data)
-	switch {
-	case err != nil:
+	if err != nil && !jsonvalue.IsPastLimit(err) {
 		return nil, fmt.Errorf("it is damaged: %w", err)
-	case c.inflated > jsonvalue.MaxSize:
-		return nil, jsonvalue.ErrTooLarge
 	}
-	return data, nil
+	return data, err
 }

@@ -3,7 +3,6 @@ package avro
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 
 	"example.com/mq/internal/payload/codec/packed"
@@ -29,7 +28,7 @@ func (s *Schema) Decode(payload []byte) ([]byte, error) {
 	}
 	text, err := s.decodeFrom(payload, 0)
 	switch {
-	case err == nil || errors.Is(err, jsonvalue.ErrTooLarge) || errors.Is(err, jsonvalue.ErrTooDeep):
+	case err == nil || jsonvalue.IsPastLimit(err):
 		return text, err
 	case isMarked:
 		return nil, fmt.Errorf("it is a single object of another schema: its fingerprint is %x, and that of --schema is %x",

@@ -1,12 +1,16 @@
 package avro
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"example.com/mq/internal/payload/jsonvalue"
 )
+
+// mostShown is how many characters of a value an error has.
+const mostShown = 40
 
 // A mismatch is a value that does not fit its type. Most are from branches that
 // were only tried, so the text is not made until it is asked for.
@@ -55,7 +59,7 @@ func (m *mismatch) Error() string {
 	if m.wanted == nil {
 		return text.String() + m.problem()
 	}
-	return fmt.Sprintf("%s%s is not %.500s", &text, describe(m.value), m.wanted.wanted())
+	return fmt.Sprintf("%s%s is not %.500s", &text, jsonvalue.Describe(m.value, mostShown), m.wanted.wanted())
 }
 
 // wanted describes the JSON that a type takes.
@@ -89,18 +93,4 @@ func (n *node) wanted() string {
 	default:
 		return "a " + string(n.kind)
 	}
-}
-
-func describe(value any) string {
-	switch value := value.(type) {
-	case nil:
-		return "null"
-	case bool, json.Number:
-		return fmt.Sprintf("%.40s", fmt.Sprint(value))
-	case string:
-		return fmt.Sprintf("%.40q", value)
-	case []any:
-		return "an array"
-	}
-	return "an object"
 }

@@ -41,7 +41,7 @@ func (p *parser) parse(value any, namespace string) (*node, error) {
 	case nil:
 		return nil, errors.New(`a type is missing; that of null is written "null", in quotes`)
 	}
-	return nil, fmt.Errorf("%s is not a type", describe(value))
+	return nil, fmt.Errorf("%s is not a type", jsonvalue.Describe(value, mostShown))
 }
 
 func (p *parser) lookUp(name, namespace string) (*node, error) {
@@ -160,7 +160,7 @@ func (n *node) readSymbols(d definition) error {
 	for _, value := range symbols {
 		symbol, isText := value.(string)
 		if !isText {
-			return fmt.Errorf("a symbol must be a string, and is %s", describe(value))
+			return fmt.Errorf("a symbol must be a string, and is %s", jsonvalue.Describe(value, mostShown))
 		}
 		if err := n.addName(symbol); err != nil {
 			return err

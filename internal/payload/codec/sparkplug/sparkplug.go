@@ -108,10 +108,10 @@ func decompress(outer *record) ([]byte, error) {
 		return nil, fmt.Errorf("it is compressed with %.60q, and mq knows only DEFLATE and GZIP", algorithm)
 	}
 	if err == nil {
-		content, err = io.ReadAll(io.LimitReader(reader, jsonvalue.MaxSize+1)) // wire refuses the one byte more
+		content, err = jsonvalue.ReadAll(reader, 0)
 	}
-	if err != nil {
+	if err != nil && !jsonvalue.IsPastLimit(err) {
 		return nil, fmt.Errorf("its compressed body is damaged: %w", err)
 	}
-	return content, nil
+	return content, err
 }

@@ -45,7 +45,7 @@ func At(index int, err error) error {
 }
 
 func within(step string, err error) error {
-	if errors.Is(err, jsonvalue.ErrTooDeep) || errors.Is(err, jsonvalue.ErrTooLarge) {
+	if jsonvalue.IsPastLimit(err) {
 		return err // these are about the whole
 	}
 	path, found := errors.AsType[*pathError](err)

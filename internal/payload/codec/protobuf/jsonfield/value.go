@@ -15,23 +15,7 @@ import (
 
 // Wrong returns the error for a value that is not what is wanted.
 func Wrong(value any, wanted string) error {
-	return fmt.Errorf("%s is not %s", describe(value), wanted)
-}
-
-func describe(value any) string {
-	switch v := value.(type) {
-	case nil:
-		return "null"
-	case string:
-		return fmt.Sprintf("%.60q", v)
-	case json.Number:
-		return fmt.Sprintf("%.60s", v)
-	case []any:
-		return "an array"
-	case jsonvalue.Object:
-		return "an object"
-	}
-	return fmt.Sprint(value)
+	return fmt.Errorf("%s is not %s", jsonvalue.Describe(value, 60), wanted)
 }
 
 func as[T any](value any, wanted string) (T, error) {
