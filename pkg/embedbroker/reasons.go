@@ -15,6 +15,7 @@ const (
 	DropSessionEnded DropReason = "session-ended" // its session, or the last in its group, ended first
 	DropDenied       DropReason = "denied"        // the subscriber may not read it, or its publisher may not send it and could not be told
 	DropNotRetained  DropReason = "not-retained"  // a will was delivered, but there was no room to retain it
+	DropPurged       DropReason = "purged"        // [Broker.Purge] dropped it
 )
 
 // A Refusal is one way in which the broker says no.

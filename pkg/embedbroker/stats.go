@@ -46,6 +46,9 @@ type Stats struct {
 	Delivered       uint64 // copies that were sent to subscribers
 	Redelivered     uint64 // copies that went back to a group or were sent again
 	In, Out         Traffic
+	// These count the calls of [Broker.Kick], [Broker.Forget] and [Broker.Purge] that were carried
+	// out, and the backups that were written to their end.
+	Kicks, Forgets, Purges, Backups uint64
 	// Dropped counts the copies that were accepted and then given up on.
 	Dropped map[DropReason]uint64
 	// Refused counts each time that the broker said no.
@@ -81,6 +84,7 @@ func (s *Stats) update(from report.Stats) {
 	s.Received, s.Delivered, s.Redelivered = from.Received, from.Delivered, from.Redelivered
 	s.Held, s.HeldPublishers = from.Held, from.HeldPublishers
 	s.DiskBytes, s.CannotStore = from.DiskBytes, from.CannotStore
+	s.Kicks, s.Forgets, s.Purges, s.Backups = from.Kicks, from.Forgets, from.Purges, from.Backups
 	s.In, s.Out = Traffic(from.In), Traffic(from.Out)
 	for reason, n := range from.Dropped {
 		s.Dropped[DropReason(reason)] = n

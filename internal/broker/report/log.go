@@ -43,6 +43,9 @@ func (r *Reporter) Log(level slog.Level, text string, args ...any) {
 	r.addLine(level, text, args...)
 }
 
+// LogAction adds a warning of what an operator has done. The quota never leaves it out.
+func (r *Reporter) LogAction(text string, args ...any) { r.addLine(slog.LevelWarn, text, args...) }
+
 func (r *Reporter) addLine(level slog.Level, text string, args ...any) {
 	if !r.Logs(level) {
 		return

@@ -34,6 +34,7 @@ type Counters struct {
 	Accepted, ExpiredSessions        uint64
 	Received, Delivered, Redelivered uint64
 	Held                             uint64
+	Kicks, Forgets, Purges, Backups  uint64
 
 	In, Out Traffic
 	Dropped map[DropReason]uint64
@@ -90,6 +91,7 @@ const (
 	SessionEnded DropReason = "session-ended"
 	Denied       DropReason = "denied"
 	NotRetained  DropReason = "not-retained"
+	Purged       DropReason = "purged"
 )
 
 // A Refusal is what the broker refused to do, and why.
