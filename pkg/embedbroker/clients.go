@@ -52,6 +52,8 @@ type ClientQuery struct {
 	// matches, the access rules allow it, and an offline session would keep it for later.
 	// It keeps every member of a group, though only one would get the message.
 	Topic string
+	// Full keeps those whose own queue is full while they are connected. It is quick however many sessions there are.
+	Full bool
 }
 
 // Clients returns the sessions that fit a query, in the order of their ids. Traffic goes on

@@ -10,7 +10,7 @@ const Variable = "MQ_ADMIN"
 
 // The routes. Names go in the query, since a client id or a filter can hold any text.
 const (
-	RouteClients = "GET /v1/clients" // id, user, topic: a Client on each line
+	RouteClients = "GET /v1/clients" // id, user, topic, full: a Client on each line
 	RouteGroups  = "GET /v1/groups"  // group: a Group on each line
 	RoutePeek    = "GET /v1/peek"    // group or client, n: the lines of mq sub --json
 	RouteKick    = "POST /v1/kick"   // client, dry_run: an Outcome

@@ -34,7 +34,7 @@ func (s *Socket) Path() string { return s.path }
 
 // Clients lists the sessions that fit a query.
 func (s *Socket) Clients(ctx context.Context, q embedbroker.ClientQuery) ([]Client, error) {
-	return list[Client](ctx, s, RouteClients, query("id", q.ID, "user", q.User, "topic", q.Topic))
+	return list[Client](ctx, s, RouteClients, query("id", q.ID, "user", q.User, "topic", q.Topic, "full", strconv.FormatBool(q.Full)))
 }
 
 // Groups lists one group, or all if filter is empty.
