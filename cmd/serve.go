@@ -41,12 +41,12 @@ stop it cleanly. SIGHUP reloads the passwords, the ACL and the certificates.
 With -c it runs a mosquitto.conf, and flags win over the file. It warns of each
 line that it cannot honour, and does not start if one of those bears on access.
 
-With a COMMAND, it takes a free port, runs COMMAND with MQ_URL, MQ_HOST and
-MQ_PORT set, and exits with its status.`,
+With a COMMAND, it takes a free port, runs COMMAND with MQ_URL, MQ_HOST, MQ_PORT
+and MQ_ADMIN set, and exits with its status.`,
 		Example: `  mq serve
   mq serve -- ./integration-test.sh
   mq serve -c /etc/mosquitto/mosquitto.conf --check
-  mq serve --data-dir ./mq-data --strategy hash-topic
+  mq serve --data-dir ./mq-data --strategy hash-topic --admin ./admin.sock
   mq serve -v -p 1883 --listen ws://127.0.0.1:9001 --listen unix:///tmp/mq.sock
   mq serve --listen mqtt://0.0.0.0:1883 --password-file passwords --acl-file rules.acl --metrics 9090
   mq serve --like aws -- ./integration-test.sh
@@ -72,6 +72,7 @@ MQ_PORT set, and exits with its status.`,
 	flags.StringVar(&o.OnReady, "on-ready", "", "once listening, run this shell `command` with MQ_URL set")
 	flags.BoolVarP(&o.logOptions.Verbose, "verbose", "v", false, "log every connection, subscription and publish")
 	flags.Func("metrics", "serve /metrics and /healthz at this `address`: PORT for loopback, or HOST:PORT", o.setMetrics)
+	flags.Func("admin", "serve 'mq admin' on a Unix `socket` that only this user can open", pathTo(&o.Admin))
 	flags.Func("log-format", "write standard error in this `format`: text or json (default text)", o.setLogFormat)
 	flags.Func("data-dir", "keep retained messages, persistent sessions and backlogs in this `directory`", pathTo(&o.Broker.DataDir))
 	o.registerLimits(flags)

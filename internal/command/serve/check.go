@@ -53,8 +53,9 @@ func (r *checkReport) write(o Options) error {
 		warnings, err := host.Check(o.Options, maxACLWarnings)
 		r.describeFlags(&o.Options)
 		r.describeBroker(&o.Options, o.Metrics)
+		adminErr := r.checkAdmin(&o, &o.Options)
 		r.warn(warnings)
-		return err
+		return errors.Join(err, adminErr)
 	}
 	c, err := o.loadConfiguration()
 	if err != nil {
@@ -69,6 +70,7 @@ func (r *checkReport) write(o Options) error {
 		r.describeBroker(&c.Host, o.Metrics)
 		r.describeConfiguration(c)
 	}
+	adminErr := r.checkAdmin(&o, &c.Host)
 	for _, remark := range c.Remarks {
 		if remark.Stops {
 			r.line("stops", "%v", remark)
@@ -82,7 +84,7 @@ func (r *checkReport) write(o Options) error {
 	}
 	warnings, err := host.Check(c.Host, maxACLWarnings)
 	r.warn(warnings)
-	return errors.Join(err, checkBridges(c.Bridges))
+	return errors.Join(err, adminErr, checkBridges(c.Bridges))
 }
 
 func (r *checkReport) warn(warnings []string) {

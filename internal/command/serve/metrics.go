@@ -26,6 +26,7 @@ func (r *run) renderMetrics() []byte {
 	e.totals(stats)
 	e.drops(stats)
 	e.refusals(stats, r.server.RefusedUpgrades())
+	e.adminActions(stats)
 	e.groups(r.server.Broker.Groups())
 	e.fullQueues(r.server.Broker.FullQueues())
 	e.single("mq_last_reload_failed", oneIf(r.reloadFailed.Load()), "1 while the last SIGHUP has left the old rules in force.")
@@ -80,6 +81,7 @@ func (e *exposition) totals(s embedbroker.Stats) {
 var dropReasons = []embedbroker.DropReason{
 	embedbroker.DropQueueFull, embedbroker.DropExpired, embedbroker.DropTooLarge, embedbroker.DropOffline,
 	embedbroker.DropRejected, embedbroker.DropSessionEnded, embedbroker.DropDenied, embedbroker.DropNotRetained,
+	embedbroker.DropPurged,
 }
 
 func (e *exposition) drops(s embedbroker.Stats) {
@@ -109,6 +111,15 @@ func (e *exposition) refusals(s embedbroker.Stats, refusedUpgrades map[string]ui
 	for _, r := range sorted {
 		e.sample(refused, counts[r], "request", string(r.Op), "reason", r.Reason)
 	}
+}
+
+func (e *exposition) adminActions(s embedbroker.Stats) {
+	const actions = "mq_admin_actions_total"
+	e.family(actions, "What was done through the admin socket, without dry runs.")
+	e.sample(actions, s.Backups, "action", "backup")
+	e.sample(actions, s.Forgets, "action", "forget")
+	e.sample(actions, s.Kicks, "action", "kick")
+	e.sample(actions, s.Purges, "action", "purge")
 }
 
 // groups prefers those with the most messages, waiting or unacknowledged, when it cannot show all.

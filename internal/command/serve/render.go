@@ -9,6 +9,9 @@ func (r *run) printAddresses() {
 	if r.metrics != nil {
 		r.Log.stderr.Status("metrics at %s", r.metrics.url())
 	}
+	if r.Admin != "" {
+		r.Log.stderr.Status("admin socket at %s", r.admin.path)
+	}
 	for _, e := range r.server.Endpoints {
 		r.Log.stderr.Status("listening on %v", e)
 	}

@@ -1,5 +1,5 @@
 // Package serve is mq serve: it runs a broker until a signal comes or a command ends,
-// with a log, metrics, and a reload on SIGHUP, from flags or a mosquitto.conf.
+// with a log, metrics, an admin socket, and a reload on SIGHUP, from flags or a mosquitto.conf.
 // The listeners and the access rules are
 // in internal/connect/host, since --serve on other commands needs them too.
 package serve
@@ -21,6 +21,7 @@ type Options struct {
 	host.Options          // Run sets the broker's Logger
 	Log          *Log     // the caller flushes it, once it has reported Run's error
 	Metrics      string   // HOST:PORT, or empty for none
+	Admin        string   // the path of the admin socket, or empty
 	OnReady      string   // a shell command to run once the broker listens, or empty
 	Command      []string // if there is one, the broker stops when it ends
 
@@ -36,6 +37,7 @@ type run struct {
 	config       *configuration // nil without Options.Config; a reload does not change it
 	server       *host.Server
 	metrics      *metricsServer // nil without Options.Metrics
+	admin        adminSocket
 	bridges      []*bridge
 	reloadFailed atomic.Bool // the last reload left the old rules in force
 }
@@ -97,7 +99,11 @@ func (r *run) configure() (err error) {
 	return nil
 }
 
+// listen opens the admin socket last, so that whoever finds it finds a broker that listens.
 func (r *run) listen() (err error) {
+	if err := r.checkAdminName(&r.Options.Options); err != nil {
+		return err
+	}
 	r.server, err = host.Listen(r.Options.Options)
 	if err != nil {
 		return err
@@ -106,13 +112,17 @@ func (r *run) listen() (err error) {
 	if err == nil && r.Metrics != "" {
 		r.metrics, err = listenForMetrics(r.Metrics, r.metricsHandler(), r.Log.broker)
 	}
+	if err == nil {
+		err = r.listenForAdmin()
+	}
 	if err != nil {
-		return errors.Join(err, r.server.Close())
+		return errors.Join(err, r.close())
 	}
 	return nil
 }
 
 func (r *run) close() error {
+	r.admin.close()
 	if r.metrics != nil {
 		r.metrics.close()
 	}
@@ -129,10 +139,12 @@ func (r *run) serve(ctx context.Context) error {
 	if r.metrics != nil {
 		go r.metrics.serve(fail)
 	}
+	go r.admin.serve(fail)
 	env := r.server.Endpoints[0].Environment()
 	if r.config != nil {
 		env = preferPlain(r.server.Endpoints).Environment()
 	}
+	env = append(env, r.admin.variable())
 	hook := child.NewHook(r.OnReady)
 	hook.Start(env, fail)
 	defer hook.Stop()

@@ -3,10 +3,7 @@ package host
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"example.com/mq/internal/net/transport"
@@ -22,7 +19,7 @@ func Check(options Options, maxRules int) (warnings []string, err error) {
 		warnings = r.warnings(maxRules)
 	}
 	failures := []error{err}
-	bindings := options.bindings()
+	bindings := options.Bindings()
 	for i, b := range bindings {
 		if err := b.check(bindings[:i]); err != nil {
 			failures = append(failures, fmt.Errorf("cannot listen on %v: %w", b, err))
@@ -43,7 +40,8 @@ func Check(options Options, maxRules int) (warnings []string, err error) {
 	return warnings, errors.Join(append(failures, err)...)
 }
 
-func (o *Options) bindings() (all []Binding) {
+// Bindings returns where the broker listens, from flags or a mosquitto.conf.
+func (o *Options) Bindings() (all []Binding) {
 	for _, e := range o.Endpoints {
 		all = append(all, Binding{Endpoint: e})
 	}
@@ -59,7 +57,7 @@ func (b Binding) check(earlier []Binding) error {
 		return errors.New("an earlier listener has that address; drop one of the two")
 	}
 	if b.Endpoint.Socket != "" {
-		return checkSocket(b.Endpoint.Socket)
+		return transport.CheckSocket(b.Endpoint.Socket)
 	}
 	addresses, err := b.addresses(false)
 	for _, ip := range addresses {
@@ -93,18 +91,4 @@ func (b Binding) Takes(e transport.Endpoint) bool {
 	addresses, _ := to.addresses(false)
 	isLocal := len(addresses) > 0 && IsOwnAddress(addresses[0])
 	return isLocal && b.overlaps(to) || e.Host == b.Endpoint.Host && e.Port == b.Endpoint.Port
-}
-
-func checkSocket(path string) error {
-	const maxPath = 107 // sun_path on Linux, less its NUL
-	if len(path) > maxPath {
-		return fmt.Errorf("the path is over %d bytes; choose a shorter one", maxPath)
-	}
-	if path[0] == '@' { // A socket in Linux's abstract namespace has no folder.
-		return nil
-	}
-	if info, err := os.Lstat(path); err == nil && info.Mode().Type() != fs.ModeSocket {
-		return errors.New("a file that is not a socket is in the way; move it, or choose another path")
-	}
-	return account.CheckWritable(filepath.Dir(path))
 }

@@ -132,7 +132,7 @@ func IsOwnAddress(ip netip.Addr) bool {
 
 // open returns the sockets that it has opened, even with an error.
 func (b Binding) open(secure *transport.ServerTLS, log *slog.Logger) (opened []*transport.Listener, err error) {
-	options := transport.ListenOptions{OneFamily: true, OwnerAndGroup: true, Limit: b.limit(log)}
+	options := transport.ListenOptions{OneFamily: true, Mode: 0o770, Limit: b.limit(log)}
 	e := b.Endpoint
 	if e.Socket != "" {
 		l, err := transport.Listen(e, secure, options)

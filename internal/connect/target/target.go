@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/mq/internal/connect/adminapi"
 	"example.com/mq/internal/connect/host"
 	"example.com/mq/internal/connect/inherit"
 	"example.com/mq/internal/net/transport"
@@ -80,6 +81,9 @@ func (t *Target) Environment(c *client.Client) []string {
 	if t.Inherited != nil {
 		const prefix = transport.InheritedVariable + "="
 		env[slices.Index(env, prefix)] += t.Inherited.Encode()
+	}
+	if t.Hosted != nil {
+		env = append(env, adminapi.Variable+"=") // An inherited one is another broker's.
 	}
 	return env
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"net"
 	"net/netip"
-	"os"
 	"syscall"
 )
 
@@ -32,8 +31,8 @@ func (e Endpoint) IsLocal() (bool, error) {
 type ListenOptions struct {
 	// OneFamily keeps a listener to the family of its address. Otherwise 0.0.0.0 and :: each take both.
 	OneFamily bool
-	// OwnerAndGroup gives a Unix socket the mode 0770.
-	OwnerAndGroup bool
+	// Mode, unless zero, is that of a Unix socket before anyone can connect, whatever the umask.
+	Mode fs.FileMode
 	// Limit may be shared by several listeners.
 	Limit *ConnLimit
 }
@@ -59,8 +58,8 @@ func whyInUse(e Endpoint) error {
 	if e.Socket == "" {
 		return errors.New("the port is in use; stop what holds it, or take a free one with -p 0")
 	}
-	if info, err := os.Lstat(e.Socket); err == nil && info.Mode().Type() != fs.ModeSocket {
-		return errors.New("a file that is not a socket is in the way; move it, or choose another path")
+	if isOtherFile(e.Socket) {
+		return errNotSocket
 	}
 	return errors.New("the socket is in use; stop what holds it, or choose another path")
 }
@@ -82,11 +81,7 @@ func listen(e Endpoint, secure *ServerTLS, options ListenOptions) (net.Listener,
 
 func bind(e Endpoint, options ListenOptions) (net.Listener, error) {
 	if e.Socket != "" {
-		removeIfStale(e.Socket)
-		if options.OwnerAndGroup {
-			return listenForOwnerAndGroup(e.Socket)
-		}
-		return net.Listen("unix", e.Socket)
+		return listenOnSocket(e.Socket, options.Mode)
 	}
 	ip, err := netip.ParseAddr(e.Host)
 	switch {
@@ -96,17 +91,4 @@ func bind(e Endpoint, options ListenOptions) (net.Listener, error) {
 		return net.Listen("tcp4", e.Address())
 	}
 	return net.Listen("tcp6", e.Address())
-}
-
-// removeIfStale removes the socket that a killed server left, and nothing else.
-func removeIfStale(path string) {
-	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeSocket {
-		return
-	}
-	conn, err := net.Dial("unix", path)
-	if err == nil {
-		_ = conn.Close()
-	} else if errors.Is(err, syscall.ECONNREFUSED) {
-		_ = os.Remove(path)
-	}
 }

@@ -1,0 +1,85 @@
+package adminserver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/mq/internal/connect/adminapi"
+)
+
+// maxWaiting is how many requests of one kind may wait for a slot.
+const maxWaiting = 64
+
+// slots bound the answers of one kind that are under way, and so their memory. A
+// reader that has stalled loses its slot to a request that waits.
+type slots struct {
+	kind     string
+	timeouts Timeouts
+	taken    chan struct{}
+	waiting  atomic.Int32
+
+	mu      sync.Mutex
+	holders []*answer
+}
+
+func newSlots(count int, kind string, timeouts Timeouts) *slots {
+	return &slots{kind: kind, timeouts: timeouts, taken: make(chan struct{}, count)}
+}
+
+func (s *slots) acquire(ctx context.Context, a *answer) error {
+	waiting := s.waiting.Add(1)
+	defer s.waiting.Add(-1)
+	if waiting > maxWaiting {
+		return s.busy()
+	}
+	timeout := time.After(s.timeouts.Slot)
+	look := time.Tick(s.timeouts.BusyStall / 10)
+	for {
+		select {
+		case s.taken <- struct{}{}:
+			s.add(a)
+			return nil
+		case <-look:
+			s.cutLongestStalled()
+		case <-timeout:
+			return s.busy()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (s *slots) busy() error {
+	message := fmt.Sprintf("%d %s are under way, which is the limit; try again when one has ended", cap(s.taken), s.kind)
+	return &adminapi.Error{Code: adminapi.CodeUnavailable, Message: message}
+}
+
+func (s *slots) add(a *answer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.holders = append(s.holders, a)
+}
+
+func (s *slots) release(a *answer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.holders = slices.DeleteFunc(s.holders, func(holder *answer) bool { return holder == a })
+	<-s.taken
+}
+
+func (s *slots) cutLongestStalled() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.holders) < cap(s.taken) {
+		return
+	}
+	longest := slices.MaxFunc(s.holders, func(a, b *answer) int { return cmp.Compare(a.stalledFor(), b.stalledFor()) })
+	if longest.stalledFor() >= s.timeouts.BusyStall {
+		longest.cut()
+	}
+}
