@@ -28,9 +28,16 @@ linters:
         # A command that has packages of its own needs a rule like the next two.
         between-commands:
           list-mode: lax
-          files: ["**/internal/command/**", "!**/internal/command/serve/**", "!**/internal/command/sub/**", "!**/internal/command/tree/**", "!$test"]
+          files: ["**/internal/command/**", "!**/internal/command/admin/**", "!**/internal/command/serve/**", "!**/internal/command/sub/**", "!**/internal/command/tree/**", "!$test"]
           deny:
             - {pkg: example.com/mq/internal/command/, desc: "no command imports another; move what they share to a lower layer"}
+        command-admin:
+          list-mode: lax
+          files: ["**/internal/command/admin/**", "!$test"]
+          allow:
+            - example.com/mq/internal/command/admin
+          deny:
+            - {pkg: example.com/mq/internal/command/, desc: "no command imports another"}
         command-serve:
           list-mode: lax
           files: ["**/internal/command/serve/**", "!$test"]

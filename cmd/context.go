@@ -8,7 +8,6 @@ import (
 
 	"example.com/mq/internal/command/contexts"
 	"example.com/mq/internal/connect/contextfile"
-	"example.com/mq/internal/text/words"
 )
 
 func newContext(io *streams) *cobra.Command {
@@ -31,22 +30,10 @@ under $XDG_CONFIG_HOME, or else under ~/.config, and only you can read them.`,
   mq sub --context prod 'home/#'
   mq context use prod
   mq context list`,
-		RunE: func(c *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return c.Help()
-			}
-			var verbs []string
-			for _, verb := range c.Commands() {
-				verbs = append(verbs, verb.Name())
-			}
-			return usagef("mq context has no command %.40q; choose %s", leadingName(args[0]), words.Or(verbs))
-		},
+		RunE: withoutVerb,
 	}
 	for _, build := range []func(*streams) *cobra.Command{newContextAdd, newContextUse, newContextList, newContextShow, newContextRemove} {
-		verb := build(io)
-		verb.DisableFlagsInUseLine = true
-		verb.Flags().SortFlags = false
-		command.AddCommand(verb)
+		command.AddCommand(build(io))
 	}
 	return command
 }

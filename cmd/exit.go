@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"example.com/mq/internal/command/admin"
 	"example.com/mq/internal/command/tree"
 	"example.com/mq/internal/connect/target"
 	"example.com/mq/internal/consume"
@@ -96,6 +97,9 @@ func writeHints(command *cobra.Command, err error, stderr *ui.Output) {
 func nextStep(command *cobra.Command, err error) string {
 	if _, ok := errors.AsType[usageError](err); ok {
 		return fmt.Sprintf("'%s --help' shows the flags, with examples", command.CommandPath())
+	}
+	if hinted, ok := errors.AsType[*admin.HintedError](err); ok {
+		return hinted.Hint
 	}
 	if hint := bridgeHint(err); hint != "" && command.Name() == "bridge" {
 		return hint

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"example.com/mq/internal/text/words"
 	"example.com/mq/internal/ui"
 )
 
@@ -40,6 +41,23 @@ func newHelp() *cobra.Command {
 			return found.Help()
 		},
 	}
+}
+
+// withoutVerb is the RunE of a command that has commands of its own, for when none of those is named.
+func withoutVerb(c *cobra.Command, args []string) error {
+	var verbs []string
+	for _, verb := range c.Commands() {
+		verbs = append(verbs, verb.Name())
+	}
+	if len(args) > 0 {
+		return usagef("%s has no command %.40q; choose %s", c.CommandPath(), leadingName(args[0]), words.Or(verbs))
+	}
+	hasOwnFlag := false
+	c.PersistentFlags().VisitAll(func(f *pflag.Flag) { hasOwnFlag = hasOwnFlag || f.Changed })
+	if hasOwnFlag {
+		return usagef("%s needs a command; choose %s", c.CommandPath(), words.Or(verbs))
+	}
+	return c.Help()
 }
 
 func writeHelp(out *ui.Output, c *cobra.Command) {

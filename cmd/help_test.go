@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"example.com/mq/cmd"
 )
 
 var update = flag.Bool("update", false, "write docs/reference.md afresh")
@@ -25,16 +27,33 @@ func commandNames(t *testing.T) (names []string) {
 	return names
 }
 
+// withVerbs puts the commands of a command after it, as "context add". It leaves out the shells
+// of mq completion, whose help is cobra's.
+func withVerbs(names []string) (all []string) {
+	root := cmd.Root()
+	for _, name := range names {
+		all = append(all, name)
+		found, _, _ := root.Find([]string{name})
+		if found == root || name == "completion" {
+			continue
+		}
+		for _, verb := range found.Commands() {
+			all = append(all, name+" "+verb.Name())
+		}
+	}
+	return all
+}
+
 // TestReference checks that docs/reference.md agrees with the help. A group of flags that several
 // commands have is given once.
 func TestReference(t *testing.T) {
 	t.Parallel()
 	const path = "../docs/reference.md"
-	names := commandNames(t)
+	names := withVerbs(commandNames(t))
 	helps := map[string][]string{}
 	users := map[string]int{}
 	for _, name := range names {
-		helps[name] = strings.Split(strings.TrimSpace(run(t, "", "mq", name, "--help")), "\n\n")
+		helps[name] = strings.Split(strings.TrimSpace(run(t, "", strings.Fields("mq "+name+" --help")...)), "\n\n")
 		if !strings.HasPrefix(helps[name][1], "Examples:\n") {
 			t.Errorf("the help of %s does not open with examples", name)
 		}
@@ -60,7 +79,8 @@ func TestReference(t *testing.T) {
 				alsoHas = append(alsoHas, heading)
 			}
 		}
-		fmt.Fprintf(&page, "\n## mq %s\n\n%s.\n\n```text\n%s\n```\n", name, helps[name][0], strings.Join(own, "\n\n"))
+		level := "##" + strings.Repeat("#", strings.Count(name, " "))
+		fmt.Fprintf(&page, "\n%s mq %s\n\n%s.\n\n```text\n%s\n```\n", level, name, helps[name][0], strings.Join(own, "\n\n"))
 		if len(alsoHas) > 0 {
 			fmt.Fprintf(&page, "\nIt also has these [shared flags](#shared-flags): %s.\n", strings.Join(alsoHas, ", "))
 		}

@@ -79,6 +79,7 @@ func commands() []command {
 		{"probe", looking, newProbe},
 		{"bench", looking, newBench},
 		{"serve", hosting, newServe},
+		{"admin", hosting, newAdmin},
 		{"passwd", hosting, newPasswd},
 		{"version", aboutMQ, newVersion},
 	}
@@ -137,9 +138,11 @@ func (c command) addTo(root *cobra.Command, io *streams) {
 	}
 	built := c.build(io)
 	built.GroupID = c.group
-	built.Version = root.Version
-	built.DisableFlagsInUseLine = true
-	built.Flags().SortFlags = false
+	for _, each := range append([]*cobra.Command{built}, built.Commands()...) {
+		each.Version = root.Version
+		each.DisableFlagsInUseLine = true
+		each.Flags().SortFlags = false
+	}
 	root.AddCommand(built)
 }
 

@@ -11,11 +11,12 @@ import (
 	"github.com/docker/go-units"
 )
 
-// Progress is the state of a long publish or a benchmark.
+// Progress is the state of a long publish, a benchmark or a backup.
 type Progress struct {
 	Messages, Bytes atomic.Int64
 	Total           int64         // of Bytes, or zero when that is not known
 	Duration        time.Duration // if set, the work ends by time, and its bytes are not counted
+	BytesOnly       bool          // the work is a copy, and has no messages
 }
 
 // Write adds the length of b to Bytes.
@@ -57,6 +58,9 @@ func (o *Output) describe(p *Progress, elapsed time.Duration) string {
 	rate := float64(messages) / elapsed.Seconds()
 	text := fmt.Sprintf("%s, %s in %v, %.0f/s",
 		Count(messages, "message", "messages"), units.BytesSize(float64(bytes)), elapsed.Round(time.Second), rate)
+	if p.BytesOnly {
+		text = fmt.Sprintf("%s in %v, %s/s", units.BytesSize(float64(bytes)), elapsed.Round(time.Second), units.BytesSize(float64(bytes)/elapsed.Seconds()))
+	}
 	if p.Duration > 0 {
 		text = fmt.Sprintf("%3d%%  %s so far, %s/s", min(100*elapsed/p.Duration, 100), o.Number(messages), o.Number(int(rate)))
 	} else if p.Total > 0 {

@@ -4,29 +4,27 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"io"
-	"net"
-	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
+	"time"
 
 	"example.com/mq/pkg/embedbroker"
 )
 
-// A Socket makes requests of one broker. A refusal comes back as an [*Error].
+// A Socket makes requests of one broker. A refusal comes back as a [*Refusal], which wraps
+// the broker's [*Error], and a request that got no whole answer as a [*SocketError].
 type Socket struct {
 	path string
-	web  http.Client
+	// Timeout is how long the broker may send nothing. DiskTimeout is the same for a change
+	// or a backup, which wait for the disk.
+	Timeout, DiskTimeout time.Duration
 }
 
 // NewSocket connects only when there is a request.
 func NewSocket(path string) *Socket {
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", path)
-	}
-	return &Socket{path: path, web: http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}}
+	return &Socket{path: path, Timeout: 10 * time.Second, DiskTimeout: 5 * time.Minute}
 }
 
 // Path returns where the socket is.
@@ -34,44 +32,65 @@ func (s *Socket) Path() string { return s.path }
 
 // Clients lists the sessions that fit a query.
 func (s *Socket) Clients(ctx context.Context, q embedbroker.ClientQuery) ([]Client, error) {
-	return list[Client](ctx, s, RouteClients, query("id", q.ID, "user", q.User, "topic", q.Topic, "full", strconv.FormatBool(q.Full)))
+	values := query("id", q.ID, "user", q.User, "topic", q.Topic, "full", strconv.FormatBool(q.Full))
+	return list[Client](ctx, s, request{route: RouteClients, query: values, subject: embedbroker.ClientQueue(q.ID)})
 }
 
 // Groups lists one group, or all if filter is empty.
 func (s *Socket) Groups(ctx context.Context, filter string) ([]Group, error) {
-	return list[Group](ctx, s, RouteGroups, query("group", filter))
+	return list[Group](ctx, s, about(RouteGroups, embedbroker.GroupQueue(filter)))
 }
 
-// Peek writes the first n messages of a queue to w, as the lines of mq sub --json.
+// Peek writes the first n messages of a queue to w, as the lines of mq sub --json. Each
+// write is one whole line.
 func (s *Socket) Peek(ctx context.Context, w io.Writer, q embedbroker.Queue, n int) error {
-	return s.copy(ctx, w, RoutePeek, query(keyOf(q), q.Name, "n", strconv.Itoa(n)))
+	r := about(RoutePeek, q)
+	r.query.Set("n", strconv.Itoa(n))
+	return each(ctx, s, r, func(line json.RawMessage) error {
+		_, err := w.Write(append(line, '\n'))
+		return err
+	})
 }
 
 // Kick ends a connection, or with dryRun says what that would do.
 func (s *Socket) Kick(ctx context.Context, id string, dryRun bool) (Outcome, error) {
-	return one[Outcome](ctx, s, RouteKick, query("client", id, "dry_run", strconv.FormatBool(dryRun)))
+	return one[Outcome](ctx, s, change(RouteKick, embedbroker.ClientQueue(id), dryRun))
 }
 
 // Forget ends a session, or with dryRun says what that would do.
 func (s *Socket) Forget(ctx context.Context, id string, dryRun bool) (Outcome, error) {
-	return one[Outcome](ctx, s, RouteForget, query("client", id, "dry_run", strconv.FormatBool(dryRun)))
+	return one[Outcome](ctx, s, change(RouteForget, embedbroker.ClientQueue(id), dryRun))
 }
 
 // Purge drops what waits in a queue, or with dryRun says what that would do.
 func (s *Socket) Purge(ctx context.Context, q embedbroker.Queue, dryRun bool) (Purged, error) {
-	return one[Purged](ctx, s, RoutePurge, query(keyOf(q), q.Name, "dry_run", strconv.FormatBool(dryRun)))
+	return one[Purged](ctx, s, change(RoutePurge, q, dryRun))
 }
 
 // WriteBackup is embedbroker's Broker.WriteBackup.
 func (s *Socket) WriteBackup(ctx context.Context, w io.Writer) error {
-	return s.copy(ctx, w, RouteBackup, nil)
+	a, err := s.send(ctx, request{route: RouteBackup})
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	_, err = io.Copy(w, a)
+	return err
 }
 
-func keyOf(q embedbroker.Queue) string {
+func about(route string, q embedbroker.Queue) request {
+	key := "client"
 	if q.IsGroup {
-		return "group"
+		key = "group"
 	}
-	return "client"
+	return request{route: route, query: query(key, q.Name), subject: q}
+}
+
+func change(route string, q embedbroker.Queue, dryRun bool) request {
+	r := about(route, q)
+	r.query.Set("dry_run", strconv.FormatBool(dryRun))
+	r.changes = !dryRun
+	return r
 }
 
 // query takes keys and values in turn, and leaves out a value that is empty.
@@ -85,65 +104,49 @@ func query(pairs ...string) url.Values {
 	return values
 }
 
-func list[T any](ctx context.Context, s *Socket, route string, query url.Values) ([]T, error) {
-	body, err := s.request(ctx, route, query)
+func each[T any](ctx context.Context, s *Socket, r request, use func(T) error) error {
+	a, err := s.send(ctx, r)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer body.Close()
-	var all []T
-	for lines := json.NewDecoder(bufio.NewReader(body)); ; {
+	defer a.close()
+	lines := json.NewDecoder(bufio.NewReaderSize(a, 64<<10))
+	for {
 		var item T
 		err := lines.Decode(&item)
 		if err == io.EOF {
-			return all, nil
+			return nil
+		}
+		if _, isExplained := errors.AsType[*SocketError](err); isExplained {
+			return err
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the answer from %s broke off: %w", s.path, err)
+			return s.foreign(r, "its answer is not the JSON that was asked for")
 		}
-		all = append(all, item)
+		if err := use(item); err != nil {
+			return err
+		}
 	}
 }
 
-func one[T any](ctx context.Context, s *Socket, route string, query url.Values) (answer T, err error) {
-	all, err := list[T](ctx, s, route, query)
+func list[T any](ctx context.Context, s *Socket, r request) (all []T, err error) {
+	err = each(ctx, s, r, func(item T) error {
+		all = append(all, item)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+func one[T any](ctx context.Context, s *Socket, r request) (answer T, err error) {
+	all, err := list[T](ctx, s, r)
 	if err != nil {
 		return answer, err
 	}
 	if len(all) != 1 {
-		return answer, fmt.Errorf("%s gave %d answers to one request", s.path, len(all))
+		return answer, s.foreign(r, "it gave "+strconv.Itoa(len(all))+" answers to one request")
 	}
 	return all[0], nil
-}
-
-func (s *Socket) copy(ctx context.Context, w io.Writer, route string, query url.Values) error {
-	body, err := s.request(ctx, route, query)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	_, err = io.Copy(w, body)
-	return err
-}
-
-func (s *Socket) request(ctx context.Context, route string, query url.Values) (io.ReadCloser, error) {
-	method, path, _ := strings.Cut(route, " ")
-	request, err := http.NewRequestWithContext(ctx, method, "http://mq"+path+"?"+query.Encode(), nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := s.web.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	if response.StatusCode == http.StatusOK {
-		return response.Body, nil
-	}
-	defer response.Body.Close()
-	refusal := &Error{}
-	err = json.NewDecoder(response.Body).Decode(refusal)
-	if err != nil || refusal.Code == "" {
-		return nil, fmt.Errorf("%s answered %q, so it is not the --admin socket of mq serve", s.path, response.Status)
-	}
-	return nil, refusal
 }

@@ -1,0 +1,42 @@
+package admin
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/docker/go-units"
+
+	"example.com/mq/internal/connect/adminapi"
+	"example.com/mq/internal/ui"
+	"example.com/mq/pkg/embedbroker"
+)
+
+// Backup makes dir a copy of the broker's data directory. This process writes the files, so
+// they are the caller's, and the broker needs no right to dir.
+func (c Command) Backup(ctx context.Context, dir string) error {
+	groups, err := c.Socket.Groups(ctx, "")
+	if err != nil {
+		return err
+	}
+	progress := &ui.Progress{BytesOnly: true}
+	stop := c.Stderr.ShowProgress(progress)
+	size, err := embedbroker.SaveBackup(ctx, dir, func(file io.Writer) error {
+		return c.Socket.WriteBackup(ctx, io.MultiWriter(file, progress))
+	})
+	stop()
+	if err != nil && ctx.Err() != nil {
+		return &HintedError{context.Cause(ctx), "no backup was made"}
+	}
+	if err != nil {
+		return err
+	}
+	for _, g := range groups {
+		messages := g.Backlog + g.InFlight
+		if messages > 0 && !slices.ContainsFunc(g.Members, func(m adminapi.Member) bool { return m.Persistent }) {
+			c.Stderr.Warn("%q has %s and no persistent member, so opening the copy drops them, as any restart does", g.Filter, c.count(messages, "message"))
+		}
+	}
+	c.Stderr.Status("wrote a backup of %s; to open it: mq serve --data-dir %s", units.BytesSize(float64(size)), shellWord(dir))
+	return nil
+}

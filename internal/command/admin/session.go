@@ -1,0 +1,135 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/mq/internal/connect/adminapi"
+)
+
+// Kick ends a client's connection. It asks first only if messages would be lost, and there is someone to ask.
+func (c Command) Kick(ctx context.Context, id string, o ChangeOptions) error {
+	preview, err := c.Socket.Kick(ctx, id, true)
+	if err != nil {
+		return err
+	}
+	plan := c.describe(preview, kicking, true)
+	if o.DryRun {
+		return c.finish(plan, preview, o)
+	}
+	asks := lost(preview) > 0 && !o.Yes && c.canAsk()
+	if asks {
+		if err := c.confirm(ctx, plan, "Kick it?"); err != nil {
+			return err
+		}
+	}
+	outcome, err := c.Socket.Kick(ctx, id, false)
+	if err != nil {
+		return err
+	}
+	err = c.finish(c.describe(outcome, kicking, false), outcome, o)
+	if asks {
+		c.warnIfLarger(lost(outcome), lost(preview))
+	} else if lost(outcome) > 0 {
+		c.Stderr.Warn("the kick lost %s, since the session was not persistent", c.count(lost(outcome), "message"))
+	}
+	return err
+}
+
+// Forget ends a session, once the user has agreed to what that loses.
+func (c Command) Forget(ctx context.Context, id string, o ChangeOptions) error {
+	preview, err := c.Socket.Forget(ctx, id, true)
+	if err != nil {
+		return err
+	}
+	plan := c.describe(preview, forgetting, true)
+	if o.DryRun {
+		return c.finish(plan, preview, o)
+	}
+	if !o.Yes {
+		if err := c.confirm(ctx, plan, "Forget it?"); err != nil {
+			return err
+		}
+	}
+	outcome, err := c.Socket.Forget(ctx, id, false)
+	if err != nil {
+		return err
+	}
+	err = c.finish(c.describe(outcome, forgetting, false), outcome, o)
+	if !o.Yes {
+		c.warnIfLarger(lost(outcome), lost(preview))
+	}
+	return err
+}
+
+func (c Command) finish(r report, outcome adminapi.Outcome, o ChangeOptions) error {
+	c.show(r)
+	if !o.JSON {
+		return nil
+	}
+	return WriteJSON(c.Stdout, struct {
+		adminapi.Outcome
+		DryRun bool `json:"dry_run"`
+	}{outcome, o.DryRun})
+}
+
+func lost(o adminapi.Outcome) int {
+	messages := o.Dropped
+	for _, g := range o.EndedGroups {
+		messages += g.Dropped
+	}
+	return messages
+}
+
+// A wording is a headline before and after a change.
+type wording struct{ planned, done string }
+
+var (
+	kicking    = wording{"kicking %q would", "kicked %q"}
+	forgetting = wording{"forgetting %q would", "forgot %q"}
+)
+
+func (w wording) in(isPlan bool) string {
+	if isPlan {
+		return w.planned
+	}
+	return w.done
+}
+
+func (c Command) describe(o adminapi.Outcome, headline wording, isPlan bool) report {
+	tense := func(planned, done string) string { return wording{planned, done}.in(isPlan) }
+	r := report{headline: fmt.Sprintf(headline.in(isPlan), o.ID)}
+	end := tense("end", "ended")
+	if o.WasConnected {
+		r.note("%s its connection", end)
+	}
+	if o.SessionEnds {
+		r.note("%s its session, with %s", end, c.count(o.Subscriptions, "subscription"))
+	}
+	if o.Returned > 0 {
+		r.note("%s %s back to its groups", tense("give", "gave"), c.count(o.Returned, "unacknowledged message"))
+	}
+	if o.Kept > 0 {
+		r.note("%s %s with the session until it connects again: its own, and any at QoS 2", tense("keep", "kept"), c.count(o.Kept, "message"))
+	}
+	drop := tense("drop", "dropped")
+	if o.Dropped > 0 {
+		r.loss("%s %s", drop, c.count(o.Dropped, "message"))
+	}
+	for _, g := range o.EndedGroups {
+		if g.Dropped > 0 {
+			r.loss("%s %q, which has no other member, and %s its %s", end, g.Filter, drop, c.count(g.Dropped, "message"))
+		} else {
+			r.note("%s %q, which has no other member", end, g.Filter)
+		}
+	}
+	if o.HasWill && o.SessionEnds {
+		r.note("%s its will", tense("publish", "published"))
+	} else if o.HasWill {
+		r.note("%s its will to be published, after any delay that it has", tense("leave", "left"))
+	}
+	if lost(o) == 0 {
+		r.note("%s no messages", drop)
+	}
+	return r
+}
