@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,7 +10,7 @@ import (
 	"example.com/mq/internal/mqtt/nearmiss"
 	"example.com/mq/internal/process/child"
 	"example.com/mq/internal/text/lines"
-	"example.com/mq/internal/ui"
+	"example.com/mq/internal/ui/screen"
 	"example.com/mq/pkg/match"
 )
 
@@ -70,7 +69,7 @@ func (o *treeOptions) run(flags *pflag.FlagSet, args []string) (err error) {
 	if where := o.Content.Where; where != nil && where.Mentions("$qos") {
 		o.err.Warn("$qos is always 0 here, since mq tree subscribes at QoS 0; 'mq sub -q 2' sees the publisher's")
 	}
-	if o.Watch && (!o.out.Terminal || !ui.IsTerminal(o.in) || os.Getenv("TERM") == "dumb") {
+	if o.Watch && !screen.Available(o.in, o.out) {
 		return usagef("--watch needs a terminal that can draw, on standard input and output; without one, count for a while with -W 10")
 	}
 	o.Target, o.NewLog, err = o.connect.openWithOwnLogs()

@@ -9,6 +9,7 @@ import (
 
 	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/command/tree/view"
+	"example.com/mq/internal/ui/screen"
 	"example.com/mq/pkg/client"
 )
 
@@ -31,7 +32,7 @@ func (m *model) openEditor(row topictree.Row) tea.Cmd {
 		m.editor = newEditor(row)
 	}
 	m.editor.Ready = false
-	return after(pasteGap, editorReady{})
+	return screen.After(pasteGap, editorReady{})
 }
 
 func newEditor(row topictree.Row) *editor {

@@ -5,10 +5,7 @@ package explorer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -16,6 +13,7 @@ import (
 	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/command/tree/view"
 	"example.com/mq/internal/ui"
+	"example.com/mq/internal/ui/screen"
 )
 
 // Options says what to explore, and where.
@@ -41,23 +39,14 @@ var errEnded = errors.New("the explorer ended first")
 // Run takes over the terminal until the user quits or ctx ends, and then restores it.
 // A change that is still under way is told to stop; see [Changes.Wait].
 func Run(ctx context.Context, options Options) error {
-	// These would end the process with the terminal still raw. The caller handles SIGINT and SIGTERM.
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGQUIT)
-	defer stop()
 	work, endWork := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer endWork(errEnded)
-	program := tea.NewProgram(&model{Options: options, ctx: work, done: ctx.Done()}, tea.WithInput(options.In),
-		tea.WithOutput(options.Out.Writer), tea.WithColorProfile(view.ColorProfile()), tea.WithoutSignalHandler())
-	if _, err := program.Run(); err != nil && ctx.Err() == nil {
-		return fmt.Errorf("cannot use the terminal: %w", err)
-	}
-	return nil
+	return screen.Run(ctx, options.In, options.Out, &model{Options: options, ctx: work})
 }
 
 type model struct {
 	Options
 	ctx    context.Context // of all work in the background
-	done   <-chan struct{}
 	layout view.Layout
 
 	place
@@ -108,17 +97,7 @@ const (
 	frameInterval   = 15 * time.Millisecond  // the least time between two frames
 )
 
-func after(d time.Duration, msg tea.Msg) tea.Cmd {
-	return tea.Tick(d, func(time.Time) tea.Msg { return msg })
-}
-
-func (m *model) Init() tea.Cmd {
-	awaitEnd := func() tea.Msg {
-		<-m.done
-		return tea.Quit()
-	}
-	return tea.Batch(awaitEnd, after(frameInterval, tick{}))
-}
+func (m *model) Init() tea.Cmd { return screen.After(frameInterval, tick{}) }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var next tea.Cmd
@@ -130,7 +109,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.PasteMsg:
 		m.handlePaste(msg.Content)
 	case tick:
-		next = tea.Batch(after(refreshInterval, tick{}), m.startOddityScan())
+		next = tea.Batch(screen.After(refreshInterval, tick{}), m.startOddityScan())
 	case odditiesFound:
 		m.oddities = msg.Oddities
 		m.oddityScan.end()
@@ -161,7 +140,7 @@ func (m *model) draw() tea.Cmd {
 	}
 	if time.Since(m.drawnAt) < frameInterval {
 		m.stale = true
-		return after(frameInterval, redraw{})
+		return screen.After(frameInterval, redraw{})
 	}
 	m.frameText = view.Explorer(m.Out, m.composeScreen())
 	m.drawnAt = time.Now()

@@ -1,13 +1,13 @@
 package explorer
 
 import (
-	"math"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/command/tree/view"
+	"example.com/mq/internal/ui/screen"
 )
 
 func (m *model) handleKey(key tea.KeyPressMsg) tea.Cmd {
@@ -29,7 +29,7 @@ func (m *model) handleKey(key tea.KeyPressMsg) tea.Cmd {
 	case m.editor != nil:
 		return m.handleEditorKey(key)
 	case m.page == view.HelpPage || m.page == view.FailuresPage:
-		scrolled := m.pageOverflows && scroll(&m.pageScroll, name, m.layout.BodyHeight)
+		scrolled := m.pageOverflows && screen.Scroll(&m.pageScroll, name, m.layout.BodyHeight)
 		if !scrolled {
 			m.page = view.TreePage
 		}
@@ -128,29 +128,8 @@ func (m *model) movePane(key string) {
 	case "N":
 		m.pane.find(m.search.query, -1, m.layout.BodyHeight)
 	default:
-		scroll(&m.pane.scroll, key, m.layout.BodyHeight)
+		screen.Scroll(&m.pane.scroll, key, m.layout.BodyHeight)
 	}
-}
-
-// scroll changes the number of lines that are above the screen, and reports whether the key was one for that.
-func scroll(above *int, key string, height int) bool {
-	switch key {
-	case "down", "j":
-		*above++
-	case "up", "k":
-		*above--
-	case "pgdown", "space":
-		*above += max(height-1, 1)
-	case "pgup":
-		*above -= max(height-1, 1)
-	case "home", "g":
-		*above = 0
-	case "end", "G":
-		*above = math.MaxInt / 2 // the next frame brings it back to the end
-	default:
-		return false
-	}
-	return true
 }
 
 func (m *model) navigate(key string, row topictree.Row) {

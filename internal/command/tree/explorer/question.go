@@ -11,6 +11,7 @@ import (
 	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/command/tree/view"
 	"example.com/mq/internal/ui"
+	"example.com/mq/internal/ui/screen"
 )
 
 // pasteGap tells typing from pasting on a terminal that does not mark a paste: pasted keys come sooner.
@@ -82,7 +83,7 @@ func (m *model) answer(key string) tea.Cmd {
 		m.Changes.markSeen()
 	case q.shown && (key == "y" || key == "Y"):
 		q.yes = true
-		return after(pasteGap, yesStoodAlone{q})
+		return screen.After(pasteGap, yesStoodAlone{q})
 	default:
 		m.dropQuestion(remark{text: "nothing was cleared"})
 	}

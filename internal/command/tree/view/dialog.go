@@ -10,6 +10,7 @@ import (
 
 	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/ui"
+	"example.com/mq/internal/ui/screen"
 )
 
 // A Dialog covers the foot of the screen. The zero value is none.
@@ -28,7 +29,7 @@ func rule(o *ui.Output, title string, width int) string {
 
 // Remark shows a sentence in full.
 func Remark(o *ui.Output, style lipgloss.Style, text string, l Layout) Dialog {
-	lines := paragraph(o, style, text, l.Width)
+	lines := screen.Paragraph(o, style, text, l.Width)
 	if len(lines) > 1 {
 		lines = append([]string{rule(o, "", l.Width)}, lines[:min(len(lines), l.BodyHeight)]...)
 	}
@@ -54,7 +55,7 @@ func Place(scope topictree.Scope, searching bool, width int) string {
 	if scope.Branch {
 		text = `in the branch "`
 	}
-	text += shortenLong(scope.Path, width) + `"`
+	text += screen.Shorten(scope.Path, width) + `"`
 	if searching && scope.Branch {
 		text += ", among the matches"
 	}
@@ -79,7 +80,7 @@ func Ask(o *ui.Output, q Question, l Layout) Dialog {
 		lines = append(lines, o.Paint(ui.Warning, "not counted, and left alone: "+spared))
 	}
 	text := fmt.Sprintf("Clear %s %s? [y/N]", ui.Count(q.Count, "retained message", "retained messages"), place)
-	sentence := paragraph(o, ui.Error, text, l.Width)
+	sentence := screen.Paragraph(o, ui.Error, text, l.Width)
 	lines = append(lines, sentence[:min(len(sentence), l.BodyHeight+1)]...)
 	return Dialog{Lines: lines, Keys: "y clears, for good  any other key cancels"}
 }
@@ -133,7 +134,7 @@ func Edit(o *ui.Output, e Editor, l Layout) Dialog {
 	add(RetainField, "retain", choices(o, retain, "no", "yes"))
 	add(QoSField, "QoS", choices(o, int(e.QoS), "0", "1", "2"))
 	if e.Problem != "" {
-		lines = append(lines, paragraph(o, ui.Error, e.Problem, l.Width)...)
+		lines = append(lines, screen.Paragraph(o, ui.Error, e.Problem, l.Width)...)
 	} else {
 		lines = append(lines, o.Paint(ui.Warning, e.Note))
 	}

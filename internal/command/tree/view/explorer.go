@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/charmbracelet/colorprofile"
 
 	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/ui"
+	"example.com/mq/internal/ui/screen"
 )
 
 // A Layout divides the explorer's screen. The pane is beside the tree on a wide
@@ -20,10 +18,6 @@ type Layout struct {
 	TreeWidth, TreeHeight int
 	PaneWidth, PaneHeight int
 }
-
-// ColorProfile returns the profile to give Bubble Tea, so that it does not probe for one.
-// What [ui.Output] draws has the right colours already.
-func ColorProfile() colorprofile.Profile { return colorprofile.ANSI }
 
 // NewLayout leaves a line for the title, and two for the status and the keys.
 func NewLayout(width, height int) Layout {
@@ -75,15 +69,11 @@ func Explorer(o *ui.Output, s Screen) string {
 	dialog := s.Dialog.Lines[max(0, len(s.Dialog.Lines)-len(lines)):]
 	copy(lines[len(lines)-len(dialog):], dialog)
 	keys := o.Paint(ui.Faint, cmp.Or(s.Dialog.Keys, keyLine(s)))
-	lines = resize(slices.Concat([]string{explorerTitle(o, s)}, lines, []string{keys}), s.Height)
-	for i, line := range lines {
-		lines[i] = fit(line, s.Width)
-	}
-	return strings.Join(lines, "\n")
+	return screen.Frame(slices.Concat([]string{explorerTitle(o, s)}, lines, []string{keys}), s.Width, s.Height)
 }
 
 func explorerTitle(o *ui.Output, s Screen) string {
-	title := o.Paint(ui.Strong, shortenLong(s.Title, s.Width/2)) + "  "
+	title := o.Paint(ui.Strong, screen.Shorten(s.Title, s.Width/2)) + "  "
 	if s.Failures > 0 {
 		title += o.Paint(ui.Warning, fmt.Sprintf("%d failed (e)", s.Failures)) + "  "
 	}
@@ -93,13 +83,13 @@ func explorerTitle(o *ui.Output, s Screen) string {
 func explorerBody(o *ui.Output, s Screen) []string {
 	pane := slices.Clone(s.Pane)
 	if s.Page != TreePage {
-		return resize(pane, s.BodyHeight)
+		return screen.Resize(pane, s.BodyHeight)
 	}
 	if s.Below > 0 && len(pane) > 1 {
 		pane[len(pane)-1] = o.Paint(ui.Faint, fmt.Sprintf("… %d more lines; J and K scroll, Tab enlarges", s.Below+1))
 	}
-	pane = resize(pane, s.PaneHeight)
-	tree := resize(explorerTree(o, s), s.TreeHeight)
+	pane = screen.Resize(pane, s.PaneHeight)
+	tree := screen.Resize(explorerTree(o, s), s.TreeHeight)
 	switch {
 	case s.TreeWidth < s.Width:
 		for i := range tree {
@@ -157,7 +147,7 @@ func explorerStatus(o *ui.Output, s Screen) string {
 }
 
 func searchLine(o *ui.Output, search Search, width int) string {
-	line := shortenStart(ui.Escape(search.Text), width/2)
+	line := screen.ShortenStart(ui.Escape(search.Text), width/2)
 	label := "search: "
 	if search.Query.IsFilter() {
 		label = "filter: "

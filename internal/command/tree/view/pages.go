@@ -1,6 +1,9 @@
 package view
 
-import "example.com/mq/internal/ui"
+import (
+	"example.com/mq/internal/ui"
+	"example.com/mq/internal/ui/screen"
+)
 
 // A Page is what fills the explorer between its title and its status.
 type Page int
@@ -51,7 +54,7 @@ func Failures(o *ui.Output, sentences []string, width int) (lines []string) {
 	}
 	for _, sentence := range sentences {
 		indent := "• "
-		for _, line := range paragraph(o, ui.Plain, sentence, width-2) {
+		for _, line := range screen.Paragraph(o, ui.Plain, sentence, width-2) {
 			lines = append(lines, indent+line)
 			indent = "  "
 		}

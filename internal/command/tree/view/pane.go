@@ -17,6 +17,7 @@ import (
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/internal/payload/property"
 	"example.com/mq/internal/ui"
+	"example.com/mq/internal/ui/screen"
 	"example.com/mq/pkg/client"
 )
 
@@ -60,10 +61,10 @@ func (p *Pane) Describe(o *ui.Output, s Selection, width, height int) {
 		p.head = append(p.head, o.Paint(ui.Accent.Bold(true), line))
 	}
 	if s.Note != "" {
-		p.head = append(p.head, paragraph(o, ui.Warning, "! "+s.Note, width)...)
+		p.head = append(p.head, screen.Paragraph(o, ui.Warning, "! "+s.Note, width)...)
 	}
 	if s.Branch {
-		p.head = joinIfRoom(p.head, o.Paint(ui.Faint, "branch: "+treeSummary(s.Totals, 0)), width)
+		p.head = screen.JoinIfRoom(p.head, o.Paint(ui.Faint, "branch: "+treeSummary(s.Totals, 0)), width)
 	}
 	t := s.Topic
 	if t == nil {
@@ -73,14 +74,14 @@ func (p *Pane) Describe(o *ui.Output, s Selection, width, height int) {
 	p.setPayload(t, s.Raw, width)
 	p.head = append(p.head, p.facts(o, t, s.Raw, width)...)
 	if t.Superseded {
-		p.head = append(p.head, paragraph(o, ui.Warning, "a later message did not match --where", width)...)
+		p.head = append(p.head, screen.Paragraph(o, ui.Warning, "a later message did not match --where", width)...)
 	}
 	if t.Decoding.Error != "" {
-		p.head = append(p.head, paragraph(o, ui.Warning, t.Decoding.Error, width)...)
+		p.head = append(p.head, screen.Paragraph(o, ui.Warning, t.Decoding.Error, width)...)
 	}
 	p.head = append(p.head, plot(o, s.Series, s.Plotted, width, height)...)
 	for _, pair := range describeProperties(s.Properties) {
-		p.head = append(p.head, o.Paint(ui.Faint, shortenLong(pair[0], width/2)+": ")+shortenLong(pair[1], width))
+		p.head = append(p.head, o.Paint(ui.Faint, screen.Shorten(pair[0], width/2)+": ")+screen.Shorten(pair[1], width))
 	}
 	if len(s.History) > 0 {
 		p.tail = []string{"", o.Paint(ui.Strong, "earlier")}
@@ -93,7 +94,7 @@ func (p *Pane) Describe(o *ui.Output, s Selection, width, height int) {
 
 func (p *Pane) facts(o *ui.Output, t *topictree.Topic, raw bool, width int) []string {
 	facts := []string{
-		ui.Count(int(t.Messages), "message", "messages"), formatRate(t.Rate), units.BytesSize(float64(t.Bytes)),
+		ui.Count(int(t.Messages), "message", "messages"), screen.Rate(t.Rate), units.BytesSize(float64(t.Bytes)),
 		"last " + t.Arrived.Format(time.TimeOnly),
 	}
 	line := o.Paint(ui.Faint, strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), ", "))
@@ -111,7 +112,7 @@ func (p *Pane) facts(o *ui.Output, t *topictree.Topic, raw bool, width int) []st
 	case t.Retained:
 		format = o.Paint(ui.Shared, "retained") + " " + format
 	}
-	return joinIfRoom([]string{line}, format, width)
+	return screen.JoinIfRoom([]string{line}, format, width)
 }
 
 // branchLines list the first topics of a branch, which shows what a folded one holds.
@@ -119,13 +120,13 @@ func branchLines(o *ui.Output, s Selection, width int) (lines []string) {
 	var names []string
 	widest := 0
 	for _, t := range s.Below {
-		name := shortenStart(levelName(t.Name[len(s.Path)+1:], 4*width), width*3/5) // neighbours differ at the end
+		name := screen.ShortenStart(levelName(t.Name[len(s.Path)+1:], 4*width), width*3/5) // neighbours differ at the end
 		names, widest = append(names, name), max(widest, ansi.StringWidth(name))
 	}
 	styles := newRowStyles(o)
 	for i, t := range s.Below {
 		content := rowContent(styles, TreeRow{Row: topictree.Row{Topic: &t}}, width)
-		lines = append(lines, styles.faint.paint(ui.Pad(names[i], widest+2))+content)
+		lines = append(lines, styles.faint.Paint(ui.Pad(names[i], widest+2))+content)
 	}
 	return lines
 }

@@ -5,19 +5,17 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/ui"
+	"example.com/mq/internal/ui/screen"
 )
 
 const (
 	// A pane of at least tallPane lines gets axes, and sparklines of a few other numbers.
 	tallPane, otherSeries = 16, 3
 	maxPlotHeight         = 8
-	bars                  = " ▁▂▃▄▅▆▇█"
-	eighths               = 8
 )
 
 // plot draws one of a topic's numbers over time, with its range and its last value.
@@ -47,15 +45,15 @@ func plotHeading(o *ui.Output, all []topictree.Series, plotted, width int) []str
 	figures := fmt.Sprintf("last %s  min %s  max %s  over %v",
 		formatNumber(last.Value), formatNumber(low), formatNumber(high), roundSpan(last.Time.Sub(first.Time)))
 	if s.Name == "" && len(all) == 1 {
-		return paragraph(o, ui.Plain, figures, width)
+		return screen.Paragraph(o, ui.Plain, figures, width)
 	}
 	place := ""
 	if len(all) > 1 {
 		place = fmt.Sprintf(" (f: %d of %d)", plotted+1, len(all))
 	}
-	name := o.Paint(ui.Strong, shortenLong(s.Name, width-len(place))) + o.Paint(ui.Faint, place)
-	wrapped := paragraph(o, ui.Plain, figures, width)
-	return append(joinIfRoom([]string{name}, wrapped[0], width), wrapped[1:]...)
+	name := o.Paint(ui.Strong, screen.Shorten(s.Name, width-len(place))) + o.Paint(ui.Faint, place)
+	wrapped := screen.Paragraph(o, ui.Plain, figures, width)
+	return append(screen.JoinIfRoom([]string{name}, wrapped[0], width), wrapped[1:]...)
 }
 
 func plotWithAxes(o *ui.Output, s topictree.Series, width, height int) (lines []string) {
@@ -78,29 +76,13 @@ func plotWithAxes(o *ui.Output, s topictree.Series, width, height int) (lines []
 func sparkline(o *ui.Output, s topictree.Series, width int) string {
 	nameWidth, columns := width/3, max(width/3, 2)
 	last := formatNumber(s.Points[len(s.Points)-1].Value)
-	return ui.Pad(shortenLong(s.Name, nameWidth), nameWidth+1) + o.Paint(ui.Faint, barRows(s, columns, 1)[0]) + " " + last
+	return ui.Pad(screen.Shorten(s.Name, nameWidth), nameWidth+1) + o.Paint(ui.Faint, barRows(s, columns, 1)[0]) + " " + last
 }
 
 // barRows draws a bar for each column of time, from the top row down.
-func barRows(s topictree.Series, columns, height int) (rows []string) {
+func barRows(s topictree.Series, columns, height int) []string {
 	low, high := s.Range()
-	var levels []int
-	for _, value := range resample(s.Points, max(columns, 2)) {
-		share := 0.5
-		if span := high/2 - low/2; span > 0 { // The difference of halves cannot overflow.
-			share = (value/2 - low/2) / span
-		}
-		levels = append(levels, 1+int(share*float64(height*eighths-1)))
-	}
-	glyphs := []rune(bars)
-	for row := height - 1; row >= 0; row-- {
-		var line strings.Builder
-		for _, level := range levels {
-			line.WriteRune(glyphs[max(0, min(level-row*eighths, eighths))])
-		}
-		rows = append(rows, line.String())
-	}
-	return rows
+	return screen.Bars(resample(s.Points, max(columns, 2)), low, high, height)
 }
 
 // resample gives each column an equal time. A value holds until the next. Of several in

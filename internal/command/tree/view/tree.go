@@ -8,11 +8,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
 	"example.com/mq/internal/command/tree/topictree"
 	"example.com/mq/internal/ui"
+	"example.com/mq/internal/ui/screen"
 )
 
 // Tree prints the topic tree for people, with a line of totals.
@@ -40,7 +40,7 @@ func Tree(o *ui.Output, w *bufio.Writer, tree *topictree.Tree, oddities topictre
 			writeNote(o, w, columns, row, note)
 		}
 	}
-	w.WriteString("\n" + o.Paint(ui.Faint, fit(treeSummary(totals, oddities.Count), o.Width())) + "\n")
+	w.WriteString("\n" + o.Paint(ui.Faint, screen.Fit(treeSummary(totals, oddities.Count), o.Width())) + "\n")
 }
 
 // writeNote writes what is odd about a row on the lines below it, with the guides carried on.
@@ -58,7 +58,7 @@ func writeNote(o *ui.Output, w *bufio.Writer, columns treeColumns, row topictree
 func treeSummary(totals topictree.Totals, oddities int) string {
 	text := ui.Count(totals.Topics, "topic", "topics") + ", " + ui.Count(int(totals.Messages), "message", "messages")
 	if totals.Rate > 0 {
-		text += ", " + formatRate(totals.Rate)
+		text += ", " + screen.Rate(totals.Rate)
 	}
 	if oddities > 0 {
 		text += ", " + ui.Count(oddities, "oddity", "oddities")
@@ -117,32 +117,17 @@ func guides(continues uint32, depth, room int, middle, last string) string {
 	return b.String()
 }
 
-// A cachedStyle holds a style's escape codes, since lipgloss takes too long over a million rows.
-type cachedStyle struct{ before, after string }
-
-func newCachedStyle(o *ui.Output, style lipgloss.Style) cachedStyle {
-	before, after, _ := strings.Cut(o.Paint(style, "x"), "x")
-	return cachedStyle{before, after}
-}
-
-func (s cachedStyle) paint(text string) string {
-	if text == "" {
-		return ""
-	}
-	return s.before + text + s.after
-}
-
-type rowStyles struct{ faint, branch, odd, match, rate, retained, selected cachedStyle }
+type rowStyles struct{ faint, branch, odd, match, rate, retained, selected screen.Pen }
 
 func newRowStyles(o *ui.Output) rowStyles {
 	return rowStyles{
-		faint:    newCachedStyle(o, ui.Faint),
-		branch:   newCachedStyle(o, ui.Strong),
-		odd:      newCachedStyle(o, ui.Warning),
-		match:    newCachedStyle(o, ui.Good.Bold(true)),
-		rate:     newCachedStyle(o, ui.Accent),
-		retained: newCachedStyle(o, ui.Shared),
-		selected: newCachedStyle(o, ui.Plain.Reverse(true)),
+		faint:    screen.NewPen(o, ui.Faint),
+		branch:   screen.NewPen(o, ui.Strong),
+		odd:      screen.NewPen(o, ui.Warning),
+		match:    screen.NewPen(o, ui.Good.Bold(true)),
+		rate:     screen.NewPen(o, ui.Accent),
+		retained: screen.NewPen(o, ui.Shared),
+		selected: screen.NewPen(o, ui.Plain.Reverse(true)),
 	}
 }
 
@@ -158,7 +143,7 @@ func treeLine(c treeColumns, styles rowStyles, r TreeRow) string {
 	case r.Foldable && r.Branch:
 		lead += "▾ "
 	}
-	var nameStyle cachedStyle
+	var nameStyle screen.Pen
 	switch {
 	case r.Searching && r.Topic != nil:
 		nameStyle = styles.match
@@ -169,25 +154,25 @@ func treeLine(c treeColumns, styles rowStyles, r TreeRow) string {
 	}
 	room := max(c.name-utf8.RuneCountInString(lead), 1)
 	name := levelName(r.Level, room)
-	line := styles.faint.paint(lead) + nameStyle.paint(name) + strings.Repeat(" ", max(0, room-ansi.StringWidth(name)))
+	line := styles.faint.Paint(lead) + nameStyle.Paint(name) + strings.Repeat(" ", max(0, room-ansi.StringWidth(name)))
 
 	// A branch that is open and a topic too shows its own figures.
 	totals, figures := r.Totals, styles.faint
 	if r.Topic != nil && !r.Folded {
-		totals, figures = r.Topic.Totals, cachedStyle{}
+		totals, figures = r.Topic.Totals, screen.Pen{}
 	}
-	line += figures.paint(fmt.Sprintf("  %*d", c.count, totals.Messages))
+	line += figures.Paint(fmt.Sprintf("  %*d", c.count, totals.Messages))
 	if c.rate > 0 {
-		line += " " + styles.rate.paint(fmt.Sprintf("%*s", c.rate, formatRate(totals.Rate)))
+		line += " " + styles.rate.Paint(fmt.Sprintf("%*s", c.rate, screen.Rate(totals.Rate)))
 	}
 	if r.Topic != nil && r.Topic.Retained {
-		line += " " + styles.retained.paint("R") + " "
+		line += " " + styles.retained.Paint("R") + " "
 	} else {
 		line += "   "
 	}
-	line = fit(line+rowContent(styles, r, c.total-c.name), c.total)
+	line = screen.Fit(line+rowContent(styles, r, c.total-c.name), c.total)
 	if r.Selected {
-		return styles.selected.paint(ui.Pad(line, c.total))
+		return styles.selected.Paint(ui.Pad(line, c.total))
 	}
 	return line
 }
@@ -200,25 +185,25 @@ func rowContent(styles rowStyles, r TreeRow, width int) string {
 	}
 	t := r.Topic
 	if t == nil {
-		return styles.faint.paint(below)
+		return styles.faint.Paint(below)
 	}
 	var remarks string
 	if r.Folded {
-		remarks = styles.faint.paint(below) + "  "
+		remarks = styles.faint.Paint(below) + "  "
 	}
 	if t.Superseded {
-		remarks += styles.odd.paint("(no longer matches)") + " "
+		remarks += styles.odd.Paint("(no longer matches)") + " "
 	}
 	if t.Decoding.Error != "" {
-		remarks += styles.odd.paint("(not decoded)") + " "
+		remarks += styles.odd.Paint("(not decoded)") + " "
 	}
 	if t.Omitted {
-		return remarks + styles.faint.paint(notKept(t))
+		return remarks + styles.faint.Paint(notKept(t))
 	}
 	content := t.Content()
 	text, isText := preview(content, len(content), width)
 	if !isText {
-		text = styles.faint.paint(text)
+		text = styles.faint.Paint(text)
 	}
 	return remarks + text
 }
