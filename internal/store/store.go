@@ -31,6 +31,9 @@ type Backend interface {
 	// SharedBytes returns how much less the deliveries take than the sum of their sizes, because
 	// they share messages: see [MinSharedSize]. It may count a dropped queue until Tidy is done.
 	SharedBytes() int64
+	// Backup begins a copy of what has been committed, and ends any earlier one. It needs no room
+	// in the storage, and works while commits fail.
+	Backup() (Backup, error)
 	// Close gives up the storage, so that it can be opened again.
 	Close() error
 	// Location names the storage in logs and errors.

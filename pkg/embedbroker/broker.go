@@ -31,6 +31,7 @@ type Broker struct {
 	goroutines     sync.WaitGroup         // one for each connection, each Serve and the journal
 	access         atomic.Pointer[Access] // changed under mu
 	settingAccess  sync.Mutex
+	backingUp      sync.Mutex
 	passwordChecks chan struct{} // has an element for each that is under way; nil for no limit
 	longLookups    chan struct{} // has an element for each lookup of many retained messages
 

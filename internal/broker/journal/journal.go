@@ -56,6 +56,8 @@ type Journal struct {
 
 	tidyFailed bool // that has been logged
 
+	backup *backupRequest // that waits for the next commit
+
 	batchSize batchSize
 	shared    int64 // what the back end last said of its SharedBytes
 	// The last message that was appended to batch, and its record.

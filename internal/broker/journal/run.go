@@ -66,9 +66,12 @@ func (j *Journal) commit(lock sync.Locker, hooks Hooks) (stored bool) {
 	number := j.next
 	j.next++
 	j.requested = false
+	backup := j.backup
+	j.backup = nil
 	hooks.Started()
 	lock.Unlock()
 
+	j.beginBackup(backup)
 	err := j.backend.Commit(batch)
 	shared := j.backend.SharedBytes()
 
@@ -81,6 +84,7 @@ func (j *Journal) commit(lock sync.Locker, hooks Hooks) (stored bool) {
 	} else {
 		j.batch.PutBack(batch)
 		j.batchSize.shared += size.shared
+		j.backup.noteFailure(err)
 		j.noteFailure(err)
 	}
 	hooks.Finished(err)

@@ -34,7 +34,8 @@ type Store struct {
 	recent     *recent // nil if it must be read from the file
 	compaction *compaction
 	schedule   schedule
-	damage     error // what Tidy has found
+	damage     error     // what Tidy has found
+	snapshot   *snapshot // of the last backup, whose file may have been replaced since
 
 	closed    chan struct{}
 	closing   sync.WaitGroup // of files that have been replaced
@@ -160,7 +161,8 @@ func (s *Store) makeRoom() bool {
 	if s.awaitClosing() {
 		return true
 	}
-	return s.file.header.Keys[unusedBucket] > 0 && s.file.update(func(t *txn) error { return t.deleteUnused(stepSize) }) == nil
+	hasDeleted := s.file.header.Keys[unusedBucket] > 0 && s.file.update(func(t *txn) error { return t.deleteUnused(stepSize) }) == nil
+	return hasDeleted || s.takeRoomFromBackup()
 }
 
 // view runs a transaction that only reads.
@@ -209,6 +211,7 @@ func (s *Store) Close() error {
 	default:
 		close(s.closed)
 	}
+	s.endBackup(os.ErrClosed)
 	s.awaitClosing()
 	if s.compaction != nil {
 		s.abandonCompaction()

@@ -18,7 +18,7 @@ func TestContract(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) storetest.Opener {
 		dir := t.TempDir()
 		return func() (store.Backend, error) { return bolt.Open(dir) }
-	})
+	}, restore)
 }
 
 // A rig is an open store, with the batch for its next commit.

@@ -20,9 +20,14 @@ const draftSuffix = ".new"
 // canRenameOpenFiles is a variable so that the way of Windows can be tested anywhere.
 var canRenameOpenFiles = runtime.GOOS != "windows"
 
+// createDraftFile makes an empty file beside path that only its owner can read. See removeDrafts.
+func createDraftFile(path string) (*os.File, error) {
+	return os.CreateTemp(filepath.Dir(path), filepath.Base(path)+draftSuffix+"*")
+}
+
 // newDraft returns an empty store beside path.
 func newDraft(path string) (*file, error) {
-	empty, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+draftSuffix+"*")
+	empty, err := createDraftFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +137,11 @@ func (s *Store) rename(draft, old *file, delay time.Duration) error {
 	if err := os.Rename(draft.os.Name(), s.target); err != nil {
 		return err
 	}
-	s.isRenamed, s.isClosing = true, true
+	s.isRenamed = true
+	if old.snapshot.inherit() {
+		return nil
+	}
+	s.isClosing = true
 	s.closing.Go(func() { // the system takes long to free a large file
 		select {
 		case <-time.After(delay):

@@ -26,8 +26,9 @@ type file struct {
 
 	transactions uint // so far
 
-	check   *check   // nil once every page has been checked
-	changes *changes // nil unless the file is being compacted
+	check    *check    // nil once every page has been checked
+	changes  *changes  // nil unless the file is being compacted
+	snapshot *snapshot // nil unless the file is being backed up
 
 	// Buffers that transactions share: for one chunk or block, and for the new entries of one queue.
 	scratch, added []byte
@@ -130,6 +131,9 @@ func (f *file) begin(isWriting bool, use func(*txn) error) error {
 		}
 		f.header, f.size = t.header, tx.Size()
 		f.limitResidentPages()
+		if isWriting {
+			f.snapshot.beforeWriting(t)
+		}
 		return use(t)
 	})
 }

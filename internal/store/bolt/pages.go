@@ -24,9 +24,13 @@ const (
 	bucketFlag       = 0x01
 	bucketHeaderSize = 16
 
-	metaFreelistAt = 32
-	metaCommitAt   = 48
-	metaChecksumAt = 56
+	metaPages       = 2
+	metaPageSizeAt  = 8
+	metaRootAt      = 16
+	metaFreelistAt  = 32
+	metaPageCountAt = 40
+	metaCommitAt    = 48
+	metaChecksumAt  = 56
 )
 
 var order = binary.NativeEndian
@@ -96,7 +100,7 @@ func countOf(page []byte) uint64 { return uint64(order.Uint16(page[10:])) }
 // checkMeta wants both of the first two pages whole. With one damaged, bbolt would take
 // the other, and so perhaps lose the last commit in silence.
 func (p *pages) checkMeta(commit uint64) (freelist uint64, err error) {
-	for id := range uint64(2) {
+	for id := range uint64(metaPages) {
 		if err := p.claim(id); err != nil {
 			return 0, err
 		}

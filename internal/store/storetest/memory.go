@@ -20,6 +20,7 @@ type Memory struct {
 	failure     error
 	readFailure error
 	isOpen      bool
+	backup      *memoryBackup
 }
 
 // kept is a delivery in a queue.
@@ -197,6 +198,7 @@ func (m *Memory) Close() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.isOpen = false
+	m.backup.end()
 	return nil
 }
 

@@ -7,5 +7,5 @@ import (
 )
 
 func TestMemoryKeepsTheContract(t *testing.T) {
-	storetest.Run(t, func(*testing.T) storetest.Opener { return new(storetest.Memory).Open })
+	storetest.Run(t, func(*testing.T) storetest.Opener { return new(storetest.Memory).Open }, storetest.RestoreMemory)
 }

@@ -13,7 +13,7 @@ type Opener func() (store.Backend, error)
 
 // Run tests a back end against the contract of [store.Backend]. newStorage is called
 // once for each case, and must give storage that is empty.
-func Run(t *testing.T, newStorage func(*testing.T) Opener) {
+func Run(t *testing.T, newStorage func(*testing.T) Opener, restore Restorer) {
 	for name, test := range map[string]func(*subject){
 		"new storage is empty":                  startsEmpty,
 		"it is open once at a time":             refusesASecondOpening,
@@ -26,6 +26,8 @@ func Run(t *testing.T, newStorage func(*testing.T) Opener) {
 		"a removed delivery stays removed":      keepsARemoval,
 		"a drop leaves what is taken":           dropsWhatWaits,
 		"a large message is shared":             sharesLargeMessages,
+		"a backup is of one moment":             func(s *subject) { backsUpOneMoment(s, restore) },
+		"a backup can be left unread":           endsAnUnreadBackup,
 		"random changes to a few long queues":   func(s *subject) { followsRandomChanges(s, 1, 3) },
 		"random changes to many shorter queues": func(s *subject) { followsRandomChanges(s, 2, 20) },
 	} {
