@@ -6,12 +6,13 @@ import (
 	"slices"
 )
 
-// QueueChanges are one batch's changes to one queue. A back end applies them in the order of
-// the methods: Added, Changed, and then IsDropped.
+// QueueChanges are one batch's changes to one queue. A back end applies them in this order:
+// Changed, Drops, and then Added.
 type QueueChanges struct {
 	added   []Delivery // one without a message has been removed again
 	changed map[Number]DeliveryChange
-	dropped bool
+	// droppedThrough was the batch's last number when the queue was dropped, or is zero.
+	droppedThrough Number
 }
 
 // A DeliveryChange gives a delivery a new state, or removes it. One to a delivery that is not
@@ -55,9 +56,26 @@ func (q *QueueChanges) HasChanged(n Number) bool {
 	return found
 }
 
-// IsDropped reports whether all the deliveries that wait are removed. Those that are taken stay,
-// and can still change. Nothing is added to the queue afterwards, nor is it read.
-func (q *QueueChanges) IsDropped() bool { return q.dropped }
+// Drops reports whether all the stored deliveries that wait are removed. Those that are taken stay,
+// and can still change. It needs the stored [Batch.Last], since a commit that reported a failure may
+// have made the drop all the same, and stored later deliveries.
+func (q *QueueChanges) Drops(storedLast Number) bool {
+	return q.droppedThrough != 0 && storedLast <= q.droppedThrough
+}
+
+// DroppedThrough returns the number up to which nothing waits any more, or zero. It may be called on nil.
+func (q *QueueChanges) DroppedThrough() Number {
+	if q == nil {
+		return 0
+	}
+	return q.droppedThrough
+}
+
+// drop is for the deliveries up to a number, which is at or after all that have been added.
+func (q *QueueChanges) drop(through Number) {
+	q.droppedThrough = through
+	q.added = slices.DeleteFunc(q.added, func(d Delivery) bool { return !d.Taken })
+}
 
 func (q *QueueChanges) search(n Number) (at int, found bool) {
 	return slices.BinarySearchFunc(q.added, n, func(d Delivery, n Number) int { return cmp.Compare(d.Number, n) })
@@ -95,8 +113,8 @@ func (b *Batch) SetState(queue, n Number, s State) { b.change(queue, n, Delivery
 // RemoveDelivery removes a delivery, whether it waits or is taken.
 func (b *Batch) RemoveDelivery(queue, n Number) { b.change(queue, n, DeliveryChange{Removed: true}) }
 
-// DropQueue removes all the deliveries that wait in a queue.
-func (b *Batch) DropQueue(queue Number) { b.changesOf(queue).dropped = true }
+// DropQueue removes all the deliveries that wait in a queue, and none that is added later.
+func (b *Batch) DropQueue(queue Number) { b.changesOf(queue).drop(b.last) }
 
 func (b *Batch) change(queue, n Number, c DeliveryChange) {
 	q := b.changesOf(queue)
@@ -121,10 +139,12 @@ func (b *Batch) putBackQueues(failed Batch) {
 	b.queues, b.uncertain = failed.queues, failed.last
 	for queue, later := range since {
 		q := b.changesOf(queue)
-		q.added = append(q.added, later.added...)
-		q.dropped = q.dropped || later.dropped
 		for n, c := range later.changed {
 			b.change(queue, n, c)
 		}
+		if later.droppedThrough != 0 {
+			q.drop(later.droppedThrough)
+		}
+		q.added = append(q.added, later.added...)
 	}
 }

@@ -49,6 +49,9 @@ func (q queues) commit(batch *store.Batch) error {
 	if err := c.insertTaken(c.taken.entries); err != nil {
 		return err
 	}
+	if err := c.deleteDroppedForRoom(); err != nil {
+		return err
+	}
 	q.header.Last = batch.Last()
 	return q.refillFreePages()
 }
@@ -98,19 +101,37 @@ func (c *commit) changeQueue(changes changedQueue) error {
 	if err := c.changeWaiting(changes); err != nil {
 		return err
 	}
-	entries := c.add(changes)
-	switch {
-	case changes.IsDropped():
-		if err := c.pack(changes.queue, entries); err != nil {
+	if changes.Drops(c.header.Last) {
+		if err := c.drop(changes.queue); err != nil {
 			return err
 		}
-		return c.dropQueue(changes.queue)
+	}
+	entries := c.add(changes)
+	switch {
 	case len(entries) == 0:
 		return nil
 	case len(c.changed) >= manyQueues && len(entries) < smallChunkSize && c.recent.size < 2*recentSize:
 		return c.recent.record(c.txn, changes.queue, entries)
 	}
 	return c.pack(changes.queue, entries)
+}
+
+func (c *commit) drop(queue store.Number) error {
+	if err := c.pack(queue, nil); err != nil {
+		return err
+	}
+	return c.dropQueue(queue)
+}
+
+// deleteDroppedForRoom is for a full disk, where a commit may add only as much as it removes. A drop
+// removes nothing by itself, and Tidy cannot go on from one whose commit keeps failing.
+func (c *commit) deleteDroppedForRoom() error {
+	for c.file.room.shortage != nil && c.header.Keys[droppedBucket] > 0 && c.header.inUse() > c.file.header.inUse() {
+		if err := c.deleteDropped(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // add notes the new deliveries that are taken, and returns the entries of those that wait.

@@ -96,6 +96,24 @@ func TestFileOfLargeMessagesThatCannotGrowRecoversByDraining(t *testing.T) {
 	recoversByDraining(open(t, t.TempDir()), 150_000, syscall.EFBIG)
 }
 
+func TestFileThatCannotGrowRecoversByADrop(t *testing.T) {
+	if !isChild(t) {
+		return
+	}
+	limitFiles(t, 3<<20)
+	r := open(t, t.TempDir())
+	first := r.fillDisk(400, syscall.EFBIG)
+	r.add(2, 100, 400) // these wait for the same commit
+	r.batch.DropQueue(1)
+	r.commit()
+	r.tidy()
+	r.wantWaiting(2, 100)
+	second := r.fillDisk(400, syscall.EFBIG)
+	if second < first*2/3 {
+		r.Errorf("%d deliveries fitted at first, and only %d after a drop", first, second)
+	}
+}
+
 func TestFullDiskRecoversByDraining(t *testing.T) {
 	if *smallDisk == "" {
 		t.Skip("it needs -small-disk")

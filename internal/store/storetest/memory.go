@@ -148,9 +148,6 @@ func (m *Memory) Commit(batch store.Batch) error {
 
 func (m *Memory) changeQueue(queue store.Number, changes *store.QueueChanges, batch store.Number) {
 	deliveries := m.queues[queue]
-	for d := range changes.AddedAfter(m.last) {
-		deliveries = append(deliveries, kept{*d, batch})
-	}
 	for n, change := range changes.Changed() {
 		at, found := search(deliveries, n)
 		if !found {
@@ -161,7 +158,11 @@ func (m *Memory) changeQueue(queue store.Number, changes *store.QueueChanges, ba
 			deliveries[at].Message = nil
 		}
 	}
-	m.queues[queue] = slices.DeleteFunc(deliveries, func(d kept) bool { return d.Message == nil || changes.IsDropped() && !d.Taken })
+	deliveries = slices.DeleteFunc(deliveries, func(d kept) bool { return d.Message == nil || changes.Drops(m.last) && !d.Taken })
+	for d := range changes.AddedAfter(m.last) {
+		deliveries = append(deliveries, kept{*d, batch})
+	}
+	m.queues[queue] = deliveries
 	if len(m.queues[queue]) == 0 {
 		delete(m.queues, queue)
 	}

@@ -14,7 +14,7 @@ type randomUser struct {
 	*subject
 	*rand.Rand
 	all     []*account
-	active  []*account // those that are not dropped
+	active  []*account // those whose owners have not ended
 	records []store.Number
 }
 
@@ -83,10 +83,13 @@ func (u *randomUser) change() {
 			}
 		case choice < 28:
 			u.changeWaiting(a)
-		case choice < 35:
+		case choice < 33:
 			u.changeTaken(u.all[u.IntN(len(u.all))])
-		case choice < 39:
+		case choice < 36:
 			u.changeRecord()
+		case choice < 39:
+			u.batch.DropQueue(a.queue)
+			a.waiting = nil
 		default:
 			u.batch.DropQueue(a.queue)
 			a.waiting = nil

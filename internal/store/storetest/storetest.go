@@ -25,6 +25,7 @@ func Run(t *testing.T, newStorage func(*testing.T) Opener, restore Restorer) {
 		"a queue is read in pages":              readsInPages,
 		"a removed delivery stays removed":      keepsARemoval,
 		"a drop leaves what is taken":           dropsWhatWaits,
+		"a dropped queue takes more":            takesMoreAfterADrop,
 		"a large message is shared":             sharesLargeMessages,
 		"a backup is of one moment":             func(s *subject) { backsUpOneMoment(s, restore) },
 		"a backup can be left unread":           endsAnUnreadBackup,
@@ -189,6 +190,30 @@ func dropsWhatWaits(s *subject) {
 	s.tidy()
 	s.restart()
 	s.wantWaiting(2, other...)
+}
+
+func takesMoreAfterADrop(s *subject) {
+	s.addWaiting(1, 1000)
+	s.commit()
+	s.addWaiting(1, 2)
+	s.batch.DropQueue(1)
+	later := s.addWaiting(1, 3)
+	uncertain := s.commit()
+	s.wantWaiting(1, later...)
+
+	later = append(later, s.addWaiting(1, 1)...)
+	s.batch.PutBack(uncertain)
+	uncertain = s.commit()
+	s.wantWaiting(1, later...)
+
+	s.batch.DropQueue(1)
+	last := s.addWaiting(1, 1)
+	s.batch.PutBack(uncertain)
+	s.commit()
+	s.restart()
+	s.wantWaiting(1, last...)
+	s.tidy()
+	s.wantWaiting(1, last...)
 }
 
 func sharesLargeMessages(s *subject) {

@@ -19,7 +19,7 @@ type subject struct {
 	backend store.Backend
 	model   Memory
 	batch   store.Batch
-	queues  map[store.Number]bool // those that have been used and not dropped
+	queues  map[store.Number]bool // those that have been used
 }
 
 const (
@@ -47,11 +47,8 @@ func (s *subject) commit() store.Batch {
 	batch := s.batch.Take()
 	s.must("Commit", s.backend.Commit(batch))
 	s.must("the model's Commit", s.model.Commit(batch))
-	for queue, changes := range batch.Queues() {
-		_, isKnown := s.queues[queue]
-		if !isKnown || changes.IsDropped() {
-			s.queues[queue] = !changes.IsDropped()
-		}
+	for queue := range batch.Queues() {
+		s.queues[queue] = true
 	}
 	return batch
 }
@@ -109,10 +106,8 @@ func (s *subject) openAndCompare() *store.Contents {
 	want, err := s.model.Load()
 	s.must("the model's Load", err)
 	s.equal("Load", got, want)
-	for queue, isReadable := range s.queues {
-		if isReadable {
-			s.read(queue, 0, everything)
-		}
+	for queue := range s.queues {
+		s.read(queue, 0, everything)
 	}
 	s.batch = store.NewBatch(got.Last)
 	return got
