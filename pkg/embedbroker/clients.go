@@ -2,8 +2,15 @@ package embedbroker
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
 	"time"
+
+	"example.com/mq/internal/broker/report"
+	"example.com/mq/internal/broker/routing"
+	"example.com/mq/pkg/match"
 )
 
 // ClientInfo is a snapshot of one session, connected or not.
@@ -60,5 +67,110 @@ type ClientQuery struct {
 // meanwhile, so a session that begins or ends during the call may be missing. An ID without
 // a * that has no session gives a [*NotFoundError].
 func (b *Broker) Clients(ctx context.Context, query ClientQuery) ([]ClientInfo, error) {
-	return nil, errors.ErrUnsupported
+	if query.Topic != "" {
+		if err := match.CheckTopic(query.Topic); err != nil {
+			return nil, fmt.Errorf("cannot look for the receivers of %q: %w", query.Topic, err)
+		}
+	}
+	var found []*ClientInfo // of pointers, so that growing it takes little time under the lock
+	err := b.operate(ctx, func() error {
+		sessions, err := b.candidates(ctx, query)
+		if err != nil {
+			return err
+		}
+		idPattern, userPattern := strings.Split(query.ID, "*"), strings.Split(query.User, "*")
+		for s := range sessions {
+			if fits(idPattern, s.ID()) && fits(userPattern, s.User()) && b.wouldGet(s, query.Topic) {
+				found = append(found, b.describeClient(s, query.Topic))
+			}
+			b.mu.yield()
+			if err := b.checkRunning(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if query.Full {
+		found = slices.DeleteFunc(found, func(c *ClientInfo) bool { return !c.Full })
+	}
+	clients := sortedBy(found, func(c *ClientInfo) string { return c.ID })
+	for _, c := range clients {
+		slices.SortFunc(c.Subscriptions, func(x, y SubscriptionInfo) int { return strings.Compare(x.Filter, y.Filter) })
+		slices.Sort(c.HeldPublishers)
+	}
+	return clients, nil
+}
+
+// candidates ranges over the sessions that may fit a query.
+func (b *Broker) candidates(ctx context.Context, query ClientQuery) (iter.Seq[*routing.Session], error) {
+	switch {
+	case query.ID != "" && !strings.Contains(query.ID, "*"):
+		s, err := b.findSession(ctx, query.ID)
+		return slices.Values([]*routing.Session{s}), err
+	case query.Full:
+		var sessions []*routing.Session
+		for _, q := range b.router.FullQueues() {
+			if s := b.router.Session(q.Name()); s != nil && !q.IsGroup() {
+				sessions = append(sessions, s)
+			}
+		}
+		return slices.Values(sessions), nil
+	}
+	return b.router.Sessions(), nil
+}
+
+// fits reports whether a name has the parts that lie between the stars of a pattern. An empty pattern fits all.
+func fits(parts []string, name string) bool {
+	first, last := parts[0], parts[len(parts)-1]
+	if len(parts) == 1 {
+		return first == "" || first == name
+	}
+	rest, found := strings.CutPrefix(name, first)
+	for i := 1; found && i < len(parts)-1; i++ {
+		_, rest, found = strings.Cut(rest, parts[i])
+	}
+	return found && strings.HasSuffix(rest, last)
+}
+
+// wouldGet is true for no topic. It may give up the lock.
+func (b *Broker) wouldGet(s *routing.Session, topic string) bool {
+	if topic == "" {
+		return true
+	}
+	for sub := range s.Subscriptions() {
+		if sub.WouldBring(topic) {
+			return true
+		}
+		b.mu.yield()
+	}
+	return false
+}
+
+// describeClient may give up the lock.
+func (b *Broker) describeClient(s *routing.Session, topic string) *ClientInfo {
+	flights := s.Flights()
+	info := &ClientInfo{
+		ID: s.ID(), User: s.User(), Since: s.Since(), Persistent: s.Expiry() != 0,
+		Queued: s.Waiting(), Unacknowledged: flights.Count, OldestUnacknowledged: flights.OldestAge,
+		Pressure: pressureOf(s.DescribeFull()),
+	}
+	if c, isConnected := s.Conn().(*conn); isConnected {
+		info.Connected, info.Address, info.Protocol = true, c.nc.RemoteAddr().String(), c.version().String()
+	}
+	for sub := range s.Subscriptions() {
+		info.Subscriptions = append(info.Subscriptions,
+			SubscriptionInfo{Filter: sub.Filter().String(), QoS: sub.QoS, Matches: topic != "" && sub.WouldBring(topic)})
+		b.mu.yield()
+	}
+	return info
+}
+
+func pressureOf(q *report.FullQueue) Pressure {
+	if q == nil {
+		return Pressure{}
+	}
+	return Pressure{Full: true, Stalled: q.Stalled, HeldPublishers: q.Held}
 }

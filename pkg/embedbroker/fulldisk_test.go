@@ -144,3 +144,23 @@ func TestSessionThatWasRefusedLeavesNothingBehind(t *testing.T) {
 		r.equal("sessions, here and on disk", []int{r.broker.Stats().Sessions, r.crash(0).broker.Stats().Sessions}, []int{1, 0})
 	})
 }
+
+func TestChangeThatCannotBeStoredSaysSo(t *testing.T) {
+	simulate(t, wire.V5, stored(t), func(r *rig) {
+		r.subscriber("sub", "jobs", 1, persistent).disconnect()
+		r.subscriber("gone", "t", 1, persistent).disconnect()
+		r.connect("pub").publishAll("jobs", 1, "purged")
+		free := r.fillDisk()
+		purged, err := r.broker.Purge(r.Context(), embedbroker.ClientQueue("sub"))
+		r.equal("Purge", []any{purged.Dropped, err}, []any{1, embedbroker.ErrNotStored})
+		_, err = r.broker.Forget(r.Context(), "gone")
+		r.equal("Forget", err, embedbroker.ErrNotStored)
+		r.resume("sub").wantPending()
+
+		free()
+		r.advance(time.Second)
+		r = r.crash(0)
+		r.wantClients(query{}, "sub")
+		r.resume("sub").wantPending()
+	})
+}

@@ -3,6 +3,7 @@
 package backlog
 
 import (
+	"iter"
 	"time"
 
 	"example.com/mq/internal/broker/message"
@@ -23,6 +24,8 @@ type Backlog interface {
 	Pop() message.Delivery
 	// PopExpired is Pop for a delivery that has expired, if there is one.
 	PopExpired(now time.Duration) (d message.Delivery, found bool)
+	// All ranges over the deliveries from the front. The backlog must not change meanwhile.
+	All() iter.Seq[message.Delivery]
 }
 
 // A FIFO is a [Backlog] in the order of arrival. The zero FIFO is empty.
@@ -39,6 +42,12 @@ func (f *FIFO) Bytes() int { return f.bytes }
 
 // Front returns the first delivery, and leaves it there.
 func (f *FIFO) Front() message.Delivery { return f.deliveries.Front() }
+
+// All ranges over the deliveries, from the first.
+func (f *FIFO) All() iter.Seq[message.Delivery] { return f.deliveries.all }
+
+// Backward ranges over them from the last.
+func (f *FIFO) Backward() iter.Seq[message.Delivery] { return f.deliveries.backward }
 
 // PushBack adds d as the last delivery.
 func (f *FIFO) PushBack(d message.Delivery) {
@@ -64,6 +73,13 @@ func (f *FIFO) PopBack() message.Delivery {
 	d := f.deliveries.PopBack()
 	f.bytes -= d.Cost()
 	return d
+}
+
+// Take moves all the deliveries to another FIFO.
+func (f *FIFO) Take() *FIFO {
+	taken := *f
+	*f = FIFO{}
+	return &taken
 }
 
 // PopExpired removes the first delivery if it has expired.

@@ -1,5 +1,7 @@
 package backlog
 
+import "slices"
+
 // minPageLength is small because one publish may start the backlogs of very many sessions.
 const minPageLength = 4
 
@@ -22,6 +24,46 @@ type page[T any] struct {
 func (c *chain[T]) Len() int { return c.length }
 
 func (c *chain[T]) Front() T { return c.first.values[c.first.start] }
+
+// A cursor is a place in a chain, until that changes. Past the last value it has no page.
+type cursor[T any] struct {
+	page *page[T]
+	at   int32
+}
+
+func startOf[T any](p *page[T]) cursor[T] {
+	if p == nil {
+		return cursor[T]{}
+	}
+	return cursor[T]{p, p.start}
+}
+
+func (c cursor[T]) value() T { return c.page.values[c.at] }
+
+func (c cursor[T]) next() cursor[T] {
+	if c.at+1 == c.page.end {
+		return startOf(c.page.next)
+	}
+	return cursor[T]{c.page, c.at + 1}
+}
+
+func (c *chain[T]) all(yield func(T) bool) {
+	for at := startOf(c.first); at.page != nil; at = at.next() {
+		if !yield(at.value()) {
+			return
+		}
+	}
+}
+
+func (c *chain[T]) backward(yield func(T) bool) {
+	for p := c.last; p != nil; p = p.previous {
+		for _, value := range slices.Backward(p.values[p.start:p.end]) {
+			if !yield(value) {
+				return
+			}
+		}
+	}
+}
 
 func (c *chain[T]) PushBack(value T) {
 	if c.last == nil || int(c.last.end) == len(c.last.values) {

@@ -54,14 +54,22 @@ func (p *Policy) HeldPublishers() int { return p.held }
 func (p *Policy) FullQueues() []report.FullQueue {
 	all := make([]report.FullQueue, 0, len(p.full))
 	for q := range p.full {
-		bytes, _, _ := q.fill()
-		full := report.FullQueue{Subject: q.owner.Subject(), Bytes: bytes, Stalled: q.episode.stalled}
-		for _, h := range q.episode.holds {
-			full.Held = append(full.Held, h.publisher.ClientID)
-		}
-		all = append(all, full)
+		all = append(all, *q.DescribeFull())
 	}
 	return all
+}
+
+// DescribeFull returns nil unless the queue is one of [Policy.FullQueues].
+func (q *Queue) DescribeFull() *report.FullQueue {
+	if q.episode == nil {
+		return nil
+	}
+	bytes, _, _ := q.fill()
+	full := &report.FullQueue{Subject: q.owner.Subject(), Bytes: bytes, Stalled: q.episode.stalled}
+	for _, h := range q.episode.holds {
+		full.Held = append(full.Held, h.publisher.ClientID)
+	}
+	return full
 }
 
 // ResumeAfterDisk ends every pause that [Publisher.PauseForDisk] has begun.

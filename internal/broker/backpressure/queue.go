@@ -75,6 +75,12 @@ func (q *Queue) RemoveSubscriber() {
 	}
 }
 
+// Emptied follows the dropping of the whole backlog, and lets its publishers go.
+func (q *Queue) Emptied() {
+	q.endEpisode()
+	q.forgetPace()
+}
+
 // IsStalled reports whether the queue has a subscriber, is full, and has stopped draining.
 func (q *Queue) IsStalled() bool { return q.episode != nil && q.episode.stalled }
 

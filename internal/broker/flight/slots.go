@@ -89,19 +89,27 @@ func (s *slots[G]) InOrder() []*Flight[G] {
 	return all
 }
 
+// All ranges over the flights, in no order. It reads every slot.
+func (s *slots[G]) All(yield func(*Flight[G]) bool) {
+	for _, f := range s.earlier {
+		if !yield(f) {
+			return
+		}
+	}
+	for i := range s.current {
+		if f := &s.current[i]; f.ID != 0 && !yield(f) {
+			return
+		}
+	}
+}
+
 // Oldest returns the flight that was sent first, or nil. It reads every slot.
 func (s *slots[G]) Oldest() *Flight[G] {
 	var oldest *Flight[G]
-	consider := func(f *Flight[G]) {
-		if f.ID != 0 && (oldest == nil || f.sequence < oldest.sequence) {
+	for f := range s.All {
+		if oldest == nil || f.sequence < oldest.sequence {
 			oldest = f
 		}
-	}
-	for _, f := range s.earlier {
-		consider(f)
-	}
-	for i := range s.current {
-		consider(&s.current[i])
 	}
 	return oldest
 }

@@ -94,6 +94,7 @@ func (j *Journal) Remove(d message.Delivery) {
 
 // DropQueue removes the deliveries of a queue that have never been sent, however many they
 // are. bytes is the cost of those that are not in memory. The others still need Unref.
+// The queue may take more afterwards.
 func (j *Journal) DropQueue(id QueueID, bytes int64) {
 	if j.isRecording() {
 		j.Request()

@@ -50,6 +50,7 @@ type Journal struct {
 	batch     store.Batch
 	next      Commit // the number that batch will have
 	done      Commit // the last that succeeded
+	tried     Commit // the last that succeeded or failed
 	requested bool   // Run has been woken for batch
 	failure   error  // of the last commit
 	damage    error  // the first that was found since the start
@@ -134,6 +135,9 @@ func (j *Journal) wakeUp() {
 
 // IsDone reports whether a commit is on disk. Commit zero, which stands for none, always is.
 func (j *Journal) IsDone(c Commit) bool { return c == 0 || c <= j.done }
+
+// WasTried reports whether a commit has finished, with or without success.
+func (j *Journal) WasTried(c Commit) bool { return c <= j.tried }
 
 // Running returns the commit that is under way, or zero.
 func (j *Journal) Running() Commit {

@@ -77,13 +77,15 @@ func (j *Journal) readPage(lock sync.Locker) int {
 	reader := j.readers.PopFront()
 	j.waitingReaders.Add(-1)
 	request := reader.WantedPage()
+	queue := store.Number(request.Queue)
+	after := max(store.Number(request.After), j.batch.Queue(queue).DroppedThrough())
 	lock.Unlock()
 	if request.Bytes == 0 {
 		return 0
 	}
 
 	limit := store.Limit{Bytes: request.Bytes, Overhead: message.FixedCost}
-	stored, more, err := j.backend.Read(store.Number(request.Queue), store.Number(request.After), limit)
+	stored, more, err := j.backend.Read(queue, after, limit)
 
 	for request.InParts && len(stored) > maxPartLength {
 		lock.Lock()
@@ -111,12 +113,14 @@ func (j *Journal) readPage(lock sync.Locker) int {
 func (j *Journal) makePage(request PageRequest, stored []store.Delivery, more bool) Page {
 	queue := store.Number(request.Queue)
 	changes := j.batch.Queue(queue)
-	page := Page{Deliveries: make([]message.Delivery, 0, len(stored)), After: request.After, Through: request.After}
+	page := Page{Deliveries: make([]message.Delivery, 0, len(stored)), After: request.After}
+	dropped := changes.DroppedThrough()
+	page.Through = max(request.After, Position(dropped))
 	room := request.Bytes
 	add := func(d *store.Delivery) {
-		page.Through = Position(d.Number)
+		page.Through = max(page.Through, Position(d.Number))
 		room -= d.Size() + message.FixedCost
-		if !d.Taken && !changes.HasChanged(d.Number) {
+		if d.Number > dropped && !d.Taken && !changes.HasChanged(d.Number) {
 			page.Deliveries = append(page.Deliveries, j.deliveryOf(queue, d))
 		}
 	}

@@ -77,6 +77,7 @@ func (j *Journal) commit(lock sync.Locker, hooks Hooks) (stored bool) {
 
 	lock.Lock()
 	defer lock.Unlock()
+	j.tried = number
 	if err == nil {
 		j.disk.Add(size.shared) // the back end counts that now
 		j.noteShared(shared)

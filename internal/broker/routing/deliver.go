@@ -2,6 +2,7 @@ package routing
 
 import (
 	"example.com/mq/internal/broker/backpressure"
+	"example.com/mq/internal/broker/flight"
 	"example.com/mq/internal/broker/journal"
 	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/broker/report"
@@ -200,6 +201,8 @@ func (s *Session) send(d message.Delivery, from *Group) bool {
 	}
 	if d.QoS > 0 {
 		s.track(packetID, d, from)
+	} else if from != nil {
+		from.completed++
 	}
 	s.groupsFirst = from == nil
 	s.report.Delivered++
@@ -208,6 +211,7 @@ func (s *Session) send(d message.Delivery, from *Group) bool {
 
 // noteProgress is told of the client's answer to a delivery, which came from a group unless that is nil.
 func (s *Session) noteProgress(from *Group) {
+	s.overdue.answered = flight.TickAt(s.clock.Now())
 	s.queue.pressure.Acknowledged()
 	if from != nil {
 		from.queue.pressure.Acknowledged()

@@ -39,6 +39,9 @@ type dispatcher interface {
 	membersChanged()
 	// forget is told of a member that has unsubscribed.
 	forget(member *Subscription)
+
+	// replaceBacklog starts an empty backlog, and gives up the old one.
+	replaceBacklog() (old, empty backlog.Backlog)
 }
 
 // newDispatcher also returns the backlog, whose shape depends on the dispatcher.

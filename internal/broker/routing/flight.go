@@ -55,6 +55,9 @@ func (s *Session) HandleAck(ack *wire.Ack) *wire.Error {
 		if ack.Code.Failed() && !f.Received { // [MQTT-4.8.2-6]
 			s.queue.countDrop(report.Rejected)
 		}
+		if f.Group != nil {
+			f.Group.completed++
+		}
 		s.complete(f)
 	}
 	return nil

@@ -35,6 +35,8 @@ type Group struct {
 	nextToBind  int
 
 	flights     flight.Tally // of its messages, whichever sessions have them
+	received    uint64
+	completed   uint64
 	redelivered uint64
 	reported    report.GroupStats // as last published under $SYS
 }
@@ -60,6 +62,9 @@ func (g *Group) setStored(id journal.GroupID) {
 }
 
 func (g *Group) members() []*Subscription { return g.route.subscriptions }
+
+// Waiting returns how many messages wait for a member, wherever they are.
+func (g *Group) Waiting() int { return g.queue.len() + g.undeliverable.Len() + g.returning.Len() }
 
 func (g *Group) hasEnded() bool { return len(g.members()) == 0 }
 
@@ -103,6 +108,7 @@ func (g *Group) deliver(m *message.Message, reserved bool, publisher *backpressu
 	}
 	taken := !g.queue.hasTail() && g.returning.Len() == 0 && g.dispatcher.offer(d)
 	if taken {
+		g.received++
 		publisher.Reached(&g.queue.pressure)
 	} else {
 		g.enqueue(d, reserved, publisher)
@@ -115,6 +121,7 @@ func (g *Group) enqueue(d message.Delivery, reserved bool, publisher *backpressu
 		g.queue.countDrop(report.QueueFull)
 		return
 	}
+	g.received++
 	g.queue.push(d, d.Message.QoS, publisher)
 }
 
@@ -142,6 +149,8 @@ func (g *Group) bindAtOnce(m *message.Message, publisher *backpressure.Publisher
 	member := members[g.nextToBind%len(members)]
 	g.nextToBind = (g.nextToBind + 1) % len(members)
 	if member.mayReceive(m) {
+		g.received++
+		member.delivered++
 		member.session.deliver(member.deliveryOf(m), false, publisher)
 	} else {
 		g.queue.countDrop(report.Denied)
@@ -182,9 +191,8 @@ func (g *Group) remove(member *Subscription) {
 	if g.hasEnded() {
 		g.asideTimer.Stop()
 		g.queue.dropAll()
-		g.purge(&g.undeliverable, g.queue.owner)
-		g.purge(new(g.returning), g.queue.owner)
-		g.returning = backlog.FIFO{}
+		g.discardAll(&g.undeliverable, g.queue.owner)
+		g.discardAll(g.returning.Take(), g.queue.owner)
 		g.journal.RemoveGroup(g.stored)
 	}
 	g.Dispatch() // the first message may have been waiting for this member

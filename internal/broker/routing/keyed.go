@@ -31,7 +31,7 @@ type keyed struct {
 	affinity picker.Affinity[*Subscription]
 	inFlight map[string]*keyInFlight
 
-	toAssign backlog.Line
+	toAssign *backlog.Line
 	assigned map[*Subscription]*memberLine
 	blocked  *backlog.Line
 	orphaned deque.Deque[*backlog.Line]
@@ -61,15 +61,25 @@ type keyInFlight struct {
 }
 
 func newKeyed(g *Group, s Strategy) *keyed {
-	return &keyed{
+	k := &keyed{
 		group:    g,
 		keyOf:    s.Key,
-		backlog:  backlog.NewKeyed(s.Key),
 		affinity: picker.Affinity[*Subscription]{Sticky: s.Sticky},
 		inFlight: map[string]*keyInFlight{},
-		assigned: map[*Subscription]*memberLine{},
-		blocked:  &backlog.Line{},
 	}
+	k.replaceBacklog()
+	return k
+}
+
+// replaceBacklog also starts new lines, since the old backlog's partitions stay in theirs.
+func (k *keyed) replaceBacklog() (old, empty backlog.Backlog) {
+	old = k.backlog
+	k.backlog = backlog.NewKeyed(k.keyOf)
+	k.toAssign, k.blocked = &backlog.Line{}, &backlog.Line{}
+	k.assigned = map[*Subscription]*memberLine{}
+	k.orphaned.Clear()
+	k.toSend.Clear()
+	return old, k.backlog
 }
 
 // memberFor returns who is to get d, the next message of its key, or nil while nobody can.
@@ -110,7 +120,11 @@ func (k *keyed) offer(d message.Delivery) bool {
 func (k *keyed) send(member *Subscription, d message.Delivery) {
 	d = member.bind(d)
 	sent := member.session.send(d, k.group)
-	if sent && d.QoS > 0 {
+	if !sent {
+		return
+	}
+	member.delivered++
+	if d.QoS > 0 {
 		k.onSent(member, d.Message)
 	}
 }

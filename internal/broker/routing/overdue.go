@@ -23,9 +23,10 @@ const (
 	overdueSearchPause = time.Millisecond
 )
 
-// overdueHistory is what decides whether a session may be warned of.
+// overdueHistory is what decides whether a session seems stuck, and may be warned of.
 type overdueHistory struct {
 	connected flight.Tick
+	answered  flight.Tick // when it last acknowledged anything
 	warned    flight.Tick // zero for never
 }
 

@@ -1,50 +1,64 @@
 package routing
 
 import (
+	"github.com/gammazero/deque"
+
 	"example.com/mq/internal/broker/backlog"
+	"example.com/mq/internal/broker/journal"
 	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/broker/report"
 )
 
-// A purge is a backlog that is being emptied, which for a long one takes several turns of the lock.
-type purge struct {
-	backlog backlog.Backlog
-	dispose func(message.Delivery)
+// This file empties a queue that goes on being used. The queue is empty at once, however long it
+// was. What was in memory is freed in steps; see [Router.UntilDisposed].
+
+// Purge drops what waits for the session's plain subscriptions.
+func (s *Session) Purge() {
+	s.queue.countPurge(s.Waiting())
+	s.queue.purge(s.backlog.Take())
+	s.offline.update(s)
 }
 
-// purge drops the backlog of an owner that has ended.
-func (sv *services) purge(b backlog.Backlog, owner report.Subject) {
-	sv.startPurge(b, func(d message.Delivery) {
-		sv.countDiscard(d, owner, report.SessionEnded)
-		sv.free(d)
+// Purge drops what waits for a member.
+func (g *Group) Purge() {
+	g.queue.countPurge(g.Waiting())
+	g.asideTimer.Stop()
+	g.asideTimer = nil
+	old, empty := g.dispatcher.replaceBacklog()
+	g.queue.backlog = empty
+	g.queue.purge(old)
+	g.disposeOf(g.undeliverable.Take(), g.free)
+	g.disposeOf(g.returning.Take(), func(d message.Delivery) {
+		g.dispatcher.onComplete(d.Message)
+		g.free(d)
 	})
 }
 
-// startPurge passes each delivery of a backlog to dispose. Nothing else may use the backlog any more.
-func (sv *services) startPurge(b backlog.Backlog, dispose func(message.Delivery)) {
-	if b.Len() == 0 {
-		return
-	}
-	sv.purges.PushBack(purge{b, dispose})
-	if sv.purges.Len() == 1 {
-		sv.clock.InSteps(sv.purgeSome)
+func (q *queue) countPurge(count int) {
+	if count > 0 {
+		q.report.DropMany(q.owner, report.Purged, count)
 	}
 }
 
-func (sv *services) purgeSome() (done bool) {
-	for left := maxDiscards; left > 0 && sv.purges.Len() > 0; left-- {
-		p := sv.purges.Front()
-		p.dispose(p.backlog.Pop())
-		if p.backlog.Len() == 0 {
-			sv.purges.PopFront()
-		}
+// purge is given what the owner has taken out of the queue's backlog.
+func (q *queue) purge(head backlog.Backlog) {
+	if q.tail != nil {
+		q.purgeTail()
 	}
-	return sv.purges.Len() == 0
+	q.disposeOf(head, q.free)
+	q.endExemption()
+	q.pressure.Emptied()
 }
 
-// finishPurges is for a broker that is stopping, where nobody else needs the lock.
-func (sv *services) finishPurges() {
-	for sv.purges.Len() > 0 {
-		sv.purgeSome()
+func (q *queue) purgeTail() {
+	t := q.tail
+	q.journal.DropQueue(t.id, t.bytes)
+	q.growTail(-t.length, -t.bytes)
+	t.headLength, t.headBytes, t.mayExpire = 0, 0, false
+	t.after = q.journal.LastPosition()
+	if t.skips != nil {
+		t.skips = newSkips(t.skips.keyed)
 	}
+	q.disposeOf(t.unstored.Take(), q.free)
+	t.unstoredPositions = deque.Deque[journal.Position]{}
 }

@@ -169,7 +169,7 @@ func (q *queue) dropExpired() (more bool) { // [MQTT-3.3.2-5]
 
 // dropAll empties the queue of an owner that has ended.
 func (q *queue) dropAll() {
-	q.purge(q.backlog, q.owner)
+	q.discardAll(q.backlog, q.owner)
 	if q.hasTail() {
 		q.dropTail()
 	}

@@ -54,8 +54,8 @@ func (sv *services) reclaim() {
 
 func (sv *services) reclaimMemory() (done bool) {
 	o := &sv.offline
-	purged := sv.purgeSome() // that room is as good as free
-	for left := maxDiscards; purged && left > 0 && o.mustReclaim(); left-- {
+	disposed := sv.disposeSome() // that room is as good as free
+	for left := maxDiscards; disposed && left > 0 && o.mustReclaim(); left-- {
 		s := o.sessions[0]
 		if s.reclaimableFlights > 0 {
 			left -= s.reclaimFlights()

@@ -3,6 +3,7 @@ package routing
 import (
 	"slices"
 
+	"example.com/mq/internal/broker/flight"
 	"example.com/mq/internal/broker/message"
 )
 
@@ -23,7 +24,7 @@ func (s *Session) returnSharedFlights() (groups []*Group) {
 	areMany := s.flights.Shared() > 4*maxReturns
 	for _, f := range slices.Backward(s.flights.InOrder()) {
 		g, d := f.Group, f.Delivery
-		if f.QoS != 1 || g == nil || g.hasEnded() {
+		if !returnsToGroup(f) {
 			continue
 		}
 		s.untrack(f)
@@ -40,6 +41,10 @@ func (s *Session) returnSharedFlights() (groups []*Group) {
 		}
 	}
 	return groups
+}
+
+func returnsToGroup(f *flight.Flight[Group]) bool {
+	return f.QoS == 1 && f.Group != nil && !f.Group.hasEnded()
 }
 
 // takeBack puts the delivery of a flight that has been untracked at the head of the backlog.

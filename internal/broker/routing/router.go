@@ -119,6 +119,6 @@ func (r *Router) Close() {
 	}
 	r.overdueTimer.Stop()
 	r.finishUnsubscribing()
-	r.finishPurges()
+	r.finishDisposals()
 	r.retained.Close()
 }

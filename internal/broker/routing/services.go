@@ -24,10 +24,11 @@ type services struct {
 
 	unacknowledged flight.Tally // the flights of all sessions
 
-	offline  offlineQueues
-	purges   deque.Deque[purge]
-	deferred deferred
-	stopping bool // see [Router.BeginShutdown]
+	offline   offlineQueues
+	disposals deque.Deque[disposal]
+	disposed  uint64 // counts those that are finished
+	deferred  deferred
+	stopping  bool // see [Router.BeginShutdown]
 }
 
 // deferred is the work for [Router.RunDeferred].

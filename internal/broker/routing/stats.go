@@ -31,12 +31,17 @@ func (r *Router) FullQueues() []report.FullQueue { return r.policy.FullQueues() 
 func (r *Router) GroupStats() []report.GroupStats {
 	all := make([]report.GroupStats, 0, len(r.routes.groups))
 	for g := range r.routes.groups {
-		stats := g.stats()
-		stats.Unacknowledged = g.flights.Len()
-		stats.OldestUnacknowledged = g.flights.OldestAge(r.clock.Now())
-		all = append(all, stats)
+		all = append(all, g.Stats())
 	}
 	return all
+}
+
+// Stats returns the group's figures.
+func (g *Group) Stats() report.GroupStats {
+	stats := g.stats()
+	stats.Unacknowledged = g.flights.Len()
+	stats.OldestUnacknowledged = g.flights.OldestAge(g.clock.Now())
+	return stats
 }
 
 // stats returns only the figures that $SYS shows, since a change in any of them is published there.
@@ -45,7 +50,7 @@ func (g *Group) stats() report.GroupStats {
 		Filter:      g.filter.String(),
 		Members:     len(g.members()),
 		Connected:   g.queue.pressure.Subscribers(),
-		Backlog:     g.queue.len() + g.undeliverable.Len() + g.returning.Len(),
+		Backlog:     g.Waiting(),
 		Redelivered: g.redelivered,
 	}
 }

@@ -17,6 +17,7 @@ type Subscription struct {
 	awaitsRoom  bool   // a member is in its session's awaitingRoom, and so out of the group's sight
 	removed     bool   // a member has unsubscribed
 	checkedAt   uint64 // the session's permissionChanges when the client last subscribed
+	delivered   uint64 // counts what a member's group has sent it
 
 	route    *route
 	filter   match.Filter

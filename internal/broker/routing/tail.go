@@ -263,13 +263,12 @@ func (q *queue) leaveOnDisk(fifo *backlog.FIFO) {
 		}
 	}
 	for _, inMemory := range []*backlog.FIFO{fifo, &t.unstored} {
-		q.startPurge(new(*inMemory), func(d message.Delivery) {
+		q.disposeOf(inMemory.Take(), func(d message.Delivery) {
 			q.budget.Refund(d)
 			if d.Stored == nil {
 				q.countDrop(report.Offline)
 			}
 		})
-		*inMemory = backlog.FIFO{}
 	}
 	t.unstoredPositions = deque.Deque[journal.Position]{}
 }
@@ -282,5 +281,5 @@ func (q *queue) dropTail() {
 	}
 	q.journal.DropQueue(t.id, t.bytes)
 	q.growTail(-t.length, -t.bytes)
-	q.purge(&t.unstored, q.owner)
+	q.discardAll(&t.unstored, q.owner)
 }

@@ -59,6 +59,7 @@ func (u *unordered) assign(d message.Delivery) (taken bool) {
 		}
 		sent := s.send(member.bind(d), u.group)
 		if sent {
+			member.delivered++
 			return true
 		}
 	}
@@ -78,6 +79,10 @@ func (u *unordered) forget(member *Subscription) {
 	if !member.awaitsRoom {
 		u.rotation.Remove(member)
 	}
+}
+
+func (u *unordered) replaceBacklog() (old, empty backlog.Backlog) {
+	return u.backlog.Take(), &u.backlog
 }
 
 // unordered needs none of these events. It ties no message to a member, and it finds out

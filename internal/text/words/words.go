@@ -10,10 +10,16 @@ import (
 
 // Nearest returns the candidate that takes the fewest edits to reach from word. Candidates must not be empty.
 func Nearest(word string, candidates []string) string {
-	word = strings.ToLower(word[:min(len(word), 100)])
-	distance := func(candidate string) int { return levenshtein.ComputeDistance(word, strings.ToLower(candidate)) }
-	return slices.MinFunc(candidates, func(a, b string) int { return distance(a) - distance(b) })
+	word = compared(word)
+	distances := make([]int, len(candidates))
+	for i, candidate := range candidates {
+		distances[i] = levenshtein.ComputeDistance(word, compared(candidate))
+	}
+	return candidates[slices.Index(distances, slices.Min(distances))]
 }
+
+// compared is the part of a text that Nearest looks at, since the time grows with both lengths.
+func compared(text string) string { return strings.ToLower(text[:min(len(text), 100)]) }
 
 // Of returns the values of a string type as plain strings.
 func Of[T ~string](values []T) []string {
