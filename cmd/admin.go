@@ -54,16 +54,25 @@ func (o *adminOptions) command() (admin.Command, error) {
 	return admin.Command{Streams: o.standard(), Socket: adminapi.NewSocket(path), SocketFromFlag: o.socket != ""}, nil
 }
 
-// run returns a verb's RunE. The verb's context ends on a signal, and its errors from the socket get their next step.
-func (o *adminOptions) run(verb func(ctx context.Context, c admin.Command, args []string) error) func(*cobra.Command, []string) error {
+type adminVerb func(ctx context.Context, c admin.Command, args []string) error
+
+// run is runKillable for a verb that has something to undo or to say after a signal, which ends its context.
+func (o *adminOptions) run(verb adminVerb) func(*cobra.Command, []string) error {
+	return o.runKillable(func(_ context.Context, c admin.Command, args []string) error {
+		ctx, cancel := child.Interruptible()
+		defer cancel(nil)
+		return verb(ctx, c, args)
+	})
+}
+
+// runKillable returns a verb's RunE, which gives an error from the socket its next step.
+func (o *adminOptions) runKillable(verb adminVerb) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) error {
 		c, err := o.command()
 		if err != nil {
 			return err
 		}
-		ctx, cancel := child.Interruptible()
-		defer cancel(nil)
-		return c.Explain(verb(ctx, c, args))
+		return c.Explain(verb(context.Background(), c, args))
 	}
 }
 

@@ -19,9 +19,10 @@ func newAdminClients(o *adminOptions) *cobra.Command {
 		Long: `A terminal gets a table. A pipe gets the id, the user, the address, connected or
 offline, the messages queued, those in flight, and then each subscription, with
 tabs between them. With --topic those are the subscriptions that match, each
-after its QoS.
+followed by its QoS.
 
-In a pattern, * stands for any text. Exits 1 if --id, --user or --topic leaves nobody.`,
+In a pattern, * stands for any text. It exits 1 if --id, --user or --topic
+leaves nobody.`,
 		Example: `  mq admin clients
   mq admin clients --id 'worker-*'
   mq admin clients --topic home/hall/light
@@ -35,7 +36,13 @@ In a pattern, * stands for any text. Exits 1 if --id, --user or --topic leaves n
 			}
 			return nil
 		},
-		RunE: o.run(func(ctx context.Context, c admin.Command, _ []string) error { return c.Clients(ctx, query, asJSON) }),
+		RunE: o.runKillable(func(ctx context.Context, c admin.Command, _ []string) error {
+			listed, err := c.Clients(ctx, query, asJSON)
+			if err == nil && listed == 0 && query != (embedbroker.ClientQuery{}) {
+				return statusNo
+			}
+			return err
+		}),
 	}
 	flags := command.Flags()
 	flags.Var(nonEmpty(&query.ID), "id", "keep the clients whose id fits this `pattern`")
@@ -58,7 +65,7 @@ acknowledgement is in flight, and is not shown.`,
 	}
 	queue := o.takeQueue(command)
 	command.Flags().VarP(number(&n, 1, embedbroker.MaxPeekMessages), "count", "n", "print at most `n` messages")
-	command.RunE = o.run(func(ctx context.Context, c admin.Command, _ []string) error { return c.Peek(ctx, *queue, n) })
+	command.RunE = o.runKillable(func(ctx context.Context, c admin.Command, _ []string) error { return c.Peek(ctx, *queue, n) })
 	return command
 }
 

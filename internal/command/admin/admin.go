@@ -11,6 +11,7 @@ import (
 
 	"example.com/mq/internal/connect/adminapi"
 	"example.com/mq/internal/ui"
+	"example.com/mq/internal/ui/screen"
 	"example.com/mq/pkg/embedbroker"
 )
 
@@ -79,3 +80,5 @@ func (c Command) count(n int, noun string) string {
 	}
 	return c.Stderr.Number(n) + " " + noun
 }
+
+func age(s adminapi.Seconds) string { return screen.Age(s.Duration()) }

@@ -1,20 +1,96 @@
 package admin
 
 import (
+	"bufio"
+	"cmp"
 	"context"
-	"time"
+	"fmt"
+	"strconv"
+	"strings"
 
 	"example.com/mq/internal/connect/adminapi"
+	"example.com/mq/internal/ui"
 	"example.com/mq/pkg/embedbroker"
 )
 
-// Clients lists the sessions that fit a query.
-func (c Command) Clients(ctx context.Context, q embedbroker.ClientQuery, _ bool) error {
+// Clients lists the sessions that fit a query, and returns how many did.
+func (c Command) Clients(ctx context.Context, q embedbroker.ClientQuery, asJSON bool) (listed int, err error) {
 	clients, err := c.Socket.Clients(ctx, q)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return WriteJSON(c.Stdout, clients...)
+	if len(clients) == 0 {
+		c.reportNobody(q)
+		return 0, nil
+	}
+	audience := newAudience(q.Topic, clients)
+	switch {
+	case asJSON:
+		err = WriteJSON(c.Stdout, clients...)
+	case !c.Stdout.ForPeople:
+		err = writeClientLines(c.Stdout, clients)
+	case q.Topic != "":
+		err = writeAudienceTable(c.Stdout, clients, audience)
+	default:
+		err = writeClientTable(c.Stdout, clients)
+	}
+	if err != nil {
+		return 0, err
+	}
+	isTable := c.Stdout.ForPeople && !asJSON
+	if q.Topic != "" {
+		c.Stderr.Status("%s", c.summarizeAudience(audience))
+	} else if isTable {
+		c.Stderr.Status("%s", c.summarizeClients(clients))
+	}
+	if isTable {
+		c.adviseOnClients(clients)
+	}
+	return len(clients), nil
 }
 
-func age(s adminapi.Seconds) string { return s.Duration().Round(time.Second).String() }
+func (c Command) reportNobody(q embedbroker.ClientQuery) {
+	var conditions []string
+	if q.ID != "" {
+		conditions = append(conditions, fmt.Sprintf("has an id that fits %q", q.ID))
+	}
+	if q.User != "" {
+		conditions = append(conditions, fmt.Sprintf("has a user name that fits %q", q.User))
+	}
+	if q.Topic != "" {
+		conditions = append(conditions, fmt.Sprintf("would get a message on %q", q.Topic))
+	}
+	if len(conditions) > 0 {
+		c.Stderr.Status("no client %s", strings.Join(conditions, " and "))
+	} else if c.Stdout.ForPeople {
+		c.Stderr.Status("the broker has no clients")
+	}
+}
+
+// writeClientLines gives a pipe six fields and then the subscriptions, with tabs between them.
+func writeClientLines(stdout *ui.Output, clients []adminapi.Client) error {
+	out := bufio.NewWriterSize(stdout, 64<<10)
+	for _, client := range clients {
+		state := "offline"
+		if client.Connected {
+			state = "connected"
+		}
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%d\t%d", field(client.ID), field(client.User), field(client.Address), state, client.Queued, client.InFlight)
+		for _, m := range client.Matches {
+			out.WriteString("\t" + field(m.Filter) + "\t" + strconv.Itoa(int(m.QoS)))
+		}
+		if client.Matches == nil {
+			for _, filter := range client.Subscriptions {
+				out.WriteString("\t" + field(filter))
+			}
+		}
+		out.WriteByte('\n')
+	}
+	return ui.Flush(out)
+}
+
+// field writes users' text for between tabs, in a form that printf %b undoes. Empty text
+// becomes -, since a shell's read takes two tabs for one.
+func field(text string) string {
+	return ui.Escape(strings.ReplaceAll(cmp.Or(text, "-"), `\`, `\\`))
+}

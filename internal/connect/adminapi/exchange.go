@@ -25,6 +25,17 @@ type request struct {
 	changes bool
 }
 
+// answerType keeps another program's 200 from passing for an empty list, or a change that was made.
+func (r request) answerType() string {
+	switch r.route {
+	case RouteClients, RouteGroups, RoutePeek:
+		return "application/x-ndjson"
+	case RouteBackup:
+		return "application/octet-stream"
+	}
+	return "application/json"
+}
+
 // An answer is the body of a 200. Its errors are of type [*SocketError].
 type answer struct {
 	body    io.Reader
@@ -84,6 +95,8 @@ func (s *Socket) exchange(ctx context.Context, r request, conn *timedConn) (body
 		return nil, s.cutShort(ctx, r, conn)
 	case err != nil:
 		return nil, s.foreign(r, "its answer is not HTTP")
+	case response.StatusCode == http.StatusOK && response.Header.Get("Content-Type") != r.answerType():
+		return nil, s.foreign(r, fmt.Sprintf("its answer has the type %.60q", response.Header.Get("Content-Type")))
 	case response.StatusCode == http.StatusOK:
 		limited.N = math.MaxInt64
 		return response.Body, nil

@@ -24,7 +24,8 @@ type Socket struct {
 
 // NewSocket connects only when there is a request.
 func NewSocket(path string) *Socket {
-	return &Socket{path: path, Timeout: 10 * time.Second, DiskTimeout: 5 * time.Minute}
+	// A busy broker has a request wait ten seconds for its turn, and then says so.
+	return &Socket{path: path, Timeout: 12 * time.Second, DiskTimeout: 5 * time.Minute}
 }
 
 // Path returns where the socket is.

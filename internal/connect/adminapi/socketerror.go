@@ -85,6 +85,7 @@ func (s *Socket) cutShort(ctx context.Context, r request, conn *timedConn) error
 		e.NextStep = seeIfFrozen
 	case conn.answered:
 		e.Problem = fmt.Sprintf("the answer from %q broke off", s.path)
+		e.NextStep += ", or given up on output that was not being read"
 	case r.changes:
 		e.Problem = fmt.Sprintf("%q hung up without an answer", s.path)
 	default:
