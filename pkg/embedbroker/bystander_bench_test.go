@@ -63,7 +63,7 @@ func BenchmarkBystander(b *testing.B) {
 		{"100k-sessions/set-access", setAccess},
 		{"100k-sessions/expire", expireSessions},
 	}
-	for _, kind := range slices.Concat(kinds, storedKinds()) {
+	for _, kind := range slices.Concat(kinds, storedKinds(), adminKinds()) {
 		b.Run(kind.name, func(b *testing.B) {
 			var worst time.Duration
 			for range b.N {

@@ -9,6 +9,9 @@
 // Every queue is bounded. A full queue slows its publishers for as long as it
 // drains, as [WhenFull] describes, and every message that the broker gives up on
 // is counted in [Stats] and logged.
+//
+// What mq admin does to a running broker is also here: [Broker.Clients], [Broker.Group] and
+// [Broker.Peek] look, and [Broker.Kick], [Broker.Forget], [Broker.Purge] and [Broker.Backup] act.
 package embedbroker
 
 // This package has the public API, the lock, and the reading half of each connection: it

@@ -276,3 +276,29 @@ func TestPeekAndPurgeAgreeWithALedger(t *testing.T) {
 		})
 	}
 }
+
+// So many go back to their group in steps, and the purge comes from the log, in the middle of those.
+func TestPurgeReachesWhatIsOnItsWayBack(t *testing.T) {
+	t.Parallel()
+	const count, filter = 10_000, "$share/g/#"
+	var onKick func()
+	c := stored(t)
+	c.Strategy = embedbroker.HashTopic
+	c.Logger = onRecord(func(text string, _ map[string]string) {
+		if text == "admin: kicked a client" {
+			onKick()
+		}
+	})
+	simulate(t, wire.V5, c, func(r *rig) {
+		q := embedbroker.GroupQueue(filter)
+		member := r.subscriber("member", filter, 1, persistent, with(wire.ReceiveMaximum, count))
+		pub := r.connect("pub")
+		pub.publishBatch(count, func(n int) *wire.Publish { return message(strconv.Itoa(n%7), strconv.Itoa(n), 1) })
+		r.equal("messages sent", len(member.pending())+len(member.pending()), count)
+		onKick = func() { r.purge(q, embedbroker.Purged{Dropped: count}) }
+		r.kick("member", outcome{WasConnected: true, Returned: count})
+		r.equal("queued on disk", r.crash(0).broker.Stats().Queued, 0)
+		pub.publishAll("0", 1, "later")
+		r.resume("member").wantDrained("later")
+	})
+}
