@@ -3,8 +3,10 @@ package adminserver
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
+	"sync"
 
 	"example.com/mq/internal/connect/adminapi"
 	"example.com/mq/internal/payload/record"
@@ -26,9 +28,10 @@ type route struct {
 }
 
 func (s *Server) newRoutes() []route {
-	listings := newSlots(maxListings, "listings", s.timeouts)
-	peeks := newSlots(maxPeeks, "peeks", s.timeouts)
-	backups := newSlots(maxBackups, "backups", s.timeouts)
+	t := s.timeouts
+	listings := newSlots("listings", maxListings, t.Slot, t.BusyStall)
+	peeks := newSlots("peeks", maxPeeks, t.Slot, t.BusyStall)
+	backups := newSlots("backups", maxBackups, t.Slot, t.BusyBackupStall)
 	b := s.broker
 	return []route{
 		{adminapi.RouteClients, []string{"id", "user", "topic", "full"}, linesType, listings, s.clients},
@@ -132,6 +135,13 @@ func (s *Server) purge(ctx context.Context, a *answer, p parameters) error {
 	return a.line(adminapi.Purged{Dropped: purged.Dropped, InFlight: purged.Unacknowledged})
 }
 
+// backup goes through a pipe, since WriteBackup may leave a Write behind, and none may outlast the handler.
 func (s *Server) backup(ctx context.Context, a *answer, _ parameters) error {
-	return s.broker.WriteBackup(ctx, a.body)
+	from, to := io.Pipe()
+	var writer sync.WaitGroup
+	writer.Go(func() { to.CloseWithError(s.broker.WriteBackup(ctx, to)) })
+	_, err := a.body.ReadFrom(from)
+	from.CloseWithError(err)
+	writer.Wait()
+	return err
 }

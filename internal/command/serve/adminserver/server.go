@@ -9,6 +9,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -22,7 +23,7 @@ const (
 	// Each of these answers holds a snapshot until it has been read.
 	maxListings = 8
 	maxPeeks    = 2
-	maxBackups  = 2
+	maxBackups  = 1
 	// maxConnections is well above what those and their waiting requests can take, so a change always finds room.
 	maxConnections = 512
 	// maxHeaderBytes has room for three names of the greatest length, with every byte percent-encoded.
@@ -35,12 +36,20 @@ type Timeouts struct {
 	Slot    time.Duration // for its turn, when too many of its kind are under way
 	// An answer is cut when its reader has taken nothing for Stall, or for BusyStall while another request waits.
 	Stall, BusyStall time.Duration
+	BusyBackupStall  time.Duration // BusyStall for a backup, which costs more to take again
 	Close            time.Duration // for the changes that are under way to be answered
 }
 
 // DefaultTimeouts are those of docs/admin-api.md.
 func DefaultTimeouts() Timeouts {
-	return Timeouts{Request: 10 * time.Second, Slot: 10 * time.Second, Stall: time.Minute, BusyStall: time.Second, Close: 2 * time.Second}
+	return Timeouts{
+		Request:         10 * time.Second,
+		Slot:            10 * time.Second,
+		Stall:           time.Minute,
+		BusyStall:       time.Second,
+		BusyBackupStall: 5 * time.Second,
+		Close:           2 * time.Second,
+	}
 }
 
 // A Server serves one broker on one listener.
@@ -52,6 +61,7 @@ type Server struct {
 	web      *http.Server
 	listener net.Listener
 	changes  *semaphore.Weighted // each holds one unit, and Close takes all
+	closing  sync.Once
 }
 
 // New takes over the listener.
@@ -82,7 +92,9 @@ func (s *Server) Serve() error {
 }
 
 // Close refuses new changes, lets those under way be answered, and cuts every other answer.
-func (s *Server) Close() {
+func (s *Server) Close() { s.closing.Do(s.close) }
+
+func (s *Server) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), s.timeouts.Close)
 	defer cancel()
 	_ = s.changes.Acquire(ctx, math.MaxInt64)

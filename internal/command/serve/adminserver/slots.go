@@ -19,7 +19,8 @@ const maxWaiting = 64
 // reader that has stalled loses its slot to a request that waits.
 type slots struct {
 	kind     string
-	timeouts Timeouts
+	maxWait  time.Duration
+	maxStall time.Duration // while a request waits
 	taken    chan struct{}
 	waiting  atomic.Int32
 
@@ -27,8 +28,8 @@ type slots struct {
 	holders []*answer
 }
 
-func newSlots(count int, kind string, timeouts Timeouts) *slots {
-	return &slots{kind: kind, timeouts: timeouts, taken: make(chan struct{}, count)}
+func newSlots(kind string, count int, maxWait, maxStall time.Duration) *slots {
+	return &slots{kind: kind, maxWait: maxWait, maxStall: maxStall, taken: make(chan struct{}, count)}
 }
 
 func (s *slots) acquire(ctx context.Context, a *answer) error {
@@ -37,8 +38,8 @@ func (s *slots) acquire(ctx context.Context, a *answer) error {
 	if waiting > maxWaiting {
 		return s.busy()
 	}
-	timeout := time.After(s.timeouts.Slot)
-	look := time.Tick(s.timeouts.BusyStall / 10)
+	timeout := time.After(s.maxWait)
+	look := time.Tick(s.maxStall / 10)
 	for {
 		select {
 		case s.taken <- struct{}{}:
@@ -55,7 +56,7 @@ func (s *slots) acquire(ctx context.Context, a *answer) error {
 }
 
 func (s *slots) busy() error {
-	message := fmt.Sprintf("%d %s are under way, which is the limit; try again when one has ended", cap(s.taken), s.kind)
+	message := fmt.Sprintf("the limit of %s under way, %d, is reached; try again when one has ended", s.kind, cap(s.taken))
 	return &adminapi.Error{Code: adminapi.CodeUnavailable, Message: message}
 }
 
@@ -79,7 +80,7 @@ func (s *slots) cutLongestStalled() {
 		return
 	}
 	longest := slices.MaxFunc(s.holders, func(a, b *answer) int { return cmp.Compare(a.stalledFor(), b.stalledFor()) })
-	if longest.stalledFor() >= s.timeouts.BusyStall {
+	if longest.stalledFor() >= s.maxStall {
 		longest.cut()
 	}
 }
