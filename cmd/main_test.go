@@ -46,7 +46,7 @@ func (s suite) Run() int {
 	os.Setenv("GORACE", "atexit_sleep_ms=0")
 	// The developer's own settings must not lead a test to another broker.
 	os.Setenv("XDG_CONFIG_HOME", filepath.Join(links, "nowhere"))
-	for _, name := range []string{"MQ_URL", "MQ_CONTEXT", "MQ_INHERITED", "MQ_USERNAME", "MQ_PASSWORD", "MQ_KEY_PASSWORD"} {
+	for _, name := range []string{"MQ_URL", "MQ_CONTEXT", "MQ_INHERITED", "MQ_USERNAME", "MQ_PASSWORD", "MQ_KEY_PASSWORD", "MQ_ADMIN"} {
 		os.Unsetenv(name)
 	}
 	// Most tests wait for processes, so more of them fit than there are cores.
