@@ -21,7 +21,7 @@ import (
 	"example.com/mq/internal/testpeer"
 )
 
-// An explorer is mq tree --watch on a pseudo-terminal, with an emulator to read its screen.
+// An explorer is a live view, such as mq tree --watch, on a pseudo-terminal, with an emulator to read its screen.
 type explorer struct {
 	*testpeer.Process
 	t                  *testing.T
@@ -36,13 +36,18 @@ type explorer struct {
 
 func startExplorer(t *testing.T, args ...string) *explorer {
 	t.Helper()
+	return startLiveView(t, append([]string{"tree", "--watch"}, args...)...)
+}
+
+func startLiveView(t *testing.T, args ...string) *explorer {
+	t.Helper()
 	keyboard, terminal := openTerminal(t)
 	e := &explorer{t: t, keyboard: keyboard, terminal: terminal, screen: vt.NewEmulator(1, 1), changed: make(chan struct{}, 1)}
 	e.resize(80, 24)
 	e.before = e.modes()
 	go func() { _, _ = io.Copy(keyboard, e.screen) }() // the terminal's answers to queries
 	go func() { _, _ = io.Copy(e, keyboard) }()
-	command := exec.Command("mq", append([]string{"tree", "--watch"}, args...)...)
+	command := exec.Command("mq", args...)
 	command.Env = append(os.Environ(), "TERM=xterm-256color", "NO_COLOR=")
 	command.Stdin, command.Stdout, command.Stderr = terminal, terminal, terminal
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}

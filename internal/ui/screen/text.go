@@ -33,6 +33,9 @@ func ShortenStart(text string, width int) string {
 
 // ShortenMiddle escapes a name and cuts out its middle, since names often differ only at their ends.
 func ShortenMiddle(name string, width int) string {
+	if kept := 16 * width; len(name) > 2*kept {
+		name = name[:kept] + "…" + name[len(name)-kept:]
+	}
 	name = ui.Escape(name)
 	whole := ansi.StringWidth(name)
 	if whole <= width {

@@ -1,0 +1,101 @@
+package groups
+
+import (
+	"slices"
+	"time"
+
+	"example.com/mq/internal/connect/adminapi"
+)
+
+// A state is one word for how a group or a member is doing. Scripts read these.
+type state string
+
+const (
+	ok      state = "ok"
+	silent  state = "silent"  // a member has held messages for a while and acknowledged none
+	stuck   state = "stuck"   // it has done so for StuckAfter; of a group, one of its members has
+	offline state = "offline" // a member is not connected; of a group, none is
+	full    state = "full"
+	stalled state = "stalled"
+)
+
+const silentAfter = 5 * time.Second
+
+// memberState goes by silence and not by the age of messages, which is also high
+// for a member that is working through many slow jobs.
+func (o Options) memberState(m adminapi.Member) state {
+	switch {
+	case !m.Connected:
+		return offline
+	case m.InFlight == 0:
+		return ok
+	case m.Silent.Duration() >= o.StuckAfter:
+		return stuck
+	case m.Silent.Duration() >= silentAfter:
+		return silent
+	}
+	return ok
+}
+
+func (o Options) groupState(g adminapi.Group) state {
+	switch {
+	case !hasConnectedMember(g):
+		return offline
+	case g.Stalled:
+		return stalled
+	case g.Full:
+		return full
+	case slices.ContainsFunc(g.Members, func(m adminapi.Member) bool { return o.memberState(m) == stuck }):
+		return stuck
+	}
+	return ok
+}
+
+func hasConnectedMember(g adminapi.Group) bool {
+	return slices.ContainsFunc(g.Members, func(m adminapi.Member) bool { return m.Connected })
+}
+
+// An urgency orders what is drawn, with the greatest first.
+type urgency int
+
+const (
+	fine urgency = iota
+	doubtful
+	needsAttention
+	// urgent is for what is certain to be holding up work or publishers.
+	urgent
+)
+
+func (o Options) memberUrgency(m adminapi.Member) urgency {
+	s := o.memberState(m)
+	switch {
+	case s == stuck:
+		return urgent
+	case s == offline && m.InFlight > 0:
+		return needsAttention
+	case s == silent:
+		return doubtful
+	}
+	return fine
+}
+
+func (o Options) groupUrgency(g adminapi.Group) urgency {
+	most := pressureUrgency(g.Pressure)
+	if g.Backlog > 0 && !hasConnectedMember(g) {
+		most = max(most, needsAttention)
+	}
+	for _, m := range g.Members {
+		most = max(most, o.memberUrgency(m))
+	}
+	return most
+}
+
+func pressureUrgency(p adminapi.Pressure) urgency {
+	switch {
+	case p.Stalled:
+		return urgent
+	case p.Full:
+		return needsAttention
+	}
+	return fine
+}
