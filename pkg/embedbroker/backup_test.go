@@ -55,15 +55,15 @@ func (r *rig) holdBackup(ctx context.Context) *heldBackup {
 	return h
 }
 
-// finish returns a broker that starts from the backup.
-func (h *heldBackup) finish() *rig {
+// finish saves the backup, and returns the config of a broker that starts from it.
+func (h *heldBackup) finish() config {
 	h.Helper()
 	c := h.config
 	c.DataDir = h.TempDir()
 	_, err := embedbroker.SaveBackup(h.Context(), c.DataDir, copying(h.stream))
 	h.equal("SaveBackup", err, nil)
 	h.equal("WriteBackup", <-h.result, nil)
-	return newRig(h.TB, h.version, c)
+	return c
 }
 
 func copying(from io.Reader) func(io.Writer) error {
@@ -118,7 +118,7 @@ func TestBackupKeepsWhatIsConsumedAndLacksWhatComesLater(t *testing.T) {
 		worker.wantDrained(numbers(0, 1500)...)
 		worker.disconnect()
 		r.connect("pub").publishBatch(2000, func(n int) *wire.Publish { return bulkyJob(5000 + n) })
-		backup.finish().resume("worker").wantDrained(numbers(0, 1500)...)
+		newRig(r.TB, r.version, backup.finish()).resume("worker").wantDrained(numbers(0, 1500)...)
 		r.wantFiles(r.config.DataDir, "mq.db")
 	})
 }
@@ -157,8 +157,11 @@ func TestBlockedBackupEnds(t *testing.T) {
 			r.advance(59 * time.Second)
 			r.equal("a second backup", r.broker.WriteBackup(r.Context(), io.Discard), embedbroker.ErrBackupRunning)
 			r.advance(time.Second)
-			wantErrorWith(r, <-backup.result, "its receiver took nothing for a minute")
+			r.wantLogged("its receiver stalled for a minute")
 			r.restored()
+			r.equal("calls that have returned during a Write", len(backup.result), 0)
+			_, err := io.ReadAll(backup.stream)
+			wantErrorWith(r, err, "its receiver stalled for a minute")
 		})
 	})
 }
@@ -192,5 +195,20 @@ func TestBackupOfAStoreThatHasGoneBadFailsAndDoesNotOpen(t *testing.T) {
 		wantErrorWith(r, r.broker.WriteBackup(r.Context(), &written), r.storePath()+" is damaged")
 		wantErrorWith(r, embedbroker.Check(withStore(r, config{}, written.Bytes())), "damaged")
 		r.wantLogged("backup failed")
+	})
+}
+
+func TestBackupLacksWhatWasPurgedOrForgotten(t *testing.T) {
+	simulate(t, wire.V5, stored(t), func(r *rig) {
+		r.subscriber("gone", "jobs", 1, persistent).disconnect()
+		r.addBulkyJobs(100)
+		_, err := r.broker.Purge(r.Context(), embedbroker.Queue{IsGroup: true, Name: workers})
+		r.equal("Purge", err, nil)
+		_, err = r.broker.Forget(r.Context(), "gone")
+		r.equal("Forget", err, nil)
+		r.connect("pub").publishAll("jobs", 1, "later")
+		restored := r.restored()
+		restored.resume("worker").wantDrained("later")
+		r.equal("session present", restored.connect("gone", persistent).connack.SessionPresent, false)
 	})
 }

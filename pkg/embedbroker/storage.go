@@ -1,8 +1,10 @@
 package embedbroker
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"example.com/mq/internal/broker/journal"
 	"example.com/mq/internal/broker/routing"
@@ -32,6 +34,11 @@ func checkBackend(config *Config) error {
 		return ErrStoreInUse
 	}
 	return err
+}
+
+// saveBackend makes what openBackend would open, from the bytes of a backup.
+func saveBackend(ctx context.Context, dir string, write func(io.Writer) error) (int64, error) {
+	return bolt.SaveBackup(ctx, dir, write)
 }
 
 // start assembles a new broker. With storage, it fills it with what an earlier run stored,

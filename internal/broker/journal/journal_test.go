@@ -13,6 +13,7 @@ import (
 	"example.com/mq/internal/broker/journal"
 	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/broker/report"
+	"example.com/mq/internal/store"
 	"example.com/mq/internal/store/storetest"
 )
 
@@ -25,7 +26,7 @@ type running struct {
 	results  chan error // of each commit
 }
 
-func start(t *testing.T, backend *storetest.Memory) *running {
+func start(t *testing.T, backend store.Backend) *running {
 	t.Helper()
 	r := &running{results: make(chan error, 100)}
 	c := clock.New(&r.lock)
