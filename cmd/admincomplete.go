@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -40,6 +41,9 @@ func (o *adminOptions) completeClients(_ *cobra.Command, _ []string, typed strin
 }
 
 func (o *adminOptions) completeGroups(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if strings.HasPrefix(typed, "/") { // bash has taken a bare $share for a variable
+		typed = "$share" + typed
+	}
 	return o.completeNames(typed, func(ctx context.Context, socket *adminapi.Socket) (filters []string) {
 		groups, _ := socket.Groups(ctx, "")
 		for _, g := range groups {
@@ -60,8 +64,20 @@ func (o *adminOptions) completeNames(typed string, list func(context.Context, *a
 	names := slices.DeleteFunc(list(ctx, c.Socket), func(name string) bool {
 		return !strings.HasPrefix(name, typed) || ui.Escape(name) != name
 	})
+	if len(names) > 1 {
+		names = slices.DeleteFunc(names, actsInShell)
+	}
 	if len(names) > maxCompletions {
 		names = nil
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// actsInShell reports whether a name is safe only as the one completion. Of several, cobra's script for
+// bash inserts the common start without quotes and evaluates it at the next Tab, and any client chooses its id.
+func actsInShell(name string) bool {
+	name = strings.TrimPrefix(strings.TrimPrefix(name, "$share/"), "$queue/")
+	return strings.ContainsFunc(name, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:@+#,=%", r)
+	})
 }

@@ -77,6 +77,8 @@ func (a audience) when(r clientRow) string {
 		return "if chosen"
 	case isGroup:
 		return "later, if chosen"
+	case r.Connected && r.Queued > 0:
+		return "queued"
 	case r.Connected:
 		return "now"
 	}
@@ -89,7 +91,7 @@ func (c Command) summarizeAudience(a audience) string {
 		parts = append(parts, c.count(a.now, "client")+" now")
 	}
 	if a.later > 0 {
-		parts = append(parts, c.count(a.later, "offline session")+" later")
+		parts = append(parts, c.Stderr.Number(a.later)+" offline later")
 	}
 	if len(a.groups) == 1 {
 		parts = append(parts, "only one member of the group")

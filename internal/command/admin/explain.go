@@ -34,7 +34,7 @@ func (c Command) afterRefusal(r *adminapi.Refusal) string {
 	name := r.Subject.Name
 	isUnknown := r.Reason.Code == adminapi.CodeNotFound
 	if r.Subject.IsGroup && name != "" && name[0] != '$' && (isUnknown || r.Reason.Code == adminapi.CodeBadRequest) {
-		return lacksShare(name)
+		return lacksShare(name, r.Reason.Nearest)
 	}
 	switch r.Reason.Code {
 	case adminapi.CodeNotFound:
@@ -60,7 +60,10 @@ func (c Command) afterRefusal(r *adminapi.Refusal) string {
 	return ""
 }
 
-func lacksShare(name string) string {
+func lacksShare(name, nearest string) string {
+	if nearest == "$queue"+name {
+		return "the group lacks its $queue, which a shell drops unless it is in single quotes: " + shellWord(nearest)
+	}
 	if name[0] == '/' {
 		return "the group lacks its $share, which a shell drops unless it is in single quotes: " + shellWord("$share"+name)
 	}
