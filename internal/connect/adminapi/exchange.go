@@ -91,7 +91,7 @@ func (s *Socket) exchange(ctx context.Context, r request, conn *timedConn) (body
 	limited := &io.LimitedReader{R: conn, N: maxHeadBytes}
 	response, err := http.ReadResponse(bufio.NewReaderSize(limited, 64<<10), question)
 	switch {
-	case err != nil && conn.lastErr != nil:
+	case err != nil && (!conn.answered || ctx.Err() != nil):
 		return nil, s.cutShort(ctx, r, conn)
 	case err != nil:
 		return nil, s.foreign(r, "its answer is not HTTP")

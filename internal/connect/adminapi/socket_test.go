@@ -120,6 +120,7 @@ func TestAnswersThatAreNotABrokers(t *testing.T) {
 	for name, c := range map[string]struct{ answer, problem, nextStep string }{
 		"hangs up":     {"", "MQTT listener", adminapi.PackagedSocket},
 		"not HTTP":     {"-ERR unknown command\r\n", "not HTTP", adminapi.PackagedSocket},
+		"a CONNACK":    {"\x20\x02\x00\x01", "not HTTP", adminapi.PackagedSocket},
 		"no line ends": {strings.Repeat("x", 2<<20), "not HTTP", adminapi.PackagedSocket},
 		"404":          {"HTTP/1.1 404 Not Found\r\n\r\n" + `{"message":"page not found"}`, "404 Not Found", adminapi.PackagedSocket},
 		"redirect":     {"HTTP/1.1 302 Found\r\nLocation: /login\r\n\r\n", "302 Found", adminapi.PackagedSocket},
