@@ -36,6 +36,8 @@ func TestDamageInALargeStoreIsNamedAndNeverDelivered(t *testing.T) {
 		r.wantLogged(r.storePath() + " is damaged")
 		r.equal("cannot store", r.broker.Stats().CannotStore, true)
 		r.equal("refuses", r.refuses(message("jobs", "new", 1)), true)
+		_, err = r.broker.Peek(t.Context(), embedbroker.GroupQueue(workers), count)
+		r.equal("whether a peek names the damage", err != nil && strings.Contains(err.Error(), "is damaged"), true)
 
 		got := payloads(r.resume("worker").drain())
 		r.equal("payloads", got, numbers(0, len(got)))

@@ -47,7 +47,8 @@ func ExampleBroker_Clients() {
 
 	clients, err := broker.Clients(ctx, embedbroker.ClientQuery{Topic: "jobs"})
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	for _, c := range clients {
 		fmt.Println(c.ID, c.Subscriptions[0].Filter)
@@ -62,7 +63,8 @@ func ExampleBroker_Group() {
 
 	group, err := broker.Group(ctx, "$share/workers/jobs")
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	fmt.Println(group.Backlog, "wait")
 	for _, member := range group.Members {
@@ -83,7 +85,8 @@ func ExampleBroker_Peek() {
 
 	messages, err := broker.Peek(ctx, embedbroker.GroupQueue("$share/workers/jobs"), 2)
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	for _, m := range messages {
 		fmt.Printf("%s: %s\n", m.Topic, m.Payload)
@@ -101,7 +104,8 @@ func ExampleBroker_Kick() {
 
 	outcome, err := broker.Kick(ctx, "worker-1")
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	fmt.Println(outcome.Returned, "went back, and the backlog is", broker.Groups()[0].Backlog)
 	// Output: 2 went back, and the backlog is 5
@@ -115,13 +119,15 @@ func ExampleBroker_Forget() {
 
 	outcome, err := broker.PreviewForget(ctx, "worker-1")
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	for _, g := range outcome.EndedGroups {
 		fmt.Println(g.Filter, "would lose", g.Dropped)
 	}
 	if _, err := broker.Forget(ctx, "worker-1"); err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	fmt.Println("sessions:", broker.Stats().Sessions)
 	// Output:
@@ -136,7 +142,8 @@ func ExampleBroker_Purge() {
 
 	purged, err := broker.Purge(ctx, embedbroker.GroupQueue("$share/workers/jobs"))
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	fmt.Println(purged.Dropped, "are dropped, and the worker still holds", purged.Unacknowledged)
 	// Output: 3 are dropped, and the worker still holds 2

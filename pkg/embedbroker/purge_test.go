@@ -302,3 +302,18 @@ func TestPurgeReachesWhatIsOnItsWayBack(t *testing.T) {
 		r.resume("member").wantDrained("later")
 	})
 }
+
+func TestPeekMergesKeysByTheirArrival(t *testing.T) {
+	simulate(t, wire.V5, config{Strategy: embedbroker.HashTopic}, func(r *rig) {
+		const filter, keys = "$share/g/#", 3000
+		q := embedbroker.GroupQueue(filter)
+		r.subscriber("member", filter, 1, persistent).disconnect()
+		pub := r.connect("pub")
+		for n, topic := range []string{"a", "b", "a", "c", "b", "b", "a"} {
+			pub.publishAll(topic, 1, strconv.Itoa(n))
+			r.advance(time.Millisecond)
+		}
+		pub.publishBatch(keys, func(n int) *wire.Publish { return message(strconv.Itoa(n), strconv.Itoa(7+n), 1) })
+		r.equal("payloads", r.peek(q, 2*keys), numbers(0, 7+keys))
+	})
+}

@@ -11,17 +11,18 @@ import (
 
 // mergedAtFirst is how many partitions [Keyed.All] compares for its first delivery. To compare
 // them all could take too long.
-const mergedAtFirst = 2048
+const mergedAtFirst = 1024
 
 // All ranges over the deliveries in the order of their arrival. With very many keys that holds
 // only within each key, since one more partition comes into sight with each delivery.
 func (k *Keyed) All() iter.Seq[message.Delivery] {
 	return func(yield func(message.Delivery) bool) {
-		var fronts frontHeap
+		fronts := make(frontHeap, 0, min(len(k.byKey), mergedAtFirst))
 		unseen, seen := k.oldest, 0
-		for given := 0; given < k.length; given++ {
+		for given := range k.length {
 			for ; unseen != nil && seen < mergedAtFirst+given; unseen = unseen.newer {
-				heap.Push(&fronts, &front{startOf(unseen.deliveries.first), unseen.Front().Arrived, seen})
+				fronts = append(fronts, front{startOf(unseen.deliveries.first), unseen.Front().Arrived, seen})
+				heap.Fix(&fronts, len(fronts)-1) // heap.Push would allocate
 				seen++
 			}
 			if !yield(fronts.pop()) {
@@ -39,11 +40,11 @@ type front struct {
 }
 
 // frontHeap implements [heap.Interface], with the earliest on top.
-type frontHeap []*front
+type frontHeap []front
 
 // pop returns the earliest delivery, and moves on in its partition.
 func (h *frontHeap) pop() message.Delivery {
-	top := (*h)[0]
+	top := &(*h)[0]
 	d := top.value()
 	top.cursor = top.next()
 	if top.page == nil {
@@ -63,10 +64,10 @@ func (h frontHeap) Less(i, j int) bool {
 
 func (h frontHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 
-func (h *frontHeap) Push(x any) { *h = append(*h, x.(*front)) }
+func (h *frontHeap) Push(x any) { *h = append(*h, x.(front)) }
 
+// Pop returns nothing, since nobody wants a front that has run out.
 func (h *frontHeap) Pop() any {
-	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
-	return last
+	return nil
 }

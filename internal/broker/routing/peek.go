@@ -52,6 +52,7 @@ func (g *Group) Peek(limits PeekLimits) *Peek {
 
 func (q *queue) peek(limits PeekLimits, inMemory ...iter.Seq[message.Delivery]) *Peek {
 	p := &Peek{services: q.services, limits: limits, began: q.clock.Now()}
+	p.Found = make([]message.Delivery, 0, min(limits.Count, limits.MaxRead, q.len()))
 	for _, part := range inMemory {
 		for d := range part {
 			if !p.wantsMore() {
