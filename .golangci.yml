@@ -156,6 +156,7 @@ linters:
           list-mode: lax
           files: ["**/internal/ui/**", "!$test"]
           allow:
+            - example.com/mq/internal/ui
             - example.com/mq/pkg/match
           deny:
             - {pkg: example.com/mq/, desc: "ui is a leaf"}
