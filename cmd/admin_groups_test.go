@@ -5,6 +5,7 @@ package cmd_test
 import (
 	"bufio"
 	"encoding/json"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -48,11 +49,10 @@ func (b jobBroker) groups(flags ...string) []string {
 }
 
 // hang starts a worker, and returns once it has a job that never ends. The other members must be busy.
-func (b jobBroker) hang(t *testing.T, id string) *testpeer.Process {
+func (b jobBroker) hang(t *testing.T, id string) {
 	t.Helper()
 	worker := startAt(t, b.port, "work -c --on-ready", "mq pub -q 1 jobs x", "--id="+id, watchedGroup, "--", "sh", "-c", "echo began; exec sleep 600")
 	await(t, &worker.Stdout, "began", 1)
-	return worker
 }
 
 func TestGroupsWatchFollowsABrokerThroughARestart(t *testing.T) {
@@ -62,8 +62,9 @@ func TestGroupsWatchFollowsABrokerThroughARestart(t *testing.T) {
 	e.press("", `There are no groups`)
 	b.hang(t, "hung-1")
 	b.hang(t, "hung-2")
+	e.press("", `^2 members are stuck`)
 	run(t, numbers(1, 63), append([]string{"mq", "pub"}, b.at("-q", "1", "-l", "jobs")...)...)
-	e.press("", `^2 members are stuck`, `backlog 63 .*█ growing`, `out 0/s +not draining`, `! hung-2 +STUCK .* 1 unacked`, `kick hung-2 *$`)
+	e.press("", `backlog 63 .* growing`, `out 0/s +not draining`, `! hung-2 +STUCK .* 1 unacked`, `kick hung-2 *$`)
 
 	e.resize(60, 6)
 	e.press("", `lines 1-4 of`)
@@ -122,6 +123,15 @@ func TestGroupsSuggestsCommandsThatAShellRuns(t *testing.T) {
 		run(t, "", "bash", "-c", command)
 		await(t, b.log, `kicked a client`, i+1)
 	}
+}
+
+func TestGroupsWatchRepeatsItsPictureOnADumbTerminal(t *testing.T) {
+	t.Parallel()
+	b := startJobBroker(t, shortSocket(t))
+	var written testpeer.Log
+	terminal := startOnTerminal(t, exec.Command("mq", b.groups("--watch", "--interval", "100ms")...), "TERM=dumb")
+	go func() { _, _ = io.Copy(&written, terminal) }()
+	await(t, &written, `\d\d:\d\d:\d\d\r\nThere are no groups`, 2)
 }
 
 func TestGroupsNamesTheClientThatSlowsAPublisher(t *testing.T) {
