@@ -41,10 +41,10 @@ func serveWithAdminAt(t *testing.T, socket string) *testpeer.Process {
 	return p
 }
 
-func curlAdmin(t *testing.T, socket, method, target string) string {
+func curlAdmin(t *testing.T, socket, method, target string) {
 	t.Helper()
 	curl := testpeer.Program(t, "curl", "curl")
-	return run(t, "", curl, "-sS", "--fail-with-body", "--unix-socket", socket, "-X", method, "http://mq/v1/"+target)
+	run(t, "", curl, "-sS", "--fail-with-body", "--unix-socket", socket, "-X", method, "http://mq/v1/"+target)
 }
 
 func wantEmptyFolder(t *testing.T, folder string) {

@@ -10,6 +10,8 @@ import (
 	"example.com/mq/pkg/embedbroker"
 )
 
+var errReaderLost = errors.New("its reader stopped reading, or the connection was closed")
+
 func badRequest(format string, args ...any) error {
 	return &adminapi.Error{Code: adminapi.CodeBadRequest, Message: fmt.Sprintf(format, args...)}
 }

@@ -136,12 +136,16 @@ func (s *Server) purge(ctx context.Context, a *answer, p parameters) error {
 }
 
 // backup goes through a pipe, since WriteBackup may leave a Write behind, and none may outlast the handler.
-func (s *Server) backup(ctx context.Context, a *answer, _ parameters) error {
+func (s *Server) backup(request context.Context, a *answer, _ parameters) error {
+	// The broker logs the cause, and the request's own says only "context canceled".
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(request))
+	defer cancel(nil)
+	context.AfterFunc(request, func() { cancel(errReaderLost) })
 	from, to := io.Pipe()
 	var writer sync.WaitGroup
 	writer.Go(func() { to.CloseWithError(s.broker.WriteBackup(ctx, to)) })
 	_, err := a.body.ReadFrom(from)
-	from.CloseWithError(err)
+	from.CloseWithError(errReaderLost)
 	writer.Wait()
 	return err
 }
