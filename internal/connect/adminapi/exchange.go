@@ -45,7 +45,7 @@ type answer struct {
 
 func (a *answer) Read(b []byte) (int, error) {
 	n, err := a.body.Read(b)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = a.explain(err)
 	}
 	return n, err

@@ -60,7 +60,7 @@ func freezesAfter(text string) func(net.Conn) {
 	}
 }
 
-func wantFailure(t *testing.T, err error, path, problem, nextStep string) *adminapi.SocketError {
+func wantFailure(t *testing.T, err error, path, problem, nextStep string) {
 	t.Helper()
 	failure, ok := errors.AsType[*adminapi.SocketError](err)
 	if !ok {
@@ -70,7 +70,6 @@ func wantFailure(t *testing.T, err error, path, problem, nextStep string) *admin
 	if !strings.Contains(text, path) || !strings.Contains(text, problem) || !strings.Contains(failure.NextStep, nextStep) {
 		t.Errorf("got %q and %q, want %q, %q and %q", text, failure.NextStep, path, problem, nextStep)
 	}
-	return failure
 }
 
 const (
@@ -94,7 +93,8 @@ func TestPathsThatLeadToNoBroker(t *testing.T) {
 		{deep, "too long", "relative path"},
 	} {
 		_, err := adminapi.NewSocket(c.path).Forget(t.Context(), "a", false)
-		if wantFailure(t, err, c.path, c.problem, c.nextStep).MayBeDone {
+		wantFailure(t, err, c.path, c.problem, c.nextStep)
+		if strings.Contains(err.Error(), "may have been made") {
 			t.Errorf("%s: no change was sent, but it says %q", c.path, err)
 		}
 	}
