@@ -52,9 +52,9 @@ func (c Command) afterRefusal(r *adminapi.Refusal) string {
 		return "ask for fewer with -n"
 	case adminapi.CodeNoRoute:
 		return "the broker may be older than this mq; use the mq that it runs"
-	case adminapi.CodeUnavailable:
+	case adminapi.CodeUnavailable, adminapi.CodeFailed:
 		return "see the broker's log, and try again"
-	case adminapi.CodeNotStored, adminapi.CodeFailed:
+	case adminapi.CodeNotStored:
 		return "see the broker's log, and the free space of its data directory"
 	}
 	return ""

@@ -9,55 +9,56 @@ import (
 
 // Kick ends a client's connection. It asks first only if messages would be lost, and there is someone to ask.
 func (c Command) Kick(ctx context.Context, id string, o ChangeOptions) error {
-	preview, err := c.Socket.Kick(ctx, id, true)
-	if err != nil {
-		return err
-	}
-	plan := c.describe(preview, kicking, true)
-	if o.DryRun {
-		return c.finish(plan, preview, o)
-	}
-	asks := lost(preview) > 0 && !o.Yes && c.canAsk()
-	if asks {
-		if err := c.confirm(ctx, plan, "Kick it?"); err != nil {
-			return err
-		}
-	}
-	outcome, err := c.Socket.Kick(ctx, id, false)
-	if err != nil {
-		return err
-	}
-	err = c.finish(c.describe(outcome, kicking, false), outcome, o)
-	if asks {
-		c.warnIfLarger(lost(outcome), lost(preview))
-	} else if lost(outcome) > 0 {
-		c.Stderr.Warn("the kick lost %s, since the session was not persistent", c.count(lost(outcome), "message"))
-	}
-	return err
+	return c.end(ctx, id, o, ending{
+		send:     c.Socket.Kick,
+		headline: wording{"kicking %q would", "kicked %q"},
+		question: "Kick it?",
+	})
 }
 
 // Forget ends a session, once the user has agreed to what that loses.
 func (c Command) Forget(ctx context.Context, id string, o ChangeOptions) error {
-	preview, err := c.Socket.Forget(ctx, id, true)
+	return c.end(ctx, id, o, ending{
+		send:         c.Socket.Forget,
+		headline:     wording{"forgetting %q would", "forgot %q"},
+		question:     "Forget it?",
+		needsConsent: true,
+	})
+}
+
+// An ending is a verb that ends a connection or a session.
+type ending struct {
+	send     func(ctx context.Context, id string, dryRun bool) (adminapi.Outcome, error)
+	headline wording
+	question string
+	// needsConsent is for a verb whose purpose is the loss. For any other, a loss is a side effect to warn of.
+	needsConsent bool
+}
+
+func (c Command) end(ctx context.Context, id string, o ChangeOptions, verb ending) error {
+	preview, err := verb.send(ctx, id, true)
 	if err != nil {
 		return err
 	}
-	plan := c.describe(preview, forgetting, true)
+	plan := c.describe(preview, verb.headline, true)
 	if o.DryRun {
 		return c.finish(plan, preview, o)
 	}
-	if !o.Yes {
-		if err := c.confirm(ctx, plan, "Forget it?"); err != nil {
+	asks := !o.Yes && (verb.needsConsent || lost(preview) > 0 && c.canAsk())
+	if asks {
+		if err := c.confirm(ctx, plan, verb.question); err != nil {
 			return err
 		}
 	}
-	outcome, err := c.Socket.Forget(ctx, id, false)
+	outcome, err := verb.send(ctx, id, false)
 	if err != nil {
 		return err
 	}
-	err = c.finish(c.describe(outcome, forgetting, false), outcome, o)
-	if !o.Yes {
+	err = c.finish(c.describe(outcome, verb.headline, false), outcome, o)
+	if asks {
 		c.warnIfLarger(lost(outcome), lost(preview))
+	} else if !verb.needsConsent && lost(outcome) > 0 {
+		c.Stderr.Warn("the kick lost %s, since the session was not persistent", c.count(lost(outcome), "message"))
 	}
 	return err
 }
@@ -81,13 +82,8 @@ func lost(o adminapi.Outcome) int {
 	return messages
 }
 
-// A wording is a headline before and after a change.
+// A wording is what a report says before a change, and after it.
 type wording struct{ planned, done string }
-
-var (
-	kicking    = wording{"kicking %q would", "kicked %q"}
-	forgetting = wording{"forgetting %q would", "forgot %q"}
-)
 
 func (w wording) in(isPlan bool) string {
 	if isPlan {
