@@ -62,7 +62,7 @@ func (s *Store) takeRoomFromBackup() bool {
 
 func (b *backup) Read(p []byte) (int, error) {
 	if len(b.unread) == 0 && b.err == nil {
-		if b.check != nil && b.at == b.check.size {
+		if b.at == b.snapshot.size {
 			return 0, io.EOF
 		}
 		b.err = b.store.explain("back up", b.readPiece())
@@ -75,12 +75,12 @@ func (b *backup) Read(p []byte) (int, error) {
 func (b *backup) readPiece() (err error) {
 	if b.check == nil {
 		b.buffer = make([]byte, max(pieceSize, b.snapshot.pageSize))
-		b.check, err = startCopyCheck(b.snapshot, b.snapshot.meta, int64(len(b.snapshot.places))*b.snapshot.pageSize)
+		b.check, err = startCopyCheck(b.snapshot, b.snapshot.meta, b.snapshot.size)
 	}
 	if err != nil {
 		return err
 	}
-	end := min(b.at+int64(len(b.buffer)), b.check.size)
+	end := min(b.at+int64(len(b.buffer)), b.snapshot.size)
 	if err := b.check.upTo(end); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package bolt_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"os"
@@ -110,6 +111,15 @@ func TestBackupHasNothingOfFreePages(t *testing.T) {
 	must(t, err)
 	wantEqual(t, "whether the store has the payload", bytes.Contains(readStore(t, r.dir), []byte("secret")), true)
 	wantEqual(t, "whether the backup has it", bytes.Contains(content, []byte("secret")), false)
+}
+
+// With one number in both meta pages, a release of version 1 would call the file damaged, and not newer.
+func TestBackupHasTwoCommitNumbers(t *testing.T) {
+	const commitAt = 64
+	content, err := io.ReadAll(open(t, t.TempDir()).beginBackup())
+	must(t, err)
+	first, second := content[commitAt:], content[os.Getpagesize()+commitAt:]
+	wantEqual(t, "the second number", binary.NativeEndian.Uint64(second), binary.NativeEndian.Uint64(first)-1)
 }
 
 func TestBackupComesAfterAMigration(t *testing.T) {

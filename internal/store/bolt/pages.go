@@ -97,6 +97,12 @@ func (p *pages) read(id uint64) ([]byte, error) {
 func flagsOf(page []byte) uint16 { return order.Uint16(page[8:]) }
 func countOf(page []byte) uint64 { return uint64(order.Uint16(page[10:])) }
 
+func metaChecksum(meta []byte) uint64 {
+	sum := fnv.New64a()
+	_, _ = sum.Write(meta[:metaChecksumAt])
+	return sum.Sum64()
+}
+
 // checkMeta wants both of the first two pages whole. With one damaged, bbolt would take
 // the other, and so perhaps lose the last commit in silence.
 func (p *pages) checkMeta(commit uint64) (freelist uint64, err error) {
@@ -109,9 +115,7 @@ func (p *pages) checkMeta(commit uint64) (freelist uint64, err error) {
 			return 0, err
 		}
 		meta := page[pageHeaderSize:]
-		sum := fnv.New64a()
-		_, _ = sum.Write(meta[:metaChecksumAt])
-		if sum.Sum64() != order.Uint64(meta[metaChecksumAt:]) {
+		if metaChecksum(meta) != order.Uint64(meta[metaChecksumAt:]) {
 			return 0, damaged("page %d does not match its checksum", id)
 		}
 		if order.Uint64(meta[metaCommitAt:]) == commit {

@@ -14,10 +14,11 @@ import (
 type snapshot struct {
 	file     *file
 	pageSize int64
+	size     int64
 	meta     []byte // the page that describes the commit
-	freelist pages  // only for the goroutine that commits
 
 	mu         sync.Mutex
+	freelist   pages
 	places     []place // of each page
 	passed     int64   // no page before this one is read again
 	spool      spool
@@ -39,7 +40,7 @@ const (
 // newSnapshot needs a transaction that only reads. Its spool goes beside path.
 func newSnapshot(t *txn, path string) (*snapshot, error) {
 	f := t.file
-	s := &snapshot{file: f, pageSize: f.pageSize, freelist: newPages(f, f.size), places: make([]place, f.size/f.pageSize)}
+	s := &snapshot{file: f, pageSize: f.pageSize, size: f.size, freelist: newPages(f, f.size), places: make([]place, f.size/f.pageSize)}
 	s.spool = spool{path: path, pageSize: f.pageSize}
 	commit := uint64(t.tx.ID())
 	if err := s.eachFreePage(commit, func(id uint64) { s.places[id] = nowhere }); err != nil {
@@ -116,9 +117,8 @@ func (s *snapshot) ReadAt(p []byte, at int64) (int, error) {
 // correct turns a page as it is in the file into what it was.
 func (s *snapshot) correct(page []byte, id int64) error {
 	switch where := s.places[id]; {
-	case id < metaPages: // both get this commit, since the one before it needs pages that are free
-		copy(page, s.meta)
-		order.PutUint64(page, uint64(id))
+	case id < metaPages:
+		s.writeMeta(page, uint64(id))
 	case where == nowhere:
 		clear(page)
 	case where != inFile:
@@ -127,11 +127,21 @@ func (s *snapshot) correct(page []byte, id int64) error {
 	return nil
 }
 
+// writeMeta gives both meta pages the snapshot's tree, since the commit before it needs pages that
+// are free. The second has that commit's number all the same, as readers expect two numbers.
+func (s *snapshot) writeMeta(page []byte, id uint64) {
+	copy(page, s.meta)
+	order.PutUint64(page, id)
+	meta := page[pageHeaderSize:]
+	order.PutUint64(meta[metaCommitAt:], order.Uint64(meta[metaCommitAt:])-id)
+	order.PutUint64(meta[metaChecksumAt:], metaChecksum(meta))
+}
+
 // pass gives up the pages before an offset.
 func (s *snapshot) pass(at int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for ; s.passed < at/s.pageSize; s.passed++ {
+	for ; s.err == nil && s.passed < at/s.pageSize; s.passed++ {
 		s.spool.free(s.places[s.passed])
 	}
 }
@@ -166,7 +176,7 @@ func (s *snapshot) end(cause error) {
 		s.mu.Lock()
 		s.err = cmp.Or(s.err, cause)
 		spooled, isReplaced := s.spool, s.isReplaced
-		s.spool = spool{}
+		s.spool, s.places, s.freelist = spool{}, nil, pages{}
 		s.mu.Unlock()
 		spooled.remove()
 		if isReplaced {
