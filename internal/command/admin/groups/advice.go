@@ -70,12 +70,14 @@ func describePressure(pressure adminapi.Pressure) string {
 }
 
 func (p *picture) memberAdvice(g adminapi.Group, m adminapi.Member) []advice {
-	s := p.memberState(m)
 	switch {
-	case s == stuck:
+	case p.memberState(m) == stuck:
 		return []advice{{p.kickWarning(g, m), p.suggest("kick", m.ID)}}
-	case s == offline && m.InFlight > 0:
+	case holdsOffline(g, m):
 		text := "Start it again with the same id, or forget it, which loses what it holds."
+		if g.BindsAtOnce {
+			text = "This broker deals messages to a member that is away. " + text
+		}
 		if ended, isLast := p.lastMemberOf[m.ID]; isLast {
 			text += " Warning: it is the last member, so that " + p.describeEnd(g, ended) + "."
 		}

@@ -146,7 +146,7 @@ const stateWidth = len("silent 59m59s")
 
 func (p *picture) drawMembers(g adminapi.Group) {
 	members := slices.Clone(g.Members)
-	slices.SortStableFunc(members, func(a, b adminapi.Member) int { return cmp.Compare(p.memberUrgency(b), p.memberUrgency(a)) })
+	slices.SortStableFunc(members, func(a, b adminapi.Member) int { return cmp.Compare(p.memberUrgency(g, b), p.memberUrgency(g, a)) })
 	var c memberColumns
 	var delivered float64
 	for _, m := range members {
@@ -162,9 +162,9 @@ func (p *picture) drawMembers(g adminapi.Group) {
 	lastStuck := p.countMembers(g)[stuck] - 1
 	for i, m := range members {
 		name := ui.Pad(screen.ShortenMiddle(m.ID, c.name), c.name)
-		state := ui.Pad(p.describeState(m), stateWidth)
+		state := ui.Pad(p.describeState(g, m), stateWidth)
 		share := p.describeShare(p.deliveries(g, m), delivered, c.bar)
-		p.add("  " + p.sign(p.memberUrgency(m)) + name + "  " + state + " " + share + "  " + p.describeHeld(m.InFlight, m.Oldest, c.count))
+		p.add("  " + p.sign(p.memberUrgency(g, m)) + name + "  " + state + " " + share + "  " + p.describeHeld(m.InFlight, m.Oldest, c.count))
 		p.addAdvice("    ", p.memberAdvice(g, m))
 		if i == lastStuck {
 			p.addSentence("    ", p.pens.faint, "A kick does not end a hung job. Restart the worker if it sticks again.")
@@ -180,14 +180,14 @@ func (p *picture) deliveries(g adminapi.Group, m adminapi.Member) float64 {
 	return float64(m.Delivered)
 }
 
-func (p *picture) describeState(m adminapi.Member) string {
+func (p *picture) describeState(g adminapi.Group, m adminapi.Member) string {
 	s := p.memberState(m)
 	switch {
 	case s == stuck:
 		return p.pens.bad.Paint("STUCK " + screen.Age(m.Silent.Duration()))
 	case s == silent:
 		return p.pens.warning.Paint("silent " + screen.Age(m.Silent.Duration()))
-	case s == offline && m.InFlight > 0:
+	case holdsOffline(g, m):
 		return p.pens.warning.Paint("OFFLINE")
 	case s == offline:
 		return p.pens.faint.Paint("offline")

@@ -55,6 +55,12 @@ func hasConnectedMember(g adminapi.Group) bool {
 	return slices.ContainsFunc(g.Members, func(m adminapi.Member) bool { return m.Connected })
 }
 
+// holdsOffline reports whether messages wait for a member that is away. A group that binds
+// at once deals to such a member too, and does not say whose its backlog is.
+func holdsOffline(g adminapi.Group, m adminapi.Member) bool {
+	return !m.Connected && (m.InFlight > 0 || g.BindsAtOnce && g.Backlog > 0)
+}
+
 // An urgency orders what is drawn, with the greatest first.
 type urgency int
 
@@ -66,12 +72,12 @@ const (
 	urgent
 )
 
-func (o Options) memberUrgency(m adminapi.Member) urgency {
+func (o Options) memberUrgency(g adminapi.Group, m adminapi.Member) urgency {
 	s := o.memberState(m)
 	switch {
 	case s == stuck:
 		return urgent
-	case s == offline && m.InFlight > 0:
+	case holdsOffline(g, m):
 		return needsAttention
 	case s == silent:
 		return doubtful
@@ -85,7 +91,7 @@ func (o Options) groupUrgency(g adminapi.Group) urgency {
 		most = max(most, needsAttention)
 	}
 	for _, m := range g.Members {
-		most = max(most, o.memberUrgency(m))
+		most = max(most, o.memberUrgency(g, m))
 	}
 	return most
 }

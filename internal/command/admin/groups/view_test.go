@@ -36,6 +36,7 @@ func TestMarks(t *testing.T) {
 		"offline with messages": {group{Members: []member{steadily, {ID: "z", InFlight: 2, Oldest: 90, Silent: 90}}},
 			[]string{`! z +OFFLINE.*\n.*loses what it holds.\n +mq admin forget z$`, not + `kick|STUCK`}},
 		"offline with nothing": {group{Members: []member{{ID: "z"}}}, []string{`z +offline`, not + `!|mq `}},
+		"offline and dealt to": {group{BindsAtOnce: true, Backlog: 9, Members: []member{steadily, {ID: "z"}}}, []string{`OFFLINE.*\n.*deals`, `forget z$`}},
 		"nobody to work": {group{Backlog: 1, Members: []member{{ID: "z"}}},
 			[]string{`No member is connected`, `mq work '\$share/w/jobs' -- COMMAND$`, `mq admin purge '\$share/w/jobs'$`}},
 		"full": {group{Pressure: slowing, Members: []member{steadily}},
