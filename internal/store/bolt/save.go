@@ -13,9 +13,9 @@ import (
 	"example.com/mq/internal/store"
 )
 
-// syncSize is how much of a copy is written between two syncs. A broker on the same disk would
-// have to wait for one large sync at the end.
-const syncSize = 2 << 20
+// syncSize is how much of a copy is written between two syncs. It is small, because each commit
+// of a broker on the same disk waits for the sync that is under way.
+const syncSize = 512 << 10
 
 // SaveBackup makes dir a data directory from the bytes of a [Store.Backup], and returns how many
 // those were. It calls write only if dir is fit. After an error it leaves nothing of its own.
