@@ -112,12 +112,12 @@ func TestAdminClientTables(t *testing.T) {
 	t.Parallel()
 	member := []adminapi.Match{{Filter: jobsGroup, QoS: 1}}
 	clients := []adminapi.Client{
-		{ID: "dashboard", User: "ops", Since: 7500, Queued: 12000, Subscriptions: []string{"#"}, Matches: []adminapi.Match{{Filter: "#", QoS: 2}}},
+		{ID: "dashboard", User: "ops", Authenticated: true, Since: 7500, Queued: 12000, Subscriptions: []string{"#"}, Matches: []adminapi.Match{{Filter: "#", QoS: 2}}},
 		{ID: "logger-日本", Connected: true, Address: "10.0.0.7:40000", Since: 5, Queued: 900, InFlight: 32,
 			Subscriptions: []string{"jobs", "alerts/#", "home/+/temperature"}, Matches: []adminapi.Match{{Filter: "jobs"}},
 			Pressure: adminapi.Pressure{Full: true, HeldPublishers: []string{"feeder", "other"}}},
-		{ID: "worker-1", User: "jobs", Connected: true, Address: "10.0.0.8:40001", Since: 600, InFlight: 1, Oldest: 2, Subscriptions: []string{jobsGroup}, Matches: member},
-		{ID: "worker-with-a-very-long-name-2", User: "jobs", Connected: true, Address: "10.0.0.9:40002", Since: 600, InFlight: 32, Oldest: 245, Subscriptions: []string{jobsGroup}, Matches: member},
+		{ID: "worker-1", User: "jobs", Authenticated: true, Connected: true, Address: "10.0.0.8:40001", Since: 600, InFlight: 1, Oldest: 2, Subscriptions: []string{jobsGroup}, Matches: member},
+		{ID: "worker-with-a-very-long-name-2", User: "jobs", Authenticated: true, Connected: true, Address: "10.0.0.9:40002", Since: 600, InFlight: 32, Oldest: 245, Subscriptions: []string{jobsGroup}, Matches: member},
 	}
 	socket := mockAdmin(t, map[string]http.HandlerFunc{adminapi.RouteClients: func(w http.ResponseWriter, _ *http.Request) {
 		for _, c := range clients {

@@ -2,6 +2,7 @@ package embedbroker
 
 import (
 	"bytes"
+	"fmt"
 	"log/slog"
 	"net"
 	"time"
@@ -11,6 +12,9 @@ import (
 	"example.com/mq/internal/broker/sys"
 	"example.com/mq/internal/mqtt/wire"
 )
+
+// maxClaimedUser, in characters, keeps a name that is only shown from needing a place in the budget.
+const maxClaimedUser = 128
 
 // admit gives c its session, once any connection that has it now has been read to its end.
 // It returns false and no error if the access rules have changed, and the client has to be
@@ -61,6 +65,9 @@ func (c *conn) checkAdmission(p *wire.Connect, g grant, hasPlace bool) (routing.
 	terms := routing.Terms{ClientID: c.id, User: g.user, Permissions: g.permissions, Expiry: b.sessionExpiry(p)}
 	if c.ended() {
 		return terms, net.ErrClosed
+	}
+	if g.user == "" && p.Username != nil {
+		terms.ClaimedUser = fmt.Sprintf("%.*s", maxClaimedUser, *p.Username)
 	}
 	if p.Will != nil {
 		will, refusal := c.checkWill(p.Will, g)

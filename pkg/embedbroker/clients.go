@@ -1,9 +1,11 @@
 package embedbroker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -15,8 +17,12 @@ import (
 
 // ClientInfo is a snapshot of one session, connected or not.
 type ClientInfo struct {
-	ID        string
-	User      string // empty if it is anonymous
+	ID string
+	// User is the name that [Access.Authenticate] returned. Without Authenticated it is only the one that
+	// the client gave, if any. Such a name is cut to 128 characters, and does not outlast a restart.
+	User          string
+	Authenticated bool
+
 	Connected bool
 	Address   string // of its connection; empty while it is offline
 	Protocol  string // "3.1", "3.1.1" or "5"; empty while it is offline
@@ -80,7 +86,7 @@ func (b *Broker) Clients(ctx context.Context, query ClientQuery) ([]ClientInfo, 
 		}
 		idPattern, userPattern := strings.Split(query.ID, "*"), strings.Split(query.User, "*")
 		for s := range sessions {
-			if fits(idPattern, s.ID()) && fits(userPattern, s.User()) && b.wouldGet(s, query.Topic) {
+			if fits(idPattern, s.ID()) && fits(userPattern, userOf(s)) && b.wouldGet(s, query.Topic) {
 				found = append(found, b.describeClient(s, query.Topic))
 			}
 			b.mu.yield()
@@ -153,12 +159,12 @@ func (b *Broker) wouldGet(s *routing.Session, topic string) bool {
 func (b *Broker) describeClient(s *routing.Session, topic string) *ClientInfo {
 	flights := s.Flights()
 	info := &ClientInfo{
-		ID: s.ID(), User: s.User(), Since: s.Since(), Persistent: s.Expiry() != 0,
+		ID: s.ID(), User: userOf(s), Authenticated: s.User() != "", Since: s.Since(), Persistent: s.Expiry() != 0,
 		Queued: s.Waiting(), Unacknowledged: flights.Count, OldestUnacknowledged: flights.OldestAge,
 		Pressure: pressureOf(s.DescribeFull()),
 	}
 	if c, isConnected := s.Conn().(*conn); isConnected {
-		info.Connected, info.Address, info.Protocol = true, c.nc.RemoteAddr().String(), c.version().String()
+		info.Connected, info.Address, info.Protocol = true, c.shownAddress(), c.version().String()
 	}
 	for sub := range s.Subscriptions() {
 		info.Subscriptions = append(info.Subscriptions,
@@ -166,6 +172,16 @@ func (b *Broker) describeClient(s *routing.Session, topic string) *ClientInfo {
 		b.mu.yield()
 	}
 	return info
+}
+
+func userOf(s *routing.Session) string { return cmp.Or(s.User(), s.ClaimedUser()) }
+
+// shownAddress is that of the peer, or on a Unix socket, where peers have none, the socket's path.
+func (c *conn) shownAddress() string {
+	if socket, isUnix := c.nc.LocalAddr().(*net.UnixAddr); isUnix {
+		return socket.Name
+	}
+	return c.nc.RemoteAddr().String()
 }
 
 func pressureOf(q *report.FullQueue) Pressure {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -111,6 +112,17 @@ func TestClientsKnowsUsersAndTheirRules(t *testing.T) {
 		r.wantClients(query{User: "*n"}, "a")
 		r.wantClients(query{Topic: "t/ann/x"}, "a", "anonymous")
 		r.wantClients(query{Topic: "t/ann/x", User: "bob"})
+		r.equal("authenticated", r.clients(query{ID: "a"})[0].Authenticated, true)
+	})
+}
+
+func TestClientsShowsANameThatNobodyChecked(t *testing.T) {
+	simulate(t, wire.V5, config{}, func(r *rig) {
+		r.connect("a", as("ann"), persistent).disconnect()
+		r.connect("long", as(strings.Repeat("é", 1000)))
+		r.wantClients(query{User: "ann"}, "a")
+		all := r.clients(query{})
+		r.equal("users", []any{all[0].Authenticated, all[1].User}, []any{false, strings.Repeat("é", 128)})
 	})
 }
 

@@ -23,6 +23,9 @@ func (s *Session) Since() time.Duration {
 	return s.overdue.connected.Age(s.clock.Now())
 }
 
+// ClaimedUser is that of the session's last [Terms].
+func (s *Session) ClaimedUser() string { return s.claimedUser }
+
 // Waiting returns how many messages wait for the session's plain subscriptions.
 func (s *Session) Waiting() int { return s.queue.len() }
 

@@ -14,8 +14,10 @@ import (
 
 // Terms are what a CONNECT has settled about its session.
 type Terms struct {
-	ClientID    string
-	User        string
+	ClientID string
+	User     string
+	// ClaimedUser is a name that the client gave and nobody checked. It is only shown, and is not stored.
+	ClaimedUser string
 	Permissions Permissions
 	Expiry      uint32           // in seconds
 	Will        *message.Message // nil for none; it must own its bytes
@@ -48,7 +50,7 @@ func (r *Router) Connect(c *Client, t Terms) (s *Session, resumed bool) {
 	}
 	s.expiryTimer.Stop()
 	s.CancelWill() // [MQTT-3.1.3-9]
-	s.user, s.expiry = t.User, t.Expiry
+	s.user, s.claimedUser, s.expiry = t.User, t.ClaimedUser, t.Expiry
 	s.will, s.willDelay = t.Will, t.WillDelay
 	s.SetPermissions(t.Permissions)
 	s.updateOfflineBytes()

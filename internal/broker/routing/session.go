@@ -22,6 +22,7 @@ type Session struct {
 	*services
 	id                string
 	user              string        // its owner; empty if it is anonymous
+	claimedUser       string        // see [Terms]
 	client            *Client       // nil while offline
 	left              time.Duration // when it went offline
 	permissions       Permissions   // nil allows everything

@@ -46,7 +46,15 @@ func idColumn() *column[clientRow] {
 }
 
 func userColumn(dropOrder int) *column[clientRow] {
-	return &column[clientRow]{title: "USER", dropOrder: dropOrder, least: 8, text: func(r clientRow) string { return r.User }}
+	return &column[clientRow]{title: "USER", dropOrder: dropOrder, least: 8, text: userOf}
+}
+
+// userOf marks a name that the broker has not checked.
+func userOf(r clientRow) string {
+	if r.User != "" && !r.Authenticated {
+		return r.User + "?"
+	}
+	return r.User
 }
 
 func stateColumn(out *ui.Output) *column[clientRow] {

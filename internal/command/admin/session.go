@@ -58,9 +58,16 @@ func (c Command) end(ctx context.Context, id string, o ChangeOptions, verb endin
 	if asks {
 		c.warnIfLarger(lost(outcome), lost(preview))
 	} else if !verb.needsConsent && lost(outcome) > 0 {
-		c.Stderr.Warn("the kick lost %s, since the session was not persistent", c.count(lost(outcome), "message"))
+		c.Stderr.Warn("the kick lost %s, since %s", c.count(lost(outcome), "message"), whyLost(outcome))
 	}
 	return err
+}
+
+func whyLost(kick adminapi.Outcome) string {
+	if kick.SessionEnds {
+		return "the session was not persistent"
+	}
+	return "QoS 0 is not kept for a session that is offline"
 }
 
 func (c Command) finish(r report, outcome adminapi.Outcome, o ChangeOptions) error {

@@ -41,6 +41,7 @@ type Client struct {
 	Since         Seconds  `json:"since_seconds"`
 	Persistent    bool     `json:"persistent"`
 	Protocol      string   `json:"protocol"`
+	Authenticated bool     `json:"authenticated"`
 	Pressure
 	Matches []Match `json:"matches,omitempty"` // only in the answer for a topic
 }

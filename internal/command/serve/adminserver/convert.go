@@ -28,6 +28,7 @@ func clientOf(c embedbroker.ClientInfo) adminapi.Client {
 		Since:         adminapi.SecondsOf(c.Since),
 		Persistent:    c.Persistent,
 		Protocol:      c.Protocol,
+		Authenticated: c.Authenticated,
 		Pressure:      pressureOf(c.Pressure),
 	}
 	for _, s := range c.Subscriptions {

@@ -58,7 +58,7 @@ func codeOf(err error) adminapi.ErrorCode {
 		return adminapi.CodeNoDataDir
 	case errors.Is(err, embedbroker.ErrPeekTooLarge):
 		return adminapi.CodeTooLarge
-	case errors.Is(err, embedbroker.ErrClosed), errors.Is(err, context.Canceled):
+	case errors.Is(err, embedbroker.ErrClosed), errors.Is(err, embedbroker.ErrBackupRunning), errors.Is(err, context.Canceled):
 		return adminapi.CodeUnavailable
 	}
 	return adminapi.CodeFailed
