@@ -112,6 +112,9 @@ type Config struct {
 	// ReconnectTimeout ends the client when an outage has lasted this long, though
 	// not before each other broker has been tried. Zero means that it keeps trying.
 	ReconnectTimeout time.Duration
+	// BeforeReconnect is called once for each lost connection that the client will replace. The
+	// client stays away until it returns, which it must do when ctx ends. ReconnectTimeout starts afterwards.
+	BeforeReconnect func(ctx context.Context, cause error)
 	// OnRetry is called before each attempt to reconnect, with what went wrong
 	// and the pause that follows. With Fallbacks an attempt is a round of the
 	// brokers, and the pause may be zero. It must not block.

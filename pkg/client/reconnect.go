@@ -58,6 +58,9 @@ func (s *supervisor) run(ctx context.Context, conn *connection) error {
 		if lasted {
 			s.client.servers.newRound(conn.server)
 		}
+		if wait := s.client.config.BeforeReconnect; wait != nil {
+			wait(ctx, cause)
+		}
 		next, err := s.reconnect(ctx, cause)
 		if err != nil {
 			return err

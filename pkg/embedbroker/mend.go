@@ -123,7 +123,7 @@ func (b *Broker) planKick(ctx context.Context, id string) plan[Outcome] {
 		return outcome, func() {
 			b.report.Kicks++
 			b.logOutcome("admin: kicked a client", id, outcome)
-			s.Conn().End(wire.Errorf(wire.AdministrativeAction, "an operator has ended the connection"))
+			s.Conn().End(wire.Errorf(wire.AdministrativeAction, wire.EndedByOperator+" the connection"))
 		}, nil
 	}
 }
@@ -140,7 +140,7 @@ func (b *Broker) planForget(ctx context.Context, id string) plan[Outcome] {
 			b.logOutcome("admin: forgot a session", id, outcome)
 			if c := s.Conn(); c != nil {
 				s.SetExpiry(0)
-				c.End(wire.Errorf(wire.AdministrativeAction, "an operator has ended the session"))
+				c.End(wire.Errorf(wire.AdministrativeAction, wire.EndedByOperator+" the session"))
 			} else {
 				b.router.EndSession(s)
 			}

@@ -44,7 +44,8 @@ type consumer struct {
 	started chan job
 	batcher *batcher // nil without --batch
 	// blocked is set once a message is left undone, so that no later one can be acknowledged.
-	blocked atomic.Bool
+	blocked   atomic.Bool
+	latestJob atomic.Pointer[runningJob]
 
 	client             *client.Client // nil if it never connected
 	log                *debuglog.Log
@@ -101,6 +102,9 @@ func (c *consumer) connect(ctx context.Context) (err error) {
 	}
 	if c.slot > 1 && config.ClientID != "" {
 		config.ClientID += fmt.Sprint("-slot", c.slot)
+	}
+	if c.Filter.Shared() {
+		config.BeforeReconnect = c.stayAwayIfKicked
 	}
 	c.outages.watch(c, config)
 	if c.NewLog != nil {
@@ -200,9 +204,11 @@ func (c *consumer) skip(m consume.Message) consume.Ack {
 func (c *consumer) start(j job, process func()) {
 	j.ended = make(chan struct{})
 	c.started <- j
+	endJob := c.beginJob()
 	go func() {
 		c.warnings.checkVersion(c.client.Version()) // a failover can change it
 		process()
+		endJob()
 		if slices.ContainsFunc(j.messages, isUndone) {
 			c.blocked.Store(true)
 		}

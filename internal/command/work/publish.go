@@ -16,6 +16,7 @@ const publishTries = 3
 // publish returns once the broker has confirmed m, and says if it found no subscriber.
 func (c *consumer) publish(m client.Message) (unmatched bool, err error) {
 	c.published.Store(true)
+	c.needBroker()
 	for range publishTries {
 		unmatched, err = c.publishOnce(m)
 		if !c.isTransient(err) {

@@ -100,3 +100,6 @@ func ConnackCode(b byte) Code {
 	}
 	return max(Code(b), UnspecifiedError)
 }
+
+// EndedByOperator begins the Reason String that mq's broker gives with AdministrativeAction. mq work looks for it.
+const EndedByOperator = "an operator has ended"
