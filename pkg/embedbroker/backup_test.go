@@ -15,7 +15,7 @@ import (
 	"example.com/mq/pkg/embedbroker"
 )
 
-// restored returns a broker that starts from a backup taken now.
+// restored returns a broker that starts from a admin: took a backup now.
 func (r *rig) restored() *rig {
 	r.Helper()
 	c := r.config
@@ -98,7 +98,7 @@ func TestBackupHasEveryKindOfRecord(t *testing.T) {
 		r.fillSample()
 		r.restored().wantSample()
 		r.equal("backups", r.broker.Stats().Backups, uint64(1))
-		r.wantLogged(`msg="backup taken" bytes=`)
+		r.wantLogged(`msg="admin: took a backup" bytes=`)
 	})
 }
 
@@ -132,7 +132,7 @@ func TestBlockedBackupEnds(t *testing.T) {
 			cancel(errMine)
 			r.equal("WriteBackup", <-backup.result, errMine)
 			r.below("milliseconds", int(time.Since(start).Milliseconds()), 500)
-			r.wantLogged(`msg="backup failed" error=mine`)
+			r.wantLogged(`msg="admin: a backup failed" error=mine`)
 			r.equal("backups", r.broker.Stats().Backups, uint64(0))
 			r.restored()
 		})
@@ -194,7 +194,7 @@ func TestBackupOfAStoreThatHasGoneBadFailsAndDoesNotOpen(t *testing.T) {
 		var written bytes.Buffer
 		wantErrorWith(r, r.broker.WriteBackup(r.Context(), &written), r.storePath()+" is damaged")
 		wantErrorWith(r, embedbroker.Check(withStore(r, config{}, written.Bytes())), "damaged")
-		r.wantLogged("backup failed")
+		r.wantLogged("admin: a backup failed")
 	})
 }
 

@@ -57,7 +57,7 @@ func (r *backupRun) report(start time.Time, err error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err != nil {
-		b.report.LogAction("backup failed", "error", err.Error())
+		b.report.LogAction("admin: a backup failed", "error", err.Error())
 		return err
 	}
 	b.report.Backups++
@@ -65,7 +65,7 @@ func (r *backupRun) report(start time.Time, err error) error {
 	if r.unstored != nil {
 		details = append(details, "note", "it has what was confirmed, and no later change: "+r.unstored.Error())
 	}
-	b.report.LogAction("backup taken", details...)
+	b.report.LogAction("admin: took a backup", details...)
 	return nil
 }
 

@@ -92,7 +92,7 @@ func TestStalledBackupIsCut(t *testing.T) {
 	t.Parallel()
 	s := newFullSite(t, func(timeouts *adminserver.Timeouts) { timeouts.Stall = 200 * time.Millisecond })
 	stalled := s.stall("GET /v1/backup", 1)
-	_, err := s.log.Await("backup failed.*its reader stopped reading", 1)
+	_, err := s.log.Await("admin: a backup failed.*its reader stopped reading", 1)
 	s.check(err)
 	if countCut(stalled) != 1 {
 		t.Error("the part was taken for the whole")
