@@ -15,7 +15,7 @@ import (
 	"example.com/mq/pkg/embedbroker"
 )
 
-// restored returns a broker that starts from a admin: took a backup now.
+// restored returns a broker that starts from a backup taken now.
 func (r *rig) restored() *rig {
 	r.Helper()
 	c := r.config

@@ -4,6 +4,7 @@ package admin
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -41,6 +42,9 @@ func (c Command) Suggest(verb, name string) string {
 	return line + " " + shellWord(name)
 }
 
+// SuggestWork returns the command line of a worker for a group, with COMMAND for its job.
+func SuggestWork(filter string) string { return "mq work " + shellWord(filter) + " -- COMMAND" }
+
 func (c Command) suggestFor(verb string, q embedbroker.Queue) string {
 	if !q.IsGroup {
 		verb += " --client"
@@ -60,6 +64,12 @@ func shellWord(text string) string {
 	}
 	quoted, _ := syntax.Quote(text, syntax.LangBash) // It fails only on NUL, which no name or path holds.
 	return quoted
+}
+
+// Field writes users' text for between tabs, in a form that printf %b undoes. Empty text
+// becomes -, since a shell's read takes two tabs for one.
+func Field(text string) string {
+	return ui.Escape(strings.ReplaceAll(cmp.Or(text, "-"), `\`, `\\`))
 }
 
 // WriteJSON writes one object a line.

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -75,22 +74,16 @@ func writeClientLines(stdout *ui.Output, clients []adminapi.Client) error {
 		if client.Connected {
 			state = "connected"
 		}
-		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%d\t%d", field(client.ID), field(client.User), field(client.Address), state, client.Queued, client.InFlight)
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%d\t%d", Field(client.ID), Field(client.User), Field(client.Address), state, client.Queued, client.InFlight)
 		for _, m := range client.Matches {
-			out.WriteString("\t" + field(m.Filter) + "\t" + strconv.Itoa(int(m.QoS)))
+			out.WriteString("\t" + Field(m.Filter) + "\t" + strconv.Itoa(int(m.QoS)))
 		}
 		if client.Matches == nil {
 			for _, filter := range client.Subscriptions {
-				out.WriteString("\t" + field(filter))
+				out.WriteString("\t" + Field(filter))
 			}
 		}
 		out.WriteByte('\n')
 	}
 	return ui.Flush(out)
-}
-
-// field writes users' text for between tabs, in a form that printf %b undoes. Empty text
-// becomes -, since a shell's read takes two tabs for one.
-func field(text string) string {
-	return ui.Escape(strings.ReplaceAll(cmp.Or(text, "-"), `\`, `\\`))
 }

@@ -3,10 +3,9 @@ package groups
 import (
 	"bufio"
 	"fmt"
-	"strings"
 
+	"example.com/mq/internal/command/admin"
 	"example.com/mq/internal/connect/adminapi"
-	"example.com/mq/internal/ui"
 )
 
 // The records are those of the socket, with a state each, and under --watch a time.
@@ -49,15 +48,12 @@ func (o Options) writeTabs(out *bufio.Writer, s Sample) {
 		lead += "\t"
 	}
 	for _, g := range s.Groups {
-		filter := column(g.Filter)
+		filter := admin.Field(g.Filter)
 		fmt.Fprintf(out, "%sgroup\t%s\t%s\t%d\t%.1f\t%d\t%.1f\t%d\n", lead, filter, o.groupState(g),
 			g.InFlight, g.OldestInFlight, g.Backlog, g.Oldest, len(g.Members))
 		for _, m := range g.Members {
 			fmt.Fprintf(out, "%smember\t%s\t%s\t%d\t%.1f\t%.1f\t%d\t%s\n", lead, filter, o.memberState(m),
-				m.InFlight, m.Oldest, m.Silent, m.Delivered, column(m.ID))
+				m.InFlight, m.Oldest, m.Silent, m.Delivered, admin.Field(m.ID))
 		}
 	}
 }
-
-// column doubles a backslash, so that no two names look the same.
-func column(name string) string { return ui.Escape(strings.ReplaceAll(name, `\`, `\\`)) }
