@@ -59,3 +59,22 @@ func TestKickedWorkerComesBackToRespond(t *testing.T) {
 	}
 	await(t, &asker.Stdout, "answer", 1)
 }
+
+func TestKickedWorkerComesBackBeforeItsSessionExpires(t *testing.T) {
+	t.Parallel()
+	b := startJobBroker(t, shortSocket(t), "--max-session-expiry", "4s")
+	b.hang(t, "w")
+	kick := start(t, "mq", "admin", "--socket", b.socket, "kick", "w")
+	await(t, &kick.Stderr, `left it 4\S* to connect again, or its session expires and 1 message is lost`, 1)
+	await(t, &b.process.Stderr, `msg=connected client=w .*resumed=true`, 1)
+}
+
+func TestBackupWarnsOfQoS2ThatACleanMemberHolds(t *testing.T) {
+	t.Parallel()
+	b := startJobBroker(t, shortSocket(t), "--data-dir", t.TempDir())
+	run(t, "", append([]string{"mq", "sub"}, b.at("-c", "-E", "-q", "2", "-i", "keeper", watchedGroup)...)...)
+	worker := startAt(t, b.port, "work -q 2 --on-ready", "mq pub -q 2 jobs x", watchedGroup, "--", "sh", "-c", "echo began; exec sleep 600")
+	await(t, &worker.Stdout, "began", 1)
+	backup := start(t, "mq", "admin", "--socket", b.socket, "backup", t.TempDir())
+	await(t, &backup.Stderr, "has sent 1 message at QoS 2 to members that are not persistent", 1)
+}

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -109,13 +110,15 @@ type Session struct {
 	Resumed bool
 	// Bridge is set if an MQTT 3 broker accepted the flag of [Config.Bridge]. Some accept it and ignore it.
 	Bridge bool
+	// GrantedExpiry, unless zero, is what the broker has chosen in place of [Config.SessionExpiry].
+	GrantedExpiry time.Duration
 }
 
 // Session describes the connection that is in use, or was last.
 func (c *Client) Session() Session {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return Session{Resumed: c.last.resumed, Bridge: c.last.asBridge}
+	return Session{Resumed: c.last.resumed, Bridge: c.last.asBridge, GrantedExpiry: c.last.grantedExpiry}
 }
 
 // Done returns a channel that closes when the client has ended.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"sync/atomic"
+	"time"
 
 	"example.com/mq/internal/mqtt/pahoconn"
 )
@@ -15,6 +16,8 @@ type connection struct {
 
 	// These are set as the connection is made.
 	limits
+	grantedExpiry time.Duration // see [Session]
+
 	resumed bool    // it continues the session of the connection before it
 	moved   bool    // the connection before it was to another broker
 	skipped []error // why each broker that was tried just before it was not used

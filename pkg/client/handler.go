@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"time"
 
 	"example.com/mq/internal/mqtt/pahoconn"
 	"example.com/mq/internal/mqtt/wire"
@@ -26,6 +27,7 @@ func (h *handler) HandleConnack(connack pahoconn.Connack) error {
 	defer c.mu.Unlock()
 	defer c.mu.Broadcast()
 	conn.limits = readLimits(connack.Properties)
+	conn.grantedExpiry = time.Duration(connack.Properties.Int(wire.SessionExpiry, 0)) * time.Second
 	conn.moved = c.last != nil && c.last.server != conn.server
 	if conn.moved && !present {
 		c.separateSessions = true

@@ -30,6 +30,8 @@ type ClientInfo struct {
 	Since time.Duration
 	// Persistent says that the session outlasts its connection.
 	Persistent bool
+	// ExpiresAfter is how long a persistent session may be offline, or zero for ever.
+	ExpiresAfter time.Duration
 
 	// Subscriptions are in the order of their filters.
 	Subscriptions []SubscriptionInfo
@@ -159,7 +161,7 @@ func (b *Broker) wouldGet(s *routing.Session, topic string) bool {
 func (b *Broker) describeClient(s *routing.Session, topic string) *ClientInfo {
 	flights := s.Flights()
 	info := &ClientInfo{
-		ID: s.ID(), User: userOf(s), Authenticated: s.User() != "", Since: s.Since(), Persistent: s.Expiry() != 0,
+		ID: s.ID(), User: userOf(s), Authenticated: s.User() != "", Since: s.Since(), Persistent: s.Expiry() != 0, ExpiresAfter: s.ExpiresAfter(),
 		Queued: s.Waiting(), Unacknowledged: flights.Count, OldestUnacknowledged: flights.OldestAge,
 		Pressure: pressureOf(s.DescribeFull()),
 	}

@@ -168,6 +168,19 @@ func TestGroupTellsAStuckMemberFromASlowOne(t *testing.T) {
 	})
 }
 
+func TestGroupShowsAMemberThatDoesNotRead(t *testing.T) {
+	simulate(t, wire.V5, config{}, func(r *rig) {
+		frozen := r.subscriber("frozen", workers, 0)
+		r.advance(time.Minute)
+		r.equal("silence with nothing to read", r.group(workers).Members[0].Silent, time.Duration(0))
+		r.connect("pub").publishBatch(1000, bulkyJob)
+		r.advance(40 * time.Second)
+		r.equal("silence", r.group(workers).Members[0].Silent, 40*time.Second)
+		frozen.wantDrained(numbers(0, 1000)...)
+		r.equal("silence once it has read", r.group(workers).Members[0].Silent, time.Duration(0))
+	})
+}
+
 func TestMemberOfTwoGroupsShowsEachGroupsOwnMessages(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
 		member := r.subscriber("member", "$share/g/a", 1)

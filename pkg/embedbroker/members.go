@@ -1,6 +1,7 @@
 package embedbroker
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -40,13 +41,18 @@ type MemberInfo struct {
 	Connected bool
 	// Persistent says that it stays a member when its connection ends.
 	Persistent bool
+	// ExpiresAfter is as in [ClientInfo].
+	ExpiresAfter time.Duration
 	// Delivered counts the messages that the group has sent it since it joined, or the broker started.
 	Delivered uint64
 	// These are as in [Stats], for the messages that it has from this group.
 	Unacknowledged       int
 	OldestUnacknowledged time.Duration
-	// Silent is how long it has held such messages without acknowledging anything. It
-	// tells a member that is stuck from one that is working through many slow jobs.
+	// QoS2 counts those of them that no other member may get, since they have QoS 2.
+	QoS2 int
+	// Silent is how long it has held such messages without acknowledging anything. It tells a member
+	// that is stuck from one that is working through many slow jobs. If it holds none, as at QoS 0,
+	// Silent is how long the group has waited for it to read its connection.
 	Silent time.Duration
 }
 
@@ -146,8 +152,9 @@ func (v *groupSurvey) addMember(group *GroupInfo, member *routing.Subscription) 
 		v.lookForOldest(group, s)
 	}
 	group.Members = append(group.Members, MemberInfo{
-		ID: s.ID(), Connected: member.IsConnected(), Persistent: s.Expiry() != 0, Delivered: member.Delivered(),
-		Unacknowledged: flights.Count, OldestUnacknowledged: flights.OldestAge, Silent: flights.Silent,
+		ID: s.ID(), Connected: member.IsConnected(), Persistent: s.Expiry() != 0, ExpiresAfter: s.ExpiresAfter(),
+		Delivered: member.Delivered(), Unacknowledged: flights.Count, OldestUnacknowledged: flights.OldestAge, QoS2: flights.QoS2,
+		Silent: cmp.Or(flights.Silent, member.Unread()),
 	})
 }
 

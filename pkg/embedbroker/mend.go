@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/mq/internal/broker/routing"
 	"example.com/mq/internal/mqtt/wire"
@@ -35,6 +36,10 @@ type Outcome struct {
 	EndedGroups []EndedGroup
 	// HasWill says that its will is published: at once if the session ends, and else after its delay.
 	HasWill bool
+	// ExpiresAfter is the time that a kicked client has to connect again, or zero if there is no such limit.
+	// AtRisk then counts the messages that are lost if it does not: its own, and those of groups that have no other member.
+	ExpiresAfter time.Duration
+	AtRisk       int
 }
 
 // An EndedGroup is one that has lost its last member, and with it its messages.
@@ -153,6 +158,9 @@ func outcomeOf(s *routing.Session, sessionEnds bool) Outcome {
 	outcome := Outcome{
 		WasConnected: s.Conn() != nil, SessionEnds: sessionEnds, Subscriptions: loss.Subscriptions,
 		Returned: loss.Returned, Kept: loss.Kept, Dropped: loss.Dropped, HasWill: loss.HasWill,
+	}
+	if !sessionEnds && s.ExpiresAfter() > 0 {
+		outcome.ExpiresAfter, outcome.AtRisk = s.ExpiresAfter(), s.Loss(true).Dropping()-loss.Dropping()
 	}
 	for g, dropped := range loss.EndedGroups {
 		outcome.EndedGroups = append(outcome.EndedGroups, EndedGroup{g.Filter(), dropped})

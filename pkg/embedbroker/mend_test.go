@@ -3,6 +3,7 @@ package embedbroker_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/embedbroker"
@@ -68,6 +69,19 @@ func TestKickOfTheLastMemberSaysThatItsGroupEnds(t *testing.T) {
 	})
 }
 
+func TestKickSaysWhatAnExpiryWouldLose(t *testing.T) {
+	simulate(t, wire.V5, config{MaxSessionExpiry: time.Minute}, func(r *rig) {
+		r.subscriber("only", workers, 1, persistent, with(wire.ReceiveMaximum, 2)).subscribe("t", 1)
+		pub := r.connect("pub")
+		pub.publishAll("jobs", 1, numbers(0, 5)...)
+		pub.publishAll("t", 1, "own")
+		r.equal("expiry", []any{r.group(workers).Members[0].ExpiresAfter, r.clients(query{ID: "only"})[0].ExpiresAfter}, []any{time.Minute, time.Minute})
+		r.kick("only", outcome{WasConnected: true, Returned: 2, Kept: 1, ExpiresAfter: time.Minute, AtRisk: 6})
+		r.advance(time.Minute)
+		r.wantDrops(drops{embedbroker.DropSessionEnded: 6})
+	})
+}
+
 func TestKickLeavesQoS2WithTheSession(t *testing.T) {
 	simulate(t, wire.V5, stored(t), func(r *rig) {
 		r.subscriber("stuck", workers, 2, persistent, with(wire.ReceiveMaximum, 1)).subscribe("t", 1)
@@ -75,6 +89,7 @@ func TestKickLeavesQoS2WithTheSession(t *testing.T) {
 		pub.publishAll("jobs", 2, "job")
 		pub.publishAll("t", 1, "stored")
 		pub.publishAll("t", 0, "not stored")
+		r.equal("at QoS 2", r.group(workers).Members[0].QoS2, 1)
 		healthy := r.subscriber("healthy", workers, 2)
 		r.kick("stuck", outcome{WasConnected: true, Kept: 2, Dropped: 1})
 		r.wantDrops(drops{embedbroker.DropOffline: 1})

@@ -111,6 +111,7 @@ func (s *Session) awaitRoom(member *Subscription) {
 	if !member.awaitsRoom {
 		member.awaitsRoom = true
 		s.awaitingRoom.PushBack(member)
+		s.overdue.passedOver = flight.TickAt(s.clock.Now())
 	}
 }
 

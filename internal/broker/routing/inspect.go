@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"example.com/mq/internal/broker/clock"
 	"example.com/mq/internal/broker/flight"
 	"example.com/mq/internal/broker/message"
 	"example.com/mq/internal/broker/report"
+	"example.com/mq/internal/mqtt/wire"
 	"example.com/mq/pkg/match"
 )
 
@@ -21,6 +23,14 @@ func (s *Session) Since() time.Duration {
 		return s.clock.Now() - s.left
 	}
 	return s.overdue.connected.Age(s.clock.Now())
+}
+
+// ExpiresAfter returns how long the session may be offline, or zero if it either ends at once or never does.
+func (s *Session) ExpiresAfter() time.Duration {
+	if s.expiry == wire.NeverExpires {
+		return 0
+	}
+	return clock.Seconds(s.expiry)
 }
 
 // ClaimedUser is that of the session's last [Terms].
@@ -64,14 +74,17 @@ func (s *Session) FlightsByGroup() map[*Group]Flights {
 
 // Flights sums up some of one session's.
 type Flights struct {
-	Count     int
-	OldestAge time.Duration
-	Silent    time.Duration // the part of OldestAge in which the session has acknowledged nothing
+	Count, QoS2 int
+	OldestAge   time.Duration
+	Silent      time.Duration // the part of OldestAge in which the session has acknowledged nothing
 }
 
 func (sum *Flights) add(s *Session, f *flight.Flight[Group]) {
 	now := s.clock.Now()
 	sum.Count++
+	if f.QoS == 2 && !f.Received {
+		sum.QoS2++
+	}
 	sum.OldestAge = max(sum.OldestAge, f.Sent.Age(now))
 	sum.Silent = min(sum.OldestAge, s.overdue.answered.Age(now))
 }
@@ -90,6 +103,16 @@ func (sub *Subscription) Filter() match.Filter { return sub.filter }
 
 // Delivered returns how many messages a member's group has sent it.
 func (sub *Subscription) Delivered() uint64 { return sub.delivered }
+
+// Unread returns how long a member's group has waited for it to read its connection, or zero.
+// At QoS 0 that is the only sign of a member that is stuck.
+func (sub *Subscription) Unread() time.Duration {
+	s := sub.session
+	if !sub.awaitsRoom || s.client == nil || s.client.Outbox.HasRoom() {
+		return 0
+	}
+	return max(s.overdue.passedOver, s.overdue.answered, s.overdue.connected).Age(s.clock.Now())
+}
 
 // HasLeft reports whether a member has unsubscribed.
 func (sub *Subscription) HasLeft() bool { return sub.removed }

@@ -9,6 +9,15 @@ type Loss struct {
 	HasWill                 bool
 }
 
+// Dropping returns how many messages are dropped in all.
+func (l Loss) Dropping() int {
+	count := l.Dropped
+	for _, dropped := range l.EndedGroups {
+		count += dropped
+	}
+	return count
+}
+
 // Loss foresees [Router.Disconnect] if the session is connected, and with ends also [Router.EndSession].
 func (s *Session) Loss(ends bool) Loss {
 	loss := Loss{EndedGroups: map[*Group]int{}, HasWill: s.will != nil}

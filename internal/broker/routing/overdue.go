@@ -25,9 +25,10 @@ const (
 
 // overdueHistory is what decides whether a session seems stuck, and may be warned of.
 type overdueHistory struct {
-	connected flight.Tick
-	answered  flight.Tick // when it last acknowledged anything
-	warned    flight.Tick // zero for never
+	connected  flight.Tick
+	answered   flight.Tick // when it last acknowledged anything
+	passedOver flight.Tick // when a group last began to wait for it to have room
+	warned     flight.Tick // zero for never
 }
 
 // watchFlights times the next search, if there is a flight. When the last flight ends, the timer

@@ -32,11 +32,30 @@ func (c Command) Backup(ctx context.Context, dir string) error {
 		return err
 	}
 	for _, g := range groups {
-		messages := g.Backlog + g.InFlight
-		if messages > 0 && !slices.ContainsFunc(g.Members, func(m adminapi.Member) bool { return m.Persistent }) {
-			c.Stderr.Warn("%q has %s and no persistent member, so opening the copy drops them, as any restart does", g.Filter, c.count(messages, "message"))
-		}
+		c.warnOfRestartLoss(g)
 	}
 	c.Stderr.Status("wrote a backup of %s; to open it: mq serve --data-dir %s", units.BytesSize(float64(size)), shellWord(dir))
 	return nil
+}
+
+// warnOfRestartLoss tells of a group's messages that depend on sessions which are not persistent.
+func (c Command) warnOfRestartLoss(g adminapi.Group) {
+	passing := slices.DeleteFunc(slices.Clone(g.Members), func(m adminapi.Member) bool { return m.Persistent })
+	tied := 0
+	for _, m := range passing {
+		if g.BindsAtOnce {
+			tied += m.InFlight
+		} else {
+			tied += m.QoS2
+		}
+	}
+	const loss = "so opening the copy drops them, as any restart does"
+	switch messages := g.Backlog + g.InFlight; {
+	case messages > 0 && len(passing) == len(g.Members):
+		c.Stderr.Warn("%q has %s and no persistent member, %s", g.Filter, c.count(messages, "message"), loss)
+	case tied > 0 && g.BindsAtOnce:
+		c.Stderr.Warn("%q has dealt at least %s to members that are not persistent, %s", g.Filter, c.count(tied, "message"), loss)
+	case tied > 0:
+		c.Stderr.Warn("%q has sent %s at QoS 2 to members that are not persistent, %s", g.Filter, c.count(tied, "message"), loss)
+	}
 }

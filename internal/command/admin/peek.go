@@ -41,6 +41,7 @@ func (c Command) explainEmptyGroup(ctx context.Context, filter string) error {
 	c.Stderr.Status("nothing waits in %q", filter)
 	groups, err := c.Socket.Groups(ctx, filter)
 	for _, g := range groups {
+		c.explainExpired(g.Backlog)
 		if g.InFlight > 0 {
 			c.Stderr.Warn("its members have %s in flight, the oldest for %s; peek shows only those not yet sent", c.count(g.InFlight, "message"), age(g.OldestInFlight))
 			c.Stderr.Hint("to see who holds them: %s", c.Suggest("groups", filter))
@@ -56,11 +57,22 @@ func (c Command) explainEmptyClient(ctx context.Context, id string) error {
 		return err
 	}
 	for _, client := range clients {
-		if client.ID == id && client.InFlight > 0 { // An id with a * matches others too.
+		if client.ID != id { // An id with a * matches others too.
+			continue
+		}
+		c.explainExpired(client.Queued)
+		if client.InFlight > 0 {
 			c.Stderr.Warn("it has %s in flight, the oldest for %s; peek shows only those not yet sent", c.count(client.InFlight, "message"), age(client.Oldest))
 		}
 	}
 	return c.pointToGroups(ctx, "peek", id)
+}
+
+// explainExpired is for a queue that counts messages, though a peek has just found none.
+func (c Command) explainExpired(counted int) {
+	if counted > 0 {
+		c.Stderr.Hint("the queue counts %s; unless new, each has expired, and will be dropped and not sent", c.count(counted, "message"))
+	}
 }
 
 // pointToGroups names the backlogs that a client shares, since those are not in its own queue.

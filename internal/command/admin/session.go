@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"example.com/mq/internal/connect/adminapi"
+	"example.com/mq/internal/ui"
 )
 
 // Kick ends a client's connection. It asks first only if messages would be lost, and there is someone to ask.
@@ -44,7 +45,7 @@ func (c Command) end(ctx context.Context, id string, o ChangeOptions, verb endin
 	if o.DryRun {
 		return c.finish(plan, preview, o)
 	}
-	asks := !o.Yes && (verb.needsConsent || lost(preview) > 0 && c.canAsk())
+	asks := !o.Yes && (verb.needsConsent || lost(preview)+preview.AtRisk > 0 && c.canAsk())
 	if asks {
 		if err := c.confirm(ctx, plan, verb.question); err != nil {
 			return err
@@ -131,7 +132,10 @@ func (c Command) describe(o adminapi.Outcome, headline wording, isPlan bool) rep
 	} else if o.HasWill {
 		r.note("%s its will to be published, after any delay that it has", tense("leave", "left"))
 	}
-	if lost(o) == 0 {
+	if o.AtRisk > 0 {
+		r.loss("%s it %s to connect again, or its session expires and %s lost", tense("leave", "left"), age(o.ExpiresAfter),
+			ui.Count(o.AtRisk, "message is", "messages are"))
+	} else if lost(o) == 0 {
 		r.note("%s no messages", drop)
 	}
 	return r

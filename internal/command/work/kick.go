@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -38,7 +39,8 @@ func (c *consumer) stayAwayIfKicked(ctx context.Context, cause error) {
 	if !isKick(cause) || j == nil || j.Err() != nil {
 		return
 	}
-	if expiry := c.Target.Config.SessionExpiry; expiry > 0 { // the session may be what keeps the backlog
+	expiry := cmp.Or(c.client.Session().GrantedExpiry, c.Target.Config.SessionExpiry)
+	if expiry > 0 { // the session may be what keeps the backlog
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, expiry/2)
 		defer cancel()

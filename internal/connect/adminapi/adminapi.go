@@ -40,6 +40,7 @@ type Client struct {
 	Oldest        Seconds  `json:"oldest_seconds"` // of those in flight
 	Since         Seconds  `json:"since_seconds"`
 	Persistent    bool     `json:"persistent"`
+	ExpiresAfter  Seconds  `json:"expires_after_seconds"`
 	Protocol      string   `json:"protocol"`
 	Authenticated bool     `json:"authenticated"`
 	Pressure
@@ -76,13 +77,15 @@ type Group struct {
 
 // A Member is an embedbroker.MemberInfo.
 type Member struct {
-	ID         string  `json:"client"`
-	Connected  bool    `json:"connected"`
-	InFlight   int     `json:"in_flight"`
-	Oldest     Seconds `json:"oldest_seconds"` // of those in flight
-	Silent     Seconds `json:"silent_seconds"`
-	Delivered  uint64  `json:"delivered"`
-	Persistent bool    `json:"persistent"`
+	ID           string  `json:"client"`
+	Connected    bool    `json:"connected"`
+	InFlight     int     `json:"in_flight"`
+	Oldest       Seconds `json:"oldest_seconds"` // of those in flight
+	Silent       Seconds `json:"silent_seconds"`
+	Delivered    uint64  `json:"delivered"`
+	QoS2         int     `json:"in_flight_qos2"`
+	Persistent   bool    `json:"persistent"`
+	ExpiresAfter Seconds `json:"expires_after_seconds"`
 }
 
 // An Outcome is an embedbroker.Outcome.
@@ -96,6 +99,8 @@ type Outcome struct {
 	Dropped       int          `json:"dropped"`
 	EndedGroups   []EndedGroup `json:"ended_groups"`
 	HasWill       bool         `json:"will"`
+	ExpiresAfter  Seconds      `json:"expires_after_seconds"`
+	AtRisk        int          `json:"at_risk"`
 }
 
 // An EndedGroup is an embedbroker.EndedGroup.

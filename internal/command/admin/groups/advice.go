@@ -94,10 +94,17 @@ func (p *picture) kickWarning(g adminapi.Group, m adminapi.Member) string {
 		return "Warning: this broker gives a member's messages to no other. They wait for it to connect again."
 	case g.BindsAtOnce:
 		return "Warning: this broker gives a member's messages to no other, so a kick loses them."
-	case m.Persistent:
-		return ""
-	case isLast:
+	case isLast && !m.Persistent:
 		return "Warning: it is the last member and not persistent, so a kick " + p.describeEnd(g, ended) + ". Start another worker first."
+	case isLast && m.ExpiresAfter > 0:
+		return "Warning: it is the last member. Unless it connects again within " + screen.Age(m.ExpiresAfter.Duration()) + ", a kick " +
+			p.describeEnd(g, ended) + ". Start another worker first."
+	case m.QoS2 > 0 && m.Persistent:
+		return "Warning: a kick does not free what it holds at QoS 2. That waits until it connects again with the same id."
+	case m.QoS2 > 0:
+		return "Warning: no other member may get what it holds at QoS 2, so a kick loses " + ui.Count(m.QoS2, "message", "messages") + "."
+	case m.InFlight == 0:
+		return "It is not reading its connection. Warning: a kick loses what it has been sent at QoS 0."
 	}
 	return ""
 }

@@ -167,7 +167,7 @@ func (p *picture) drawMembers(g adminapi.Group) {
 		p.add("  " + p.sign(p.memberUrgency(g, m)) + name + "  " + state + " " + share + "  " + p.describeHeld(m.InFlight, m.Oldest, c.count))
 		p.addAdvice("    ", p.memberAdvice(g, m))
 		if i == lastStuck {
-			p.addSentence("    ", p.pens.faint, "A kick frees its messages. Restart the worker to end its hung job.")
+			p.addSentence("    ", p.pens.faint, "A kick frees QoS 1 messages. Restart the worker to end its hung job.")
 		}
 	}
 }

@@ -12,7 +12,7 @@ type state string
 
 const (
 	ok      state = "ok"
-	silent  state = "silent"  // a member has held messages for a while and acknowledged none
+	silent  state = "silent"  // a member has had messages for a while, and has acknowledged or read none
 	stuck   state = "stuck"   // it has done so for StuckAfter; of a group, one of its members has
 	offline state = "offline" // a member is not connected; of a group, none is
 	full    state = "full"
@@ -27,8 +27,6 @@ func (o Options) memberState(m adminapi.Member) state {
 	switch {
 	case !m.Connected:
 		return offline
-	case m.InFlight == 0:
-		return ok
 	case m.Silent.Duration() >= o.StuckAfter:
 		return stuck
 	case m.Silent.Duration() >= silentAfter:

@@ -27,6 +27,7 @@ func clientOf(c embedbroker.ClientInfo) adminapi.Client {
 		Oldest:        adminapi.SecondsOf(c.OldestUnacknowledged),
 		Since:         adminapi.SecondsOf(c.Since),
 		Persistent:    c.Persistent,
+		ExpiresAfter:  adminapi.SecondsOf(c.ExpiresAfter),
 		Protocol:      c.Protocol,
 		Authenticated: c.Authenticated,
 		Pressure:      pressureOf(c.Pressure),
@@ -61,13 +62,15 @@ func groupOf(g embedbroker.GroupInfo) adminapi.Group {
 
 func memberOf(m embedbroker.MemberInfo) adminapi.Member {
 	return adminapi.Member{
-		ID:         m.ID,
-		Connected:  m.Connected,
-		InFlight:   m.Unacknowledged,
-		Oldest:     adminapi.SecondsOf(m.OldestUnacknowledged),
-		Silent:     adminapi.SecondsOf(m.Silent),
-		Delivered:  m.Delivered,
-		Persistent: m.Persistent,
+		ID:           m.ID,
+		Connected:    m.Connected,
+		InFlight:     m.Unacknowledged,
+		Oldest:       adminapi.SecondsOf(m.OldestUnacknowledged),
+		Silent:       adminapi.SecondsOf(m.Silent),
+		Delivered:    m.Delivered,
+		QoS2:         m.QoS2,
+		Persistent:   m.Persistent,
+		ExpiresAfter: adminapi.SecondsOf(m.ExpiresAfter),
 	}
 }
 
@@ -82,6 +85,8 @@ func outcomeOf(id string, o embedbroker.Outcome) adminapi.Outcome {
 		Dropped:       o.Dropped,
 		EndedGroups:   each(o.EndedGroups, func(g embedbroker.EndedGroup) adminapi.EndedGroup { return adminapi.EndedGroup(g) }),
 		HasWill:       o.HasWill,
+		ExpiresAfter:  adminapi.SecondsOf(o.ExpiresAfter),
+		AtRisk:        o.AtRisk,
 	}
 }
 

@@ -106,9 +106,9 @@ func TestFieldsOfAWorkerThatHoldsJobs(t *testing.T) {
 	wantBody(t, s.get("GET /v1/groups?group=$share/g/%2B/%23"), `{"group":"$share/g/+/#","backlog":0,"oldest_seconds":0,"in_flight":2,`+
 		`"oldest_in_flight_seconds":0,"received":2,"completed":0,"redelivered":0,"binds_at_once":false,`+
 		`"full":false,"stalled":false,"held_publishers":[],"members":[`+
-		`{"client":"w","connected":true,"in_flight":2,"oldest_seconds":0,"silent_seconds":0,"delivered":2,"persistent":true}]}`)
+		`{"client":"w","connected":true,"in_flight":2,"oldest_seconds":0,"silent_seconds":0,"delivered":2,"in_flight_qos2":0,"persistent":true,"expires_after_seconds":0}]}`)
 	const kicked = `{"client":"w","was_connected":true,"session_ends":false,"subscriptions":0,"returned":2,"kept":0,"dropped":0,` +
-		`"ended_groups":[],"will":false}`
+		`"ended_groups":[],"will":false,"expires_after_seconds":0,"at_risk":0}`
 	wantBody(t, s.get("POST /v1/kick?client=w&dry_run=true"), kicked)
 	wantBody(t, s.get("POST /v1/kick?client=w"), kicked)
 	<-worker.Done()
@@ -121,7 +121,7 @@ func TestFieldsOfAWorkerThatHoldsJobs(t *testing.T) {
 		}
 	}
 	const forgotten = `{"client":"w","was_connected":false,"session_ends":true,"subscriptions":2,"returned":0,"kept":0,"dropped":0,` +
-		`"ended_groups":[{"group":"$share/g/+/#","dropped":2}],"will":false}`
+		`"ended_groups":[{"group":"$share/g/+/#","dropped":2}],"will":false,"expires_after_seconds":0,"at_risk":0}`
 	wantBody(t, s.get("POST /v1/forget?client=w&dry_run=true"), forgotten)
 	wantBody(t, s.get("POST /v1/forget?client=w"), forgotten)
 }
