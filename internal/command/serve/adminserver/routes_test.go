@@ -114,7 +114,7 @@ func TestFieldsOfAWorkerThatHoldsJobs(t *testing.T) {
 	<-worker.Done()
 	wantBody(t, s.get("GET /v1/clients?topic=a/b"), `{"client":"w","user":"","address":"","connected":false,`+
 		`"subscriptions":["$share/g/+/#","news"],"queued":0,"in_flight":0,"oldest_seconds":0,"since_seconds":0,"persistent":true,`+
-		`"protocol":"","full":false,"stalled":false,"held_publishers":[],"matches":[{"filter":"$share/g/+/#","qos":1}]}`)
+		`"expires_after_seconds":0,"protocol":"","authenticated":false,"full":false,"stalled":false,"held_publishers":[],"matches":[{"filter":"$share/g/+/#","qos":1}]}`)
 	for _, query := range []string{"id=x*", "user=ann", "full=true"} {
 		if got := s.get("GET /v1/clients?" + query); got != "" {
 			t.Errorf("%s keeps %s", query, got)
