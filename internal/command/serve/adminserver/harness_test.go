@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"example.com/mq/internal/command/serve/adminserver"
@@ -25,36 +26,74 @@ type site struct {
 	t      *testing.T
 	broker *embedbroker.Broker
 	server *adminserver.Server
-	socket string
+	socket string // empty with inProcess
+	dial   func() (net.Conn, error)
 	log    *testpeer.Log
 }
 
-func newSite(t *testing.T, config embedbroker.Config, timeouts adminserver.Timeouts) *site {
+func onSocket(s *site) net.Listener {
+	folder, err := os.MkdirTemp("", "mq") //nolint:usetesting // A test's own is too long for a socket.
+	s.check(err)
+	s.t.Cleanup(func() { s.check(os.RemoveAll(folder)) })
+	s.socket = filepath.Join(folder, "s")
+	s.dial = func() (net.Conn, error) { return net.Dial("unix", s.socket) }
+	l, err := net.Listen("unix", s.socket)
+	s.check(err)
+	return l
+}
+
+// inProcess is for a test on a fake clock, which a real socket would keep from moving.
+func inProcess(s *site) net.Listener {
+	l := &pipeListener{conns: make(chan net.Conn)}
+	s.dial = func() (net.Conn, error) {
+		near, far := net.Pipe()
+		l.conns <- far
+		return near, nil
+	}
+	return l
+}
+
+type pipeListener struct {
+	conns   chan net.Conn
+	closing sync.Once
+}
+
+func (l *pipeListener) Accept() (net.Conn, error) {
+	conn, isOpen := <-l.conns
+	if !isOpen {
+		return nil, net.ErrClosed
+	}
+	return conn, nil
+}
+
+func (l *pipeListener) Close() error {
+	l.closing.Do(func() { close(l.conns) })
+	return nil
+}
+
+func (*pipeListener) Addr() net.Addr { return &net.UnixAddr{} }
+
+func newSite(t *testing.T, listen func(*site) net.Listener, config embedbroker.Config, timeouts adminserver.Timeouts) *site {
 	t.Helper()
 	s := &site{t: t, log: new(testpeer.Log)}
 	config.Logger = slog.New(slog.NewTextHandler(s.log, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	broker, err := embedbroker.New(config)
 	s.check(err)
-	folder, err := os.MkdirTemp("", "mq") //nolint:usetesting // A test's own is too long for a socket.
-	s.check(err)
-	s.broker, s.socket = broker, filepath.Join(folder, "s")
-	l, err := net.Listen("unix", s.socket)
-	s.check(err)
-	s.server = adminserver.New(l, broker, config.Logger, timeouts)
+	s.broker = broker
+	s.server = adminserver.New(listen(s), broker, config.Logger, timeouts)
 	served := make(chan error)
 	go func() { served <- s.server.Serve() }()
 	t.Cleanup(func() {
 		s.server.Close()
 		s.check(<-served)
 		s.check(broker.Shutdown(context.Background()))
-		s.check(os.RemoveAll(folder))
 	})
 	return s
 }
 
 func newPlainSite(t *testing.T) *site {
 	t.Helper()
-	return newSite(t, embedbroker.Config{}, adminserver.DefaultTimeouts())
+	return newSite(t, onSocket, embedbroker.Config{}, adminserver.DefaultTimeouts())
 }
 
 func (s *site) check(err error) {
@@ -99,7 +138,7 @@ func (s *site) publish(times int, m client.Message) {
 // send writes a request as it is, which no HTTP client would do for every one.
 func (s *site) send(request string) net.Conn {
 	s.t.Helper()
-	conn, err := net.Dial("unix", s.socket)
+	conn, err := s.dial()
 	s.check(err)
 	s.t.Cleanup(func() { conn.Close() })
 	_, err = io.WriteString(conn, request)

@@ -3,10 +3,12 @@ package adminserver_test
 import (
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"os/exec"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"example.com/mq/internal/command/serve/adminserver"
@@ -20,12 +22,12 @@ import (
 var longAnswers = map[string]int{"GET /v1/clients": 8, "GET /v1/peek?client=c": 2, "GET /v1/backup": 1}
 
 // newFullSite has more to say on each of those routes than a socket's buffer holds. Only the timeouts that a test shortens can pass.
-func newFullSite(t *testing.T, shorten func(*adminserver.Timeouts)) *site {
+func newFullSite(t *testing.T, listen func(*site) net.Listener, shorten func(*adminserver.Timeouts)) *site {
 	t.Helper()
 	const never = time.Hour
 	timeouts := adminserver.Timeouts{Request: never, Slot: never, Stall: never, BusyStall: never, BusyBackupStall: never, Close: never}
 	shorten(&timeouts)
-	s := newSite(t, embedbroker.Config{DataDir: t.TempDir()}, timeouts)
+	s := newSite(t, listen, embedbroker.Config{DataDir: t.TempDir()}, timeouts)
 	filters := []string{"t"}
 	for letter := 'a'; letter < 'q'; letter++ {
 		filters = append(filters, strings.Repeat(string(letter), 60_000))
@@ -59,7 +61,7 @@ func countCut(responses []*http.Response) (cut int) {
 
 func TestStalledReadersHoldUpNoChangeTrafficOrClose(t *testing.T) {
 	t.Parallel()
-	s := newFullSite(t, func(timeouts *adminserver.Timeouts) { timeouts.Slot = 20 * time.Millisecond })
+	s := newFullSite(t, onSocket, func(timeouts *adminserver.Timeouts) { timeouts.Slot = 20 * time.Millisecond })
 	var stalled []*http.Response
 	for route, limit := range longAnswers {
 		stalled = append(stalled, s.stall(route, limit)...)
@@ -76,7 +78,7 @@ func TestStalledReadersHoldUpNoChangeTrafficOrClose(t *testing.T) {
 
 func TestStalledReaderGivesWayToARequest(t *testing.T) {
 	t.Parallel()
-	s := newFullSite(t, func(timeouts *adminserver.Timeouts) {
+	s := newFullSite(t, onSocket, func(timeouts *adminserver.Timeouts) {
 		timeouts.BusyStall, timeouts.BusyBackupStall = 50*time.Millisecond, 50*time.Millisecond
 	})
 	for route, limit := range longAnswers {
@@ -90,7 +92,7 @@ func TestStalledReaderGivesWayToARequest(t *testing.T) {
 
 func TestStalledBackupIsCut(t *testing.T) {
 	t.Parallel()
-	s := newFullSite(t, func(timeouts *adminserver.Timeouts) { timeouts.Stall = 200 * time.Millisecond })
+	s := newFullSite(t, onSocket, func(timeouts *adminserver.Timeouts) { timeouts.Stall = 200 * time.Millisecond })
 	stalled := s.stall("GET /v1/backup", 1)
 	_, err := s.log.Await("admin: a backup failed.*its reader stopped reading", 1)
 	s.check(err)
@@ -99,29 +101,32 @@ func TestStalledBackupIsCut(t *testing.T) {
 	}
 }
 
-// A slowWriter takes a megabyte a second.
+// A slowWriter takes ten kilobytes a second.
 type slowWriter struct{ io.Writer }
 
 func (w slowWriter) Write(p []byte) (int, error) {
-	time.Sleep(time.Duration(len(p)) * time.Microsecond)
+	<-time.After(time.Duration(len(p)) * time.Millisecond / 10)
 	return w.Writer.Write(p)
 }
 
 func TestSlowReaderFinishesABackup(t *testing.T) {
-	t.Parallel()
-	s := newFullSite(t, func(timeouts *adminserver.Timeouts) {
-		timeouts.Request, timeouts.Stall = 1500*time.Millisecond, 1500*time.Millisecond // The whole takes over 2 seconds.
+	synctest.Test(t, func(t *testing.T) {
+		s := newFullSite(t, inProcess, func(timeouts *adminserver.Timeouts) { *timeouts = adminserver.DefaultTimeouts() })
+		began := time.Now()
+		_, err := embedbroker.SaveBackup(t.Context(), t.TempDir(), func(w io.Writer) error {
+			_, err := io.Copy(slowWriter{w}, s.begin(plain("GET /v1/backup")).Body)
+			return err
+		})
+		s.check(err)
+		if took := time.Since(began); took < 2*adminserver.DefaultTimeouts().Stall {
+			t.Errorf("it took only %v, which proves nothing", took)
+		}
 	})
-	_, err := embedbroker.SaveBackup(t.Context(), t.TempDir(), func(w io.Writer) error {
-		_, err := io.Copy(slowWriter{w}, s.begin(plain("GET /v1/backup")).Body)
-		return err
-	})
-	s.check(err)
 }
 
 func TestCurlSeesABackupFailMidway(t *testing.T) {
 	t.Parallel()
-	s := newFullSite(t, func(*adminserver.Timeouts) {})
+	s := newFullSite(t, onSocket, func(*adminserver.Timeouts) {})
 	curl := exec.CommandContext(t.Context(), testpeer.Program(t, "curl", "curl"), "-s", "--unix-socket", s.socket, "http://mq/v1/backup")
 	body, err := curl.StdoutPipe()
 	s.check(err)
@@ -138,7 +143,7 @@ func TestCurlSeesABackupFailMidway(t *testing.T) {
 
 func TestChangeOutlastsItsCaller(t *testing.T) {
 	t.Parallel()
-	s := newFullSite(t, func(*adminserver.Timeouts) {})
+	s := newFullSite(t, onSocket, func(*adminserver.Timeouts) {})
 	s.check(s.send(plain("POST /v1/purge?client=c")).Close())
 	_, err := s.log.Await("purged.*client=c", 1)
 	s.check(err)

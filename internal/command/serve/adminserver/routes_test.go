@@ -77,7 +77,7 @@ func wantBody(t *testing.T, got, want string) {
 
 func TestRefusalsOfTheBroker(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, embedbroker.Config{Like: "mosquitto"}, adminserver.DefaultTimeouts())
+	s := newSite(t, onSocket, embedbroker.Config{Like: "mosquitto"}, adminserver.DefaultTimeouts())
 	s.leave(s.connect("worker", "$share/g/t"))
 	for route, nearest := range map[string]string{
 		"GET /v1/clients?id=wroker": "worker", "POST /v1/forget?client=wroker": "worker", "GET /v1/groups?group=$share/g/u": "$share/g/t",
