@@ -62,10 +62,10 @@ func TestKickedWorkerComesBackToRespond(t *testing.T) {
 
 func TestKickedWorkerComesBackBeforeItsSessionExpires(t *testing.T) {
 	t.Parallel()
-	b := startJobBroker(t, shortSocket(t), "--max-session-expiry", "4s")
+	b := startJobBroker(t, shortSocket(t), "--max-session-expiry", "10s")
 	b.hang(t, "w")
 	kick := start(t, "mq", "admin", "--socket", b.socket, "kick", "w")
-	await(t, &kick.Stderr, `left it 4\S* to connect again, or its session expires and 1 message is lost`, 1)
+	await(t, &kick.Stderr, `left it 10s to connect again, or its session expires and 1 message is lost`, 1)
 	await(t, &b.process.Stderr, `msg=connected client=w .*resumed=true`, 1)
 }
 

@@ -168,6 +168,18 @@ func TestGroupTellsAStuckMemberFromASlowOne(t *testing.T) {
 	})
 }
 
+func TestMemberThatConnectsAgainIsNoLongerSilent(t *testing.T) {
+	simulate(t, wire.V5, config{}, func(r *rig) {
+		r.subscriber("member", workers, 2, persistent)
+		r.connect("pub").publishAll("jobs", 2, "job")
+		r.advance(time.Minute)
+		r.resume("member")
+		r.advance(time.Second)
+		m := r.group(workers).Members[0]
+		r.equal("age and silence", []time.Duration{m.OldestUnacknowledged, m.Silent}, []time.Duration{time.Minute + time.Second, time.Second})
+	})
+}
+
 func TestGroupShowsAMemberThatDoesNotRead(t *testing.T) {
 	simulate(t, wire.V5, config{}, func(r *rig) {
 		frozen := r.subscriber("frozen", workers, 0)

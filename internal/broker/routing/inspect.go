@@ -76,7 +76,7 @@ func (s *Session) FlightsByGroup() map[*Group]Flights {
 type Flights struct {
 	Count, QoS2 int
 	OldestAge   time.Duration
-	Silent      time.Duration // the part of OldestAge in which the session has acknowledged nothing
+	Silent      time.Duration // the part of OldestAge since the client last connected or acknowledged anything
 }
 
 func (sum *Flights) add(s *Session, f *flight.Flight[Group]) {
@@ -86,7 +86,7 @@ func (sum *Flights) add(s *Session, f *flight.Flight[Group]) {
 		sum.QoS2++
 	}
 	sum.OldestAge = max(sum.OldestAge, f.Sent.Age(now))
-	sum.Silent = min(sum.OldestAge, s.overdue.answered.Age(now))
+	sum.Silent = min(sum.OldestAge, s.overdue.lastSign().Age(now))
 }
 
 // DescribeFull returns nil unless the session's queue is one of [Router.FullQueues].
@@ -111,7 +111,7 @@ func (sub *Subscription) Unread() time.Duration {
 	if !sub.awaitsRoom || s.client == nil || s.client.Outbox.HasRoom() {
 		return 0
 	}
-	return max(s.overdue.passedOver, s.overdue.answered, s.overdue.connected).Age(s.clock.Now())
+	return max(s.overdue.passedOver, s.overdue.lastSign()).Age(s.clock.Now())
 }
 
 // HasLeft reports whether a member has unsubscribed.

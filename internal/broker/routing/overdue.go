@@ -31,6 +31,9 @@ type overdueHistory struct {
 	warned     flight.Tick // zero for never
 }
 
+// lastSign returns when the client last showed that it is not stuck.
+func (h overdueHistory) lastSign() flight.Tick { return max(h.connected, h.answered) }
+
 // watchFlights times the next search, if there is a flight. When the last flight ends, the timer
 // is left to lapse: stopping it would make a client that takes one message at a time pay for
 // a new timer with each.
