@@ -32,7 +32,7 @@ type site struct {
 }
 
 func onSocket(s *site) net.Listener {
-	folder, err := os.MkdirTemp("", "mq") //nolint:usetesting // A test's own is too long for a socket.
+	folder, err := os.MkdirTemp("", "mq") // the path of t.TempDir is too long for a socket
 	s.check(err)
 	s.t.Cleanup(func() { s.check(os.RemoveAll(folder)) })
 	s.socket = filepath.Join(folder, "s")
